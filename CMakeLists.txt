@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(bareperf VERSION 0.1.0 LANGUAGES C)
+
+# A firmware project gets the target library alone, with none of the host's dependencies.
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(host_default OFF)
+else()
+  set(host_default ON)
+endif()
+option(BAREPERF_HOST "Build the bareperf command" ${host_default})
+option(BAREPERF_TESTS "Build the tests and their firmware" OFF)
+option(BAREPERF_WERROR "Treat warnings as errors" OFF)
+option(BAREPERF_SANITIZE "Build the host's code with ASan and UBSan" OFF)
+
+include(cmake/warnings.cmake)
+
+if(BAREPERF_HOST)
+  set(CMAKE_C_STANDARD 11)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo)
+  endif()
+  if(BAREPERF_SANITIZE)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+  endif()
+  find_package(PkgConfig REQUIRED)
+  include(GNUInstallDirs)
+endif()
+
+foreach(part target host)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt AND (BAREPERF_HOST OR part STREQUAL target))
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
+if(BAREPERF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

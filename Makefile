@@ -1,0 +1,38 @@
+# A thin front for CMake. packages.txt lists what each target installs.
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
+CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+
+.PHONY: all test lint install clean checked-build sanitized-build
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || $(CONFIGURE) -B build
+	@cmake --build build --target bareperf
+
+test: lint sanitized-build
+	$(CTEST) build
+	$(CTEST) build/sanitize
+
+lint: checked-build
+	$(PYTHON) scripts/lint.py
+
+checked-build:
+	@scripts/install-packages build demo bench test
+	$(CONFIGURE) -B build $(CHECKED)
+	cmake --build build
+
+sanitized-build: checked-build
+	$(CONFIGURE) -B build/sanitize $(CHECKED) -DCMAKE_C_COMPILER=clang -DBAREPERF_SANITIZE=ON \
+	    -DBAREPERF_FIRMWARE_DIR=$(CURDIR)/build/firmware
+	cmake --build build/sanitize
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build
