@@ -1,0 +1,6 @@
+# Cortex-M7 with its double-precision FPU, with GCC and newlib.
+set(CMAKE_SYSTEM_PROCESSOR cortex-m7)
+set(BAREPERF_ARCH cortex_m)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(cpu_flags "-mcpu=cortex-m7 -mthumb -mfloat-abi=hard")
+include(${CMAKE_CURRENT_LIST_DIR}/bare-metal.cmake)

@@ -1,0 +1,21 @@
+/* QEMU's MPS2 boards: AN385 (Cortex-M3), AN386 (M4), AN500 (M7) and AN505 (M33, secure state). */
+#ifndef BOARD_CPU_H
+#define BOARD_CPU_H
+
+#ifdef __ARM_ARCH_8M_MAIN__
+#define BOARD_CLOCK_HZ 20000000u
+#define BOARD_PERIPHERALS 0x50000000u
+#define BOARD_UART 0x50200000u
+#define BOARD_COUNTER 0x50302018u
+#define BOARD_TIMER0_IRQ 3
+#else
+#define BOARD_CLOCK_HZ 25000000u
+#define BOARD_PERIPHERALS 0x40000000u
+#define BOARD_UART 0x40004000u
+#define BOARD_COUNTER 0x40028018u
+#define BOARD_TIMER0_IRQ 8
+#endif
+
+#define BOARD_MAX_CPUS 1
+
+#endif

@@ -1,0 +1,6 @@
+MEMORY
+{
+    CODE : ORIGIN = 0x00000000, LENGTH = 1M
+    RAM : ORIGIN = 0x20000000, LENGTH = 2M
+}
+INCLUDE sections.ld

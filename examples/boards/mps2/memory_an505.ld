@@ -1,0 +1,6 @@
+MEMORY
+{
+    CODE : ORIGIN = 0x10000000, LENGTH = 1M
+    RAM : ORIGIN = 0x38000000, LENGTH = 2M
+}
+INCLUDE sections.ld

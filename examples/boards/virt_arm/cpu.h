@@ -1,0 +1,23 @@
+/* QEMU's Arm `virt` board, with a Cortex-A7 or a Cortex-A53. */
+#ifndef BOARD_CPU_H
+#define BOARD_CPU_H
+
+#include <stdint.h>
+
+#define BOARD_CLOCK_HZ 62500000u
+#define BOARD_MAX_CPUS 2
+
+/* What the interrupt entry pushes. The interrupted stack pointer is the frame's end. */
+struct board_frame {
+#ifdef __aarch64__
+    uint64_t simd[64], fpsr, fpcr;
+    uint64_t r[29], fp, lr, pc, status, padding;
+#else
+    uint32_t r[13], lr, pc, status;
+#endif
+};
+
+/* In a handler of the profiler's interrupts: the interrupted code's registers. */
+const struct board_frame *board_interrupted(void);
+
+#endif

@@ -1,0 +1,6 @@
+MEMORY
+{
+    CODE : ORIGIN = 0x40100000, LENGTH = 1M
+    RAM : ORIGIN = 0x40200000, LENGTH = 4M
+}
+INCLUDE sections.ld

@@ -1,0 +1,6 @@
+MEMORY
+{
+    CODE : ORIGIN = 0x80000000, LENGTH = 1M
+    RAM : ORIGIN = 0x80100000, LENGTH = 4M
+}
+INCLUDE sections.ld
