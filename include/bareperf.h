@@ -1,0 +1,126 @@
+/*
+ * What los_perf.h lacks. Calls that return uint32_t give LOS_OK or a LOS_ERRNO_PERF_* code unless
+ * they say otherwise. The two headers drive the same measurement and can be mixed freely.
+ */
+#ifndef BAREPERF_H
+#define BAREPERF_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bareperf_options.h"
+#include "los_perf.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The id of a software event that the application defines and raises with bareperf_event(). */
+#define BAREPERF_USER_EVENTS 8U
+#define BAREPERF_USER_EVENT(n) (8U + (n))
+
+/* bareperf_extras.flags */
+#define BAREPERF_MIXED_TYPES 0x1U /* types[] replaces eventsCfg.type */
+#define BAREPERF_TIMELINE 0x2U    /* record every task switch and interrupt, with its time */
+#define BAREPERF_SAVE_COUNTS 0x4U /* write the counts to the stream in counting mode too */
+
+/* What happens when the buffer is full. Whatever is dropped is counted as lost. */
+enum bareperf_buffer_mode {
+    BAREPERF_STREAMING,   /* drop new samples until a read makes room */
+    BAREPERF_KEEP_OLDEST, /* drop all new samples until the next start, so there are no gaps */
+    BAREPERF_KEEP_NEWEST, /* overwrite the oldest samples, as a flight recorder does */
+};
+
+/* One task's counts, over all cores. */
+struct bareperf_task_counts {
+    uint32_t used; /* nonzero if the row belongs to a task */
+    uint32_t task;
+    uint64_t counts[PERF_MAX_EVENT];
+};
+
+/* All zeroes mean the behaviour of LOS_PerfConfig. Arrays run parallel to eventsCfg.events. */
+struct bareperf_extras {
+    uint32_t flags;
+    uint32_t types[PERF_MAX_EVENT];    /* enum PerfEventType, with BAREPERF_MIXED_TYPES */
+    const char *names[PERF_MAX_EVENT]; /* for user and raw events; kept by reference */
+    uint32_t count_only;               /* bit i: event i is counted while the others are sampled */
+    uint32_t depth;                    /* callers to walk, up to BAREPERF_MAX_DEPTH */
+    /* Vary each period at random by up to this percentage (at most 50, which is also the best
+     * value), so that sampling cannot lock on to a loop or to the tick. */
+    uint32_t jitter;
+    uint32_t buffer_mode; /* enum bareperf_buffer_mode */
+    /* A table that each start clears and the library fills, a row for each task that runs. Read it
+     * after stop. Tasks that find it full are in the totals only. */
+    struct bareperf_task_counts *task_counts;
+    uint32_t task_counts_nr;
+    uint32_t reserved[4]; /* must be zero */
+};
+
+/* LOS_PerfConfig with extras, which may be NULL. What this build cannot do is refused. */
+uint32_t bareperf_configure(const PerfConfigAttr *attr, const struct bareperf_extras *extras);
+
+/* LOS_PerfStart and LOS_PerfStop, but with a result, and silent. */
+uint32_t bareperf_start(uint32_t section);
+uint32_t bareperf_stop(void);
+
+enum PerfStatus bareperf_status(void);
+
+/* Whether this build, on this processor, can count the event. */
+bool bareperf_supports(uint32_t type, uint32_t id);
+
+/* The name that LOS_PerfStop prints for the event, or "unknown". */
+const char *bareperf_event_name(uint32_t type, uint32_t id);
+
+/*
+ * The count of eventsCfg.events[event] since the last start, on one core or on all. A timed event
+ * counts periods. Allowed while running, from a task.
+ */
+#define BAREPERF_ALL_CPUS 0xFFFFFFFFU
+uint32_t bareperf_count(uint32_t event, uint32_t cpu, uint64_t *count);
+
+/* Microseconds from the last start to its stop, or to now. */
+uint64_t bareperf_elapsed_us(void);
+
+/* Totals over all cores since boot, modulo 2^32. */
+struct bareperf_losses {
+    uint32_t produced;   /* samples taken: each is read, waits in the buffer, or is lost */
+    uint32_t lost;       /* samples dropped, overwritten, or discarded by LOS_PerfInit */
+    uint32_t lost_other; /* timeline and count records dropped */
+};
+void bareperf_losses(struct bareperf_losses *losses);
+
+/*
+ * While running, reads give whole chunks of the stream, so the newest samples wait for up to a
+ * quarter of a second. This releases the calling core's at once, at some cost in bytes.
+ */
+void bareperf_flush(void);
+
+/*
+ * LOS_PerfDataRead as text that can share a console with log lines. Writes one line, with its
+ * newline and a terminator, and returns its length: 0 if there is no data or size is under 10.
+ */
+#define BAREPERF_LINE_SIZE 78U
+uint32_t bareperf_read_line(char *line, uint32_t size);
+
+/* Not for direct use: the parts of the hooks that are inlined. */
+extern volatile uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
+void bareperf_arch_event(uint32_t id, uintptr_t value);
+
+/*
+ * Raises a software event, from a task or an interrupt. Its samples carry the value, and name the
+ * function that holds this call.
+ */
+static inline __attribute__((always_inline)) void bareperf_event(uint32_t id, uintptr_t value)
+{
+    if (BAREPERF_SW_PMU && id < sizeof bareperf_hooks_armed &&
+        __builtin_expect(__atomic_load_n(&bareperf_hooks_armed[id], __ATOMIC_RELAXED), 0)) {
+        bareperf_arch_event(id, value);
+        __asm__ volatile(""); /* a tail call would hide this function from the sample */
+    }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

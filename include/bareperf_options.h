@@ -1,0 +1,96 @@
+/*
+ * The target library's build options. Each comes from the compiler's command line if it is there,
+ * else from Kconfig (prefix LOSCFG_ or CONFIG_), else from the default here. docs/api.md lists
+ * them.
+ */
+#ifndef BAREPERF_OPTIONS_H
+#define BAREPERF_OPTIONS_H
+
+/* 1 if the macro is defined as 1, and 0 if it is not defined. */
+#define BAREPERF_IS_SET(macro) BAREPERF_IS_SET_PASTE(macro)
+#define BAREPERF_IS_SET_PASTE(value) BAREPERF_IS_SET_SPLIT(BAREPERF_IS_SET_COMMA_##value)
+#define BAREPERF_IS_SET_COMMA_1 0,
+#define BAREPERF_IS_SET_SPLIT(comma_or_junk) BAREPERF_IS_SET_SECOND(comma_or_junk 1, 0, 0)
+#define BAREPERF_IS_SET_SECOND(first, second, ...) second
+
+#if defined(LOSCFG_PERF_BUFFER_SIZE)
+#define BAREPERF_SWITCH(name, fallback) BAREPERF_IS_SET(LOSCFG_PERF_##name)
+#define BAREPERF_NUMBER(name, fallback) LOSCFG_PERF_##name
+#elif defined(CONFIG_PERF_BUFFER_SIZE)
+#define BAREPERF_SWITCH(name, fallback) BAREPERF_IS_SET(CONFIG_PERF_##name)
+#define BAREPERF_NUMBER(name, fallback) CONFIG_PERF_##name
+#else
+#define BAREPERF_SWITCH(name, fallback) fallback
+#define BAREPERF_NUMBER(name, fallback) fallback
+#endif
+
+/* Bytes in the built-in buffer, shared out among the cores. With 0, LOS_PerfInit must give one. */
+#ifndef BAREPERF_BUFFER_SIZE
+#define BAREPERF_BUFFER_SIZE BAREPERF_NUMBER(BUFFER_SIZE, 20480)
+#endif
+#ifndef BAREPERF_CPUS
+#define BAREPERF_CPUS BAREPERF_NUMBER(CPUS, 1)
+#endif
+
+/* The kinds of event. */
+#ifndef BAREPERF_HW_PMU
+#define BAREPERF_HW_PMU BAREPERF_SWITCH(HW_PMU, 1)
+#endif
+#ifndef BAREPERF_TIMED_PMU
+#define BAREPERF_TIMED_PMU BAREPERF_SWITCH(TIMED_PMU, 1)
+#endif
+#ifndef BAREPERF_SW_PMU
+#define BAREPERF_SW_PMU BAREPERF_SWITCH(SW_PMU, 1)
+#endif
+
+/* Tells a kernel's port to give ticks as the time, rather than its fastest counter. */
+#ifndef BAREPERF_CALC_TIME_BY_TICK
+#define BAREPERF_CALC_TIME_BY_TICK BAREPERF_SWITCH(CALC_TIME_BY_TICK, 0)
+#endif
+/* The width of bareperf_port_time(). The library extends a narrower clock, on one core only. */
+#ifndef BAREPERF_CLOCK_BITS
+#define BAREPERF_CLOCK_BITS BAREPERF_NUMBER(CLOCK_BITS, 64)
+#endif
+
+/* Counting mode, and all that LOS_PerfStop prints. */
+#ifndef BAREPERF_COUNTING
+#define BAREPERF_COUNTING BAREPERF_SWITCH(COUNTING, 1)
+#endif
+/* Task and process ids, task names, and the filters. */
+#ifndef BAREPERF_TASKS
+#define BAREPERF_TASKS BAREPERF_SWITCH(TASKS, 1)
+#endif
+/* struct bareperf_extras, sample lateness, and the calls that read counts and losses. */
+#ifndef BAREPERF_EXTRAS
+#define BAREPERF_EXTRAS BAREPERF_SWITCH(EXTRAS, 1)
+#endif
+
+#ifndef BAREPERF_BACKTRACE
+#define BAREPERF_BACKTRACE BAREPERF_SWITCH(BACKTRACE, 1)
+#endif
+/* LiteOS-A's format in place of the stream. */
+#ifndef BAREPERF_CLASSIC_FORMAT
+#define BAREPERF_CLASSIC_FORMAT BAREPERF_SWITCH(CLASSIC_FORMAT, 0)
+#endif
+/* Walk frame pointers on the target. Otherwise a slice of the stack goes to the host's unwinder. */
+#ifndef BAREPERF_FRAME_POINTERS
+#define BAREPERF_FRAME_POINTERS BAREPERF_SWITCH(FRAME_POINTERS, BAREPERF_CLASSIC_FORMAT)
+#endif
+/* The most callers in a walk, or the most words in a slice. */
+#ifndef BAREPERF_MAX_DEPTH
+#define BAREPERF_MAX_DEPTH BAREPERF_NUMBER(MAX_DEPTH, (BAREPERF_FRAME_POINTERS ? 32 : 64))
+#endif
+/* How much of a stack is searched for those words. */
+#ifndef BAREPERF_SLICE_BYTES
+#define BAREPERF_SLICE_BYTES BAREPERF_NUMBER(SLICE_BYTES, 4096)
+#endif
+/* Processes have address spaces of their own. The classic format then stores a path with each. */
+#ifndef BAREPERF_MAPPINGS
+#define BAREPERF_MAPPINGS BAREPERF_SWITCH(MAPPINGS, 0)
+#endif
+/* bareperf_read_line(). */
+#ifndef BAREPERF_TEXT_FRAMING
+#define BAREPERF_TEXT_FRAMING BAREPERF_SWITCH(TEXT_FRAMING, 1)
+#endif
+
+#endif

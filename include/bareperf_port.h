@@ -1,0 +1,173 @@
+/*
+ * The port interface: what the library needs from a kernel and a board, and what they call in it.
+ * A missing function is a link error. One that the build's options do not use need not exist.
+ * Unless it says otherwise, each may be called from any interrupt, and must not wait or fault.
+ */
+#ifndef BAREPERF_PORT_H
+#define BAREPERF_PORT_H
+
+#include "bareperf.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* bareperf_regs.irq and bareperf_port_irq(): a task, or the handler of interrupt n. */
+#define BAREPERF_IN_TASK 0U
+#define BAREPERF_IN_IRQ(n) ((uint32_t)(n) + 1U)
+
+/* The code that an interrupt stopped. */
+struct bareperf_regs {
+    uintptr_t pc; /* the instruction that was about to run */
+    uintptr_t sp;
+    uintptr_t fp; /* r11 in ARM state, r7 in Thumb state, x29, s0 */
+    uintptr_t lr; /* the link register of that code, not of the interrupt */
+    /* If that code is itself a handler on a stack of its own: the stack pointer of the task under
+     * it (PSP on Cortex-M), so that the host can unwind into the task. Otherwise 0. */
+    uintptr_t outer_sp;
+    uint32_t irq;
+};
+
+/* What a backtrace may read, and what it may take for a return address. Ends are exclusive. */
+struct bareperf_bounds {
+    uintptr_t stack_end; /* all from sp up to here is readable; 0 if sp is in no known stack */
+    uintptr_t code_start;
+    uintptr_t code_end;
+};
+
+/* A range of the running process's address space. */
+struct bareperf_mapping {
+    uintptr_t start;
+    uintptr_t end;
+    uintptr_t
+        offset; /* of start, in the file; the classic format stores address - start + offset */
+    const char *path; /* or the name of a region with no file; never NULL */
+};
+
+/* ---- The kernel provides these. target/os/baremetal has them for firmware with no kernel. ---- */
+
+/* The task and process that run on this core. Asked at start; bareperf_hook_task_switch() keeps
+ * them up to date. With BAREPERF_TASKS. */
+uint32_t bareperf_port_task(void);
+uint32_t bareperf_port_process(void);
+
+/* The name of the task that runs on this core or is being switched in, or NULL. Sets *idle if it
+ * is an idle task. With BAREPERF_TASKS. */
+const char *bareperf_port_task_name(uint32_t task, bool *idle);
+
+/* Fills all of bounds for the stack that holds sp. With BAREPERF_BACKTRACE. */
+void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
+
+/* Finds the mapping that holds the address, or returns false for the kernel's own addresses. With
+ * BAREPERF_MAPPINGS. */
+bool bareperf_port_mapping(uintptr_t address, struct bareperf_mapping *mapping);
+
+/* The image's .note.gnu.build-id section (link with --build-id), or NULL. */
+const void *bareperf_port_build_note(void);
+
+/* ---- The kernel or the board provides these. ---- */
+
+/* Connects interrupts and hooks. Called from a task by the first LOS_PerfInit or LOS_PerfConfig.
+ * Returns LOS_OK or one of the LOS_ERRNO_PERF_*_INIT_ERROR codes. */
+uint32_t bareperf_port_init(void);
+
+/* A clock that rises, is the same on all cores and is BAREPERF_CLOCK_BITS wide; and its rate. */
+uint64_t bareperf_port_time(void);
+uint32_t bareperf_port_time_hz(void);
+
+/* What is running on this core, as in bareperf_regs.irq. With BAREPERF_SW_PMU. */
+uint32_t bareperf_port_irq(void);
+
+/* Shows one line, which ends in a newline. Called by LOS_PerfStop. With BAREPERF_COUNTING. */
+void bareperf_port_print(const char *line);
+
+/*
+ * This core's sampling timer, which should have the highest priority and be independent of the
+ * tick. Its rate is 0 if there is none. Start asks for one interrupt after that many of its ticks;
+ * the handler calls bareperf_timer_interrupt(). With BAREPERF_TIMED_PMU.
+ */
+uint32_t bareperf_port_timer_hz(void);
+void bareperf_port_timer_start(uint32_t ticks);
+void bareperf_port_timer_stop(void);
+
+/* This core's number, from 0. With BAREPERF_CPUS above 1. */
+uint32_t bareperf_port_cpu(void);
+
+/* Runs the function on every core, this one too, and waits until all have finished. Called from a
+ * task with interrupts enabled. With BAREPERF_CPUS above 1. */
+void bareperf_port_on_each_cpu(void (*function)(void));
+
+/* ---- The port calls these. ---- */
+
+/* From the handler of the PMU's overflow interrupt. */
+void bareperf_pmu_interrupt(const struct bareperf_regs *regs);
+
+/*
+ * From the handler of the sampling timer, once it has acknowledged the interrupt. late is how many
+ * timer ticks ago the interrupt was due, or 0 if the timer cannot tell. The library starts the
+ * timer again.
+ */
+void bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
+
+/* From the tick, or at least once in every wrap of a clock under 64 bits and of a counter that has
+ * no overflow interrupt. Other ports need not call it. */
+void bareperf_poll(void);
+
+/* After a task is created or renamed, or a process's mappings change. */
+void bareperf_names_changed(void);
+
+/* Not for direct use: the hooks' slots in bareperf_hooks_armed, and their slow halves. */
+enum {
+    BAREPERF_ARMED_SWITCHES = 0,
+    BAREPERF_ARMED_TIMELINE = PERF_COUNT_SW_MAX,
+};
+void bareperf_task_switched(uint32_t task, uint32_t process);
+void bareperf_irq_crossed(uint32_t irq, bool entering);
+
+#define BAREPERF_HOOK static inline __attribute__((always_inline)) void
+#define BAREPERF_IS_ARMED(slot)                                                                    \
+    __builtin_expect(__atomic_load_n(&bareperf_hooks_armed[slot], __ATOMIC_RELAXED), 0)
+
+/* At every switch to a different task, with its ids. The event belongs to the outgoing task. */
+BAREPERF_HOOK bareperf_hook_task_switch(uint32_t task, uint32_t process)
+{
+    if ((BAREPERF_TASKS || BAREPERF_SW_PMU) && BAREPERF_IS_ARMED(BAREPERF_ARMED_SWITCHES)) {
+        bareperf_event(PERF_COUNT_SW_TASK_SWITCH, task);
+        if (BAREPERF_TASKS) {
+            bareperf_task_switched(task, process);
+        }
+    }
+}
+
+/* First and last in the handler of interrupt n. */
+BAREPERF_HOOK bareperf_hook_irq_enter(uint32_t n)
+{
+    if (BAREPERF_EXTRAS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+        bareperf_irq_crossed(BAREPERF_IN_IRQ(n), true);
+    }
+    bareperf_event(PERF_COUNT_SW_IRQ_RESPONSE, n);
+}
+
+BAREPERF_HOOK bareperf_hook_irq_exit(uint32_t n)
+{
+    if (BAREPERF_EXTRAS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+        bareperf_irq_crossed(BAREPERF_IN_IRQ(n), false);
+    }
+}
+
+BAREPERF_HOOK bareperf_hook_alloc(uintptr_t size)
+{
+    bareperf_event(PERF_COUNT_SW_MEM_ALLOC, size);
+}
+
+/* When a task is about to wait for the mutex. */
+BAREPERF_HOOK bareperf_hook_mutex_wait(const void *mutex)
+{
+    bareperf_event(PERF_COUNT_SW_MUX_PEND, (uintptr_t)mutex);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

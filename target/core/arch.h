@@ -1,0 +1,77 @@
+/*
+ * What each folder of target/arch provides. Its bareperf_arch.h, which is on the include path,
+ * defines these:
+ *
+ *   BAREPERF_ARCH_ID            enum bareperf_stream_arch
+ *   BAREPERF_ARCH_CODE_SHIFT    low bits of a code address that say nothing about its place
+ *   BAREPERF_ARCH_FRAME_NEXT    where a frame record has the caller's fp, in words from fp
+ *   BAREPERF_ARCH_FRAME_RETURN  where it has the return address
+ *   BAREPERF_ARCH_LEAF_RECORDS  1 if a leaf saves only the caller's fp, in the return slot
+ *
+ *   uintptr_t bareperf_arch_irq_save(void);           masks interrupts, the sampling ones too
+ *   void bareperf_arch_irq_restore(uintptr_t saved);
+ *
+ *   bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code);
+ *       Whether the unwinder needs a stack word that points into neither code nor stack, such as
+ *       EXC_RETURN or a stacked xPSR. follows_code: the word below it points into code.
+ *
+ * Its sources define bareperf_arch_event() and the functions declared here.
+ */
+#ifndef BAREPERF_CORE_ARCH_H
+#define BAREPERF_CORE_ARCH_H
+
+#include "bareperf_port.h"
+#include "bareperf_stream.h"
+
+#include "bareperf_arch.h"
+
+/*
+ * The library's side of bareperf_arch_event(id, value), which is a few instructions of assembly:
+ * it adds its caller's sp and fp as arguments and jumps here, leaving the return address alone.
+ * With BAREPERF_SW_PMU.
+ */
+void bareperf_software_event(uint32_t id, uintptr_t value, uintptr_t sp, uintptr_t fp);
+
+/*
+ * Whether regs->lr is the return address of a function that has no frame record, rather than left
+ * over from a call that has returned. next is the return address in the record at regs->fp, or 0.
+ * With BAREPERF_CLASSIC_FORMAT, which cannot leave the question to the host, and only if
+ * bareperf_arch.h defines BAREPERF_ARCH_DECODES_CALLS.
+ */
+bool bareperf_arch_link_is_live(const struct bareperf_regs *regs, uintptr_t next,
+                                const struct bareperf_bounds *bounds);
+
+/*
+ * The PMU, with BAREPERF_HW_PMU. Counters are numbered 0 to 31 as the architecture likes, and a set
+ * of them is a bit mask. The library sees the low 32 bits of each. From program on, the functions
+ * act on the calling core, with interrupts masked.
+ */
+#define BAREPERF_PMU_NONE 0xFFFFFFFFU
+
+/* What pick and program are asked for. */
+#define BAREPERF_PMU_SAMPLES 0x1U /* it must interrupt on overflow */
+#define BAREPERF_PMU_DIVIDED 0x2U /* if the event is cycles, count one for every 64 */
+
+/* The processor's code for an enum PmuHwId below PERF_COUNT_HW_MAX, or BAREPERF_PMU_NONE. */
+uint32_t bareperf_arch_pmu_code(uint32_t id);
+
+/* A counter outside taken that exists, works and can do this, or BAREPERF_PMU_NONE. */
+uint32_t bareperf_arch_pmu_pick(uint32_t code, uint32_t needs, uint32_t taken);
+
+/* Sets a stopped counter's event, clears its overflow, and enables its interrupt if it has one. */
+void bareperf_arch_pmu_program(uint32_t counter, uint32_t code, uint32_t needs);
+
+/*
+ * Makes a stopped counter overflow after that many events, 1 to 2^31, and returns what it now
+ * reads. A counter with no overflow interrupt may be left as it is.
+ */
+uint32_t bareperf_arch_pmu_arm(uint32_t counter, uint32_t events);
+
+uint32_t bareperf_arch_pmu_read(uint32_t counter);
+void bareperf_arch_pmu_start(uint32_t counters);
+
+/* Also clears their overflows and the pending interrupt. The library finds out by reading which
+ * counters are due, so an interrupt that comes early does no harm. */
+void bareperf_arch_pmu_stop(uint32_t counters);
+
+#endif

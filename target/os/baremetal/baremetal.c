@@ -1,0 +1,58 @@
+/*
+ * The kernel's half of the port, for firmware with no kernel: one task on each core.
+ * The linker script defines these symbols:
+ *
+ *   __bareperf_code_start, __bareperf_code_end     around all code
+ *   __bareperf_stack_start, __bareperf_stack_end   around the stacks: one of equal size for each
+ * core
+ *   __bareperf_note_start, __bareperf_note_end     around .note.gnu.build-id
+ */
+#include "bareperf_port.h"
+
+extern const char __bareperf_code_start[], __bareperf_code_end[];
+extern const char __bareperf_stack_start[], __bareperf_stack_end[];
+extern const char __bareperf_note_start[], __bareperf_note_end[];
+
+#if BAREPERF_TASKS
+uint32_t bareperf_port_task(void)
+{
+    return BAREPERF_CPUS > 1 ? bareperf_port_cpu() : 0;
+}
+
+uint32_t bareperf_port_process(void)
+{
+    return 0;
+}
+
+const char *bareperf_port_task_name(uint32_t task, bool *idle)
+{
+    (void)task;
+    *idle = false;
+    return "main";
+}
+#endif
+
+#if BAREPERF_BACKTRACE
+void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
+{
+    uintptr_t start = (uintptr_t)__bareperf_stack_start;
+    uintptr_t size = (uintptr_t)__bareperf_stack_end - start;
+
+    bounds->code_start = (uintptr_t)__bareperf_code_start;
+    bounds->code_end = (uintptr_t)__bareperf_code_end;
+    bounds->stack_end = 0;
+    if (sp - start <= size) {
+        uintptr_t end = start + size;
+        for (unsigned cpu = 1; cpu < BAREPERF_CPUS && sp <= end - size / BAREPERF_CPUS; cpu++) {
+            end -= size / BAREPERF_CPUS;
+        }
+        bounds->stack_end = end;
+    }
+}
+#endif
+
+const void *bareperf_port_build_note(void)
+{
+    uintptr_t size = (uintptr_t)__bareperf_note_end - (uintptr_t)__bareperf_note_start;
+    return size != 0 ? __bareperf_note_start : NULL;
+}
