@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
+  libdw
+  libelf
+  liblzma
+  libtraceevent
+  libzstd
+  zlib)
+
+# Everything but the command line, so that unit tests can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+set(cli_sources ${sources})
+list(FILTER sources EXCLUDE REGEX "/host/cli/")
+list(FILTER cli_sources INCLUDE REGEX "/host/cli/")
+
+add_library(bareperf_host STATIC ${sources})
+target_include_directories(bareperf_host PUBLIC . ../format ../include)
+target_compile_definitions(bareperf_host PUBLIC _GNU_SOURCE BAREPERF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(bareperf_host PUBLIC PkgConfig::HOST_LIBRARIES Threads::Threads iberty m)
+bareperf_strict_warnings(bareperf_host)
+
+# Each file in cli/commands is one subcommand.
+file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
+list(TRANSFORM commands REPLACE ".*/(.*)\\.c" "COMMAND(\\1)")
+list(JOIN commands "\n" commands)
+file(CONFIGURE OUTPUT generated/command_list.h CONTENT "${commands}\n")
+
+add_executable(bareperf ${cli_sources})
+set_target_properties(bareperf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(bareperf PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(bareperf PRIVATE bareperf_host)
+bareperf_strict_warnings(bareperf)
+install(TARGETS bareperf)

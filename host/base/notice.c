@@ -1,0 +1,51 @@
+#include "base/notice.h"
+
+#include <pthread.h>
+
+static void (*handler)(enum notice_kind kind, const char *text);
+static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void notice_set_handler(void (*show)(enum notice_kind kind, const char *text))
+{
+    handler = show;
+}
+
+PRINTF_LIKE(2, 0) static void send(enum notice_kind kind, const char *format, va_list arguments)
+{
+    if (!handler)
+        return;
+    char *text = mem_vformat(format, arguments);
+    pthread_mutex_lock(&handler_lock);
+    handler(kind, text);
+    pthread_mutex_unlock(&handler_lock);
+    free(text);
+}
+
+void notice_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    send(NOTICE_NOTE, format, arguments);
+    va_end(arguments);
+}
+
+void notice_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    send(NOTICE_WARNING, format, arguments);
+    va_end(arguments);
+}
+
+void notice_status(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    send(NOTICE_STATUS, format, arguments);
+    va_end(arguments);
+}
+
+void notice_clear_status(void)
+{
+    notice_status("%s", "");
+}

@@ -1,0 +1,23 @@
+/* What shared code tells the user without failing. The command decides how to show it. */
+#ifndef BAREPERF_BASE_NOTICE_H
+#define BAREPERF_BASE_NOTICE_H
+
+#include "base/memory.h"
+
+enum notice_kind {
+    NOTICE_NOTE,
+    NOTICE_WARNING,
+    NOTICE_STATUS, /* replaces the last status; an empty one clears it */
+};
+
+/* Calls to `show` never overlap. Without one, notices are dropped. */
+void notice_set_handler(void (*show)(enum notice_kind kind, const char *text));
+
+/* Each takes one line, worded as an error's message is, from any thread. */
+PRINTF_LIKE(1, 2) void notice_note(const char *format, ...);
+PRINTF_LIKE(1, 2) void notice_warning(const char *format, ...);
+/* Progress, which only a terminal shows. Call it freely: the handler limits the rate. */
+PRINTF_LIKE(1, 2) void notice_status(const char *format, ...);
+void notice_clear_status(void);
+
+#endif

@@ -1,0 +1,41 @@
+/* What the commands that read recordings share: their flags, and loading a profile by them. */
+#ifndef BAREPERF_CLI_ANALYSIS_H
+#define BAREPERF_CLI_ANALYSIS_H
+
+#include "cli/flags.h"
+#include "profile/query.h"
+
+/* Start from all zeros, and end with analysis_free(). */
+struct analysis {
+    text_list paths;
+    struct symbol_options symbols;
+    struct filter filter;
+    const char *event_name;
+    bool omits_inlines;
+
+    source_list sources;
+    struct profile profile;
+};
+
+/* -i; --elf, --symbols and the like; the filters, --event and --no-inline. */
+void analysis_add_input_flag(struct analysis *analysis, flag_list *flags);
+void analysis_add_symbol_flags(struct analysis *analysis, flag_list *flags);
+void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags);
+/* All three. */
+void analysis_add_flags(struct analysis *analysis, flag_list *flags);
+
+flag_setter flag_sort_keys; /* struct sort_keys */
+
+/* Opens the paths, or perf.data if there are none. */
+struct error *analysis_open(struct analysis *analysis);
+/*
+ * Opens them if need be, builds analysis.profile, and warns of what is wrong with it. The flags
+ * supply the options' filter, and may turn their inlines off.
+ */
+struct error *analysis_load(struct analysis *analysis, struct profile_options options);
+/* The event that --event names, or else the first that has samples; NO_ID if there are no events.
+ */
+struct error *analysis_event(const struct analysis *analysis, uint32_t *event);
+void analysis_free(struct analysis *analysis);
+
+#endif

@@ -1,0 +1,121 @@
+#include "cli/flags.h"
+
+#include "base/text.h"
+#include "cli/help.h"
+
+struct parser {
+    const struct command *command;
+    const flag_list *flags;
+    char **next;
+};
+
+static bool has_name(const struct flag *flag, const char *name, size_t length)
+{
+    for (const char *spelling = flag->name; spelling;) {
+        size_t spelling_length = strcspn(spelling, "|");
+        if (spelling_length == length && memcmp(spelling, name, length) == 0)
+            return true;
+        spelling = spelling[spelling_length] ? spelling + spelling_length + 1 : NULL;
+    }
+    return false;
+}
+
+static struct error *unknown_name(const struct parser *parser, const char *name, size_t length)
+{
+    struct arena texts = {0};
+    struct suggestion meant = {.typed = arena_copy(&texts, name, length)};
+    vec_each(flag, parser->flags) {
+        if (flag->name && flag->help)
+            suggestion_offer(&meant, arena_copy(&texts, flag->name, strcspn(flag->name, "|")));
+    }
+    struct error *error =
+        meant.best ? error_usage("unknown flag --%s; did you mean --%s?", meant.typed, meant.best)
+                   : error_usage("unknown flag --%s; see 'bareperf %s --help'", meant.typed,
+                                 parser->command->name);
+    arena_free(&texts);
+    return error;
+}
+
+/* `attached` is a value in the same word as the flag, or NULL. */
+static struct error *apply(struct parser *parser, const struct flag *flag, const char *attached)
+{
+    if (!flag->value_name && attached)
+        return error_usage("takes no value");
+    if (!flag->value_name || attached)
+        return flag->set(flag->target, attached);
+    if (flag->value_name[0] == '[') {
+        /* Where operands start a program, the next word is never an optional value. */
+        bool follows = *parser->next && **parser->next != '-' && !parser->command->runs_a_program;
+        return flag->set(flag->target, follows ? *parser->next++ : NULL);
+    }
+    if (!*parser->next)
+        return error_usage("needs a value (%s)", flag->value_name);
+    return flag->set(flag->target, *parser->next++);
+}
+
+static struct error *parse_name(struct parser *parser, const char *name)
+{
+    size_t length = strcspn(name, "=");
+    vec_each(flag, parser->flags) {
+        if (has_name(flag, name, length))
+            return error_within(apply(parser, flag, name[length] ? name + length + 1 : NULL),
+                                "--%.*s", (int)length, name);
+    }
+    if (text_equals(name, "help"))
+        help_print_and_exit(parser->command, parser->flags);
+    return unknown_name(parser, name, length);
+}
+
+static struct error *parse_letters(struct parser *parser, const char *letters)
+{
+    for (; *letters; letters++) {
+        const struct flag *found = NULL;
+        vec_each(flag, parser->flags) {
+            if (!found && flag->letter == *letters)
+                found = flag;
+        }
+        if (!found && *letters == 'h')
+            help_print_and_exit(parser->command, parser->flags);
+        if (!found)
+            return error_usage("unknown flag -%c; see 'bareperf %s --help'", *letters,
+                               parser->command->name);
+        const char *attached = found->value_name && letters[1] ? letters + 1 : NULL;
+        TRY(error_within(apply(parser, found, attached), "-%c", found->letter));
+        if (found->value_name)
+            break;
+    }
+    return NULL;
+}
+
+/* Moves the operands to the front of `words`. */
+static struct error *parse_words(struct parser *parser, char **words)
+{
+    bool flags_ended = false;
+    while (*parser->next) {
+        char *word = *parser->next++;
+        if (flags_ended || word[0] != '-' || !word[1]) {
+            *words++ = word;
+            flags_ended |= parser->command->runs_a_program;
+        } else if (text_equals(word, "--")) {
+            flags_ended = true;
+        } else {
+            TRY(word[1] == '-' ? parse_name(parser, word + 2) : parse_letters(parser, word + 1));
+        }
+    }
+    *words = NULL;
+    return NULL;
+}
+
+struct error *flags_parse(const struct command *command, flag_list *flags, char **words,
+                          char ***operands)
+{
+    struct error *error = parse_words(&(struct parser){command, flags, words}, words);
+    vec_free(flags);
+    if (operands)
+        *operands = words;
+    else if (!error && *words)
+        error = error_usage("unexpected '%s'; see 'bareperf %s --help'", *words, command->name);
+    if (error)
+        error->is_usage = true;
+    return error;
+}

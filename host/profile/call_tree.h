@@ -1,0 +1,36 @@
+/* The callers or the callees of a row, expanded one level at a time. */
+#ifndef BAREPERF_PROFILE_CALL_TREE_H
+#define BAREPERF_PROFILE_CALL_TREE_H
+
+#include "profile/query.h"
+
+enum tree_kind {
+    TREE_CALLEES,      /* what the row calls; the root holds its inclusive total */
+    TREE_CALLERS,      /* what calls the row, for its inclusive total */
+    TREE_SELF_CALLERS, /* what calls the row, for its own samples */
+};
+
+struct branch_member {
+    uint32_t node;
+    uint32_t frame;
+    struct total total;
+};
+
+struct branch {
+    enum tree_kind kind;
+    const struct frame *frame;
+    struct total total;
+    VEC(struct branch_member) members;
+};
+
+typedef VEC(struct branch) branch_list;
+
+struct branch branch_of_row(const struct row_table *table, const struct row *row,
+                            enum tree_kind kind);
+/* The next level, the heaviest first, without branches whose period is under `least_period`. */
+branch_list branch_expand(const struct row_table *table, const struct branch *branch,
+                          uint64_t least_period);
+void branch_free(struct branch *branch);
+void branch_list_free(branch_list *branches);
+
+#endif

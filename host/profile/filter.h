@@ -1,0 +1,24 @@
+/* Which samples an analysis keeps. All zeros keeps every one; so does an empty list. */
+#ifndef BAREPERF_PROFILE_FILTER_H
+#define BAREPERF_PROFILE_FILTER_H
+
+#include "base/vec.h"
+
+struct filter {
+    text_list tasks;
+    id_list pids, tids, cpus, sections;
+    text_list objects, functions; /* where the sample itself fell, as in perf */
+    text_list through;            /* functions anywhere in the stack */
+    bool has_time;
+    uint64_t first_time, last_time; /* ns, both included */
+};
+
+struct context;
+struct profile;
+
+bool filter_admits_context(const struct filter *filter, const struct context *context);
+/* A flag for each of the profile's stacks, to free(); NULL if all are admitted. */
+bool *filter_admitted_stacks(const struct filter *filter, const struct profile *profile);
+void filter_free(struct filter *filter);
+
+#endif

@@ -1,0 +1,156 @@
+/*
+ * Samples summed by context and stack. Its size follows the distinct stacks, not the samples, and
+ * its ids and order depend on the recordings alone, not on the number of cores.
+ */
+#ifndef BAREPERF_PROFILE_PROFILE_H
+#define BAREPERF_PROFILE_PROFILE_H
+
+#include "profile/filter.h"
+#include "profile/sources.h"
+
+#define UNKNOWN_NAME "[unknown]"
+/* The root frame of a stack that is known to be cut. */
+#define CUT_NAME "[cut]"
+
+struct profile_options {
+    struct filter filter;
+    /* Frames are functions. These tell more of them apart, or fewer. */
+    bool leaves_only; /* much faster */
+    bool with_inlines, with_lines, with_offsets;
+
+    bool keeps_samples;  /* fills profile.samples, at a cost in memory for each */
+    bool keeps_details;  /* and their `detail` */
+    bool keeps_timeline; /* fills profile.runs */
+
+    /* Optional, and called from many threads: false drops a sample; `tag` goes into its context. */
+    bool (*classify)(void *classifier, const struct source *source, const struct sample *sample,
+                     uint64_t *tag);
+    void *classifier;
+};
+
+struct total {
+    uint64_t samples, period;
+};
+
+static inline void total_add(struct total *total, struct total more)
+{
+    total->samples += more.samples;
+    total->period += more.period;
+}
+
+/* Events of one name in different recordings are one. */
+struct profile_event {
+    struct event about;
+    uint32_t fields; /* enum sample_field: what any of its samples had */
+    struct total total;
+};
+
+/* Strings are interned, so equal text has equal pointers. */
+struct profile_object {
+    const char *path;
+    const char *name; /* the short form */
+    enum object_kind kind;
+    uint32_t source, id; /* in which recording's history; NO_ID for unmapped addresses */
+};
+
+struct frame {
+    const char *function;     /* with no name: "libz.so.1+0x3a40" for its start, or UNKNOWN_NAME */
+    const char *file;         /* with_lines; else, or if unknown, NULL */
+    uint64_t offset;          /* with_offsets: in the object, as recorded */
+    uint32_t function_offset; /* with_offsets: from the start of the real function */
+    uint32_t line;
+    uint32_t object;
+    bool is_named, is_inlined, is_kernel, is_return_address; /* the last, only with_offsets */
+};
+
+/* A stack is its leaf frame and the stack below. A parent comes before its children. */
+struct stack {
+    uint32_t parent; /* NO_ID at the root */
+    uint32_t frame;
+};
+
+/* Everything about a sample but its stack and time. Absent ids are NO_ID. */
+struct context {
+    const char *task;
+    uint64_t tag;
+    uint32_t event, pid, tid, cpu, section;
+    uint32_t source;
+};
+
+struct tally {
+    uint32_t context, stack;
+    struct total total;
+};
+
+struct kept_sample {
+    uint64_t time, period, ip;
+    const char *detail; /* a tracepoint's fields and the like, not yet inert; or NULL */
+    uint32_t context, stack;
+};
+
+/* A task or an interrupt held a CPU. The context's event is NO_ID. */
+struct run {
+    uint64_t start, end;
+    uint32_t context;
+};
+
+struct cpu_share {
+    const char *task;
+    uint32_t pid, tid;
+    uint64_t time, run_count;
+};
+
+struct profile_count {
+    struct count count; /* its event is an index in profile.events */
+    const char *task;   /* NULL for all tasks */
+};
+
+/* In samples. Stacks that are neither whole nor broken could not be judged. */
+struct quality {
+    uint64_t samples, named, with_stack, whole, broken;
+};
+
+struct profile {
+    const source_list *sources;
+    VEC(struct profile_event) events;
+    VEC(struct profile_object) objects;
+    VEC(struct frame) frames;
+    VEC(struct stack) stacks;
+    VEC(struct context) contexts;
+    VEC(struct tally) tallies;       /* by context, then stack */
+    VEC(struct kept_sample) samples; /* by time */
+    VEC(struct run) runs;            /* by start */
+    VEC(struct cpu_share) shares;    /* from task switches, the largest first */
+    VEC(struct profile_count) counts;
+    struct time_span time; /* of the samples; `first` is above `last` if none has a time */
+    struct quality quality;
+    uint64_t lost;
+    uint64_t filtered_out; /* samples */
+    struct names names;
+};
+
+/* The sources must outlive the profile. After a failure too, call profile_free(). */
+struct error *profile_build(struct profile *profile, const source_list *sources,
+                            const struct profile_options *options);
+void profile_free(struct profile *profile);
+
+/* Warns of losses, broken stacks and missing names, each with its remedy. */
+void profile_warn(const struct profile *profile);
+
+static inline const struct frame *profile_leaf(const struct profile *profile, uint32_t stack)
+{
+    return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+/* The stack without its inlined leaves, which ends in the real function that was running. */
+static inline uint32_t profile_real_stack(const struct profile *profile, uint32_t stack)
+{
+    while (profile_leaf(profile, stack)->is_inlined && profile->stacks.items[stack].parent != NO_ID)
+        stack = profile->stacks.items[stack].parent;
+    return stack;
+}
+
+/* Replaces `frames` with those of the stack, from the leaf to the root. */
+void profile_stack_frames(const struct profile *profile, uint32_t stack, id_list *frames);
+
+#endif

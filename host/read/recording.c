@@ -1,0 +1,95 @@
+#include "read/recording.h"
+
+#include "base/decompress.h"
+#include "base/text.h"
+#include "read/reader.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+/* In the order of trial: formats with a sure signature first. */
+static const struct reader *const readers[] = {
+    NULL,
+};
+
+static struct error *refuse(struct bytes input)
+{
+    if (input.size == 0)
+        return error_new("the file is empty");
+    if (input.size >= SELFMAG && memcmp(input.data, ELFMAG, SELFMAG) == 0)
+        return error_new("this is an ELF file, not a recording; firmware goes after --elf");
+    struct out formats = {0};
+    for (const struct reader *const *reader = readers; *reader; reader++)
+        out_format(&formats, "%s%s", reader == readers ? "" : ", ", (*reader)->format);
+    struct error *error = error_new("not a recording of a known format (%s)", out_string(&formats));
+    out_abandon(&formats);
+    return error;
+}
+
+static struct error *open_by_content(struct recording *recording)
+{
+    TRY(decompress_input(recording->name, &recording->input));
+    for (const struct reader *const *reader = readers; *reader; reader++) {
+        if ((*reader)->recognises(recording->input)) {
+            recording->reader = *reader;
+            return (*reader)->open(recording);
+        }
+    }
+    return refuse(recording->input);
+}
+
+/* `perf record --threads` writes a folder, with the header in a file named "data". */
+static const char *main_file(struct names *names, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return names_add(names, path);
+    const char *inside = names_format(names, "%s/data", path);
+    return stat(inside, &status) == 0 ? inside : names_add(names, path);
+}
+
+struct error *recording_open(const char *path, struct recording **recording)
+{
+    struct recording *opened = mem_new(struct recording);
+    bool is_piped = text_equals(path, "-");
+    opened->name = is_piped ? "standard input" : main_file(&opened->history.names, path);
+    struct error *error = input_open(is_piped ? path : opened->name, &opened->input);
+    if (!error)
+        error = error_within(open_by_content(opened), "%s", opened->name);
+    if (error)
+        recording_close(opened);
+    *recording = error ? NULL : opened;
+    return error;
+}
+
+void recording_close(struct recording *recording)
+{
+    if (!recording)
+        return;
+    if (recording->reader_state)
+        recording->reader->close(recording->reader_state);
+    input_close(&recording->input);
+    vec_free(&recording->machine.node_ids);
+    vec_free(&recording->machine.node_of_cpu);
+    vec_free(&recording->events);
+    vec_free(&recording->counts);
+    vec_free(&recording->given_frames);
+    history_free(&recording->history);
+    free(recording);
+}
+
+struct error *recording_read_slice(const struct recording *recording, size_t slice,
+                                   struct sink *sink)
+{
+    return error_within(recording->reader->read_slice(recording, slice, sink), "%s",
+                        recording->name);
+}
+
+void recording_describe(const struct recording *recording, const struct sample *sample,
+                        struct out *text)
+{
+    if (recording->reader->describe)
+        recording->reader->describe(recording, sample, text);
+    else
+        out_bytes(text, sample->payload.data, sample->payload.size);
+}

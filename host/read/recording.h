@@ -1,0 +1,76 @@
+/*
+ * An opened recording of any format. Opening reads all but the samples. Those come in slices,
+ * which the file alone decides, and which can be read at the same time and more than once.
+ */
+#ifndef BAREPERF_READ_RECORDING_H
+#define BAREPERF_READ_RECORDING_H
+
+#include "base/out.h"
+#include "read/history.h"
+
+enum event_unit {
+    UNIT_EVENTS,
+    UNIT_NANOSECONDS,
+    UNIT_MICROSECONDS,
+};
+
+struct event {
+    const char *name;
+    enum event_unit unit; /* of its periods */
+    bool is_auxiliary;    /* carries only side records, so views leave it out while it is empty */
+};
+
+/* A result of counting. A `cpu` or `tid` of NO_ID means all of them. */
+struct count {
+    uint32_t event, section, cpu, tid;
+    uint64_t value;
+};
+
+/* A frame that the recording itself places, and perhaps names: see CHAIN_GIVEN. */
+struct given_frame {
+    uint64_t offset;
+    const char *function; /* NULL: look `offset` up in the object */
+    uint64_t function_offset;
+    uint32_t object; /* or NO_ID */
+    bool is_return_address;
+    bool is_inlined;
+};
+
+/* Where a recording was made. Strings are NULL, and numbers 0, when unknown. */
+struct machine {
+    enum arch arch;
+    bool is_big_endian;
+    const char *host_name, *kernel_release, *cpu_model, *command_line;
+    uint32_t cpu_count;
+    uint32_t cache_line_size;
+    id_list node_ids;    /* NUMA nodes, empty ones too */
+    id_list node_of_cpu; /* an index in node_ids for each CPU; NO_ID if it is offline */
+};
+
+struct recording {
+    const char *name;   /* the path, for messages */
+    struct bytes input; /* a reader may replace it with a converted copy */
+    struct machine machine;
+    VEC(struct event) events;
+    VEC(struct count) counts;
+    VEC(struct given_frame) given_frames;
+    struct history history; /* its `names` hold the strings above */
+    uint64_t lost;          /* samples and other records that the recorder knew it dropped */
+    size_t slice_count;
+
+    const struct reader *reader;
+    void *reader_state;
+};
+
+/* "-" is standard input. Damage that leaves something to read is a warning. */
+struct error *recording_open(const char *path, struct recording **recording);
+void recording_close(struct recording *recording);
+
+/* Safe from many threads. */
+struct error *recording_read_slice(const struct recording *recording, size_t slice,
+                                   struct sink *sink);
+/* Writes a sample's payload, such as a tracepoint's fields, as text that is not yet inert. */
+void recording_describe(const struct recording *recording, const struct sample *sample,
+                        struct out *text);
+
+#endif

@@ -1,0 +1,125 @@
+/* What every reader yields, whatever the format. */
+#ifndef BAREPERF_READ_SAMPLE_H
+#define BAREPERF_READ_SAMPLE_H
+
+#include "base/cursor.h"
+#include "base/id_map.h"
+
+enum arch {
+    ARCH_UNKNOWN,
+    ARCH_X86,
+    ARCH_X86_64,
+    ARCH_ARM, /* A and R profiles */
+    ARCH_CORTEX_M,
+    ARCH_AARCH64,
+    ARCH_RISCV32,
+    ARCH_RISCV64,
+};
+
+/* Whose addresses these are. Firmware has one address space, which is the kernel's. */
+enum cpu_mode {
+    MODE_KERNEL,
+    MODE_USER,
+    MODE_FOREIGN, /* a guest or a hypervisor, whose maps are not known */
+};
+
+/*
+ * A chain lists code addresses from the leaf outwards, with no Thumb bit. As in perf.data, a marker
+ * sets the mode of what follows; before any, the sample's mode holds. The first address, and the
+ * first after each marker, is a PC. The rest are return addresses. So an unwinder repeats the
+ * marker after a signal or exception frame.
+ */
+#define CHAIN_KERNEL ((uint64_t)-128)
+#define CHAIN_USER ((uint64_t)-512)
+#define CHAIN_GIVEN ((uint64_t)-4000) /* what follows are indexes of recording.given_frames */
+#define CHAIN_FIRST_MARKER ((uint64_t)-4095)
+
+/* Frames past this are dropped, and the stack counts as cut. */
+enum {
+    MAX_CHAIN_LENGTH = 8192
+};
+
+enum stack_end {
+    STACK_UNJUDGED, /* the function at the root decides */
+    STACK_WHOLE,
+    STACK_CUT,
+};
+
+enum {
+    REGISTER_COUNT = 33
+};
+
+/* By DWARF register number. */
+struct registers {
+    enum arch arch; /* a 32-bit process may run on a 64-bit kernel */
+    enum cpu_mode mode;
+    uint64_t pc;
+    uint64_t known; /* bit n: value[n] was recorded */
+    uint64_t value[REGISTER_COUNT];
+};
+
+/* A copy of stack memory, in the recording's byte order. */
+struct stack_slice {
+    uint64_t address;
+    struct bytes bytes;
+    const uint8_t *present; /* bit n % 8 of byte n / 8: word n was sent. NULL if all were. */
+};
+
+enum sample_field {
+    HAS_IP = 1 << 0,
+    HAS_TASK = 1 << 1,
+    HAS_TIME = 1 << 2,
+    HAS_CPU = 1 << 3,
+    HAS_CHAIN = 1 << 4, /* or what an unwinder makes one from */
+    HAS_ADDRESS = 1 << 5,
+    HAS_SECTION = 1 << 6,
+    HAS_WEIGHT = 1 << 7,
+    HAS_DATA_SOURCE = 1 << 8,
+    HAS_PHYSICAL_ADDRESS = 1 << 9,
+    HAS_VALUE = 1 << 10,
+};
+
+/* Readers give each interrupt a task of its own, with this tid plus the interrupt's number. */
+#define FIRST_INTERRUPT_TID 0x7f000000U
+
+/* An absent pid, tid or cpu is NO_ID; other absent fields are 0. Pointers last for one call. */
+struct sample {
+    uint32_t event;  /* index in recording.events */
+    uint32_t fields; /* enum sample_field */
+    uint32_t pid, tid, cpu, section;
+    uint64_t time; /* ns */
+    uint64_t period;
+    enum cpu_mode mode;
+    uint64_t ip; /* with HAS_IP, it takes the place of the chain's first address in its mode */
+
+    const uint64_t *chain;
+    uint32_t chain_length;
+    enum stack_end stack_end;
+
+    const struct registers *registers; /* or NULL */
+    struct stack_slice stacks[2];      /* Cortex-M handlers have a stack apart from the task's */
+
+    uint64_t value; /* what a software event carries, such as an allocation's size */
+    uint64_t address, physical_address, data_source;
+    uint64_t weight;          /* latency */
+    struct bytes payload;     /* for recording_describe() */
+    const uint64_t *branches; /* (from, to, flags) for each, newest first */
+    uint32_t branch_count;
+    uint64_t branch_hardware_index; /* UINT64_MAX if absent */
+};
+
+/* A task, or an interrupt, takes a CPU or leaves it. One CPU's switches come in order. */
+struct task_switch {
+    uint64_t time;
+    uint32_t pid, tid, cpu, section;
+    bool is_out;
+};
+
+/* Embed this in a struct of your own. `task_switch` may be NULL. */
+struct sink {
+    void (*sample)(struct sink *sink, const struct sample *sample);
+    void (*task_switch)(struct sink *sink, const struct task_switch *change);
+    bool ignores_stacks; /* so a reader need not decode chains, registers or stack memory */
+};
+
+#endif

@@ -1,0 +1,69 @@
+/* Gives names, lines and inlined calls to offsets in a recording's objects. */
+#ifndef BAREPERF_SYMBOL_SYMBOLIZER_H
+#define BAREPERF_SYMBOL_SYMBOLIZER_H
+
+#include "read/recording.h"
+
+struct symbolizer;
+
+struct symbol_options {
+    text_list elf_paths;      /* firmware, or programs to be matched by build id or by name */
+    const char *listing_path; /* the output of nm */
+    const char *sysroot;
+    const char *kallsyms_path, *vmlinux_path;
+    bool ignores_build_id;
+    bool keeps_mangled_names;
+    bool is_verbose; /* lists the paths tried */
+};
+
+enum symbol_detail {
+    WANT_INLINES = 1 << 0,
+    WANT_LINES = 1 << 1,
+};
+
+struct source_frame {
+    const char *function; /* demangled, without parameters */
+    const char *file;     /* NULL without WANT_LINES, or if unknown */
+    uint32_t line;
+    const struct source_frame *inlined_into; /* NULL in the real function */
+};
+
+enum root_verdict {
+    ROOT_UNKNOWN, /* the object's file was not found */
+    ROOT_NEVER,
+    ROOT_PLAUSIBLE, /* a whole stack may end here: _start, clone, main's caller and the like */
+};
+
+struct code_place {
+    uint64_t offset; /* in: see enum object_kind. For a return address, one byte earlier. */
+
+    /*
+     * The innermost frame, or NULL if the place has no name. Without WANT_INLINES there is one
+     * frame: the real function, with the innermost line.
+     */
+    const struct source_frame *frame;
+    bool has_function_start; /* call-frame information may give one where there is no name */
+    uint64_t function_start; /* an offset too */
+    enum root_verdict root;
+};
+
+/*
+ * Fails on a file named in `options` that cannot be used, or that is from another build. The
+ * recording and the options must outlive the result. A live recording may gain objects later.
+ */
+struct error *symbolizer_new(const struct recording *recording,
+                             const struct symbol_options *options, struct symbolizer **symbolizer);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/*
+ * Fills in places of one object, which come in rising order of offset. Results last as long as the
+ * symbolizer. Calls for different objects may run at the same time.
+ */
+void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned detail,
+                        struct code_place *places, size_t count);
+/* Why an object has few names or none, with the remedy, as one line; NULL if nothing is wrong. */
+const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object);
+/* Whether a name is mangled; if so, `plain` gets what source_frame.function would hold. */
+bool demangle(const char *name, struct out *plain);
+
+#endif

@@ -1,0 +1,10 @@
+# Each LAYER/NAME_test.c is one cmocka program, linked with the host's code.
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+foreach(source ${programs})
+  string(REGEX REPLACE "\\.c$" "" name ${source})
+  string(REPLACE "/" "_" program ${name})
+  add_executable(${program} ${source})
+  target_include_directories(${program} PRIVATE .)
+  target_link_libraries(${program} PRIVATE bareperf_host PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND ${program})
+endforeach()
