@@ -5,6 +5,7 @@ pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
   liblzma
   libtraceevent
   libzstd
+  ncursesw
   zlib)
 
 # Everything but the command line, so that unit tests can link it.
@@ -16,7 +17,8 @@ list(FILTER cli_sources INCLUDE REGEX "/host/cli/")
 add_library(bareperf_host STATIC ${sources})
 target_include_directories(bareperf_host PUBLIC . ../format ../include)
 target_compile_definitions(bareperf_host PUBLIC _GNU_SOURCE BAREPERF_VERSION="${PROJECT_VERSION}")
-target_link_libraries(bareperf_host PUBLIC PkgConfig::HOST_LIBRARIES Threads::Threads iberty m)
+target_link_libraries(bareperf_host PUBLIC PkgConfig::HOST_LIBRARIES Threads::Threads iberty m Zydis
+                      ${CMAKE_DL_LIBS})
 bareperf_strict_warnings(bareperf_host)
 
 # Each file in cli/commands is one subcommand.

@@ -2,12 +2,14 @@
 
 #include <pthread.h>
 
-static void (*handler)(enum notice_kind kind, const char *text);
+static notice_handler *handler;
 static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 
-void notice_set_handler(void (*show)(enum notice_kind kind, const char *text))
+notice_handler *notice_set_handler(notice_handler *show)
 {
+    notice_handler *earlier = handler;
     handler = show;
+    return earlier;
 }
 
 PRINTF_LIKE(2, 0) static void send(enum notice_kind kind, const char *format, va_list arguments)

@@ -10,8 +10,10 @@ enum notice_kind {
     NOTICE_STATUS, /* replaces the last status; an empty one clears it */
 };
 
-/* Calls to `show` never overlap. Without one, notices are dropped. */
-void notice_set_handler(void (*show)(enum notice_kind kind, const char *text));
+typedef void notice_handler(enum notice_kind kind, const char *text);
+
+/* Calls to `show` never overlap. Without one, notices are dropped. Returns the earlier handler. */
+notice_handler *notice_set_handler(notice_handler *show);
 
 /* Each takes one line, worded as an error's message is, from any thread. */
 PRINTF_LIKE(1, 2) void notice_note(const char *format, ...);
