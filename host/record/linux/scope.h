@@ -1,0 +1,30 @@
+/* Which tasks and CPUs are measured. */
+#ifndef BAREPERF_RECORD_LINUX_SCOPE_H
+#define BAREPERF_RECORD_LINUX_SCOPE_H
+
+#include "base/error.h"
+#include "record/options.h"
+
+struct scope {
+    id_list pids; /* the processes that `tids` belong to */
+    id_list tids; /* empty: everything that runs on `cpus` */
+    id_list cpus;
+    bool has_whole_processes;
+    bool inherits;       /* later threads and children are measured too */
+    bool starts_at_exec; /* the one task is a child that has yet to run its program */
+    const char *program; /* that child's, or NULL */
+};
+
+/*
+ * From the options' pids, tids, cpus, is_system_wide and omits_children. If those name nothing,
+ * the scope is `child`, which waits to run options->command. Free it even after a failure.
+ */
+struct error *scope_resolve(struct scope *scope, const struct measure_options *options,
+                            uint32_t child);
+/* Lists the processes' threads again. Returns whether there are new ones. */
+bool scope_refresh(struct scope *scope);
+/* Whether every process or thread that was named has ended. */
+bool scope_has_ended(const struct scope *scope);
+void scope_free(struct scope *scope);
+
+#endif

@@ -1,0 +1,51 @@
+/* What the flags of `stat` and `record` ask for, on Linux or on a board. */
+#ifndef BAREPERF_RECORD_OPTIONS_H
+#define BAREPERF_RECORD_OPTIONS_H
+
+#include "base/vec.h"
+
+enum call_graph {
+    CALL_GRAPH_NONE,
+    CALL_GRAPH_UNWOUND, /* -g: stack memory is unwound while recording */
+    CALL_GRAPH_FP,      /* frame pointers, and enough stack memory to find a leaf's caller */
+    CALL_GRAPH_DWARF,   /* stack memory goes into the file */
+};
+
+/* All zeros is "no flags". A number that is 0 was not given. */
+struct measure_options {
+    text_list events; /* one for each event; a {group} is one item */
+    uint64_t period;  /* in each event's own unit */
+    uint64_t frequency;
+    bool is_prescaled; /* cycles are counted in units of 64 */
+
+    id_list pids, tids, cpus;
+    bool is_system_wide;
+    bool omits_children;
+    char **command; /* ends with NULL; NULL if there is none */
+    double duration_s;
+
+    const char *output;
+    bool is_quiet;
+
+    /* Only `record` sets the rest. */
+    bool has_sample_mask;
+    uint32_t sample_mask; /* enum PerfSampleType; its call-chain bit also sets `call_graph` */
+    enum call_graph call_graph;
+    uint64_t stack_bytes;
+    uint64_t ring_bytes; /* for each CPU */
+    unsigned compression_level;
+    bool wants_off_cpu;
+    bool wants_switches;
+    bool uses_timer;     /* samples through ptrace, without perf_event_open */
+    bool keeps_no_files; /* no copies of programs are kept by build id */
+};
+
+static inline void measure_options_free(struct measure_options *options)
+{
+    vec_free(&options->events);
+    vec_free(&options->pids);
+    vec_free(&options->tids);
+    vec_free(&options->cpus);
+}
+
+#endif
