@@ -89,6 +89,7 @@ struct sample {
     uint32_t pid, tid, cpu, section;
     uint64_t time; /* ns */
     uint64_t period;
+    uint64_t merged; /* how many more samples this one stands for; `period` is the sum of all */
     enum cpu_mode mode;
     uint64_t ip; /* with HAS_IP, it takes the place of the chain's first address in its mode */
 
