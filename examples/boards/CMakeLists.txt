@@ -31,3 +31,21 @@ target_sources(bareperf_board INTERFACE $<TARGET_OBJECTS:bareperf_board>)
 if(BAREPERF_ARCH MATCHES "^(armv7a|cortex_m)$")
   target_link_options(bareperf_board INTERFACE --specs=nosys.specs)
 endif()
+
+# bareperf_board_library(NAME [OPTION value]...)
+#
+# bareperf_add_library(), with the board's own options and its half of the port.
+include(${here}/../../target/library.cmake)
+function(bareperf_board_library name)
+  if(BAREPERF_ARCH STREQUAL "cortex_m")
+    set(BAREPERF_CLOCK_BITS 32)
+  endif()
+  bareperf_add_library(${name} ${ARGN})
+  target_sources(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/common/port.c)
+  target_include_directories(${name} PRIVATE
+                             $<TARGET_PROPERTY:bareperf_board,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${name} INTERFACE bareperf_board)
+  if(BAREPERF_ARCH STREQUAL "riscv")
+    target_compile_definitions(${name} PRIVATE BAREPERF_RISCV_EVENTS=1,2) # cycles, instructions
+  endif()
+endfunction()

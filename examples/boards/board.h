@@ -24,7 +24,6 @@ enum board_irq {
     /* The profiler's interrupts, which preempt the application's. */
     BOARD_IRQ_SAMPLE, /* a timer */
     BOARD_IRQ_PMU,    /* a counter has overflowed; not on Cortex-M */
-    BOARD_IRQ_CALL,   /* raised by another core; only with BOARD_MAX_CPUS > 1 */
     BOARD_IRQ_COUNT
 };
 
@@ -32,7 +31,10 @@ typedef void board_handler(void);
 
 /* Sets the handler, which all cores share, and enables the interrupt on the calling core. */
 void board_irq_attach(enum board_irq irq, board_handler *handler);
-void board_irq_raise(enum board_irq irq, unsigned cpu);
+/* Raises BOARD_IRQ_SOFTWARE on the calling core. */
+void board_irq_raise(void);
+/* The hardware's number for the application's interrupt that is being handled, or -1. */
+int board_active_irq(void);
 
 /* Makes the calling core's timer interrupt once, `ticks` of board_clock() from now. Its handler
  * must start or stop it. */

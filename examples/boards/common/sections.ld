@@ -4,14 +4,15 @@ ENTRY(board_reset)
 SECTIONS
 {
     .text : {
-        board_text_start = .;
+        __bareperf_code_start = .;
         KEEP(*(.vectors))
         *(.text .text.*)
-        board_text_end = .;
+        __bareperf_code_end = .;
     } > CODE
     .note.gnu.build-id : {
-        board_build_id_note = .;
+        __bareperf_note_start = .;
         KEEP(*(.note.gnu.build-id))
+        __bareperf_note_end = .;
     } > CODE
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > CODE
     .eh_frame : { KEEP(*(.eh_frame)) } > CODE
@@ -30,10 +31,11 @@ SECTIONS
         *(.sbss .sbss.* .bss .bss.* COMMON)
         board_bss_end = .;
     } > RAM
-    /* A stack of 16 KB for each core. */
+    /* A stack of 16 KB for each core, the first core's on top. */
     .stacks (NOLOAD) : ALIGN(16) {
-        board_stacks = .;
+        __bareperf_stack_start = .;
         . += 2 * 16K;
+        __bareperf_stack_end = .;
     } > RAM
     __heap_start = .;
     __heap_end = ORIGIN(RAM) + LENGTH(RAM);

@@ -107,12 +107,18 @@ void board_irq_attach(enum board_irq irq, board_handler *handler)
     }
 }
 
-void board_irq_raise(enum board_irq irq, unsigned cpu)
+void board_irq_raise(void)
 {
-    (void)irq;
-    (void)cpu;
     NVIC_ISPR = 1u << SOFTWARE_IRQ;
     synchronise();
+}
+
+int board_active_irq(void)
+{
+    int exception;
+
+    __asm__ volatile("mrs %0, ipsr" : "=r"(exception));
+    return exception != 0 ? exception : -1;
 }
 
 uintptr_t board_mask_all(void)

@@ -17,5 +17,6 @@
 #endif
 
 #define BOARD_MAX_CPUS 1
+#define BOARD_CORTEX_M
 
 #endif

@@ -8,7 +8,7 @@
     .section .vectors, "a"
     .global board_vectors
 board_vectors:
-    .word board_stacks + 0x4000, board_reset
+    .word __bareperf_stack_end, board_reset
     .rept 14
     .word board_fault_entry
     .endr

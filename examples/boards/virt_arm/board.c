@@ -1,6 +1,8 @@
 /* The `virt` board's PL011 UART, GICv2, generic timers and second core. */
 #include "runtime.h"
 
+#include <stdatomic.h>
+
 #define UART_DATA REGISTER(0x09000000)
 #define UART_FLAGS REGISTER(0x09000018)
 #define UART_CONTROL REGISTER(0x09000030)
@@ -16,6 +18,7 @@
 #define GICC_IAR REGISTER(0x0801000c)
 #define GICC_EOIR REGISTER(0x08010010)
 #define INTID_MASK 0x3ffu
+#define INTID_CALL 1u
 #define INTID_SWITCH 2u
 #define PRIORITY_PROFILER 0x00u
 #define PRIORITY_APPLICATION 0x80u
@@ -56,11 +59,16 @@ intptr_t board_psci_cpu_on(uintptr_t cpu, void (*entry)(void));
 struct board_frame *board_interrupt(struct board_frame *frame);
 
 static const uint8_t intids[BOARD_IRQ_COUNT] = {
-    [BOARD_IRQ_TICK] = 30, [BOARD_IRQ_SOFTWARE] = 0, [BOARD_IRQ_SAMPLE] = 27,
-    [BOARD_IRQ_PMU] = 23,  [BOARD_IRQ_CALL] = 1,
+    [BOARD_IRQ_TICK] = 30,
+    [BOARD_IRQ_SOFTWARE] = 0,
+    [BOARD_IRQ_SAMPLE] = 27,
+    [BOARD_IRQ_PMU] = 23,
 };
 static board_handler *handlers[32];
 static const struct board_frame *interrupted[BOARD_MAX_CPUS];
+static int active_irq[BOARD_MAX_CPUS] = {-1, -1};
+static atomic_bool started[BOARD_MAX_CPUS];
+static void (*_Atomic calls[BOARD_MAX_CPUS])(void);
 static void *(*choose_context)(void *context);
 
 void board_write(const void *bytes, size_t size)
@@ -118,9 +126,9 @@ void board_irq_attach(enum board_irq irq, board_handler *handler)
     enable(intids[irq], irq < BOARD_IRQ_SAMPLE ? PRIORITY_APPLICATION : PRIORITY_PROFILER);
 }
 
-void board_irq_raise(enum board_irq irq, unsigned cpu)
+void board_irq_raise(void)
 {
-    raise_on(cpu, intids[irq]);
+    raise_on(board_cpu(), intids[BOARD_IRQ_SOFTWARE]);
 }
 
 struct board_frame *board_interrupt(struct board_frame *frame)
@@ -136,13 +144,20 @@ struct board_frame *board_interrupt(struct board_frame *frame)
         interrupted[board_cpu()] = frame;
         handlers[intid]();
     } else {
+        active_irq[board_cpu()] = (int)intid;
         /* Until the end of the interrupt, the GIC passes only higher priorities. */
         __asm__ volatile(UNMASK ::: "memory");
         handlers[intid]();
         __asm__ volatile(MASK ::: "memory");
+        active_irq[board_cpu()] = -1;
     }
     GICC_EOIR = acknowledged;
     return frame;
+}
+
+int board_active_irq(void)
+{
+    return active_irq[board_cpu()];
 }
 
 const struct board_frame *board_interrupted(void)
@@ -195,7 +210,29 @@ unsigned board_cpu(void)
 
 bool board_start_cpu(unsigned cpu, void (*entry)(void))
 {
-    return cpu < BOARD_MAX_CPUS && board_psci_cpu_on(cpu, entry) == 0;
+    if (cpu >= BOARD_MAX_CPUS || board_psci_cpu_on(cpu, entry) != 0)
+        return false;
+    while (!started[cpu])
+        __asm__ volatile("yield");
+    return true;
+}
+
+static void answer_call(void)
+{
+    calls[board_cpu()]();
+    calls[board_cpu()] = NULL;
+}
+
+void board_call_other_cpu(void (*function)(void))
+{
+    unsigned other = 1 - board_cpu();
+
+    if (!started[other])
+        return;
+    calls[other] = function;
+    raise_on(other, INTID_CALL);
+    while (calls[other] != NULL)
+        __asm__ volatile("yield");
 }
 
 void board_on_switch(void *(*choose)(void *context))
@@ -225,5 +262,8 @@ void board_init(void)
     GICD_CTLR = 1;
     GICC_PMR = PRIORITY_ALL;
     GICC_CTLR = 1;
+    handlers[INTID_CALL] = answer_call;
+    enable(INTID_CALL, PRIORITY_PROFILER);
+    started[board_cpu()] = true;
     __asm__ volatile(UNMASK ::: "memory");
 }

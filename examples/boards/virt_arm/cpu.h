@@ -17,6 +17,18 @@ struct board_frame {
 #endif
 };
 
+static inline uintptr_t board_frame_pointer(const struct board_frame *frame)
+{
+#ifdef __aarch64__
+    return frame->fp;
+#else
+    return frame->r[frame->status & 0x20 ? 7 : 11]; /* by the Thumb bit */
+#endif
+}
+
+/* Runs the function in an interrupt of the other core, if that has started, and waits for it. */
+void board_call_other_cpu(void (*function)(void));
+
 /* In a handler of the profiler's interrupts: the interrupted code's registers. */
 const struct board_frame *board_interrupted(void);
 

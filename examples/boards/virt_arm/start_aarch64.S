@@ -19,8 +19,8 @@ function board_reset
     mov x19, x0
     mrs x20, mpidr_el1
     and x20, x20, #0xff
-    ldr x0, =board_stacks + 0x4000
-    add x0, x0, x20, lsl #14
+    ldr x0, =__bareperf_stack_end
+    sub x0, x0, x20, lsl #14
     mov sp, x0
     mov x29, #0
     ldr x0, =board_tls - 16

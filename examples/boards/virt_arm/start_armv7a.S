@@ -26,8 +26,8 @@ function board_reset
     mov r4, r0
     mrc p15, 0, r5, c0, c0, 5 /* MPIDR */
     and r5, r5, #0xff
-    ldr r0, =board_stacks + 0x4000
-    add sp, r0, r5, lsl #14
+    ldr r0, =__bareperf_stack_end
+    sub sp, r0, r5, lsl #14
     mov fp, #0
     mov r7, #0
     ldr r0, =vectors

@@ -30,9 +30,6 @@
 #define CAUSE_PMU 13
 #define APPLICATION_INTERRUPTS (1u << CAUSE_SWITCH | 1u << CAUSE_SOFTWARE | 1u << CAUSE_TICK)
 
-#define REGISTER_TP 4
-#define REGISTER_A0 10
-
 /* These two meet the start-up code. */
 extern char board_tls[];
 struct board_frame *board_interrupt(struct board_frame *frame);
@@ -45,6 +42,7 @@ static const uint8_t causes[BOARD_IRQ_COUNT] = {
 };
 static board_handler *handlers[16];
 static const struct board_frame *interrupted;
+static int active_irq = -1;
 static void *(*choose_context)(void *context);
 
 void board_write(const void *bytes, size_t size)
@@ -100,10 +98,8 @@ void board_irq_attach(enum board_irq irq, board_handler *handler)
     CSR_SET("mie", 1u << causes[irq]);
 }
 
-void board_irq_raise(enum board_irq irq, unsigned cpu)
+void board_irq_raise(void)
 {
-    (void)irq;
-    (void)cpu;
     MSIP = 1;
     __asm__ volatile("fence.i" ::: "memory");
 }
@@ -115,7 +111,7 @@ struct board_frame *board_interrupt(struct board_frame *frame)
 
     CSR_READ("mcause", cause);
     if (cause >= 0)
-        board_fault((uintptr_t)cause, frame->x[BOARD_FRAME_PC]);
+        board_fault((uintptr_t)cause, frame->pc);
     cause &= 0xf;
     if (cause == CAUSE_SWITCH) {
         CSR_CLEAR("mip", 1u << CAUSE_SWITCH, saved);
@@ -128,12 +124,19 @@ struct board_frame *board_interrupt(struct board_frame *frame)
     }
     if (cause == CAUSE_SOFTWARE)
         MSIP = 0;
+    active_irq = (int)cause;
     saved = board_lock();
     board_unmask_all(MSTATUS_MIE);
     handlers[cause]();
     board_mask_all();
     board_unlock(saved);
+    active_irq = -1;
     return frame;
+}
+
+int board_active_irq(void)
+{
+    return active_irq;
 }
 
 const struct board_frame *board_interrupted(void)
@@ -199,10 +202,10 @@ void *board_new_context(void *top, void (*entry)(void))
 {
     struct board_frame *frame = (struct board_frame *)top - 1;
 
-    *frame = (struct board_frame){{[BOARD_FRAME_PC] = (uintptr_t)board_task_start,
-                                   [BOARD_FRAME_STATUS] = TASK_STATUS,
-                                   [REGISTER_TP] = (uintptr_t)board_tls,
-                                   [REGISTER_A0] = (uintptr_t)entry}};
+    *frame = (struct board_frame){.pc = (uintptr_t)board_task_start,
+                                  .status = TASK_STATUS,
+                                  .tp = (uintptr_t)board_tls,
+                                  .a0 = (uintptr_t)entry};
     return frame;
 }
 

@@ -15,7 +15,7 @@
     .section .vectors, "ax"
 function board_reset
     .cfi_undefined ra
-    la sp, board_stacks + 0x4000
+    la sp, __bareperf_stack_end
     la tp, board_tls
     li s0, 0
     la t0, board_interrupt_entry

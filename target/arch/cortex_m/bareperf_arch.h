@@ -1,0 +1,42 @@
+/* Cortex-M, from ARMv6-M to ARMv8-M. target/core/arch.h has the contract. */
+#ifndef BAREPERF_ARCH_CORTEX_M_H
+#define BAREPERF_ARCH_CORTEX_M_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BAREPERF_ARCH_ID BAREPERF_STREAM_ARCH_CORTEX_M
+#define BAREPERF_ARCH_CODE_SHIFT 1
+
+/* clang's frame records. */
+#define BAREPERF_ARCH_FRAME_NEXT 0
+#define BAREPERF_ARCH_FRAME_RETURN 1
+#define BAREPERF_ARCH_LEAF_RECORDS 0
+#if BAREPERF_BACKTRACE && BAREPERF_FRAME_POINTERS && !defined(__clang__)
+#error "GCC's frame pointers form no chain in Thumb code: turn FRAME_POINTERS or BACKTRACE off"
+#endif
+
+#include "cortex_m_frame.h"
+
+#define CORTEX_M_READ(address) (*(const volatile uint32_t *)(address))
+#define CORTEX_M_WRITE(address, value) (*(volatile uint32_t *)(address) = (value))
+
+static inline __attribute__((always_inline)) uintptr_t bareperf_arch_irq_save(void)
+{
+    uintptr_t primask;
+    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(primask) : : "memory");
+    return primask;
+}
+
+static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uintptr_t saved)
+{
+    __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
+}
+
+static inline bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code)
+{
+    return cortex_m_is_exc_return((uint32_t)word) ||
+           (follows_code && cortex_m_is_stacked_xpsr((uint32_t)word));
+}
+
+#endif
