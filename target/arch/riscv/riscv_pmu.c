@@ -207,7 +207,7 @@ void bareperf_arch_pmu_program(uint32_t counter, uint32_t code, uint32_t needs)
         RISCV_CLEAR(RISCV_MCOUNTINHIBIT, (1U << counter) & RISCV_FIXED);
         RISCV_SET(RISCV_MCOUNTINHIBIT, (1U << counter) & ~RISCV_FIXED);
     }
-    /* Some cores let only one counter have an event, and free it only on a write of zero. */
+    /* QEMU goes on counting the old event until it sees a zero. */
     riscv_write_event(counter, 0);
     riscv_write_event(counter, riscv_event_of(code));
 }
