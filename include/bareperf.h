@@ -84,14 +84,14 @@ uint64_t bareperf_elapsed_us(void);
 /* Totals over all cores since boot, modulo 2^32. */
 struct bareperf_losses {
     uint32_t produced;   /* samples taken: each is read, waits in the buffer, or is lost */
-    uint32_t lost;       /* samples dropped, overwritten, or discarded by LOS_PerfInit */
+    uint32_t lost;       /* samples dropped or overwritten */
     uint32_t lost_other; /* timeline and count records dropped */
 };
 void bareperf_losses(struct bareperf_losses *losses);
 
 /*
  * While running, reads give whole chunks of the stream, so the newest samples wait for up to a
- * quarter of a second. This releases the calling core's at once, at some cost in bytes.
+ * quarter of a second. After this call the next reads give all of their own core's at once.
  */
 void bareperf_flush(void);
 

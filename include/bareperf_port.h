@@ -62,6 +62,10 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
  * BAREPERF_MAPPINGS. */
 bool bareperf_port_mapping(uintptr_t address, struct bareperf_mapping *mapping);
 
+/* Whether reading the code at this address cannot fault. With BAREPERF_MAPPINGS and
+ * BAREPERF_CLASSIC_FORMAT, which looks at call instructions to find a leaf's caller. */
+bool bareperf_port_is_readable(uintptr_t address);
+
 /* The image's .note.gnu.build-id section (link with --build-id), or NULL. */
 const void *bareperf_port_build_note(void);
 

@@ -1,0 +1,40 @@
+/* Where samples go. The stream's writer or the classic one is built, never both. */
+#ifndef BAREPERF_CORE_OUTPUT_H
+#define BAREPERF_CORE_OUTPUT_H
+
+#include "core/state.h"
+
+/* Takes a word-aligned buffer, or returns false and keeps the old one if it is too small. */
+bool bareperf_output_init(void *buffer, uint32_t size);
+
+/* Before the first core starts and after the last has stopped, in a run that has output. */
+void bareperf_output_begin(void);
+void bareperf_output_end(void);
+
+/* LOS_PerfDataRead, for one caller at a time. */
+uint32_t bareperf_output_read(uint8_t *dest, uint32_t size);
+
+/* Nonzero during that call, and while the buffer is swapped. */
+extern uint32_t bareperf_reading;
+
+/* The rest run with interrupts masked. */
+
+/*
+ * Filters, walks the stack and stores one sample, or counts it as lost. detail is a software
+ * event's value, or any other event's lateness. The application's hooks run last, and may stop the
+ * measurement.
+ */
+void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t detail);
+
+/* The classic format has no records but samples. */
+#if BAREPERF_CLASSIC_FORMAT
+#define bareperf_output_start_cpu() ((void)0)
+#define bareperf_output_stop_cpu() ((void)0)
+#define bareperf_output_task_changed() ((void)0)
+#else
+void bareperf_output_start_cpu(void);
+void bareperf_output_stop_cpu(void);
+void bareperf_output_task_changed(void);
+#endif
+
+#endif

@@ -1,0 +1,239 @@
+#include "core/ring.h"
+
+#include "core/clock.h"
+
+#if !BAREPERF_CLASSIC_FORMAT
+
+#define RING_MIN_SLOT_SIZE 224U
+#define RING_USUAL_MIN_SLOTS 4U
+
+struct bareperf_ring bareperf_cpu_rings[BAREPERF_CPUS];
+__attribute__((used)) struct bareperf_rings_header *bareperf_rings;
+
+static uint32_t ring_number(const struct bareperf_ring *ring)
+{
+    return BAREPERF_SMP ? (uint32_t)(ring - bareperf_cpu_rings) : 0;
+}
+
+static struct bareperf_ring_state *ring_states(void)
+{
+    return (struct bareperf_ring_state *)(bareperf_rings + 1);
+}
+
+static struct bareperf_chunk_header *ring_slot(const struct bareperf_ring *ring, uint32_t position)
+{
+    uint32_t slots = bareperf_rings->slots;
+    uint32_t slot = ring_number(ring) * slots + (position < slots ? position : position - slots);
+    uint32_t *first = (uint32_t *)(ring_states() + BAREPERF_CPUS);
+    return (struct bareperf_chunk_header *)(first + slot * (bareperf_rings->slot_size / 4));
+}
+
+static uint32_t ring_after(uint32_t position)
+{
+    return position + 1 == 2 * bareperf_rings->slots ? 0 : position + 1;
+}
+
+static uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
+{
+    return BAREPERF_PEEK(ring->dropped[kind][0]) + BAREPERF_PEEK(ring->dropped[kind][1]);
+}
+
+void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, bool nested)
+{
+    BAREPERF_POKE(ring->dropped[kind][nested], ring->dropped[kind][nested] + 1);
+    *(kind == BAREPERF_LOST_SAMPLE ? &ring->shared->lost : &ring->shared->lost_other) =
+        ring_losses(ring, kind);
+}
+
+/* Until the chunk is closed, its losses are those that the chunk before it reported. */
+static void ring_open(struct bareperf_ring *ring, uint32_t position, uint32_t lost,
+                      uint32_t lost_other)
+{
+    struct bareperf_chunk_header *chunk = ring_slot(ring, position);
+
+    chunk->marker_and_version = BAREPERF_CHUNK_MARKER | BAREPERF_STREAM_VERSION << 24;
+    chunk->length = sizeof *chunk;
+    chunk->cpu = (uint8_t)ring_number(ring);
+    chunk->flags = 0;
+    chunk->sequence = ring->sequence++;
+    chunk->stored = ring->stored;
+    chunk->lost = lost;
+    chunk->lost_other = lost_other;
+    ring->chunk = chunk;
+    ring->cursor = (uint8_t *)(chunk + 1);
+    ring->limit = NULL;
+    bareperf_release(&ring->shared->head, position);
+}
+
+/* Frees the oldest slot, unless a reader is in it. */
+static bool ring_overwrite(struct bareperf_ring *ring, uint32_t tail)
+{
+    if ((tail & BAREPERF_TAIL_CLAIMED) != 0 ||
+        !bareperf_swap_if(&ring->shared->tail, tail, ring_after(tail))) {
+        return false;
+    }
+    uint32_t samples = ring_slot(ring, ring_after(tail))->stored - ring_slot(ring, tail)->stored;
+    BAREPERF_POKE(ring->discarded, ring->discarded + samples);
+    return true;
+}
+
+static bool ring_close(struct bareperf_ring *ring)
+{
+    uint32_t slots = bareperf_rings->slots;
+    uint32_t flags = BAREPERF_PEEK(bareperf_rings->flags);
+    uint32_t head = ring->shared->head;
+    uint32_t tail = bareperf_acquire(&ring->shared->tail);
+    uint32_t oldest = tail & ~BAREPERF_TAIL_CLAIMED;
+    uint32_t used = (head >= oldest ? head : head + 2 * slots) - oldest + 1;
+
+    if (used >= slots) {
+        if (!BAREPERF_EXTRAS || (flags & BAREPERF_CHUNK_OVERWRITES) == 0 ||
+            !ring_overwrite(ring, tail)) {
+            return false;
+        }
+    } else if (used == slots / PERF_BUFFER_WATERMARK_ONE_N) {
+        ring->crossed_watermark = true;
+    }
+
+    struct bareperf_chunk_header *chunk = ring->chunk;
+    uint8_t *end = ring->cursor;
+    while (((uintptr_t)end & 3) != 0) {
+        *end++ = BAREPERF_TAG_PAD;
+    }
+    bareperf_ring_commit(ring, end);
+    chunk->flags = (uint8_t)flags;
+    chunk->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
+    chunk->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
+    ring_open(ring, ring_after(head), chunk->lost, chunk->lost_other);
+    return true;
+}
+
+static bool ring_is_blank(const struct bareperf_ring *ring)
+{
+    return ring->chunk->length == sizeof *ring->chunk;
+}
+
+bool bareperf_ring_next_chunk(struct bareperf_ring *ring)
+{
+    /* Even a short record must not get in after a loss: losses are known to be at chunks' ends. */
+    ring->limit = NULL;
+    if (BAREPERF_EXTRAS && ring->frozen) {
+        return false;
+    }
+    if (!ring_is_blank(ring) && !ring_close(ring)) {
+        ring->frozen = bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST);
+        return false;
+    }
+    if (BAREPERF_SMP) {
+        BAREPERF_POKE(ring->close_wanted, false);
+    }
+    ring->limit = (uint8_t *)ring->chunk + bareperf_rings->slot_size - BAREPERF_CHUNK_CRC_SIZE -
+                  BAREPERF_RING_SLACK;
+    return true;
+}
+
+struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring)
+{
+    uint32_t *tail = &ring->shared->tail;
+
+    for (;;) {
+        uint32_t oldest = bareperf_acquire(tail);
+        if (oldest == bareperf_acquire(&ring->shared->head)) {
+            return NULL;
+        }
+        /* The swap fails only if the writer has just overwritten that chunk. */
+        if (!BAREPERF_EXTRAS || bareperf_swap_if(tail, oldest, oldest | BAREPERF_TAIL_CLAIMED)) {
+            return ring_slot(ring, oldest);
+        }
+    }
+}
+
+void bareperf_ring_give_back(struct bareperf_ring *ring)
+{
+    uint32_t *tail = &ring->shared->tail;
+    bareperf_release(tail, ring_after(BAREPERF_PEEK(*tail) & ~BAREPERF_TAIL_CLAIMED));
+}
+
+static void ring_close_if_news(struct bareperf_ring *ring)
+{
+    const struct bareperf_chunk_header *chunk = ring->chunk;
+
+    if (!ring->busy) {
+        ring->busy = true;
+        BAREPERF_IN_ORDER();
+        if (!ring_is_blank(ring) || chunk->lost != ring_losses(ring, BAREPERF_LOST_SAMPLE) ||
+            chunk->lost_other != ring_losses(ring, BAREPERF_LOST_OTHER)) {
+            (void)ring_close(ring);
+            ring->crossed_watermark = false; /* the reader is here already */
+        }
+        BAREPERF_IN_ORDER();
+        ring->busy = false;
+    }
+}
+
+void bareperf_ring_close_early(struct bareperf_ring *ring)
+{
+    uintptr_t saved = bareperf_arch_irq_save();
+
+    if (ring_number(ring) == bareperf_cpu_number()) {
+        ring_close_if_news(ring);
+    } else if (bareperf_swap_if(&bareperf_state.status, PERF_STOPPED, BAREPERF_CLOSING_CHUNKS)) {
+        ring_close_if_news(ring);
+        bareperf_release(&bareperf_state.status, PERF_STOPPED);
+    } else {
+        BAREPERF_POKE(ring->close_wanted, true);
+    }
+    bareperf_arch_irq_restore(saved);
+}
+
+bool bareperf_rings_init(void *buffer, uint32_t size)
+{
+    static uint32_t generation;
+    const uint32_t headers =
+        sizeof(struct bareperf_rings_header) + BAREPERF_CPUS * sizeof(struct bareperf_ring_state);
+
+    if (size < headers + BAREPERF_CPUS * 2 * RING_MIN_SLOT_SIZE) {
+        return false;
+    }
+    uint32_t share = (size - headers) / BAREPERF_CPUS;
+    uint32_t slots = (share - 1) / BAREPERF_CHUNK_MAX + 1;
+    if (slots < RING_USUAL_MIN_SLOTS) {
+        slots = share < RING_USUAL_MIN_SLOTS * RING_MIN_SLOT_SIZE ? 2 : RING_USUAL_MIN_SLOTS;
+    }
+
+    struct bareperf_rings_header *rings = buffer;
+    rings->magic[0] = BAREPERF_RINGS_MAGIC_0;
+    rings->magic[1] = BAREPERF_RINGS_MAGIC_1;
+    rings->generation = ++generation;
+    rings->cpus = BAREPERF_CPUS;
+    rings->slots = slots;
+    rings->slot_size = (uint32_t)bareperf_divide(share, slots) & ~3U;
+    rings->flags = BAREPERF_CHUNK_STOPPED;
+    bareperf_rings = rings;
+
+    for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
+        struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
+        ring->shared = &ring_states()[cpu];
+        ring->shared->tail = 0;
+        ring->shared->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
+        ring->shared->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
+        ring_open(ring, 0, ring->shared->lost, ring->shared->lost_other);
+    }
+    return true;
+}
+
+void bareperf_losses(struct bareperf_losses *losses)
+{
+    losses->produced = 0;
+    losses->lost = 0;
+    losses->lost_other = 0;
+    for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
+        const struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
+        uint32_t dropped = ring_losses(ring, BAREPERF_LOST_SAMPLE);
+        losses->produced += dropped + BAREPERF_PEEK(ring->stored);
+        losses->lost += dropped + BAREPERF_PEEK(ring->discarded);
+        losses->lost_other += ring_losses(ring, BAREPERF_LOST_OTHER);
+    }
+}
+
+#endif

@@ -1,0 +1,106 @@
+#include "core/tasks.h"
+
+#include "core/output.h"
+#include "pmu/source.h"
+
+#if BAREPERF_TASKS
+
+enum {
+    TASK_ROW_FREE,
+    TASK_ROW_USED,
+    TASK_ROW_BEING_CLAIMED,
+};
+
+static bool has_task_counts(void)
+{
+    return BAREPERF_EXTRAS && bareperf_state.task_counts_nr != 0;
+}
+
+static bool filter_passes(const struct bareperf_filter *filter, uint32_t id)
+{
+    for (uint32_t i = 0; i < filter->count; i++) {
+        if (filter->ids[i] == id) {
+            return true;
+        }
+    }
+    return filter->count == 0;
+}
+
+/* A task runs on one core at a time, so a row that another core is claiming is not this task's. */
+static struct bareperf_task_counts *find_task_row(uint32_t task)
+{
+    for (uint32_t i = 0; i < bareperf_state.task_counts_nr; i++) {
+        struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
+        uint32_t used = bareperf_acquire(&row->used);
+        if (used == TASK_ROW_USED && row->task == task) {
+            return row;
+        }
+        if (used == TASK_ROW_FREE &&
+            bareperf_swap_if(&row->used, TASK_ROW_FREE, TASK_ROW_BEING_CLAIMED)) {
+            row->task = task;
+            bareperf_release(&row->used, TASK_ROW_USED);
+            return row;
+        }
+    }
+    return NULL;
+}
+
+/* A row loses the core's totals when its task comes in, and gains them when it goes out. */
+static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process)
+{
+    cpu->task = task;
+    cpu->process = process;
+    cpu->selected = filter_passes(&bareperf_state.tasks, task) &&
+                    filter_passes(&bareperf_state.processes, process);
+    if (BAREPERF_EXTRAS) {
+        cpu->task_row = cpu->selected ? find_task_row(task) : NULL;
+        for (uint32_t i = 0; cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
+            cpu->task_row->counts[i] -= cpu->counts[i];
+        }
+    }
+}
+
+void bareperf_tasks_stop(struct bareperf_cpu *cpu)
+{
+    for (uint32_t i = 0; BAREPERF_EXTRAS && cpu->task_row != NULL && i < bareperf_state.event_count;
+         i++) {
+        cpu->task_row->counts[i] += cpu->counts[i];
+    }
+}
+
+void bareperf_tasks_start(struct bareperf_cpu *cpu)
+{
+    enter_task(cpu, bareperf_port_task(), bareperf_port_process());
+}
+
+void bareperf_tasks_begin(void)
+{
+    for (uint32_t i = 0; BAREPERF_EXTRAS && i < bareperf_state.task_counts_nr; i++) {
+        struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
+        row->used = TASK_ROW_FREE;
+        for (uint32_t event = 0; event < PERF_MAX_EVENT; event++) {
+            row->counts[event] = 0;
+        }
+    }
+    BAREPERF_POKE(bareperf_hooks_armed[BAREPERF_ARMED_SWITCHES], 1);
+}
+
+void bareperf_task_switched(uint32_t task, uint32_t process)
+{
+    uintptr_t saved = bareperf_arch_irq_save();
+    struct bareperf_cpu *cpu = bareperf_this_cpu();
+
+    if (cpu->running) {
+        if (BAREPERF_HW_PMU && (bareperf_state.filtered || has_task_counts())) {
+            bareperf_hardware_collect(cpu);
+        }
+        bareperf_tasks_stop(cpu);
+        enter_task(cpu, task, process);
+        if (bareperf_state.writes) {
+            bareperf_output_task_changed();
+        }
+    }
+    bareperf_arch_irq_restore(saved);
+}
+
+#endif
