@@ -3,41 +3,6 @@
 #include "core/clock.h"
 #include "pmu/source.h"
 
-#if BAREPERF_KEEPS_COUNTS
-
-/* Hardware, timed and software events in the order of their ids, then the name of any other. */
-static const char event_names[] = "cycles\0instructions\0dcache\0dcache-misses\0icache\0"
-                                  "icache-misses\0branches\0branches-misses\0timed\0task switch\0"
-                                  "irq response\0mem alloc\0mux pend\0unknown";
-
-const char *bareperf_event_name(uint32_t type, uint32_t id)
-{
-    uint32_t index = PERF_COUNT_HW_MAX + PERF_COUNT_SW_MAX;
-
-    if (type == PERF_EVENT_TYPE_HW && id < PERF_COUNT_HW_MAX) {
-        index = id;
-    } else if (type == PERF_EVENT_TYPE_TIMED && id == PERF_COUNT_CPU_CLOCK) {
-        index = PERF_COUNT_HW_MAX;
-    } else if (type == PERF_EVENT_TYPE_SW && id != 0 && id < PERF_COUNT_SW_MAX) {
-        index = PERF_COUNT_HW_MAX + id;
-    }
-    for (uint32_t i = 0; BAREPERF_HW_PMU && type == PERF_EVENT_TYPE_RAW && i < PERF_COUNT_HW_MAX;
-         i++) {
-        if (bareperf_arch_pmu_code(i) == id) {
-            index = i;
-        }
-    }
-    const char *name = event_names;
-    while (index != 0) {
-        if (*name++ == '\0') {
-            index--;
-        }
-    }
-    return name;
-}
-
-#endif
-
 #if BAREPERF_COUNTING
 
 #define PRINT_MAX_NAME 32
@@ -81,14 +46,24 @@ static void print_line(const char *format, const char *name, const uint64_t *num
     bareperf_port_print(line);
 }
 
+static const char *printed_name(const struct bareperf_event *event)
+{
+    if (BAREPERF_EXTRAS && event->name != NULL) {
+        return event->name;
+    }
+    for (uint32_t id = 0; bareperf_is_hardware(event->type) && id < PERF_COUNT_HW_MAX; id++) {
+        if (bareperf_arch_pmu_code(id) == bareperf_event_code(event)) {
+            return bareperf_event_name(PERF_EVENT_TYPE_HW, id);
+        }
+    }
+    return bareperf_event_name(event->type, event->id);
+}
+
 static void print_counts(uint32_t index)
 {
     const struct bareperf_event *event = &bareperf_state.events[index];
-    const char *name = BAREPERF_EXTRAS ? event->name : NULL;
+    const char *name = printed_name(event);
 
-    if (name == NULL) {
-        name = bareperf_event_name(event->type, event->id);
-    }
     for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
         uint64_t numbers[] = {bareperf_event_code(event), cpu, bareperf_cpus[cpu].counts[index]};
         print_line("[%s] eventType: 0x%x [core %u]: %u\n", name, numbers);

@@ -179,7 +179,8 @@ static void put_state(uint32_t cpu, uint32_t key)
         writer->task = bareperf_cpus[cpu].task;
     }
     if (BAREPERF_TASKS && (writer->fields & BAREPERF_FIELD_PROCESS) != 0) {
-        out = put_change(out, BAREPERF_TAG_USE_PROCESS, writer->process, bareperf_cpus[cpu].process);
+        out =
+            put_change(out, BAREPERF_TAG_USE_PROCESS, writer->process, bareperf_cpus[cpu].process);
         writer->process = bareperf_cpus[cpu].process;
     }
     writer->ready_key = key;
@@ -398,7 +399,14 @@ void bareperf_output_start_cpu(void)
 
 void bareperf_output_stop_cpu(void)
 {
-    bareperf_cpu_rings[bareperf_cpu_number()].frozen = false;
+    struct bareperf_writer *writer = &bareperf_writers[bareperf_cpu_number()];
+    struct bareperf_ring *ring = &bareperf_cpu_rings[bareperf_cpu_number()];
+
+    ring->frozen = false;
+    /* A second copy, so that a short run survives damage to its first chunk. */
+    if (writer->described_since != (uint8_t)ring->sequence) {
+        writer->described = 0;
+    }
     for (uint32_t i = 0; BAREPERF_KEEPS_COUNTS && i < bareperf_state.event_count; i++) {
         put_count(BAREPERF_TAG_COUNT, i, bareperf_this_cpu()->counts[i], 0);
     }

@@ -10,7 +10,8 @@
 
 #if BAREPERF_BACKTRACE && BAREPERF_FRAME_POINTERS
 
-BAREPERF_INLINE void take_backtrace(struct bareperf_writer *writer, const struct bareperf_regs *regs,
+BAREPERF_INLINE void take_backtrace(struct bareperf_writer *writer,
+                                    const struct bareperf_regs *regs,
                                     struct bareperf_backtrace *backtrace)
 {
     struct bareperf_bounds bounds;
@@ -98,7 +99,8 @@ BAREPERF_INLINE bool describe_addresses(uint32_t cpu, const struct bareperf_regs
             return false;
         }
     }
-    return ((writer->fields & BAREPERF_FIELD_IP) == 0 || bareperf_describe_address(cpu, regs->pc)) &&
+    return ((writer->fields & BAREPERF_FIELD_IP) == 0 ||
+            bareperf_describe_address(cpu, regs->pc)) &&
            bareperf_ring_has_room(&bareperf_cpu_rings[cpu]);
 }
 

@@ -31,7 +31,8 @@ static void slice_add(struct bareperf_writer *writer, struct bareperf_backtrace 
         backtrace->flags |= BAREPERF_STACK_CUT;
     }
     struct bareperf_entry *entry = &writer->stack[backtrace->depth];
-    if (backtrace->depth < backtrace->unchanged && (entry->place != place || entry->value != value)) {
+    if (backtrace->depth < backtrace->unchanged &&
+        (entry->place != place || entry->value != value)) {
         backtrace->unchanged = backtrace->depth;
     }
     entry->place = place;
@@ -51,7 +52,8 @@ static bool slice_range_holds(const struct slice_range *range, uintptr_t address
 }
 
 /* Returns whether the range reaches the end of the stack. */
-static bool slice_find_range(uintptr_t sp, struct bareperf_bounds *bounds, struct slice_range *range)
+static bool slice_find_range(uintptr_t sp, struct bareperf_bounds *bounds,
+                             struct slice_range *range)
 {
     bareperf_port_bounds(sp, bounds);
     range->low = (sp + BAREPERF_WORD - 1) & SLICE_WORD_MASK;

@@ -88,8 +88,8 @@ BAREPERF_INLINE uintptr_t bareperf_zigzag(uintptr_t difference)
 uint8_t *bareperf_put_operand(uint8_t *out, uint32_t tag, uintptr_t operand);
 
 /*
- * Writes all that must come before a record with this key: a new chunk if there is no room, context,
- * metadata, the task's name and changes of state. Then there is room, or it returns false.
+ * Writes all that must come before a record with this key: a new chunk if there is no room,
+ * context, metadata, the task's name and changes of state. Then there is room, or it returns false.
  */
 bool bareperf_prepare(uint32_t cpu, uint32_t key);
 

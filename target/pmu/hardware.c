@@ -21,7 +21,8 @@ static struct hardware_cpu {
 
 static uint32_t hardware_needs(const struct bareperf_event *event)
 {
-    return (event->sampled ? BAREPERF_PMU_SAMPLES : 0) | (event->divided ? BAREPERF_PMU_DIVIDED : 0);
+    return (event->sampled ? BAREPERF_PMU_SAMPLES : 0) |
+           (event->divided ? BAREPERF_PMU_DIVIDED : 0);
 }
 
 static bool hardware_accept(struct bareperf_event *events, uint32_t index)

@@ -32,7 +32,8 @@ static uintptr_t link_callee(uintptr_t link, const struct bareperf_bounds *bound
         if (!exchanges && (call >> 24 & 0xF) != 0xB) {
             return 0;
         }
-        return after + 4 + (uintptr_t)((int32_t)(call << 8) >> 6) + (exchanges ? call >> 23 & 2 : 0);
+        return after + 4 + (uintptr_t)((int32_t)(call << 8) >> 6) +
+               (exchanges ? call >> 23 & 2 : 0);
     }
     if (first >> 11 != 0x1E || second >> 14 != 3) {
         return 0;

@@ -1,11 +1,13 @@
-/* The ARMv7 performance monitors: a cycle counter, which is number 31, and PMCR.N event counters. */
+/* The ARMv7 performance monitors: a cycle counter, which is number 31, and PMCR.N event counters.
+ */
 #include "armv7a_registers.h"
 #include "core/arch.h"
 
 #if BAREPERF_HW_PMU
 
 #define ARMV7A_CYCLE_COUNTER 31U
-#define ARMV7A_CODE_CYCLES 0xFFU /* LiteOS-A's name for the cycle counter; no event has this code */
+#define ARMV7A_CODE_CYCLES 0xFFU /* LiteOS-A's name for the cycle counter; no event has this code  \
+                                  */
 
 #define ARMV7A_PMCR_ENABLE 0x1U
 #define ARMV7A_PMCR_DIVIDE 0x8U
@@ -14,14 +16,10 @@
 uint32_t bareperf_arch_pmu_code(uint32_t id)
 {
     static const uint8_t codes[PERF_COUNT_HW_MAX] = {
-        [PERF_COUNT_HW_CPU_CYCLES] = ARMV7A_CODE_CYCLES,
-        [PERF_COUNT_HW_INSTRUCTIONS] = 0x08,
-        [PERF_COUNT_HW_DCACHE_REFERENCES] = 0x04,
-        [PERF_COUNT_HW_DCACHE_MISSES] = 0x03,
-        [PERF_COUNT_HW_ICACHE_REFERENCES] = 0x14,
-        [PERF_COUNT_HW_ICACHE_MISSES] = 0x01,
-        [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = 0x0C,
-        [PERF_COUNT_HW_BRANCH_MISSES] = 0x10,
+        [PERF_COUNT_HW_CPU_CYCLES] = ARMV7A_CODE_CYCLES, [PERF_COUNT_HW_INSTRUCTIONS] = 0x08,
+        [PERF_COUNT_HW_DCACHE_REFERENCES] = 0x04,        [PERF_COUNT_HW_DCACHE_MISSES] = 0x03,
+        [PERF_COUNT_HW_ICACHE_REFERENCES] = 0x14,        [PERF_COUNT_HW_ICACHE_MISSES] = 0x01,
+        [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = 0x0C,      [PERF_COUNT_HW_BRANCH_MISSES] = 0x10,
     };
     return codes[id];
 }
@@ -32,7 +30,8 @@ uint32_t bareperf_arch_pmu_pick(uint32_t code, uint32_t needs, uint32_t taken)
     if (code == ARMV7A_CODE_CYCLES) {
         return taken >> ARMV7A_CYCLE_COUNTER == 0 ? ARMV7A_CYCLE_COUNTER : BAREPERF_PMU_NONE;
     }
-    uint32_t counters = code < ARMV7A_CODE_CYCLES ? ARMV7A_PMCR_COUNTERS(ARMV7A_READ(ARMV7A_PMCR)) : 0;
+    uint32_t counters =
+        code < ARMV7A_CODE_CYCLES ? ARMV7A_PMCR_COUNTERS(ARMV7A_READ(ARMV7A_PMCR)) : 0;
     for (uint32_t counter = 0; counter < counters; counter++) {
         if ((taken >> counter & 1) == 0) {
             return counter;

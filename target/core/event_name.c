@@ -1,0 +1,31 @@
+/* The names of events. This file needs no other, so that a user-space program can link it. */
+#include "bareperf.h"
+
+#if BAREPERF_COUNTING || BAREPERF_EXTRAS
+
+/* Hardware, timed and software events in the order of their ids, then the name of any other. */
+static const char event_names[] = "cycles\0instructions\0dcache\0dcache-misses\0icache\0"
+                                  "icache-misses\0branches\0branches-misses\0timed\0task switch\0"
+                                  "irq response\0mem alloc\0mux pend\0unknown";
+
+const char *bareperf_event_name(uint32_t type, uint32_t id)
+{
+    uint32_t index = PERF_COUNT_HW_MAX + PERF_COUNT_SW_MAX;
+
+    if (type == PERF_EVENT_TYPE_HW && id < PERF_COUNT_HW_MAX) {
+        index = id;
+    } else if (type == PERF_EVENT_TYPE_TIMED && id == PERF_COUNT_CPU_CLOCK) {
+        index = PERF_COUNT_HW_MAX;
+    } else if (type == PERF_EVENT_TYPE_SW && id != 0 && id < PERF_COUNT_SW_MAX) {
+        index = PERF_COUNT_HW_MAX + id;
+    }
+    const char *name = event_names;
+    while (index != 0) {
+        if (*name++ == '\0') {
+            index--;
+        }
+    }
+    return name;
+}
+
+#endif

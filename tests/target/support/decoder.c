@@ -1,0 +1,287 @@
+#include "decoder.h"
+
+#include <string.h>
+
+struct decoder {
+    const uint8_t *at;
+    const uint8_t *end;
+    bool bad;
+    bool has_context;
+    uint64_t mask; /* of a word */
+    uint64_t shift, cache_bits, step, code, extra_push;
+    uint64_t cached_values[128];
+    uint64_t cached_gaps[128];
+    struct decoded now;
+};
+
+uint32_t decoder_crc(const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = 0xFFFFFFFF;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++) {
+            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
+        }
+    }
+    return ~crc;
+}
+
+static uint32_t little_endian(const uint8_t *bytes, int size)
+{
+    uint32_t value = 0;
+    while (size-- > 0) {
+        value = value << 8 | bytes[size];
+    }
+    return value;
+}
+
+static unsigned take_byte(struct decoder *d)
+{
+    d->bad |= d->at >= d->end;
+    return d->bad ? 0 : *d->at++;
+}
+
+static uint64_t take_varint(struct decoder *d)
+{
+    uint64_t value = 0;
+    for (int shift = 0; shift < 70; shift += 7) {
+        unsigned byte = take_byte(d);
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+    d->bad = true;
+    return 0;
+}
+
+static uint64_t take_signed(struct decoder *d)
+{
+    uint64_t value = take_varint(d);
+    return value >> 1 ^ (0 - (value & 1));
+}
+
+static unsigned slot_of(const struct decoder *d, uint64_t key)
+{
+    return (uint32_t)((uint32_t)key * 0x9E3779B1U) >> (32 - d->cache_bits);
+}
+
+static uint64_t code_address(const struct decoder *d)
+{
+    return d->code << d->shift & d->mask;
+}
+
+static void take_chain_entry(struct decoder *d)
+{
+    if (d->at < d->end && *d->at < 0x80) {
+        d->code = d->cached_values[take_byte(d)];
+    } else {
+        d->code = (d->code + take_signed(d)) & d->mask;
+        d->cached_values[slot_of(d, d->code)] = d->code;
+    }
+    d->now.values[d->now.depth++] = code_address(d);
+}
+
+static void take_slice_entry(struct decoder *d)
+{
+    unsigned byte = take_byte(d);
+    uint64_t gap = byte < 0x80 ? d->cached_gaps[byte] : byte & 31;
+    if (byte >= 0x80 && gap == 31) {
+        gap = take_signed(d);
+    }
+    uint64_t above = d->now.depth != 0 ? d->now.places[d->now.depth - 1] : 0;
+    uint64_t place = (above - gap * (d->mask > UINT32_MAX ? 8 : 4)) & d->mask;
+    uint64_t value = d->cached_values[byte & 0x7F];
+
+    if (byte >= 0x80) {
+        uint64_t bases[] = {code_address(d), place, 0, 0};
+        unsigned base = byte >> 5 & 3;
+        d->bad |= base == 3;
+        value = (bases[base] + take_signed(d)) & d->mask;
+        d->code = base == 0 ? value >> d->shift : d->code;
+        d->cached_gaps[slot_of(d, value + gap)] = gap;
+        d->cached_values[slot_of(d, value + gap)] = value;
+    }
+    d->now.places[d->now.depth] = place;
+    d->now.values[d->now.depth++] = value;
+}
+
+static void pop_entries(struct decoder *d, uint64_t count)
+{
+    d->bad |= count > d->now.depth;
+    d->now.depth -= d->bad ? 0 : (unsigned)count;
+}
+
+static void take_sample(struct decoder *d, unsigned tag)
+{
+    uint64_t push = (tag & 15) + d->extra_push;
+
+    if (d->now.fields & 0x10) {
+        d->step += take_signed(d);
+        d->now.time += d->step;
+    }
+    if (d->now.fields & 0x40) {
+        pop_entries(d, (tag >> 4) - 4);
+        d->bad |= push > DECODER_ENTRIES - d->now.depth;
+        for (; push > 0 && !d->bad; push--) {
+            (d->now.flags & 2 ? take_slice_entry : take_chain_entry)(d);
+        }
+    }
+    if (d->now.fields & 0x20) {
+        d->code = (d->code + take_signed(d)) & d->mask;
+        d->now.ip = code_address(d);
+    }
+}
+
+static void apply_context(struct decoder *d)
+{
+    struct decoded *now = &d->now;
+
+    now->flags = now->numbers[0];
+    now->fields = now->numbers[1];
+    d->shift = now->numbers[2];
+    d->cache_bits = now->numbers[3];
+    now->run = now->numbers[4];
+    now->section = now->numbers[5];
+    now->time = now->numbers[6] | now->numbers[7] << 32;
+    d->mask = now->flags & 4 ? UINT64_MAX : UINT32_MAX;
+    d->bad |= d->shift > 2 || d->cache_bits < 1 || d->cache_bits > 7;
+    d->has_context = true;
+    d->step = d->code = now->event = now->task = now->process = now->irq = 0;
+    now->depth = 0;
+    now->cut = false;
+    memset(d->cached_values, 0, sizeof d->cached_values);
+    memset(d->cached_gaps, 0, sizeof d->cached_gaps);
+}
+
+static void take_sized(struct decoder *d, unsigned tag)
+{
+    static const struct {
+        int numbers;
+        bool text;
+    } shapes[] = {{8, false}, {4, true}, {6, true}, {2, true}, {4, true}, {3, false}, {4, false}};
+    const uint8_t *chunk_end = d->end;
+    unsigned length = take_byte(d);
+
+    if (tag > 0x2E || length > (size_t)(d->end - d->at)) {
+        d->bad = true;
+        return;
+    }
+    d->end = d->at + length;
+    for (int i = 0; i < shapes[tag - 0x28].numbers; i++) {
+        d->now.numbers[i] = take_varint(d);
+    }
+    memset(d->now.text, 0, sizeof d->now.text);
+    uint64_t text_length = shapes[tag - 0x28].text ? take_varint(d) : 0;
+    for (uint64_t i = 0; i < text_length && !d->bad; i++) {
+        d->now.text[i] = (char)take_byte(d);
+    }
+    d->bad |= d->at != d->end;
+    d->end = chunk_end;
+    if (tag == 0x28) {
+        apply_context(d);
+    }
+}
+
+static void take_operand(struct decoder *d, unsigned tag)
+{
+    struct decoded *now = &d->now;
+    uint64_t *const targets[] = {&now->event, &now->task,     &now->process, &now->irq,
+                                 NULL,        &d->extra_push, &now->value,   &now->late,
+                                 &now->fp,    &now->outer_sp};
+    uint64_t operand = take_varint(d);
+
+    if (tag == 0x0C) {
+        pop_entries(d, operand);
+    } else if (tag <= 0x11) {
+        *targets[tag - 0x08] = operand;
+        now->has_fp |= tag == 0x10;
+    } else {
+        d->bad |= tag > 0x15;
+        now->time += operand;
+    }
+}
+
+/* Returns the number of samples. */
+static unsigned take_records(struct decoder *d, decoder_visit *visit, void *context)
+{
+    unsigned samples = 0;
+
+    while (d->at < d->end && !d->bad) {
+        unsigned tag = take_byte(d);
+        if (!d->has_context && tag != 0x28) {
+            d->bad = true;
+        } else if (tag >= 0x40) {
+            take_sample(d, tag);
+            samples++;
+        } else if (tag >= 0x28) {
+            take_sized(d, tag);
+        } else if (tag >= 0x08) {
+            take_operand(d, tag);
+        } else {
+            d->bad |= tag > 3;
+            d->now.link |= tag == 1;
+            d->now.cut = tag == 2 || (d->now.cut && tag != 3);
+        }
+        d->now.tag = tag < 0x40 ? tag : 0x40;
+        if (!d->bad && visit != NULL) {
+            visit(&d->now, context);
+        }
+        if (tag >= 0x40) {
+            d->now.link = d->now.has_fp = false;
+            d->extra_push = d->now.value = d->now.late = d->now.fp = d->now.outer_sp = 0;
+        }
+    }
+    return samples;
+}
+
+/* The length of the good chunk that starts here, without its CRC; or 0. */
+static size_t chunk_length(const uint8_t *bytes, size_t size)
+{
+    if (size < 28 || little_endian(bytes, 4) != 0x015042F5 || bytes[6] >= DECODER_CPUS) {
+        return 0;
+    }
+    size_t length = little_endian(bytes + 4, 2);
+    bool good = length >= 24 && length <= 1020 && length + 4 <= size &&
+                decoder_crc(bytes, length) == little_endian(bytes + length, 4);
+    return good ? length : 0;
+}
+
+struct decoded_totals decode_stream(const uint8_t *bytes, size_t size, decoder_visit *visit,
+                                    void *context)
+{
+    static struct decoder d;
+    struct decoded_totals totals = {0};
+    uint32_t stored[DECODER_CPUS] = {0};
+    uint32_t lost[DECODER_CPUS][2] = {{0}};
+
+    for (size_t at = 0; at < size;) {
+        const uint8_t *chunk = bytes + at;
+        size_t length = chunk_length(chunk, size - at);
+        if (length == 0) {
+            totals.skipped_bytes++;
+            at++;
+            continue;
+        }
+        unsigned cpu = chunk[6];
+        memset(&d, 0, sizeof d);
+        d.at = chunk + 24;
+        d.end = chunk + length;
+        d.now.cpu = cpu;
+        d.now.sequence = little_endian(chunk + 8, 4);
+        unsigned samples = take_records(&d, visit, context);
+
+        totals.chunks++;
+        totals.samples += samples;
+        totals.malformed += d.bad;
+        totals.missing += little_endian(chunk + 12, 4) - stored[cpu];
+        totals.lost += little_endian(chunk + 16, 4) - lost[cpu][0];
+        totals.lost_other += little_endian(chunk + 20, 4) - lost[cpu][1];
+        totals.last_flags = chunk[7];
+        stored[cpu] = little_endian(chunk + 12, 4) + samples;
+        lost[cpu][0] = little_endian(chunk + 16, 4);
+        lost[cpu][1] = little_endian(chunk + 20, 4);
+        at += length + 4;
+    }
+    return totals;
+}
