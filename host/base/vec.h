@@ -59,6 +59,17 @@ static inline NEVER_NULL void *vec_grown(void *items, size_t *capacity, size_t n
          item && item < (vec)->items + (vec)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Keeps, in order, each `item` for which the condition holds. */
+#define vec_keep(item, vec, condition)                                                             \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        vec_each(item, vec) {                                                                      \
+            if (condition)                                                                         \
+                (vec)->items[kept_++] = *(item);                                                   \
+        }                                                                                          \
+        (vec)->count = kept_;                                                                      \
+    } while (0)
+
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
 

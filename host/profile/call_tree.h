@@ -18,7 +18,7 @@ struct branch_member {
 
 struct branch {
     enum tree_kind kind;
-    const struct frame *frame;
+    const struct frame *frame; /* NULL for a row that is no one function */
     struct total total;
     VEC(struct branch_member) members;
 };

@@ -19,6 +19,8 @@ struct profile;
 bool filter_admits_context(const struct filter *filter, const struct context *context);
 /* A flag for each of the profile's stacks, to free(); NULL if all are admitted. */
 bool *filter_admitted_stacks(const struct filter *filter, const struct profile *profile);
+/* Removes from a profile what is not admitted. Times are left to whoever reads the samples. */
+void filter_apply(const struct filter *filter, struct profile *profile);
 void filter_free(struct filter *filter);
 
 #endif

@@ -38,12 +38,24 @@ static inline void total_add(struct total *total, struct total more)
     total->period += more.period;
 }
 
+/* 0 where the whole is 0. */
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 /* Events of one name in different recordings are one. */
 struct profile_event {
     struct event about;
     uint32_t fields; /* enum sample_field: what any of its samples had */
     struct total total;
 };
+
+/* Whether views list the event. */
+static inline bool profile_event_is_shown(const struct profile_event *event)
+{
+    return event->total.samples || !event->about.is_auxiliary;
+}
 
 /* Strings are interned, so equal text has equal pointers. */
 struct profile_object {

@@ -74,6 +74,9 @@ uint32_t row_number(const struct row *row, enum sort_key key);
 const char *row_text(const struct row_table *table, const struct row *row, enum sort_key key,
                      struct out *scratch);
 
+/* Orders two rows by the values of their keys. */
+int row_compare_keys(const struct row_table *table, const struct row *a, const struct row *b);
+
 /* Row indexes by falling `children`, to free(). */
 uint32_t *row_table_by_children(const struct row_table *table);
 

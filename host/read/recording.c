@@ -2,6 +2,7 @@
 
 #include "base/decompress.h"
 #include "base/text.h"
+#include "read/perf/reader.h"
 #include "read/reader.h"
 
 #include <elf.h>
@@ -9,6 +10,7 @@
 
 /* In the order of trial: formats with a sure signature first. */
 static const struct reader *const readers[] = {
+    &perf_reader,
     NULL,
 };
 

@@ -121,6 +121,7 @@ struct sink {
     void (*sample)(struct sink *sink, const struct sample *sample);
     void (*task_switch)(struct sink *sink, const struct task_switch *change);
     bool ignores_stacks; /* so a reader need not decode chains, registers or stack memory */
+    uint64_t unreadable; /* the reader counts here the samples that it could not decode */
 };
 
 #endif

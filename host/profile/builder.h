@@ -1,0 +1,57 @@
+/* A profile while it is being built: what the steps of profile_build() share. */
+#ifndef BAREPERF_PROFILE_BUILDER_H
+#define BAREPERF_PROFILE_BUILDER_H
+
+#include "profile/collector.h"
+
+/* In rising order of weight, for a stack that gets more than one. */
+enum stack_verdict {
+    VERDICT_NONE,
+    VERDICT_BROKEN,
+    VERDICT_WHOLE,
+};
+
+struct builder {
+    struct profile *profile;
+    struct profile_options options;
+    TABLE(struct frame) frames;
+    TABLE(struct context) contexts;
+    struct id_map stack_ids, tally_ids, object_ids;
+    VEC(uint8_t) verdicts; /* enum stack_verdict, for each stack */
+};
+
+typedef VEC(struct collector *) collector_list;
+
+/* What a location turned out to be: its frames, from the real function to the innermost inlined. */
+struct named_location {
+    uint32_t first, count; /* in naming.frames */
+    enum root_verdict root;
+    bool is_unmapped;
+};
+
+struct naming {
+    id_list frames;
+    struct named_location *locations; /* those of each collector in turn */
+};
+
+/* naming.c: symbolizes each distinct location once. Frames get ids in order of address. */
+struct naming name_locations(struct builder *builder, uint32_t source,
+                             const collector_list *collectors, bool with_inlines);
+
+/* merge.c: adds a collector's sums. Its kept samples get the profile's ids. */
+void merge_collector(struct builder *builder, uint32_t source, struct collector *collector,
+                     const id_list *events, const id_list *frames,
+                     const struct named_location *locations);
+/* Gives the task its name in the profile. */
+uint32_t merge_context(struct builder *builder, struct context context);
+
+/* ordering.c: renumbers stacks and contexts, whose ids so far depend on which core read what. */
+void put_in_order(struct builder *builder);
+
+typedef VEC(struct task_switch) switch_list;
+
+/* timeline.c */
+void timeline_add_runs(struct builder *builder, uint32_t source, switch_list *switches);
+void timeline_sum_shares(struct profile *profile);
+
+#endif

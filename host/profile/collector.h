@@ -1,0 +1,60 @@
+/* One core's sums over the slices that it reads. It knows addresses, but no names. */
+#ifndef BAREPERF_PROFILE_COLLECTOR_H
+#define BAREPERF_PROFILE_COLLECTOR_H
+
+#include "profile/profile.h"
+
+enum location_flag {
+    LOCATION_RETURN = 1 << 0, /* a return address, not a PC */
+    LOCATION_KERNEL = 1 << 1,
+    LOCATION_FOREIGN = 1 << 2,
+    LOCATION_GIVEN = 1 << 3, /* the offset is an index in recording.given_frames */
+    LOCATION_CUT = 1 << 4,   /* no place: it marks the root of a cut stack */
+    LOCATION_FLAG_BITS = 5,
+};
+
+struct location {
+    uint64_t offset;
+    uint32_t object; /* in the recording's history, or NO_ID */
+    uint32_t flags;
+};
+
+/* Like struct stack, of locations. */
+struct call {
+    uint32_t parent, location;
+};
+
+/* Leaves are the most varied addresses, so they stay out of the tree of calls. */
+struct leaf_tally {
+    uint32_t context, call, location;
+    uint32_t stack_end; /* the key ends here */
+    struct total total;
+};
+
+struct collector {
+    struct sink sink;
+    const struct profile_options *options;
+    const struct source *source;
+    struct unwinder *unwinder;
+    struct collector_caches *caches;
+
+    TABLE(struct location) locations;
+    VEC(struct call) calls;
+    struct id_map call_ids;
+    TABLE(struct context) contexts; /* with the recording's event, and a task that may be NULL */
+    TABLE(struct leaf_tally) tallies;
+    uint32_t *fields_by_event;
+    struct time_span time;
+    uint64_t filtered_out;
+
+    VEC(struct kept_sample) samples; /* `stack` is an index in `tallies` */
+    struct arena details;
+    VEC(struct task_switch) switches;
+};
+
+NEVER_NULL struct collector *collector_new(const struct source *source,
+                                           const struct profile_options *options);
+void collector_free(struct collector *collector);
+struct error *collector_read_slice(struct collector *collector, size_t slice);
+
+#endif

@@ -1,0 +1,242 @@
+#include "profile/profile.h"
+
+#include "base/notice.h"
+#include "base/parallel.h"
+#include "profile/builder.h"
+
+#include <inttypes.h>
+
+/* Where one slice's kept samples and switches lie in its collector. */
+struct slice_result {
+    struct collector *collector;
+    size_t first_sample, end_sample, first_switch, end_switch;
+};
+
+struct reading {
+    const struct source *source;
+    const struct profile_options *options;
+    struct collector **by_worker;
+    struct slice_result *slices;
+};
+
+static struct error *read_slice(void *context, size_t slice, unsigned worker)
+{
+    struct reading *reading = context;
+    const struct recording *recording = reading->source->recording;
+    if (!reading->by_worker[worker])
+        reading->by_worker[worker] = collector_new(reading->source, reading->options);
+    struct collector *collector = reading->by_worker[worker];
+    struct slice_result *result = &reading->slices[slice];
+    *result = (struct slice_result){collector, .first_sample = collector->samples.count,
+                                    .first_switch = collector->switches.count};
+    notice_status("reading %s: %zu%%", recording->name, 100 * slice / recording->slice_count);
+    TRY(collector_read_slice(collector, slice));
+    result->end_sample = collector->samples.count;
+    result->end_switch = collector->switches.count;
+    return NULL;
+}
+
+/* The profile's index for each of the recording's events. */
+static id_list add_events(struct profile *profile, const struct recording *recording)
+{
+    id_list indexes = {0};
+    uint32_t earlier_count = (uint32_t)profile->events.count;
+    bool *is_taken = mem_array(bool, earlier_count);
+    vec_each(event, &recording->events) {
+        struct profile_event added = {.about = *event};
+        added.about.name = names_add(&profile->names, event->name);
+        uint32_t index = 0;
+        while (index < earlier_count &&
+               (is_taken[index] || profile->events.items[index].about.name != added.about.name))
+            index++;
+        if (index < earlier_count) {
+            is_taken[index] = true;
+        } else {
+            index = (uint32_t)profile->events.count;
+            vec_push(&profile->events, added);
+        }
+        vec_push(&indexes, index);
+    }
+    free(is_taken);
+    return indexes;
+}
+
+static void add_counts(struct profile *profile, const struct recording *recording,
+                       const id_list *events)
+{
+    vec_each(count, &recording->counts) {
+        struct profile_count added = {.count = *count};
+        added.count.event = events->items[count->event];
+        if (count->tid != NO_ID) {
+            const char *task =
+                history_task_name(&recording->history, count->tid, UINT64_MAX, &ALL_TIME);
+            added.task = task ? names_add(&profile->names, task)
+                              : names_format(&profile->names, ":%u", count->tid);
+        }
+        vec_push(&profile->counts, added);
+    }
+}
+
+/* Returns the fields that any sample had. */
+static uint32_t add_totals(struct profile *profile, const struct recording *recording,
+                           const collector_list *collectors, const id_list *events)
+{
+    uint32_t fields = 0;
+    uint64_t unreadable = 0;
+    vec_each(entry, collectors) {
+        const struct collector *collector = *entry;
+        for (size_t i = 0; i < events->count; i++) {
+            profile->events.items[events->items[i]].fields |= collector->fields_by_event[i];
+            fields |= collector->fields_by_event[i];
+        }
+        profile->time.first = MIN(profile->time.first, collector->time.first);
+        profile->time.last = MAX(profile->time.last, collector->time.last);
+        profile->filtered_out += collector->filtered_out;
+        unreadable += collector->sink.unreadable;
+    }
+    profile->lost += recording->lost + unreadable;
+    if (unreadable)
+        notice_warning("%s: %" PRIu64
+                       " samples are damaged or of no listed event, and count as lost",
+                       recording->name, unreadable);
+    return fields;
+}
+
+/* In the order of the slices, whichever core read each. */
+static void add_sequences(struct builder *builder, uint32_t source, const struct reading *reading)
+{
+    switch_list switches = {0};
+    for (size_t i = 0; i < reading->source->recording->slice_count; i++) {
+        const struct slice_result *slice = &reading->slices[i];
+        vec_append(&builder->profile->samples,
+                   &slice->collector->samples.items[slice->first_sample],
+                   slice->end_sample - slice->first_sample);
+        vec_append(&switches, &slice->collector->switches.items[slice->first_switch],
+                   slice->end_switch - slice->first_switch);
+    }
+    timeline_add_runs(builder, source, &switches);
+    vec_free(&switches);
+}
+
+static struct error *add_collected(struct builder *builder, uint32_t source,
+                                   const struct reading *reading, const collector_list *collectors)
+{
+    struct profile *profile = builder->profile;
+    const struct recording *recording = reading->source->recording;
+    id_list events = add_events(profile, recording);
+    add_counts(profile, recording, &events);
+    uint32_t fields = add_totals(profile, recording, collectors, &events);
+
+    /* Without stacks or lines to show them in, inlined calls are not worth reading. */
+    bool with_inlines =
+        builder->options.with_inlines && ((fields & HAS_CHAIN) || builder->options.with_lines);
+    struct naming naming = name_locations(builder, source, collectors, with_inlines);
+    const struct named_location *locations = naming.locations;
+    vec_each(collector, collectors) {
+        merge_collector(builder, source, *collector, &events, &naming.frames, locations);
+        locations += (*collector)->locations.count;
+        arena_adopt(&profile->names.arena, &(*collector)->details);
+    }
+    add_sequences(builder, source, reading);
+    free(naming.locations);
+    vec_free(&naming.frames);
+    vec_free(&events);
+    if (builder->options.filter.has_time && fields && !(fields & HAS_TIME))
+        return error_new("%s: its samples have no times to filter by", recording->name);
+    return NULL;
+}
+
+static struct error *add_source(struct builder *builder, uint32_t index)
+{
+    const struct source *source = &builder->profile->sources->items[index];
+    size_t slice_count = source->recording->slice_count;
+    struct reading reading = {source, &builder->options,
+                              mem_array(struct collector *, parallel_worker_count()),
+                              mem_array(struct slice_result, slice_count)};
+    struct error *error = parallel_for(slice_count, read_slice, &reading);
+    collector_list collectors = {0};
+    for (unsigned worker = 0; worker < parallel_worker_count(); worker++) {
+        struct collector *collector = reading.by_worker[worker];
+        if (!collector)
+            continue;
+        id_map_free(&collector->call_ids);
+        table_drop_index(&collector->tallies);
+        vec_push(&collectors, collector);
+    }
+    if (!error)
+        error = add_collected(builder, index, &reading, &collectors);
+    vec_each(collector, &collectors)
+        collector_free(*collector);
+    vec_free(&collectors);
+    free(reading.by_worker);
+    free(reading.slices);
+    return error;
+}
+
+static void sum_up(struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    struct quality *quality = &profile->quality;
+    vec_each(tally, &profile->tallies) {
+        struct profile_event *event =
+            &profile->events.items[profile->contexts.items[tally->context].event];
+        total_add(&event->total, tally->total);
+        uint64_t samples = tally->total.samples;
+        quality->samples += samples;
+        quality->named += profile_leaf(profile, tally->stack)->is_named ? samples : 0;
+        if (builder->options.leaves_only || !(event->fields & HAS_CHAIN))
+            continue;
+        quality->with_stack += samples;
+        quality->whole += builder->verdicts.items[tally->stack] == VERDICT_WHOLE ? samples : 0;
+        quality->broken += builder->verdicts.items[tally->stack] == VERDICT_BROKEN ? samples : 0;
+    }
+    timeline_sum_shares(profile);
+    if (!builder->options.keeps_timeline)
+        vec_free(&profile->runs);
+}
+
+struct error *profile_build(struct profile *profile, const source_list *sources,
+                            const struct profile_options *options)
+{
+    *profile = (struct profile){.sources = sources, .time = {UINT64_MAX, 0}};
+    struct builder builder = {.profile = profile, .options = *options};
+    builder.options.leaves_only &= options->filter.through.count == 0;
+    struct error *error = NULL;
+    for (uint32_t index = 0; !error && index < sources->count; index++)
+        error = add_source(&builder, index);
+    id_map_free(&builder.stack_ids);
+    id_map_free(&builder.tally_ids);
+    id_map_free(&builder.object_ids);
+    vec_append(&profile->frames, builder.frames.items, builder.frames.count);
+    table_free(&builder.frames);
+
+    put_in_order(&builder);
+    filter_apply(&options->filter, profile);
+    sum_up(&builder);
+    table_free(&builder.contexts);
+    vec_free(&builder.verdicts);
+    notice_clear_status();
+    return error;
+}
+
+void profile_free(struct profile *profile)
+{
+    vec_free(&profile->events);
+    vec_free(&profile->objects);
+    vec_free(&profile->frames);
+    vec_free(&profile->stacks);
+    vec_free(&profile->contexts);
+    vec_free(&profile->tallies);
+    vec_free(&profile->samples);
+    vec_free(&profile->runs);
+    vec_free(&profile->shares);
+    vec_free(&profile->counts);
+    names_free(&profile->names);
+}
+
+void profile_stack_frames(const struct profile *profile, uint32_t stack, id_list *frames)
+{
+    frames->count = 0;
+    for (; stack != NO_ID; stack = profile->stacks.items[stack].parent)
+        vec_push(frames, profile->stacks.items[stack].frame);
+}

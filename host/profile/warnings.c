@@ -1,0 +1,88 @@
+/* Says what makes a profile less than trustworthy, and what to do about it. */
+#include "base/notice.h"
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+/* Below these shares of the samples, a flaw changes no conclusion. */
+static const double NOTABLE_UNNAMED = 0.01;
+static const double NOTABLE_BROKEN = 0.05;
+enum {
+    MAX_OBJECT_WARNINGS = 3
+};
+
+static bool is_firmware(const struct profile *profile)
+{
+    vec_each(object, &profile->objects) {
+        if (object->kind == OBJECT_FIRMWARE)
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_losses(const struct profile *profile)
+{
+    if (!profile->lost)
+        return;
+    uint64_t produced = profile->lost + profile->quality.samples + profile->filtered_out;
+    notice_warning("%" PRIu64 " of %" PRIu64
+                   " samples (%.1f%%) were lost, so shares may be skewed; "
+                   "record with a longer period or a larger buffer",
+                   profile->lost, produced, percent_of(profile->lost, produced));
+}
+
+static void warn_of_broken_stacks(const struct profile *profile)
+{
+    const struct quality *quality = &profile->quality;
+    if ((double)quality->broken <= NOTABLE_BROKEN * (double)quality->with_stack)
+        return;
+    notice_warning("%.1f%% of the stacks are broken or cut, and %.1f%% complete, so callers and "
+                   "inclusive shares are too low; %s",
+                   percent_of(quality->broken, quality->with_stack),
+                   percent_of(quality->whole, quality->with_stack),
+                   is_firmware(profile)
+                       ? "pass --elf with a build made with -g, or record deeper stacks"
+                       : "record with 'bareperf record -g', which needs no frame pointers");
+}
+
+static void warn_of_object(const struct profile *profile, const struct profile_object *object,
+                           uint64_t unnamed)
+{
+    const char *problem = "their addresses are in no map that the recording lists";
+    if (object->source != NO_ID)
+        problem =
+            symbolizer_problem(profile->sources->items[object->source].symbolizer, object->id);
+    notice_warning("%.1f%% of the samples have no name, in %s: %s",
+                   percent_of(unnamed, profile->quality.samples), object->name,
+                   problem ? problem : "no symbol covers their addresses");
+}
+
+static void warn_of_missing_names(const struct profile *profile)
+{
+    uint64_t *unnamed = mem_array(uint64_t, profile->objects.count);
+    vec_each(tally, &profile->tallies) {
+        const struct frame *leaf = profile_leaf(profile, tally->stack);
+        unnamed[leaf->object] += leaf->is_named ? 0 : tally->total.samples;
+    }
+    for (int told = 0; told < MAX_OBJECT_WARNINGS; told++) {
+        size_t worst = 0;
+        for (size_t i = 1; i < profile->objects.count; i++)
+            worst = unnamed[i] > unnamed[worst] ? i : worst;
+        if ((double)unnamed[worst] <= NOTABLE_UNNAMED * (double)profile->quality.samples)
+            break;
+        warn_of_object(profile, &profile->objects.items[worst], unnamed[worst]);
+        unnamed[worst] = 0;
+    }
+    free(unnamed);
+}
+
+void profile_warn(const struct profile *profile)
+{
+    if (!profile->quality.samples && profile->filtered_out)
+        notice_warning("the filters leave none of the %" PRIu64 " samples", profile->filtered_out);
+    else if (!profile->quality.samples && !profile->counts.count && !profile->shares.count)
+        notice_warning("the recording holds no samples");
+    warn_of_losses(profile);
+    warn_of_broken_stacks(profile);
+    warn_of_missing_names(profile);
+}

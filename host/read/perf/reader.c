@@ -1,0 +1,178 @@
+/* perf.data as a reader: opening it, and yielding a slice's samples. */
+#include "read/perf/reader.h"
+
+#include "base/input.h"
+#include "base/text.h"
+#include "read/perf/event_name.h"
+#include "read/perf/file.h"
+#include "read/perf/tracepoints.h"
+
+static const char *name_of(struct perf_file *file, const struct perf_source *source)
+{
+    struct names *names = &file->recording->history.names;
+    const char *name = source->name;
+    if (!name && file->tracepoints && source->attr.type == PERF_TYPE_TRACEPOINT)
+        name = perf_tracepoints_name(file->tracepoints, source->attr.config, names);
+    if (!name) {
+        struct out text = {0};
+        perf_write_event_name(&text, &source->attr);
+        name = names_add(names, out_string(&text));
+        out_abandon(&text);
+    }
+    return name;
+}
+
+static struct event describe_event(struct perf_file *file, const struct perf_source *source)
+{
+    struct event event = {.name = name_of(file, source)};
+    if (source->attr.type == PERF_TYPE_SOFTWARE) {
+        uint64_t config = source->attr.config;
+        event.is_auxiliary = config == PERF_COUNT_SW_DUMMY;
+        if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
+            event.unit = UNIT_NANOSECONDS;
+    }
+    if (text_starts_with(event.name, "offcpu-time"))
+        event.unit = UNIT_NANOSECONDS;
+    return event;
+}
+
+static struct error *open_perf(struct recording *recording)
+{
+    struct perf_file *file = recording->reader_state = mem_new(struct perf_file);
+    file->recording = recording;
+    TRY(perf_read_header(file));
+    TRY(perf_scan(file));
+    if (!file->events.count)
+        return error_new("this perf.data describes no event");
+
+    struct machine *machine = &recording->machine;
+    machine->is_big_endian = file->is_big_endian;
+    while (machine->node_ids.count && machine->node_of_cpu.count < machine->cpu_count)
+        vec_push(&machine->node_of_cpu, NO_ID);
+    vec_each(source, &file->events) {
+        /* In the pipe form, the machine is named after the events. */
+        source->layout = perf_layout_for(&source->attr, machine->arch);
+        vec_push(&recording->events, describe_event(file, source));
+    }
+    recording->slice_count = file->slices.count;
+    return NULL;
+}
+
+struct slice_reading {
+    const struct perf_file *file;
+    struct sink *sink;
+    struct perf_scratch scratch;
+    size_t next_increase;
+};
+
+static void yield_counters(struct slice_reading *reading, const struct perf_layout *layout,
+                           struct sample *sample)
+{
+    const struct perf_file *file = reading->file;
+    struct cursor counters = reading->scratch.counters;
+    for (uint64_t left = perf_counters_begin(layout, &counters);
+         left && reading->next_increase < file->increases.count; left--) {
+        uint64_t id;
+        perf_counters_next(layout, &counters, &id);
+        sample->event = id_map_get(&file->event_of_id, id);
+        sample->period = file->increases.items[reading->next_increase++];
+        if (sample->event == NO_ID)
+            reading->sink->unreadable++;
+        else if (sample->period)
+            reading->sink->sample(reading->sink, sample);
+    }
+}
+
+static void yield_sample(struct slice_reading *reading, const struct perf_record *record,
+                         uint64_t position)
+{
+    const struct perf_file *file = reading->file;
+    uint32_t event = perf_event_of(file, record);
+    const struct perf_layout *layout = event == NO_ID ? NULL : &file->events.items[event].layout;
+    struct sample sample;
+    if (!layout || !perf_decode_sample(layout, record, &reading->scratch, &sample)) {
+        reading->sink->unreadable++;
+        return;
+    }
+    sample.event = event;
+    if (!file->has_time) {
+        sample.time = position;
+        sample.fields &= ~(uint32_t)HAS_TIME;
+    }
+    if (perf_reads_counters(layout))
+        yield_counters(reading, layout, &sample);
+    else
+        reading->sink->sample(reading->sink, &sample);
+}
+
+/* A task's first run starts at its exec, and its last ends at its exit, with no switch record. */
+static void yield_switch(const struct perf_file *file, const struct perf_record *record,
+                         struct sink *sink)
+{
+    bool is_switch =
+        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+    bool is_exec = record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
+    if (!is_switch && !is_exec && record->type != PERF_RECORD_EXIT)
+        return;
+    uint32_t event = perf_event_of(file, record);
+    if (event == NO_ID)
+        return;
+    struct perf_trailer task = perf_decode_trailer(&file->events.items[event].layout, record);
+    bool is_out = is_switch ? (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 : !is_exec;
+    if (task.tid != NO_ID && task.time)
+        sink->task_switch(
+            sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu, 0, is_out});
+}
+
+static struct error *read_slice(const struct recording *recording, size_t index, struct sink *sink)
+{
+    const struct perf_file *file = recording->reader_state;
+    const struct perf_slice *slice = &file->slices.items[index];
+    const struct perf_part *part = &file->parts.items[slice->part];
+    struct slice_reading reading = {
+        file, sink, {.skips_stacks = sink->ignores_stacks}, slice->first_increase};
+    struct cursor records = perf_cursor(file, (struct bytes){part->mapping.data, slice->end});
+    cursor_seek(&records, slice->start);
+    struct perf_record record;
+    for (size_t offset = slice->start; perf_record_next(&records, &record);
+         offset = records.offset) {
+        if (record.type == PERF_RECORD_SAMPLE)
+            yield_sample(&reading, &record, part->position + offset);
+        else if (record.type >= PERF_TOOL_ATTR)
+            perf_take_attachment(&records, &record);
+        else if (file->has_switches && sink->task_switch)
+            yield_switch(file, &record, sink);
+    }
+    perf_scratch_free(&reading.scratch);
+    input_release(part->mapping, slice->start, slice->end - slice->start);
+    return NULL;
+}
+
+static void describe(const struct recording *recording, const struct sample *sample,
+                     struct out *text)
+{
+    const struct perf_file *file = recording->reader_state;
+    const struct perf_event_attr *attr = &file->events.items[sample->event].attr;
+    if (file->tracepoints && attr->type == PERF_TYPE_TRACEPOINT)
+        perf_tracepoints_describe(file->tracepoints, attr->config, sample->payload, text);
+}
+
+static void close_perf(void *state)
+{
+    struct perf_file *file = state;
+    vec_each(part, &file->parts) {
+        if (part->owns_mapping)
+            input_close(&part->mapping);
+    }
+    vec_free(&file->parts);
+    vec_free(&file->slices);
+    vec_free(&file->events);
+    vec_free(&file->increases);
+    id_map_free(&file->event_of_id);
+    perf_build_ids_free(&file->build_ids);
+    perf_tracepoints_free(file->tracepoints);
+    free(file);
+}
+
+const struct reader perf_reader = {"perf.data", perf_recognises, open_perf,
+                                   read_slice,  describe,        close_perf};
