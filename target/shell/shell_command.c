@@ -1,5 +1,5 @@
 /* The command's entry, and the subcommands that have no workload. */
-#include "shell.h"
+#include "shell_parts.h"
 
 #define SHELL_MAX_WORDS 32
 #define SHELL_HEX_BYTES_PER_LINE 4U

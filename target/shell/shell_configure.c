@@ -1,8 +1,7 @@
 /* Default events and periods, and the library's refusals in words. */
-#include "shell.h"
+#include "shell_parts.h"
 
 #define SHELL_MIN_HW_PERIOD 256U
-#define SHELL_RUNNING "a measurement is running; end it with perf stop"
 
 /* The default events: the first of these sets that the library accepts. Bit n stands for id n. */
 struct shell_event_set {
@@ -76,21 +75,29 @@ static bool shell_has_bad_period(const struct shell_request *request)
     return false;
 }
 
-static const char *shell_explain(uint32_t error, const struct shell_request *request)
+/* NULL for a refusal of the configuration itself. */
+static const char *shell_explain_state(uint32_t error)
 {
     switch (error) {
     case LOS_ERRNO_PERF_STATUS_INVALID:
-        return SHELL_RUNNING;
+        return "a measurement is running; end it with perf stop";
     case LOS_ERRNO_PERF_HW_INIT_ERROR:
         return "the port could not set up the PMU's interrupt";
     case LOS_ERRNO_PERF_TIMED_INIT_ERROR:
         return "the port could not set up the sampling timer";
     case LOS_ERRNO_PERF_SW_INIT_ERROR:
-        return "the port could not attach the kernel's hooks";
+        return "the port could not attach itself to the kernel";
     case LOS_ERRNO_PERF_BUF_ERROR:
         return "there is no buffer, or it is too small";
     default:
-        break;
+        return NULL;
+    }
+}
+
+static const char *shell_explain(uint32_t error, const struct shell_request *request)
+{
+    if (shell_explain_state(error) != NULL) {
+        return shell_explain_state(error);
     }
     if (shell_has_bad_period(request)) {
         return "the period of a hardware event is 256 to 4294967294";
@@ -130,15 +137,12 @@ int bareperf_shell_configure(const struct bareperf_shell *shell, struct shell_re
 
 int bareperf_shell_start(const struct bareperf_shell *shell, uint32_t section)
 {
-    if (bareperf_status() == PERF_STARTED) {
-        return bareperf_shell_fail(shell, SHELL_RUNNING);
-    }
-    switch (bareperf_start(section)) {
-    case LOS_OK:
+    uint32_t error = bareperf_start(section);
+    const char *cause = shell_explain_state(error);
+
+    if (error == LOS_OK) {
         return SHELL_DONE;
-    case LOS_ERRNO_PERF_BUF_ERROR:
-        return bareperf_shell_fail(shell, "the buffer is full; empty it with perf read");
-    default:
-        return bareperf_shell_fail(shell, "nothing is configured; give start a flag such as -e");
     }
+    return bareperf_shell_fail(shell,
+                               cause != NULL ? cause : "nothing is configured; add -e EVENT");
 }

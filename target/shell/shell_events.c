@@ -1,5 +1,5 @@
 /* The names of events. */
-#include "shell.h"
+#include "shell_parts.h"
 
 #define SHELL_RAW_PREFIX "r"
 #define SHELL_USER_PREFIX "user"

@@ -1,8 +1,9 @@
 /* The flags of `stat`, `record` and `start`. */
-#include "shell.h"
+#include "shell_parts.h"
 
 #define SHELL_ALL_FIELDS 0xFFU
 #define SHELL_MAX_JITTER 50U
+#define SHELL_MAX_DEPTH (BAREPERF_CLASSIC_FORMAT ? PERF_MAX_CALLCHAIN_DEPTH : BAREPERF_MAX_DEPTH)
 
 /* Each parser returns NULL, or what is wrong with the item, which stands in for the %. */
 
@@ -97,7 +98,10 @@ static const char *shell_parse_flag(char flag, const char *value, struct shell_r
         return number <= SHELL_MAX_JITTER ? NULL : "-j takes a percentage from 0 to 50, not %";
     case 'D':
         request->extras.depth = number;
-        return number - 1 < BAREPERF_MAX_DEPTH ? NULL : "-D takes 1 to this build's depth, not %";
+        if (!BAREPERF_BACKTRACE || !BAREPERF_FRAME_POINTERS) {
+            return "-D %: this build does not walk frame pointers";
+        }
+        return number - 1 < SHELL_MAX_DEPTH ? NULL : "-D takes 1 to this build's depth, not %";
     default:
         request->extras.flags = number == 1 ? BAREPERF_TIMELINE : 0;
         if (number == 1 && BAREPERF_CLASSIC_FORMAT) {

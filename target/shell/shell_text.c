@@ -1,5 +1,5 @@
 /* Reading words and writing lines, without a C library. */
-#include "shell.h"
+#include "shell_parts.h"
 
 #define SHELL_LONGEST_QUOTE 48U
 

@@ -1,0 +1,139 @@
+/* The kernel's half of the port, for FreeRTOS. The board provides the other. */
+#include "../shared/build_note.h"
+#include "../shared/linker_bounds.h"
+
+#include "FreeRTOS.h"
+#include "task.h"
+
+#ifndef BAREPERF_FREERTOS_H
+#error "Include bareperf_freertos.h at the end of FreeRTOSConfig.h"
+#endif
+
+#define FREERTOS_MEMBER(type, task, member)                                                        \
+    ((type)(const void *)((const char *)(task) + freertos_layout.member))
+
+/* One pointer stands for the whole task, so a sample in the middle of a switch sees no mixture. */
+const void *volatile bareperf_freertos_running; /* NULL until the scheduler starts */
+const void *volatile bareperf_freertos_incoming;
+
+static struct bareperf_freertos_layout freertos_layout;
+
+void bareperf_freertos_task_created(struct bareperf_freertos_layout layout)
+{
+    freertos_layout = layout;
+}
+
+#if BAREPERF_TASKS
+/* Numbers start at 1 and are not used twice, so a name never changes. */
+static uint32_t freertos_number(const void *task)
+{
+    return task != NULL ? (uint32_t)*FREERTOS_MEMBER(const UBaseType_t *, task, number) : 0;
+}
+
+uint32_t bareperf_port_task(void)
+{
+    return freertos_number(bareperf_freertos_running);
+}
+
+uint32_t bareperf_port_process(void)
+{
+    return 0;
+}
+
+const char *bareperf_port_task_name(uint32_t task, bool *idle)
+{
+    const void *found = bareperf_freertos_running;
+
+    if (task == 0) {
+        return "main";
+    }
+    if (freertos_number(found) != task) {
+        found = bareperf_freertos_incoming;
+    }
+    if (freertos_number(found) != task) {
+        return NULL;
+    }
+    *idle = found == xTaskGetIdleTaskHandle();
+    return FREERTOS_MEMBER(const char *, found, name);
+}
+#endif
+
+#if BAREPERF_BACKTRACE
+void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
+{
+    const void *task = bareperf_freertos_running;
+    uintptr_t start = 0;
+    uintptr_t end = 0;
+
+    if (task != NULL) {
+        start = (uintptr_t)*FREERTOS_MEMBER(StackType_t *const *, task, stack);
+        end = (uintptr_t)(*FREERTOS_MEMBER(StackType_t *const *, task, stack_end) + 1);
+    }
+    bareperf_linker_bounds(sp, start, end, bounds);
+}
+#endif
+
+const void *bareperf_port_build_note(void)
+{
+    return bareperf_optional_build_note();
+}
+
+/* portYIELD_FROM_ISR() traces an exit even in a handler that traced no entry, so entries are
+ * noted: a bit for each interrupt. A nested handler leaves the word as it found it. */
+static uint32_t freertos_entered[8];
+
+static uint32_t *freertos_entered_word(uint32_t number)
+{
+    return &freertos_entered[number / 32 % (sizeof freertos_entered / sizeof freertos_entered[0])];
+}
+
+static bool freertos_active_irq(uint32_t *number)
+{
+    uint32_t irq = BAREPERF_SW_PMU ? bareperf_port_irq() : BAREPERF_IN_TASK;
+
+    *number = irq - BAREPERF_IN_IRQ(0);
+    return irq != BAREPERF_IN_TASK;
+}
+
+void bareperf_freertos_irq_enter(void)
+{
+    uint32_t number;
+
+    if (freertos_active_irq(&number)) {
+        if (BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+            *freertos_entered_word(number) |= 1U << number % 32;
+        }
+        bareperf_hook_irq_enter(number);
+    }
+}
+
+void bareperf_freertos_irq_exit(void)
+{
+    uint32_t number;
+
+    if (freertos_active_irq(&number) && (*freertos_entered_word(number) >> number % 32 & 1U) != 0) {
+        *freertos_entered_word(number) &= ~(1U << number % 32);
+        bareperf_hook_irq_exit(number);
+    }
+}
+
+/* In ticks; UINT32_MAX for no limit. */
+uint32_t bareperf_freertos_longest_sleep(void)
+{
+    if (bareperf_status() != PERF_STARTED) {
+        return UINT32_MAX;
+    }
+    if (BAREPERF_FREERTOS_STAY_AWAKE) {
+        return 0;
+    }
+    /* Nothing polls during the sleep, and a wrap that goes unseen is lost. The cycle counter has
+     * 32 bits, and is taken to be no faster than the processor. */
+    uint64_t ticks = (UINT64_C(1) << 31) * configTICK_RATE_HZ / configCPU_CLOCK_HZ;
+#if BAREPERF_CLOCK_BITS < 48
+    uint64_t clock_ticks =
+        (UINT64_C(1) << (BAREPERF_CLOCK_BITS - 1)) * configTICK_RATE_HZ / bareperf_port_time_hz();
+
+    ticks = clock_ticks < ticks ? clock_ticks : ticks;
+#endif
+    return ticks < UINT32_MAX ? (uint32_t)ticks : UINT32_MAX;
+}

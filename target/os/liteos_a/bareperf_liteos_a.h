@@ -1,0 +1,43 @@
+/* The profiler's hooks in LiteOS-A. The kernel includes this at the end of los_hook.h. */
+#ifndef BAREPERF_LITEOS_A_H
+#define BAREPERF_LITEOS_A_H
+
+#include "bareperf_options.h"
+
+#define BAREPERF_KERNEL_HOOKS BAREPERF_IS_SET(LOSCFG_KERNEL_HOOK)
+#include "../shared/liteos_taps.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BAREPERF_TAP_LOS_HOOK_TYPE_TASK_SWITCHEDIN ~, BAREPERF_TAP_SWITCH
+#define BAREPERF_TAP_LOS_HOOK_TYPE_ISR_ENTER ~, bareperf_tap_irq_enter
+#define BAREPERF_TAP_LOS_HOOK_TYPE_ISR_EXIT ~, bareperf_tap_irq_exit
+
+#define BAREPERF_TAP_SWITCH(next, previous)                                                        \
+    bareperf_hook_task_switch((next)->taskID, OS_PCB_FROM_TCB(next)->processID)
+
+/* Notes which interrupt this core is handling. False for the profiler's own, which are not events
+ * of the system under measurement. */
+bool bareperf_liteos_a_note_irq(uint32_t number);
+
+BAREPERF_HOOK bareperf_tap_irq_enter(uint32_t number)
+{
+    if (bareperf_liteos_a_note_irq(number)) {
+        bareperf_hook_irq_enter(number);
+    }
+}
+
+BAREPERF_HOOK bareperf_tap_irq_exit(uint32_t number)
+{
+    if (BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE) && bareperf_liteos_a_note_irq(number)) {
+        bareperf_hook_irq_exit(number);
+    }
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

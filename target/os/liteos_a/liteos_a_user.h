@@ -1,0 +1,15 @@
+/* Sampling a user process from an interrupt, which may neither take a mutex nor fault. */
+#ifndef BAREPERF_LITEOS_A_USER_H
+#define BAREPERF_LITEOS_A_USER_H
+
+#include "bareperf_port.h"
+
+/* Bracket the handling of an interrupt that stopped user code. In between, the process's pages
+ * stay where they are, and bareperf_port_mapping() knows its addresses. */
+void bareperf_liteos_a_enter_user(void);
+void bareperf_liteos_a_leave_user(void);
+
+/* Fills bounds and returns true, if this core is between those two calls. */
+bool bareperf_liteos_a_user_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
+
+#endif

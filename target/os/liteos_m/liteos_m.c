@@ -1,0 +1,82 @@
+/* The port for LiteOS-M on Cortex-M. The board provides the timer and bareperf_port_init(). */
+#include "../shared/build_note.h"
+#include "../shared/linker_bounds.h"
+#include "bareperf_liteos_m.h"
+
+#include "los_arch_interrupt.h"
+#include "los_debug.h"
+#include "los_interrupt.h"
+#include "los_task.h"
+#include "los_tick.h"
+
+#if BAREPERF_CPUS != 1 || BAREPERF_CLOCK_BITS != 64
+#error "LiteOS-M has one core and a 64-bit clock"
+#endif
+
+uint32_t bareperf_port_task(void)
+{
+    return g_losTask.runTask != NULL ? g_losTask.runTask->taskID : g_taskMaxNum;
+}
+
+uint32_t bareperf_port_process(void)
+{
+    return 0;
+}
+
+const char *bareperf_port_task_name(uint32_t task, bool *idle)
+{
+    if (task >= g_taskMaxNum) { /* before LOS_Start() */
+        return "main";
+    }
+    *idle = task == g_idleTaskID;
+    return g_taskCBArray[task].taskName;
+}
+
+void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
+{
+    const LosTaskCB *task = g_losTask.runTask;
+    uintptr_t start = task != NULL ? task->topOfStack : 0; /* its lowest address */
+
+    bareperf_linker_bounds(sp, start, task != NULL ? start + task->stackSize : 0, bounds);
+}
+
+const void *bareperf_port_build_note(void)
+{
+    return bareperf_optional_build_note();
+}
+
+uint64_t bareperf_port_time(void)
+{
+    return BAREPERF_CALC_TIME_BY_TICK ? LOS_TickCountGet() : LOS_SysCycleGet();
+}
+
+uint32_t bareperf_port_time_hz(void)
+{
+    return BAREPERF_CALC_TIME_BY_TICK ? LOSCFG_BASE_CORE_TICK_PER_SECOND : g_sysClock;
+}
+
+uint32_t bareperf_port_irq(void)
+{
+    uint32_t exception = LOS_HwiCurIrqNum();
+
+    return exception != 0 ? BAREPERF_IN_IRQ(exception) : BAREPERF_IN_TASK;
+}
+
+void bareperf_port_print(const char *line)
+{
+    PRINTK("%s", line);
+}
+
+#if LOSCFG_USE_SYSTEM_DEFINED_INTERRUPT == 1
+uint32_t bareperf_liteos_m_attach_timer(uint32_t irq, void (*vector)(void))
+{
+    UINT32 saved = LOS_IntLock();
+    UINT32 error = LOS_HwiCreate(irq, 0, 0, (HWI_PROC_FUNC)vector, NULL);
+
+    if (error == LOS_OK) {
+        ((HWI_PROC_FUNC *)ArchGetHwiFrom())[OS_SYS_VECTOR_CNT + irq] = (HWI_PROC_FUNC)vector;
+    }
+    LOS_IntRestore(saved);
+    return error == LOS_OK ? LOS_OK : LOS_ERRNO_PERF_TIMED_INIT_ERROR;
+}
+#endif

@@ -1,0 +1,26 @@
+/* For kernels that are linked into the firmware, with a stack for each task and one for handlers.
+ * The linker script defines the symbols, as for firmware with no kernel. */
+#ifndef BAREPERF_LINKER_BOUNDS_H
+#define BAREPERF_LINKER_BOUNDS_H
+
+#include "bareperf_port.h"
+
+extern const char __bareperf_code_start[], __bareperf_code_end[];
+extern const char __bareperf_stack_start[], __bareperf_stack_end[];
+
+/* The running task's stack is from task_start up to task_end. */
+static inline void bareperf_linker_bounds(uintptr_t sp, uintptr_t task_start, uintptr_t task_end,
+                                          struct bareperf_bounds *bounds)
+{
+    bounds->code_start = (uintptr_t)__bareperf_code_start;
+    bounds->code_end = (uintptr_t)__bareperf_code_end;
+    bounds->stack_end = 0;
+    /* The task comes first, since its stack may be an array inside main()'s. */
+    if (sp >= task_start && sp <= task_end) {
+        bounds->stack_end = task_end;
+    } else if (sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end) {
+        bounds->stack_end = (uintptr_t)__bareperf_stack_end;
+    }
+}
+
+#endif
