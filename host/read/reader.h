@@ -18,6 +18,9 @@ struct reader {
     void (*close)(void *reader_state);
 };
 
+/* Firmware holds the formats' signatures among its constants, so a search for one finds it too. */
+bool input_is_elf(struct bytes input);
+
 /* About how many bytes make a slice: enough to hide the cost of starting one. */
 enum {
     SLICE_BYTES = 2 << 20

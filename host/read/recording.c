@@ -2,23 +2,32 @@
 
 #include "base/decompress.h"
 #include "base/text.h"
+#include "read/classic/reader.h"
 #include "read/perf/reader.h"
 #include "read/reader.h"
+#include "read/stream/reader.h"
+#include "read/text/lines.h"
+#include "read/text/readers.h"
 
 #include <elf.h>
 #include <sys/stat.h>
 
-/* In the order of trial: formats with a sure signature first. */
+/* In the order of trial: formats that show at once come before those that need a search. */
 static const struct reader *const readers[] = {
-    &perf_reader,
-    NULL,
+    &perf_reader,   &perf_script_reader, &dump_reader,   &classic_reader,
+    &zephyr_reader, &stream_reader,      &folded_reader, NULL,
 };
+
+bool input_is_elf(struct bytes input)
+{
+    return input.size >= SELFMAG && memcmp(input.data, ELFMAG, SELFMAG) == 0;
+}
 
 static struct error *refuse(struct bytes input)
 {
     if (input.size == 0)
         return error_new("the file is empty");
-    if (input.size >= SELFMAG && memcmp(input.data, ELFMAG, SELFMAG) == 0)
+    if (input_is_elf(input))
         return error_new("this is an ELF file, not a recording; firmware goes after --elf");
     struct out formats = {0};
     for (const struct reader *const *reader = readers; *reader; reader++)
@@ -31,6 +40,7 @@ static struct error *refuse(struct bytes input)
 static struct error *open_by_content(struct recording *recording)
 {
     TRY(decompress_input(recording->name, &recording->input));
+    TRY(text_input_to_utf8(&recording->input));
     for (const struct reader *const *reader = readers; *reader; reader++) {
         if ((*reader)->recognises(recording->input)) {
             recording->reader = *reader;
@@ -74,10 +84,25 @@ void recording_close(struct recording *recording)
     vec_free(&recording->machine.node_ids);
     vec_free(&recording->machine.node_of_cpu);
     vec_free(&recording->events);
+    id_map_free(&recording->event_by_name);
     vec_free(&recording->counts);
     vec_free(&recording->given_frames);
     history_free(&recording->history);
     free(recording);
+}
+
+uint32_t recording_add_event(struct recording *recording, struct event event)
+{
+    struct names *names = &recording->history.names;
+    uint32_t name = names_id(names, event.name, strlen(event.name));
+    uint32_t *id = id_map_at(&recording->event_by_name, id_pair(name, event.unit));
+    if (*id == NO_ID) {
+        *id = (uint32_t)recording->events.count;
+        event.name = names->texts.items[name];
+        vec_push(&recording->events, event);
+    }
+    recording->events.items[*id].is_auxiliary &= event.is_auxiliary;
+    return *id;
 }
 
 struct error *recording_read_slice(const struct recording *recording, size_t slice,

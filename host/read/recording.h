@@ -52,6 +52,7 @@ struct recording {
     struct bytes input; /* a reader may replace it with a converted copy */
     struct machine machine;
     VEC(struct event) events;
+    struct id_map event_by_name; /* for recording_add_event() */
     VEC(struct count) counts;
     VEC(struct given_frame) given_frames;
     struct history history; /* its `names` hold the strings above */
@@ -65,6 +66,9 @@ struct recording {
 /* "-" is standard input. Damage that leaves something to read is a warning. */
 struct error *recording_open(const char *path, struct recording **recording);
 void recording_close(struct recording *recording);
+
+/* The index of the event of that name and unit, which is added if it is new. */
+uint32_t recording_add_event(struct recording *recording, struct event event);
 
 /* Safe from many threads. */
 struct error *recording_read_slice(const struct recording *recording, size_t slice,

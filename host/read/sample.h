@@ -81,6 +81,7 @@ enum sample_field {
 
 /* Readers give each interrupt a task of its own, with this tid plus the interrupt's number. */
 #define FIRST_INTERRUPT_TID 0x7f000000U
+#define INTERRUPT_TID_COUNT 0x10000U
 
 /* An absent pid, tid or cpu is NO_ID; other absent fields are 0. Pointers last for one call. */
 struct sample {

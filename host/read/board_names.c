@@ -1,0 +1,52 @@
+#include "read/board_names.h"
+
+#include "los_perf.h"
+
+enum {
+    FIRST_USER_EVENT = 8,
+    USER_EVENT_COUNT = 8,
+};
+
+static const char *const hardware_names[] = {
+    [PERF_COUNT_HW_CPU_CYCLES] = "cycles",
+    [PERF_COUNT_HW_INSTRUCTIONS] = "instructions",
+    [PERF_COUNT_HW_DCACHE_REFERENCES] = "dcache",
+    [PERF_COUNT_HW_DCACHE_MISSES] = "dcache-misses",
+    [PERF_COUNT_HW_ICACHE_REFERENCES] = "icache",
+    [PERF_COUNT_HW_ICACHE_MISSES] = "icache-misses",
+    [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "branches",
+    [PERF_COUNT_HW_BRANCH_MISSES] = "branch-misses",
+};
+
+static const char *const software_names[] = {
+    [PERF_COUNT_SW_TASK_SWITCH] = "task-switch",
+    [PERF_COUNT_SW_IRQ_RESPONSE] = "irq-in",
+    [PERF_COUNT_SW_MEM_ALLOC] = "mem-alloc",
+    [PERF_COUNT_SW_MUX_PEND] = "mux-pend",
+};
+
+const char *board_event_name(struct names *names, uint32_t type, uint32_t id)
+{
+    if (type == PERF_EVENT_TYPE_HW && id < COUNT_OF(hardware_names))
+        return names_add(names, hardware_names[id]);
+    if (type == PERF_EVENT_TYPE_TIMED && id == PERF_COUNT_CPU_CLOCK)
+        return names_add(names, "clock");
+    if (type == PERF_EVENT_TYPE_SW && id < COUNT_OF(software_names) && software_names[id])
+        return names_add(names, software_names[id]);
+    if (type == PERF_EVENT_TYPE_SW && id - FIRST_USER_EVENT < USER_EVENT_COUNT)
+        return names_format(names, "user%u", id - FIRST_USER_EVENT);
+    if (type == PERF_EVENT_TYPE_RAW)
+        return names_format(names, "r%x", id);
+    return names_format(names, "type%u-event%u", type, id);
+}
+
+enum event_unit board_event_unit(uint32_t type)
+{
+    return type == PERF_EVENT_TYPE_TIMED ? UNIT_MICROSECONDS : UNIT_EVENTS;
+}
+
+const char *board_task_name(struct names *names, uint32_t tid)
+{
+    return tid > UINT16_MAX ? names_format(names, "task-%#x", tid)
+                            : names_format(names, "task-%u", tid);
+}

@@ -1,0 +1,220 @@
+#include "read/classic/reader.h"
+
+#include "base/notice.h"
+#include "base/text.h"
+#include "los_perf.h"
+#include "read/board_names.h"
+#include "read/classic/parser.h"
+#include "read/converted.h"
+#include "read/text/console_data.h"
+
+enum {
+    /* A raw file with no header this early is taken for something else. */
+    LATEST_FIRST_HEADER = 64 * 1024
+};
+
+struct conversion {
+    struct converter *converter;
+    struct recording *recording;
+    struct classic_parser parser;
+    uint32_t firmware;
+    struct id_map roots; /* the addresses that end short chains */
+    bool has_link_registers, has_times;
+};
+
+/* A sample holds the ARMv7 code of a hardware event, not its id. */
+static const uint8_t hardware_codes[] = {
+    [PERF_COUNT_HW_CPU_CYCLES] = 0xff,          [PERF_COUNT_HW_INSTRUCTIONS] = 0x08,
+    [PERF_COUNT_HW_DCACHE_REFERENCES] = 0x04,   [PERF_COUNT_HW_DCACHE_MISSES] = 0x03,
+    [PERF_COUNT_HW_ICACHE_REFERENCES] = 0x14,   [PERF_COUNT_HW_ICACHE_MISSES] = 0x01,
+    [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = 0x0c, [PERF_COUNT_HW_BRANCH_MISSES] = 0x10,
+};
+
+static const char *event_name(struct names *names, const struct bareperf_classic_header *section,
+                              uint32_t id)
+{
+    static const char *const kinds[] = {
+        [PERF_EVENT_TYPE_HW] = "hardware",
+        [PERF_EVENT_TYPE_TIMED] = "clock",
+        [PERF_EVENT_TYPE_SW] = "software",
+        [PERF_EVENT_TYPE_RAW] = "raw",
+    };
+    if (!(section->sample_type & PERF_RECORD_TYPE))
+        return kinds[section->event_type];
+    if (section->event_type != PERF_EVENT_TYPE_HW)
+        return board_event_name(names, section->event_type, id);
+    for (uint32_t i = 0; i < COUNT_OF(hardware_codes); i++) {
+        if (hardware_codes[i] == id)
+            return board_event_name(names, PERF_EVENT_TYPE_HW, i);
+    }
+    return board_event_name(names, PERF_EVENT_TYPE_RAW, id);
+}
+
+static uint32_t object_of(struct conversion *conversion, const char *path)
+{
+    if (!conversion->parser.has_paths || text_equals(path, BAREPERF_CLASSIC_KERNEL_PATH))
+        return conversion->firmware;
+    if (!*path || text_equals(path, "invalid"))
+        return NO_ID;
+    struct history *history = &conversion->recording->history;
+    bool is_file = strchr(path, '/') || text_equals(path, "Text");
+    struct object object = {
+        .path = is_file ? path : names_format(&history->names, "[%s]", path),
+        .kind = is_file ? OBJECT_LINKED : OBJECT_DATA,
+    };
+    return history_add_object(history, &object);
+}
+
+static uint32_t frame_of(struct conversion *conversion, const struct classic_address *address,
+                         bool is_return_address)
+{
+    struct given_frame frame = {
+        .offset = address->value & ~1U,
+        .object = object_of(conversion, address->path),
+        .is_return_address = is_return_address,
+    };
+    return converter_frame(conversion->converter, &frame);
+}
+
+/*
+ * A kernel task's whole chain ends with the first byte of its exit routine, which was planted there
+ * and follows no call. A chain of the greatest depth is whole if it ends as a shorter one did.
+ */
+static void find_roots(struct conversion *conversion)
+{
+    struct classic_parser parser = conversion->parser;
+    for (struct classic_sample raw; classic_next(&parser, &raw);) {
+        if (raw.depth && raw.depth < BAREPERF_CLASSIC_MAX_DEPTH)
+            *id_map_at(&conversion->roots, raw.chain[raw.depth - 1].value) = 0;
+    }
+}
+
+static void add_stack(struct conversion *conversion, const struct classic_sample *raw,
+                      uint64_t *chain, struct sample *sample)
+{
+    uint32_t mask = conversion->parser.section.sample_type;
+    uint32_t length = 0;
+    chain[length++] = CHAIN_GIVEN;
+    if (mask & PERF_RECORD_IP) {
+        sample->fields |= HAS_IP;
+        sample->ip = raw->ip.value & ~1U;
+        chain[length++] = frame_of(conversion, &raw->ip, false);
+    }
+    bool has_root =
+        raw->depth && id_map_get(&conversion->roots, raw->chain[raw->depth - 1].value) != NO_ID;
+    for (uint32_t i = 0; i < raw->depth; i++)
+        chain[length++] = frame_of(conversion, &raw->chain[i], !has_root || i + 1 < raw->depth);
+    sample->fields |= mask & PERF_RECORD_CALLCHAIN ? HAS_CHAIN : 0;
+    sample->stack_end = raw->depth && !has_root ? STACK_CUT : STACK_UNJUDGED;
+    sample->chain = chain;
+    sample->chain_length = length;
+}
+
+static void add_sample(struct conversion *conversion, const struct classic_sample *raw)
+{
+    struct recording *recording = conversion->recording;
+    struct history *history = &recording->history;
+    const struct bareperf_classic_header *section = &conversion->parser.section;
+    uint32_t mask = section->sample_type;
+    struct sample sample = converter_blank_sample();
+    sample.fields = HAS_SECTION;
+    sample.section = section->section;
+
+    struct event event = {.name = event_name(&history->names, section, raw->event_id)};
+    if (mask & PERF_RECORD_PERIOD) {
+        event.unit = board_event_unit(section->event_type);
+        sample.period = raw->period;
+    }
+    sample.event = recording_add_event(recording, event);
+    if (mask & PERF_RECORD_CPU) {
+        sample.fields |= HAS_CPU;
+        sample.cpu = raw->cpu;
+    }
+    if (mask & PERF_RECORD_PID)
+        sample.pid = raw->pid;
+    if (mask & PERF_RECORD_TID) {
+        sample.fields |= HAS_TASK;
+        sample.tid = raw->tid;
+        if (!history_task_name(history, raw->tid, 0, &ALL_TIME))
+            history_name_task(history, 0, raw->tid, board_task_name(&history->names, raw->tid));
+    }
+    if (mask & PERF_RECORD_TIMESTAMP) {
+        sample.fields |= HAS_TIME;
+        sample.time = raw->time;
+        conversion->has_times = true;
+    }
+    conversion->has_link_registers |=
+        mask & PERF_RECORD_IP && section->event_type != PERF_EVENT_TYPE_SW;
+    uint64_t chain[2 + BAREPERF_CLASSIC_MAX_DEPTH];
+    add_stack(conversion, raw, chain, &sample);
+    converter_add(conversion->converter, &sample);
+}
+
+static void warn(const struct conversion *conversion)
+{
+    const char *name = conversion->recording->name;
+    const struct classic_parser *parser = &conversion->parser;
+    if (conversion->has_link_registers)
+        notice_warning("%s: LiteOS-A's own perf stores the link register as the IP, so a leaf "
+                       "function's samples go to its caller; bareperf's port stores the true IP",
+                       name);
+    if (parser->skipped_bytes)
+        notice_warning("%s: %zu bytes are not samples and are left out, the first at offset %zu of "
+                       "the data; after damage, this format resumes only at the next section",
+                       name, parser->skipped_bytes, parser->first_skipped);
+    if (parser->is_cut)
+        notice_warning("%s: the data is cut short, in the middle of a sample", name);
+    if (conversion->has_times)
+        notice_note("%s: this format has no clock rate, so each tick is shown as a nanosecond",
+                    name);
+}
+
+static bool is_raw(struct bytes input)
+{
+    return !input_is_elf(input) &&
+           classic_has_header((struct bytes){input.data, MIN(input.size, LATEST_FIRST_HEADER)});
+}
+
+static struct error *convert(struct converter *converter, struct recording *recording)
+{
+    byte_list printed = {0};
+    struct bytes data = recording->input;
+    if (!is_raw(data)) {
+        console_decode_log(data, &printed);
+        data = bytes_of(&printed);
+    }
+    struct conversion conversion = {
+        .converter = converter,
+        .recording = recording,
+        .parser = classic_parser_over(data),
+        .firmware = history_map_firmware(&recording->history, 0, NULL),
+    };
+    recording->machine.arch = ARCH_ARM;
+    find_roots(&conversion);
+    for (struct classic_sample raw; classic_next(&conversion.parser, &raw);)
+        add_sample(&conversion, &raw);
+    warn(&conversion);
+    id_map_free(&conversion.roots);
+    vec_free(&printed);
+    return NULL;
+}
+
+static bool recognises(struct bytes input)
+{
+    if (is_raw(input))
+        return true;
+    byte_list printed = {0};
+    console_decode_log(input, &printed);
+    bool is_classic = classic_has_header(bytes_of(&printed));
+    vec_free(&printed);
+    return is_classic;
+}
+
+static struct error *open_classic(struct recording *recording)
+{
+    return converted_open(recording, convert);
+}
+
+const struct reader classic_reader = {
+    "LiteOS-A perf", recognises, open_classic, converted_read_slice, NULL, converted_close,
+};

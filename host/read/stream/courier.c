@@ -1,0 +1,313 @@
+#include "read/stream/courier.h"
+
+#include "los_perf.h"
+#include "read/stream/publish.h"
+
+#include <endian.h>
+#include <inttypes.h>
+
+/* How far above its stack pointer a word of a slice may lie. */
+enum {
+    SLICE_REACH = 256 * 1024
+};
+
+/* Zero but for the words of the present sample. */
+struct stack_copy {
+    uint8_t bytes[SLICE_REACH];
+    uint8_t present[SLICE_REACH / 4 / 8];
+};
+
+/* A sample's payload. */
+struct detail {
+    const struct stream_event *event;
+    uint64_t late;
+};
+
+struct courier {
+    struct walker walker; /* first, so that its callback can find the rest */
+    const struct stream_index *index;
+    struct sink *sink;
+
+    const struct stream_run *run;
+    const struct stream_target *target;
+    bool has_clock;
+
+    struct registers registers;
+    uint64_t chain[2 * (BAREPERF_STREAM_MAX_ENTRIES + 1)];
+    struct stack_copy stacks[2];
+};
+
+/* DWARF's numbers. ARMv7-A's frame pointer is r11 in ARM state and r7 in Thumb state. */
+static const struct register_numbers {
+    uint8_t sp, link, fp, other_fp;
+} register_numbers[] = {
+    [ARCH_ARM] = {13, 14, 11, 7},      [ARCH_CORTEX_M] = {13, 14, 7, 7},
+    [ARCH_AARCH64] = {31, 30, 29, 29}, [ARCH_RISCV32] = {2, 1, 8, 8},
+    [ARCH_RISCV64] = {2, 1, 8, 8},
+};
+
+static bool clock_is_usable(const struct stream_index *index, const struct stream_run *run)
+{
+    return stream_run_target(index, run)->clock_rate && !stream_clock_is_dead(index, run);
+}
+
+static void deliver_switch(struct walker *walker, const struct core_position *core,
+                           struct owner owner, bool is_out)
+{
+    const struct courier *courier = (const struct courier *)walker;
+    const struct stream_index *index = courier->index;
+    const struct stream_run *run =
+        stream_index_run(index, walker->position.boot, core->context.run);
+    if (!courier->sink->task_switch || !run || !clock_is_usable(index, run))
+        return;
+    struct task_switch change = {
+        .time = stream_time(index, run, core->ticks),
+        .pid = owner.pid,
+        .tid = owner.tid,
+        .cpu = core->header.cpu,
+        .section = core->context.section,
+        .is_out = is_out,
+    };
+    courier->sink->task_switch(courier->sink, &change);
+}
+
+struct courier *courier_new(const struct stream_index *index,
+                            const struct stream_position *position)
+{
+    struct courier *courier = mem_new(struct courier);
+    courier->index = index;
+    courier->walker.owner_changed = deliver_switch;
+    courier->walker.position = stream_position_copy(position);
+    return courier;
+}
+
+void courier_free(struct courier *courier)
+{
+    stream_position_free(&courier->walker.position);
+    free(courier);
+}
+
+static uint64_t without_thumb_bit(const struct courier *courier, uint64_t address)
+{
+    enum arch arch = courier->target->arch;
+    return arch == ARCH_ARM || arch == ARCH_CORTEX_M ? address & ~1ULL : address;
+}
+
+static enum cpu_mode mode_of(const struct courier *courier, const struct sample *sample,
+                             uint64_t address)
+{
+    const struct stream_index *index = courier->index;
+    bool is_mapped =
+        index->processes.count && sample->pid != NO_ID &&
+        history_locate(&index->recording->history, MODE_USER, sample->pid, address, sample->time);
+    return is_mapped ? MODE_USER : MODE_KERNEL;
+}
+
+static void set_register(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->known |= 1ULL << number;
+    registers->value[number] = value;
+}
+
+/* NULL for an architecture that we do not know. */
+static const struct register_numbers *start_registers(struct courier *courier,
+                                                      struct sample *sample)
+{
+    enum arch arch = courier->target->arch;
+    if (arch == ARCH_UNKNOWN)
+        return NULL;
+    courier->registers = (struct registers){.arch = arch, .mode = sample->mode, .pc = sample->ip};
+    sample->registers = &courier->registers;
+    return &register_numbers[arch];
+}
+
+static void add_chain(struct courier *courier, struct sample *sample)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    uint32_t depth = decoder->depth;
+    if (decoder->prefixes.has_link && depth) {
+        const struct register_numbers *numbers = start_registers(courier, sample);
+        depth--;
+        if (numbers)
+            set_register(&courier->registers, numbers->link, decoder->stack[depth].value);
+    }
+    uint32_t length = 0;
+    courier->chain[length++] = sample->ip;
+    for (enum cpu_mode mode = sample->mode; depth--;) {
+        uint64_t address = without_thumb_bit(courier, decoder->stack[depth].value);
+        if (address >= CHAIN_FIRST_MARKER)
+            break;
+        enum cpu_mode next_mode = mode_of(courier, sample, address);
+        if (next_mode != mode)
+            courier->chain[length++] = next_mode == MODE_USER ? CHAIN_USER : CHAIN_KERNEL;
+        mode = next_mode;
+        courier->chain[length++] = address;
+    }
+    sample->chain = courier->chain;
+    sample->chain_length = length;
+    sample->stack_end = decoder->is_cut ? STACK_CUT : STACK_WHOLE;
+}
+
+/* Writes the slice's words into the copies of the stacks, or wipes them out again. */
+static void paint_slice(struct courier *courier, struct sample *sample, bool wipes)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    unsigned word_size = decoder_word_size(decoder);
+    for (uint32_t i = 0; i + 1 < decoder->depth; i++) {
+        const struct stack_entry *entry = &decoder->stack[i];
+        /* A word belongs to the nearest stack pointer below it. */
+        bool is_outer =
+            decoder->prefixes.has_outer_sp &&
+            entry->place - sample->stacks[1].address < entry->place - sample->stacks[0].address;
+        struct stack_slice *slice = &sample->stacks[is_outer];
+        struct stack_copy *copy = &courier->stacks[is_outer];
+        uint64_t offset = entry->place - slice->address;
+        if (offset >= SLICE_REACH || offset % word_size)
+            continue;
+        uint64_t word = wipes ? 0 : htole64(entry->value);
+        size_t number = (size_t)offset / word_size;
+        memcpy(copy->bytes + offset, &word, word_size);
+        uint8_t *present = &copy->present[number / 8];
+        *present = wipes ? 0 : (uint8_t)(*present | 1U << number % 8);
+        slice->bytes.size = MAX(slice->bytes.size, (size_t)offset + word_size);
+    }
+}
+
+static void add_slice(struct courier *courier, struct sample *sample)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    const struct sample_prefixes *prefixes = &decoder->prefixes;
+    const struct register_numbers *numbers =
+        decoder->depth ? start_registers(courier, sample) : NULL;
+    sample->stack_end = decoder->is_cut || !numbers ? STACK_CUT : STACK_UNJUDGED;
+    if (!numbers)
+        return;
+    const struct stack_entry *innermost = &decoder->stack[decoder->depth - 1];
+    set_register(&courier->registers, numbers->sp, innermost->place);
+    if (innermost->value)
+        set_register(&courier->registers, numbers->link, innermost->value);
+    if (prefixes->has_frame_offset) {
+        uint64_t frame = (innermost->place + prefixes->frame_offset) & decoder->word_mask;
+        set_register(&courier->registers, numbers->fp, frame);
+        set_register(&courier->registers, numbers->other_fp, frame);
+    }
+    for (unsigned i = 0; i < 1U + prefixes->has_outer_sp; i++) {
+        sample->stacks[i] = (struct stack_slice){
+            .address = i ? prefixes->outer_sp : innermost->place,
+            .bytes = {courier->stacks[i].bytes, 0},
+            .present = courier->stacks[i].present,
+        };
+    }
+    paint_slice(courier, sample, false);
+}
+
+static void add_code(struct courier *courier, const struct stream_event *event,
+                     struct sample *sample)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    sample->fields |= HAS_IP;
+    sample->ip = without_thumb_bit(courier, decoder->ip);
+    /* A software event gives a return address. Two bytes back is in the call on every target. */
+    if (event->type == PERF_EVENT_TYPE_SW && sample->ip >= 4)
+        sample->ip -= MAX(1U << decoder->context.shift, 2);
+    sample->ip = MIN(sample->ip, CHAIN_FIRST_MARKER - 1);
+    sample->mode = mode_of(courier, sample, sample->ip);
+    if (!(decoder->context.fields & BAREPERF_FIELD_STACK))
+        return;
+    sample->fields |= HAS_CHAIN;
+    if (courier->sink->ignores_stacks)
+        return;
+    if (decoder->context.flags & BAREPERF_CONTEXT_SLICES)
+        add_slice(courier, sample);
+    else
+        add_chain(courier, sample);
+}
+
+static void deliver_sample(struct courier *courier)
+{
+    const struct walker *walker = &courier->walker;
+    const struct decoder *decoder = &walker->decoder;
+    const struct stream_event *event =
+        courier->run ? stream_index_event(courier->index, courier->run, decoder->event) : NULL;
+    if (!event)
+        return;
+    struct owner owner = walker_sampled_owner(walker);
+    struct sample sample = {
+        .event = event->published,
+        .fields = HAS_CPU | HAS_SECTION | (owner.tid != NO_ID ? HAS_TASK : 0),
+        .pid = owner.pid,
+        .tid = owner.tid,
+        .cpu = walker->core->header.cpu,
+        .section = decoder->context.section,
+        .time = stream_time(courier->index, courier->run, walker->core->ticks) +
+                walker_time_nudge(walker),
+        .period = event->period * event->scale,
+        .branch_hardware_index = UINT64_MAX,
+    };
+    if (decoder->context.fields & BAREPERF_FIELD_TIME && courier->has_clock)
+        sample.fields |= HAS_TIME;
+    if (event->type == PERF_EVENT_TYPE_SW) {
+        sample.fields |= HAS_VALUE;
+        sample.value = decoder->prefixes.value;
+    }
+    struct detail detail = {event, decoder->prefixes.late};
+    if (sample.fields & HAS_VALUE || detail.late)
+        sample.payload = (struct bytes){(const uint8_t *)&detail, sizeof detail};
+    if (decoder->context.fields & BAREPERF_FIELD_IP)
+        add_code(courier, event, &sample);
+
+    courier->sink->sample(courier->sink, &sample);
+    if (sample.stacks[0].present)
+        paint_slice(courier, &sample, true);
+}
+
+static void enter_context(struct courier *courier)
+{
+    const struct walker *walker = &courier->walker;
+    courier->run =
+        stream_index_run(courier->index, walker->position.boot, walker->decoder.context.run);
+    if (courier->run) {
+        courier->target = stream_run_target(courier->index, courier->run);
+        courier->has_clock = clock_is_usable(courier->index, courier->run);
+    }
+}
+
+void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last, struct sink *sink)
+{
+    struct walker *walker = &courier->walker;
+    struct cursor series = cursor_over(chunks.data, chunks.size, false);
+    courier->sink = sink;
+    for (struct chunk chunk; chunk_take(&series, &chunk);) {
+        walker_enter(walker, &chunk);
+        while (walker_next(walker)) {
+            if (walker->decoder.tag == BAREPERF_TAG_SAMPLE)
+                deliver_sample(courier);
+            else if (walker->decoder.tag == BAREPERF_TAG_CONTEXT)
+                enter_context(courier);
+        }
+    }
+    if (is_last)
+        walker_release_cores(walker);
+}
+
+void courier_describe(const struct recording *recording, const struct sample *sample,
+                      struct out *text)
+{
+    (void)recording;
+    if (sample->payload.size != sizeof(struct detail))
+        return;
+    struct detail detail;
+    memcpy(&detail, sample->payload.data, sizeof detail);
+    if (!(sample->fields & HAS_VALUE))
+        out_format(text, "late=%" PRIu64, detail.late * detail.event->scale);
+    else if (detail.event->id == PERF_COUNT_SW_TASK_SWITCH)
+        out_format(text, "next_task=%" PRIu64, sample->value);
+    else if (detail.event->id == PERF_COUNT_SW_IRQ_RESPONSE)
+        out_format(text, "irq=%" PRIu64, sample->value);
+    else if (detail.event->id == PERF_COUNT_SW_MEM_ALLOC)
+        out_format(text, "size=%" PRIu64, sample->value);
+    else if (detail.event->id == PERF_COUNT_SW_MUX_PEND)
+        out_format(text, "mutex=%#" PRIx64, sample->value);
+    else
+        out_format(text, "value=%" PRIu64, sample->value);
+}

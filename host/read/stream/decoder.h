@@ -1,0 +1,61 @@
+/* The records of one chunk, with the compression undone: see docs/stream-format.md. */
+#ifndef BAREPERF_READ_STREAM_DECODER_H
+#define BAREPERF_READ_STREAM_DECODER_H
+
+#include "read/stream/chunk.h"
+
+struct stream_context {
+    uint32_t flags, fields, shift, cache_bits, run, section;
+};
+
+/* A return address, or a word of a slice. */
+struct stack_entry {
+    uint64_t place, value;
+};
+
+/* What applies to one sample only. */
+struct sample_prefixes {
+    uint64_t push, value, late, frame_offset, outer_sp;
+    bool has_link, has_frame_offset, has_outer_sp;
+};
+
+struct decoder {
+    struct cursor records;
+    bool is_malformed; /* the rest of the chunk makes no sense, though its CRC is right */
+
+    /* The record just read. */
+    enum bareperf_stream_tag tag;
+    struct cursor body; /* of a sized record */
+    struct sample_prefixes prefixes;
+    uint64_t ip;
+
+    struct stream_context context;
+    uint64_t word_mask;
+    uint64_t time, step, code;
+    uint32_t event, task, process, irq;
+    bool is_cut;
+    uint32_t depth;
+    struct stack_entry stack[BAREPERF_STREAM_MAX_ENTRIES]; /* outermost first */
+    struct {
+        uint64_t gap, value;
+    } cache[1U << BAREPERF_STREAM_MAX_CACHE_BITS];
+};
+
+void decoder_start(struct decoder *decoder, const struct chunk *chunk);
+/*
+ * Moves to the next sample, timeline record or sized record, applying the state records on the way.
+ * Every sample has the tag BAREPERF_TAG_SAMPLE. False at the end, or at a malformed record.
+ */
+bool decoder_next(struct decoder *decoder);
+
+static inline unsigned decoder_word_size(const struct decoder *decoder)
+{
+    return decoder->context.flags & BAREPERF_CONTEXT_WIDE ? 8 : 4;
+}
+
+/* The field types of a sized record's body. */
+uint32_t field_u32(struct cursor *body);
+uint64_t field_pair(struct cursor *body);
+struct bytes field_text(struct cursor *body);
+
+#endif

@@ -1,0 +1,165 @@
+#include "read/stream/publish.h"
+
+#include "los_perf.h"
+#include "read/board_names.h"
+
+#define NS_PER_SECOND 1000000000U
+
+enum {
+    NS_BETWEEN_BOOTS = 1000000,
+    FIRST_CORTEX_M_IRQ = 16,
+};
+
+const struct stream_target *stream_run_target(const struct stream_index *index,
+                                              const struct stream_run *run)
+{
+    return run->target.is_known ? &run->target : &index->boots.items[run->boot].target;
+}
+
+uint64_t stream_ticks_to_time(const struct stream_target *target, uint64_t ticks)
+{
+    uint64_t rate = target->clock_rate;
+    return rate ? ticks / rate * NS_PER_SECOND + ticks % rate * NS_PER_SECOND / rate : ticks;
+}
+
+bool stream_clock_is_dead(const struct stream_index *index, const struct stream_run *run)
+{
+    if (run->first_ticks != run->last_ticks || run->samples < 2)
+        return false;
+    const struct stream_target *target = stream_run_target(index, run);
+    uint64_t due = run->timer_microseconds * 1000 / MAX(target->cores, 1);
+    return run->last_ticks == 0 || due > stream_ticks_to_time(target, 4);
+}
+
+uint64_t stream_time(const struct stream_index *index, const struct stream_run *run, uint64_t ticks)
+{
+    return index->boots.items[run->boot].start +
+           stream_ticks_to_time(stream_run_target(index, run), ticks);
+}
+
+static void publish_boots(struct stream_index *index)
+{
+    struct recording *recording = index->recording;
+    if (index->published_boots == index->boots.count)
+        return;
+    vec_each(run, &index->runs) {
+        uint64_t *length = &index->boots.items[run->boot].length;
+        *length =
+            MAX(*length, stream_ticks_to_time(stream_run_target(index, run), run->last_ticks));
+    }
+    for (size_t id = index->published_boots; id < index->boots.count; id++) {
+        struct stream_boot *boot = &index->boots.items[id];
+        if (id)
+            boot->start = boot[-1].start + boot[-1].length + NS_BETWEEN_BOOTS;
+        history_map_firmware(&recording->history, boot->start, &boot->target.build_id);
+        if (recording->machine.arch == ARCH_UNKNOWN)
+            recording->machine.arch = boot->target.arch;
+        uint32_t cores = MIN(boot->target.cores, UINT8_MAX + 1U);
+        recording->machine.cpu_count = MAX(recording->machine.cpu_count, cores);
+    }
+    index->published_boots = index->boots.count;
+}
+
+static void publish_events(struct stream_index *index)
+{
+    struct recording *recording = index->recording;
+    for (; index->published_events < index->events.count; index->published_events++) {
+        struct stream_event *event = &index->events.items[index->published_events];
+        const char *name = event->name;
+        if (!name)
+            name = names_format(&recording->history.names, "event-%u", event->index);
+        bool is_counted_only = !event->is_sampled && !event->samples;
+        event->published = recording_add_event(
+            recording, (struct event){name, board_event_unit(event->type), is_counted_only});
+    }
+    vec_each(count, &index->counts) {
+        const struct stream_event *event = &index->events.items[count->event];
+        count->value *= event->type == PERF_EVENT_TYPE_TIMED ? event->period : event->scale;
+        count->event = event->published;
+        vec_push(&recording->counts, *count);
+    }
+    index->counts.count = 0;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct stream_change *a = left;
+    const struct stream_change *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+}
+
+/* The first name or mapping also holds for the boot's earlier samples. */
+static void publish_change(struct stream_index *index, const struct stream_change *change)
+{
+    struct history *history = &index->recording->history;
+    uint32_t boot = index->runs.items[change->run].boot;
+    uint64_t boot_start = index->boots.items[boot].start;
+    if (change->name) {
+        struct stream_task *task = stream_index_task(index, boot, change->id);
+        history_name_task(history, task->is_named ? change->time : boot_start, change->id,
+                          change->name);
+        task->is_named = true;
+        return;
+    }
+    uint32_t *process = id_map_at(&index->processes, id_pair(boot, change->id));
+    if (*process == NO_ID)
+        history_exec(history, boot_start, change->id);
+    *process = change->id;
+    bool replaces =
+        history_locate(history, MODE_USER, change->id, change->mapping.start, change->time) ||
+        history_locate(history, MODE_USER, change->id, change->mapping.end - 1, change->time);
+    history_map(history, replaces ? change->time : boot_start, change->id, change->mapping);
+}
+
+static const char *usual_task_name(struct names *names, enum arch arch, uint32_t tid)
+{
+    static const char *const exceptions[FIRST_CORTEX_M_IRQ] = {
+        [2] = "NMI",         [3] = "HardFault", [4] = "MemManage",     [5] = "BusFault",
+        [6] = "UsageFault",  [11] = "SVCall",   [12] = "DebugMonitor", [14] = "PendSV",
+        [7] = "SecureFault", [15] = "SysTick",
+    };
+    uint32_t number = tid - FIRST_INTERRUPT_TID;
+    if (number >= INTERRUPT_TID_COUNT)
+        return board_task_name(names, tid);
+    if (arch != ARCH_CORTEX_M)
+        return names_format(names, "irq/%u", number);
+    if (number >= FIRST_CORTEX_M_IRQ)
+        return names_format(names, "irq/%u", number - FIRST_CORTEX_M_IRQ);
+    return exceptions[number] ? names_format(names, "irq/%s", exceptions[number])
+                              : names_format(names, "irq/exception-%u", number);
+}
+
+static void name_nameless_tasks(struct stream_index *index, uint32_t last_boot)
+{
+    struct history *history = &index->recording->history;
+    for (; index->published_tasks < index->tasks.count; index->published_tasks++) {
+        const struct stream_task *task = &index->tasks.items[index->published_tasks];
+        if (task->boot > last_boot)
+            break;
+        const struct stream_boot *boot = &index->boots.items[task->boot];
+        if (!task->is_named && task->tid != NO_ID)
+            history_name_task(history, boot->start, task->tid,
+                              usual_task_name(&history->names, boot->target.arch, task->tid));
+    }
+}
+
+void stream_publish(struct stream_index *index)
+{
+    publish_boots(index);
+    publish_events(index);
+    vec_each(change, &index->changes) {
+        change->time =
+            stream_time(index, &index->runs.items[change->run], change->ticks) + change->nudge;
+    }
+    vec_sort(&index->changes, compare_changes);
+    vec_each(change, &index->changes) {
+        /* The history takes its changes in order of time, so earlier boots are finished first. */
+        uint32_t boot = index->runs.items[change->run].boot;
+        if (boot)
+            name_nameless_tasks(index, boot - 1);
+        publish_change(index, change);
+    }
+    index->changes.count = 0;
+    name_nameless_tasks(index, UINT32_MAX);
+    index->recording->lost = stream_tally_lost(&index->tally);
+}

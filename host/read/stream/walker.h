@@ -1,0 +1,70 @@
+/*
+ * Follows a series of chunks: reboots, gaps, each core's clock, and who holds each core. Indexing
+ * and delivering both walk this way, so they agree, and either can resume from a saved position.
+ */
+#ifndef BAREPERF_READ_STREAM_WALKER_H
+#define BAREPERF_READ_STREAM_WALKER_H
+
+#include "base/id_map.h"
+#include "base/vec.h"
+#include "read/stream/decoder.h"
+
+enum {
+    MAX_NESTED_INTERRUPTS = 16
+};
+
+/* A task or an interrupt. A tid of NO_ID is nobody that we know. */
+struct owner {
+    uint32_t pid, tid;
+};
+
+struct core_position {
+    bool is_seen;
+    bool has_hole; /* timeline records were dropped after the last chunk */
+    struct bareperf_chunk_header header;
+    struct stream_context context;
+    uint64_t ticks;      /* of the last record, with wraps undone */
+    uint64_t wrap_ticks; /* what has been added to undo them */
+    struct owner task;
+    uint32_t nesting;
+    uint32_t interrupts[MAX_NESTED_INTERRUPTS]; /* tids, outermost first */
+};
+
+struct stream_position {
+    uint32_t boot; /* the reboots so far */
+    VEC(struct core_position) cores;
+};
+
+/* All zeros is at the start of a stream. */
+struct walker {
+    /* Optional. The core's ticks and context, and the position's boot, say when. */
+    void (*owner_changed)(struct walker *walker, const struct core_position *core,
+                          struct owner owner, bool is_out);
+    struct stream_position position;
+
+    struct decoder decoder;
+    struct core_position *core;            /* that of the present chunk */
+    bool is_core_new;                      /* it is the core's first chunk since the boot */
+    struct bareperf_chunk_header previous; /* otherwise, the one before */
+    unsigned wrapped_bits;                 /* the width of a clock that was seen to wrap, or 0 */
+    uint32_t context_samples;              /* since the last CONTEXT */
+};
+
+void walker_enter(struct walker *walker, const struct chunk *chunk);
+/* decoder_next(), which also brings the core's position up to date. */
+bool walker_next(struct walker *walker);
+/* Every owner leaves its core, as at the end of a stream. */
+void walker_release_cores(struct walker *walker);
+
+/* Whom the record just read is about: the interrupt if there is one, else the task. */
+struct owner walker_sampled_owner(const struct walker *walker);
+/*
+ * Nanoseconds to add to the record's time, so that a change of name or mapping falls after the
+ * samples before it even where they have no time of their own.
+ */
+uint32_t walker_time_nudge(const struct walker *walker);
+
+struct stream_position stream_position_copy(const struct stream_position *position);
+void stream_position_free(struct stream_position *position);
+
+#endif

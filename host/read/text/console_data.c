@@ -1,0 +1,133 @@
+#include "read/text/console_data.h"
+
+#include "bareperf_stream.h"
+#include "read/text/lines.h"
+
+#include <ctype.h>
+
+enum {
+    HEX_PER_LINE = 4
+};
+
+static int base64_digit(char character)
+{
+    if (character >= 'A' && character <= 'Z')
+        return character - 'A';
+    if (character >= 'a' && character <= 'z')
+        return character - 'a' + 26;
+    if (is_digit(character))
+        return character - '0' + 52;
+    if (character == '+')
+        return 62;
+    return character == '/' ? 63 : -1;
+}
+
+/* Returns where the data ended. */
+static const char *decode_base64(const char *text, byte_list *bytes)
+{
+    uint32_t bits = 0;
+    unsigned bit_count = 0;
+    for (int digit; (digit = base64_digit(*text)) >= 0; text++) {
+        bits = bits << 6 | (uint32_t)digit;
+        bit_count += 6;
+        if (bit_count >= 8) {
+            bit_count -= 8;
+            vec_push(bytes, (uint8_t)(bits >> bit_count));
+        }
+    }
+    return text;
+}
+
+void console_decode_framed(const char *line, byte_list *bytes)
+{
+    while ((line = strstr(line, BAREPERF_LINE_PREFIX)))
+        line = decode_base64(line + strlen(BAREPERF_LINE_PREFIX), bytes);
+}
+
+/*
+ * Appends the hex bytes that `text` starts with, and returns what follows them. Some builds print
+ * a high byte with its sign extended, as in ffffffef. A log message may follow with no space.
+ */
+static char *decode_hex(char *text, byte_list *bytes)
+{
+    for (;;) {
+        char *word = skip_blanks(text);
+        uint64_t value;
+        size_t digits = scan_hex(word, &value);
+        if (digits != 2 && !(digits == 8 && value >= 0xffffff80))
+            return text;
+        if (isalnum((unsigned char)word[digits]) || word[digits] == ':')
+            return text;
+        vec_push(bytes, (uint8_t)value);
+        text = word + digits;
+    }
+}
+
+/* A shell may print its prompt while the command is still running. */
+static char *after_prompt(char *line)
+{
+    char *sign = strpbrk(line, "#$>");
+    return sign && is_blank(sign[1]) ? sign + 2 : line;
+}
+
+/*
+ * A line with fewer than four bytes is the end of a read, or half of a line that a log message cut
+ * in two, or no data at all. Only the lines after it tell which.
+ */
+struct fragment {
+    byte_list bytes;
+    bool is_alone; /* nothing else was on its line */
+};
+
+static void decode_hex_line(char *line, struct fragment *held, byte_list *bytes)
+{
+    char *label = strcasestr(line, "hex:");
+    if (label) {
+        decode_hex(label + strlen("hex:"), bytes);
+        return;
+    }
+    size_t start = bytes->count;
+    char *rest = decode_hex(line, bytes);
+    if (rest == line)
+        rest = decode_hex(line = after_prompt(line), bytes);
+    size_t count = bytes->count - start;
+    bool is_alone = !*rest;
+    if (count == HEX_PER_LINE && (is_alone || is_blank(*line))) {
+        held->bytes.count = 0;
+        return;
+    }
+    uint8_t found[HEX_PER_LINE];
+    bool is_fragment = count && count < HEX_PER_LINE && is_blank(*line);
+    if (is_fragment)
+        memcpy(found, bytes->items + start, count);
+    bytes->count = start;
+
+    bool completes = is_fragment && is_alone && held->bytes.count + count == HEX_PER_LINE;
+    if (completes || (held->is_alone && !is_fragment)) {
+        vec_append(bytes, held->bytes.items, held->bytes.count);
+        held->bytes.count = 0;
+    }
+    if (completes) {
+        vec_append(bytes, found, count);
+    } else if (is_fragment && (is_alone || !held->bytes.count)) {
+        held->bytes.count = 0;
+        vec_append(&held->bytes, found, count);
+        held->is_alone = is_alone;
+    }
+}
+
+void console_decode_log(struct bytes log, byte_list *bytes)
+{
+    struct lines lines = lines_over(log);
+    struct fragment held = {0};
+    for (char *line; (line = lines_next(&lines));) {
+        if (strstr(line, BAREPERF_LINE_PREFIX))
+            console_decode_framed(line, bytes);
+        else
+            decode_hex_line(line, &held, bytes);
+    }
+    if (held.is_alone)
+        vec_append(bytes, held.bytes.items, held.bytes.count);
+    vec_free(&held.bytes);
+    lines_free(&lines);
+}
