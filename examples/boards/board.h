@@ -52,6 +52,14 @@ void board_unmask_all(uintptr_t saved);
 
 void board_wait_for_interrupt(void);
 
+/* For a loop that waits for another core. QEMU runs the cores in turns, and this ends a turn. */
+static inline void board_relax(void)
+{
+#ifndef __riscv
+    __asm__ volatile("yield" ::: "memory");
+#endif
+}
+
 unsigned board_cpu(void);
 /* Runs entry() on another core, which then sleeps between interrupts. False if it is absent. */
 bool board_start_cpu(unsigned cpu, void (*entry)(void));

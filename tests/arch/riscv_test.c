@@ -167,8 +167,8 @@ static void an_overflow_is_armed_and_acknowledged(void **state)
     assert_int_equal(pick(PERF_COUNT_HW_DCACHE_REFERENCES, SAMPLES, 0), 3);
     bareperf_arch_pmu_program(3, bareperf_arch_pmu_code(PERF_COUNT_HW_DCACHE_REFERENCES), SAMPLES);
     assert_int_equal(bareperf_arch_pmu_arm(3, 256), 0xFFFFFF00);
-    assert_int_equal((csrs[MHPMCOUNTER3H].value << 32 | csrs[MHPMCOUNTER3].value) + 256, 0);
     bareperf_arch_pmu_start(0x09);
+    assert_int_equal((csrs[MHPMCOUNTER3H].value << 32 | csrs[MHPMCOUNTER3].value) + 256, 0);
     assert_int_equal(csrs[MCOUNTINHIBIT].value, 0x10);
 
     csrs[OVERFLOW3].value |= 1ULL << (__riscv_xlen - 1);

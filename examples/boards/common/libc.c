@@ -28,6 +28,11 @@ FILE *const stderr = &console;
 
 extern char __heap_start[], __heap_end[];
 
+int _write(int file, const void *bytes, size_t size);
+void *_sbrk(ptrdiff_t increment);
+int _fstat(int file, struct stat *status);
+int _isatty(int file);
+
 int _write(int file, const void *bytes, size_t size)
 {
     (void)file;

@@ -1,4 +1,4 @@
-/* The MPS2 boards' UART, NVIC, SysTick and first APB timer. */
+/* The MPS2 boards' UART, NVIC and two APB timers. SysTick is left free for a kernel. */
 #include "runtime.h"
 
 #define UART_DATA REGISTER(BOARD_UART)
@@ -8,27 +8,21 @@
 #define UART_FULL 1u
 #define UART_TRANSMIT 1u
 
-#define TIMER_CONTROL REGISTER(BOARD_PERIPHERALS)
-#define TIMER_RELOAD REGISTER(BOARD_PERIPHERALS + 0x08)
-#define TIMER_CLEAR REGISTER(BOARD_PERIPHERALS + 0x0c)
+#define TIMER_CONTROL(n) REGISTER(BOARD_PERIPHERALS + 0x1000 * (n))
+#define TIMER_VALUE(n) REGISTER(BOARD_PERIPHERALS + 0x1000 * (n) + 0x04)
+#define TIMER_CLEAR(n) REGISTER(BOARD_PERIPHERALS + 0x1000 * (n) + 0x0c)
 #define TIMER_RUN 9u
 
-#define SYST_CSR REGISTER(0xe000e010)
-#define SYST_RVR REGISTER(0xe000e014)
-#define SYST_CVR REGISTER(0xe000e018)
-#define SYST_RUN 7u
 #define NVIC_ISER REGISTER(0xe000e100)
 #define NVIC_ISPR REGISTER(0xe000e200)
 #define NVIC_ICPR REGISTER(0xe000e280)
 #define NVIC_IPR(irq) REGISTER(0xe000e400 + ((irq) & ~3u))
 #define ICSR REGISTER(0xe000ed04)
 #define ICSR_PENDSVSET (1u << 28)
-#define ICSR_PENDSTCLR (1u << 25)
 #define VTOR REGISTER(0xe000ed08)
 #define SHPR3 REGISTER(0xe000ed20)
 
 #define EXCEPTION_PENDSV 14
-#define EXCEPTION_SYSTICK 15
 #define FIRST_IRQ 16
 #define SOFTWARE_IRQ 31u
 #define PRIORITY_APPLICATION 0x80u /* the sample timer keeps the highest, 0 */
@@ -70,41 +64,35 @@ uint64_t board_clock(void)
     return REGISTER(BOARD_COUNTER);
 }
 
+static unsigned timer_number(enum board_irq timer)
+{
+    return timer == BOARD_IRQ_TICK;
+}
+
+/* The reload value stays 0, so a timer stops when it expires. */
 void board_timer_start(enum board_irq timer, uint32_t ticks)
 {
-    if (timer == BOARD_IRQ_TICK) {
-        SYST_RVR = ticks > 2 ? ticks - 1 : 1;
-        SYST_CVR = 0;
-        SYST_CSR = SYST_RUN;
-    } else {
-        board_timer_stop(timer);
-        TIMER_RELOAD = ticks;
-        TIMER_CONTROL = TIMER_RUN;
-    }
+    board_timer_stop(timer);
+    TIMER_VALUE(timer_number(timer)) = ticks > 0 ? ticks : 1;
+    TIMER_CONTROL(timer_number(timer)) = TIMER_RUN;
 }
 
 void board_timer_stop(enum board_irq timer)
 {
-    if (timer == BOARD_IRQ_TICK) {
-        SYST_CSR = 0;
-        ICSR = ICSR_PENDSTCLR;
-    } else {
-        TIMER_CONTROL = 0;
-        TIMER_CLEAR = 1;
-        NVIC_ICPR = 1u << BOARD_TIMER0_IRQ;
-    }
+    TIMER_CONTROL(timer_number(timer)) = 0;
+    TIMER_CLEAR(timer_number(timer)) = 1;
+    NVIC_ICPR = 1u << (BOARD_TIMER0_IRQ + timer_number(timer));
 }
 
 void board_irq_attach(enum board_irq irq, board_handler *handler)
 {
-    if (irq == BOARD_IRQ_TICK) {
-        vectors[EXCEPTION_SYSTICK] = handler;
-    } else {
-        unsigned number = irq == BOARD_IRQ_SAMPLE ? BOARD_TIMER0_IRQ : SOFTWARE_IRQ;
+    unsigned number =
+        irq == BOARD_IRQ_SOFTWARE ? SOFTWARE_IRQ : BOARD_TIMER0_IRQ + timer_number(irq);
 
-        vectors[FIRST_IRQ + number] = handler;
-        NVIC_ISER = 1u << number;
-    }
+    vectors[FIRST_IRQ + number] = handler;
+    if (irq < BOARD_IRQ_SAMPLE)
+        NVIC_IPR(number) |= PRIORITY_APPLICATION << 8 * (number % 4);
+    NVIC_ISER = 1u << number;
 }
 
 void board_irq_raise(void)
@@ -203,8 +191,7 @@ void board_init(void)
     for (unsigned i = 0; i < FIRST_IRQ; i++)
         vectors[i] = board_vectors[i];
     VTOR = (uintptr_t)vectors;
-    SHPR3 = PRIORITY_APPLICATION << 24 | PRIORITY_SWITCH << 16;
-    NVIC_IPR(SOFTWARE_IRQ) = PRIORITY_APPLICATION << 8 * (SOFTWARE_IRQ % 4);
+    SHPR3 = PRIORITY_SWITCH << 16;
     UART_DIVIDER = 16;
     UART_CONTROL = UART_TRANSMIT;
 }

@@ -213,7 +213,7 @@ bool board_start_cpu(unsigned cpu, void (*entry)(void))
     if (cpu >= BOARD_MAX_CPUS || board_psci_cpu_on(cpu, entry) != 0)
         return false;
     while (!started[cpu])
-        __asm__ volatile("yield");
+        board_relax();
     return true;
 }
 
@@ -232,7 +232,7 @@ void board_call_other_cpu(void (*function)(void))
     calls[other] = function;
     raise_on(other, INTID_CALL);
     while (calls[other] != NULL)
-        __asm__ volatile("yield");
+        board_relax();
 }
 
 void board_on_switch(void *(*choose)(void *context))

@@ -43,7 +43,14 @@ static const uint32_t riscv_events[PERF_COUNT_HW_MAX] = {BAREPERF_RISCV_EVENTS};
 static struct {
     bool probed, can_inhibit, can_interrupt;
     uint32_t counters;
+    uint32_t armed[BAREPERF_CPUS][RISCV_COUNTERS - RISCV_FIRST_PROGRAMMABLE];
 } riscv_pmu;
+
+static uint32_t *riscv_armed(uint32_t counter)
+{
+    uint32_t cpu = BAREPERF_CPUS > 1 ? bareperf_port_cpu() : 0;
+    return &riscv_pmu.armed[cpu][counter - RISCV_FIRST_PROGRAMMABLE];
+}
 
 static void riscv_write_counter(uint32_t counter, uint32_t low, uint32_t high)
 {
@@ -51,6 +58,7 @@ static void riscv_write_counter(uint32_t counter, uint32_t low, uint32_t high)
 #if __riscv_xlen == 32
 #define RISCV_WRITE_COUNTER(n)                                                                     \
     case n:                                                                                        \
+        RISCV_WRITE(RISCV_MCOUNTER(n), 0); /* so that it cannot carry meanwhile */                 \
         RISCV_WRITE(RISCV_MCOUNTERH(n), high);                                                     \
         RISCV_WRITE(RISCV_MCOUNTER(n), low);                                                       \
         break;
@@ -217,12 +225,19 @@ uint32_t bareperf_arch_pmu_arm(uint32_t counter, uint32_t events)
     if (counter < RISCV_FIRST_PROGRAMMABLE) {
         return bareperf_arch_pmu_read(counter);
     }
-    riscv_write_counter(counter, 0 - events, UINT32_MAX);
+    *riscv_armed(counter) = 0 - events;
     return 0 - events;
 }
 
+/* Counters get their values only now, since they do not stand still everywhere: some cores have no
+ * mcountinhibit, and QEMU 7.2 disregards it. */
 void bareperf_arch_pmu_start(uint32_t counters)
 {
+    for (uint32_t counter = RISCV_FIRST_PROGRAMMABLE; counters >> counter != 0; counter++) {
+        if ((counters >> counter) & 1U) {
+            riscv_write_counter(counter, *riscv_armed(counter), UINT32_MAX);
+        }
+    }
     if (riscv_pmu.can_inhibit) {
         RISCV_CLEAR(RISCV_MCOUNTINHIBIT, counters);
     }
