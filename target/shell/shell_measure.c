@@ -279,7 +279,7 @@ static int shell_collect(struct shell_run *run)
     bareperf_shell_add(&line, " bytes");
     bareperf_shell_end_line(shell, &line);
     if (lost != 0 || after.lost_other != before.lost_other) {
-        shell->print("perf: note: the buffer overflowed; raise the period or the buffer's size\n");
+        shell->print("perf: note: data was lost; try a longer period or a larger buffer\n");
     }
     if (samples == 0 && (run->request.extras.flags & BAREPERF_TIMELINE) == 0) {
         return bareperf_shell_fail(shell, "no samples, so nothing was saved");

@@ -19,6 +19,9 @@ struct user_sample {
 
 static struct user_sample user_samples[LOSCFG_KERNEL_CORE_NUM];
 
+/* LOS_RegionFind() without its mutex. The kernel exports it, but in no header. */
+LosVmMapRegion *OsFindRegion(LosRbTree *tree, VADDR_T address, size_t length);
+
 /* Another core could unmap a page between the look at its entry and the read of it. */
 static bool user_pin_pages(LosVmSpace *space)
 {
@@ -26,7 +29,8 @@ static bool user_pin_pages(LosVmSpace *space)
     (void)space; /* no one lock covers it */
     return LOSCFG_KERNEL_CORE_NUM == 1;
 #else
-    return LOS_SpinTrylock(&space->archMmu.lock) == LOS_OK;
+    LOS_SpinLock(&space->archMmu.lock); /* held briefly, and never by this core's user code */
+    return true;
 #endif
 }
 
@@ -44,9 +48,7 @@ void bareperf_liteos_a_leave_user(void)
     struct user_sample *sample = &user_samples[ArchCurrCpuid()];
 
 #ifndef LOSCFG_PAGE_TABLE_FINE_LOCK
-    if (sample->pinned) {
-        LOS_SpinUnlock(&sample->space->archMmu.lock);
-    }
+    LOS_SpinUnlock(&sample->space->archMmu.lock);
 #endif
     sample->space = NULL;
 }
