@@ -6,6 +6,7 @@
 #define BAREPERF_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "bareperf_options.h"

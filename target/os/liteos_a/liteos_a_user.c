@@ -23,14 +23,15 @@ static struct user_sample user_samples[LOSCFG_KERNEL_CORE_NUM];
 LosVmMapRegion *OsFindRegion(LosRbTree *tree, VADDR_T address, size_t length);
 
 /* Another core could unmap a page between the look at its entry and the read of it. */
-static bool user_pin_pages(LosVmSpace *space)
+static void user_pin_pages(struct user_sample *sample)
 {
 #ifdef LOSCFG_PAGE_TABLE_FINE_LOCK
-    (void)space; /* no one lock covers it */
-    return LOSCFG_KERNEL_CORE_NUM == 1;
+    sample->pinned = LOSCFG_KERNEL_CORE_NUM == 1; /* no one lock covers them */
 #else
-    LOS_SpinLock(&space->archMmu.lock); /* held briefly, and never by this core's user code */
-    return true;
+    if (!sample->pinned) {
+        LOS_SpinLock(&sample->space->archMmu.lock); /* held briefly, and never by user code */
+        sample->pinned = true;
+    }
 #endif
 }
 
@@ -39,7 +40,7 @@ void bareperf_liteos_a_enter_user(void)
     struct user_sample *sample = &user_samples[ArchCurrCpuid()];
 
     sample->space = OsCurrProcessGet()->vmSpace;
-    sample->pinned = user_pin_pages(sample->space);
+    sample->pinned = false;
     sample->found.end = 0;
 }
 
@@ -48,7 +49,9 @@ void bareperf_liteos_a_leave_user(void)
     struct user_sample *sample = &user_samples[ArchCurrCpuid()];
 
 #ifndef LOSCFG_PAGE_TABLE_FINE_LOCK
-    LOS_SpinUnlock(&sample->space->archMmu.lock);
+    if (sample->pinned) {
+        LOS_SpinUnlock(&sample->space->archMmu.lock);
+    }
 #endif
     sample->space = NULL;
 }
@@ -70,12 +73,14 @@ bool bareperf_port_is_readable(uintptr_t address)
 
 bool bareperf_liteos_a_user_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
+    struct user_sample *sample = &user_samples[ArchCurrCpuid()];
     uintptr_t first = sp & ~((uintptr_t)PAGE_SIZE - 1);
     uintptr_t end = first;
 
-    if (user_samples[ArchCurrCpuid()].space == NULL) {
+    if (sample->space == NULL) {
         return false;
     }
+    user_pin_pages(sample);
     while (end - first < USER_STACK_PAGES * PAGE_SIZE && bareperf_port_is_readable(end)) {
         end += PAGE_SIZE;
     }

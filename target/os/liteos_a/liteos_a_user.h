@@ -4,12 +4,13 @@
 
 #include "bareperf_port.h"
 
-/* Bracket the handling of an interrupt that stopped user code. In between, the process's pages
- * stay where they are, and bareperf_port_mapping() knows its addresses. */
+/* Bracket the handling of an interrupt that stopped user code. In between,
+ * bareperf_port_mapping() knows the process's addresses. */
 void bareperf_liteos_a_enter_user(void);
 void bareperf_liteos_a_leave_user(void);
 
-/* Fills bounds and returns true, if this core is between those two calls. */
+/* Fills bounds and returns true, if this core is between those two calls. The process's pages then
+ * stay where they are until the second. */
 bool bareperf_liteos_a_user_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
 
 #endif
