@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
+  libdeflate
   libdw
   libelf
   liblzma

@@ -1,0 +1,288 @@
+#include "symbol/binary.h"
+
+#include "symbol/compressed_section.h"
+#include "symbol/elf_symbols.h"
+#include "symbol/file_search.h"
+#include "symbol/plt.h"
+
+#include <pthread.h>
+
+enum part {
+    PART_DEBUG_FILE,
+    PART_SHARED_FILE,
+    PART_FUNCTIONS,
+    PART_VARIABLES,
+    PART_MAPPING_SYMBOLS,
+    PART_EH_FRAME,
+    PART_DEBUG_FRAME,
+    PART_SOURCES,
+    PART_DWARF,
+};
+
+struct binary {
+    struct object object;
+    const struct symbol_options *options;
+    struct elf_file *file;
+    uint64_t kernel_shift; /* its run-time addresses less its linked ones */
+
+    pthread_mutex_t lock; /* recursive, since one part may need another */
+    unsigned loaded;      /* bit n: enum part n */
+    struct elf_file *debug, *shared, *mini;
+    symbol_table functions, variables, mapping_symbols;
+    bool is_stripped;
+    struct names stub_names;
+    struct call_frames eh_frame, debug_frame;
+    struct source_index *sources;
+    struct dwarf_file *dwarf;
+};
+
+static void need(struct binary *binary, enum part part);
+
+/* The file that holds a debug section: the program itself, its debug file, or neither. */
+static const struct elf_file *holder_of(struct binary *binary, const char *section)
+{
+    if (elf_file_section(binary->file, section))
+        return binary->file;
+    need(binary, PART_DEBUG_FILE);
+    return binary->debug && elf_file_section(binary->debug, section) ? binary->debug : NULL;
+}
+
+/* Returns whether a full table was found. */
+static bool load_symbols(struct binary *binary, symbol_table *table, enum symbol_class wanted)
+{
+    const struct elf_file *holder = holder_of(binary, ".symtab");
+    bool is_full = holder && elf_symbols_add(table, holder, SHT_SYMTAB, wanted);
+    if (!is_full) {
+        if (!binary->mini)
+            binary->mini = open_mini_debug_info(binary->file);
+        is_full = binary->mini && elf_symbols_add(table, binary->mini, SHT_SYMTAB, wanted);
+    }
+    /* A full table repeats the exported symbols, unless it has been pruned. */
+    const struct elf_section *exported = elf_file_section_of_type(binary->file, SHT_DYNSYM);
+    if (exported &&
+        (holder != binary->file || elf_file_section(holder, ".symtab")->size < exported->size))
+        elf_symbols_add(table, binary->file, SHT_DYNSYM, wanted);
+    symbol_table_sort(table);
+    return is_full;
+}
+
+static void load(struct binary *binary, enum part part)
+{
+    const struct elf_file *holder;
+    switch (part) {
+    case PART_DEBUG_FILE:
+        binary->debug = search_debug_file(binary->options, &binary->object, binary->file);
+        break;
+    case PART_SHARED_FILE:
+        if ((holder = holder_of(binary, ".debug_info")))
+            binary->shared = search_shared_debug_file(binary->options, &binary->object, holder);
+        break;
+    case PART_FUNCTIONS:
+        binary->is_stripped = !load_symbols(binary, &binary->functions, SYMBOLS_OF_CODE);
+        break;
+    case PART_VARIABLES:
+        load_symbols(binary, &binary->variables, SYMBOLS_OF_DATA);
+        break;
+    case PART_MAPPING_SYMBOLS:
+        load_symbols(binary, &binary->mapping_symbols, SYMBOLS_OF_MAPPING);
+        break;
+    case PART_EH_FRAME:
+        call_frames_load_eh(&binary->eh_frame, binary->file);
+        break;
+    case PART_DEBUG_FRAME:
+        if ((holder = holder_of(binary, ".debug_frame")))
+            call_frames_load_debug(&binary->debug_frame, holder);
+        break;
+    case PART_SOURCES:
+        need(binary, PART_SHARED_FILE);
+        binary->sources = source_index_open(holder_of(binary, ".debug_info"), binary->shared);
+        break;
+    case PART_DWARF:
+        need(binary, PART_SHARED_FILE);
+        binary->dwarf =
+            dwarf_file_open(holder_of(binary, ".debug_info"), binary->shared, DWARF_FOR_ALL);
+        break;
+    }
+}
+
+static void need(struct binary *binary, enum part part)
+{
+    if (__atomic_load_n(&binary->loaded, __ATOMIC_ACQUIRE) & 1U << part)
+        return;
+    pthread_mutex_lock(&binary->lock);
+    if (!(binary->loaded & 1U << part)) {
+        load(binary, part);
+        __atomic_fetch_or(&binary->loaded, 1U << part, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&binary->lock);
+}
+
+struct binary *binary_new(struct elf_file *file, const struct object *object,
+                          const struct symbol_options *options)
+{
+    struct binary *binary = mem_new(struct binary);
+    *binary = (struct binary){.object = *object, .options = options, .file = file};
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&binary->lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+
+    uint64_t anchor;
+    if (object->kind == OBJECT_KERNEL && object->anchor && object->load_address &&
+        binary_function_named(binary, object->anchor, &anchor))
+        binary->kernel_shift = object->load_address - anchor;
+    return binary;
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    dwarf_file_close(binary->dwarf);
+    source_index_close(binary->sources);
+    call_frames_free(&binary->eh_frame);
+    call_frames_free(&binary->debug_frame);
+    names_free(&binary->stub_names);
+    vec_free(&binary->functions);
+    vec_free(&binary->variables);
+    vec_free(&binary->mapping_symbols);
+    elf_file_close(binary->mini);
+    elf_file_close(binary->shared);
+    elf_file_close(binary->debug);
+    elf_file_close(binary->file);
+    pthread_mutex_destroy(&binary->lock);
+    free(binary);
+}
+
+const struct elf_file *binary_file(const struct binary *binary)
+{
+    return binary->file;
+}
+
+static bool counts_in_file(const struct binary *binary)
+{
+    return binary->object.kind == OBJECT_FILE || binary->object.kind == OBJECT_VDSO;
+}
+
+bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+    if (counts_in_file(binary))
+        return elf_file_address(binary->file, offset, address);
+    *address = offset - binary->kernel_shift;
+    return true;
+}
+
+bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    if (counts_in_file(binary))
+        return elf_file_offset(binary->file, address, offset);
+    *offset = address + binary->kernel_shift;
+    return true;
+}
+
+static bool find_extent(const symbol_table *table, uint64_t address, struct extent *extent)
+{
+    const struct symbol *symbol = symbol_table_find(table, address);
+    if (symbol)
+        *extent = (struct extent){symbol->start, symbol_table_end_of(table, symbol), symbol->name};
+    return symbol;
+}
+
+static bool find_stub(struct binary *binary, uint64_t address, struct extent *function)
+{
+    struct plt_stub stub;
+    if (!plt_find(binary->file, address, &stub))
+        return false;
+    struct extent resolver;
+    if (!stub.target && stub.resolver &&
+        find_extent(&binary->functions, stub.resolver, &resolver) &&
+        resolver.start == stub.resolver)
+        stub.target = resolver.name;
+    *function = (struct extent){stub.start, stub.start + stub.size, ".plt"};
+    if (stub.target) {
+        pthread_mutex_lock(&binary->lock);
+        function->name = names_format(&binary->stub_names, "%.*s@plt",
+                                      (int)strcspn(stub.target, "@"), stub.target);
+        pthread_mutex_unlock(&binary->lock);
+    }
+    return true;
+}
+
+bool binary_function(struct binary *binary, uint64_t address, struct extent *function)
+{
+    need(binary, PART_FUNCTIONS);
+    if (find_stub(binary, address, function) || find_extent(&binary->functions, address, function))
+        return true;
+    struct frame_entry entry;
+    if (!binary_frame_entry(binary, address, &entry))
+        return false;
+    *function = (struct extent){entry.start, entry.end, NULL};
+    return true;
+}
+
+bool binary_variable(struct binary *binary, uint64_t address, struct extent *variable)
+{
+    need(binary, PART_VARIABLES);
+    return find_extent(&binary->variables, address, variable);
+}
+
+bool binary_function_named(struct binary *binary, const char *name, uint64_t *address)
+{
+    need(binary, PART_FUNCTIONS);
+    const struct symbol *symbol = symbol_table_named(&binary->functions, name);
+    if (symbol)
+        *address = symbol->start;
+    return symbol;
+}
+
+enum code_kind binary_code_kind(struct binary *binary, uint64_t address)
+{
+    need(binary, PART_MAPPING_SYMBOLS);
+    size_t rank = vec_rank(&binary->mapping_symbols, address);
+    const struct symbol *mark = rank ? &binary->mapping_symbols.items[rank - 1] : NULL;
+    if (mark && address - mark->start < mark->size)
+        return mark->name[1] == 'd' ? CODE_DATA : mark->name[1] == 't' ? CODE_THUMB : CODE_NATIVE;
+
+    need(binary, PART_FUNCTIONS);
+    struct plt_stub stub;
+    const struct symbol *function = symbol_table_find(&binary->functions, address);
+    if (function || plt_find(binary->file, address, &stub))
+        return function && function->is_thumb ? CODE_THUMB : CODE_NATIVE;
+    return binary->file->starts_in_thumb ? CODE_THUMB : CODE_NATIVE;
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+    need(binary, PART_DWARF);
+    return binary->dwarf ? binary->dwarf->dwarf : NULL;
+}
+
+bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry)
+{
+    need(binary, PART_EH_FRAME);
+    if (call_frames_find(&binary->eh_frame, address, entry))
+        return true;
+    need(binary, PART_DEBUG_FRAME);
+    return call_frames_find(&binary->debug_frame, address, entry);
+}
+
+void binary_source(struct binary *binary, uint64_t address, unsigned detail, source_levels *levels)
+{
+    if (detail)
+        need(binary, PART_SOURCES);
+    if (!detail || !binary->sources) {
+        levels->count = 0;
+        vec_push(levels, (struct source_level){0});
+        return;
+    }
+    pthread_mutex_lock(&binary->lock);
+    source_index_find(binary->sources, address, detail, levels);
+    pthread_mutex_unlock(&binary->lock);
+}
+
+bool binary_is_stripped(struct binary *binary)
+{
+    need(binary, PART_FUNCTIONS);
+    return binary->is_stripped;
+}

@@ -1,0 +1,21 @@
+/* The symbol tables of an ELF file. Names point into the file. */
+#ifndef BAREPERF_SYMBOL_ELF_SYMBOLS_H
+#define BAREPERF_SYMBOL_ELF_SYMBOLS_H
+
+#include "symbol/elf_file.h"
+#include "symbol/symbol_table.h"
+
+enum symbol_class {
+    SYMBOLS_OF_CODE,
+    SYMBOLS_OF_DATA,
+    SYMBOLS_OF_MAPPING, /* $a, $t, $x and $d, which say where ARM, Thumb, other code and data start
+                         */
+};
+
+/* Adds those of the file's SHT_SYMTAB or SHT_DYNSYM. Returns whether it has that table. */
+bool elf_symbols_add(symbol_table *table, const struct elf_file *file, uint32_t table_type,
+                     enum symbol_class wanted);
+/* The name of one entry of a symbol section, or NULL. */
+const char *elf_symbols_name(const struct elf_file *file, uint32_t section, uint64_t index);
+
+#endif

@@ -1,0 +1,136 @@
+#include "symbol/given_files.h"
+
+#include "base/text.h"
+#include "symbol/build_id.h"
+
+#define OVERRIDE "--ignore-build-id uses it anyway"
+
+static const char *const arch_names[] = {
+    [ARCH_UNKNOWN] = "another architecture",
+    [ARCH_X86] = "x86",
+    [ARCH_X86_64] = "x86-64",
+    [ARCH_ARM] = "ARM",
+    [ARCH_CORTEX_M] = "Cortex-M",
+    [ARCH_AARCH64] = "AArch64",
+    [ARCH_RISCV32] = "RV32",
+    [ARCH_RISCV64] = "RV64",
+};
+
+static bool runs_on(enum arch code, enum arch machine, enum object_kind kind)
+{
+    if (machine == ARCH_UNKNOWN || code == machine ||
+        (code == ARCH_ARM && machine == ARCH_CORTEX_M))
+        return true;
+    return kind == OBJECT_FILE && ((code == ARCH_X86 && machine == ARCH_X86_64) ||
+                                   (code == ARCH_ARM && machine == ARCH_AARCH64) ||
+                                   (code == ARCH_RISCV32 && machine == ARCH_RISCV64));
+}
+
+static bool has_name_of(const struct elf_file *file, const struct object *object)
+{
+    const char *name = text_base_name(file->path);
+    const char *recorded = text_base_name(object->path);
+    return text_starts_with(recorded, name) &&
+           (!recorded[strlen(name)] || text_equals(recorded + strlen(name), " (deleted)"));
+}
+
+static bool belongs_to_any_object(const struct given_files *given, const struct elf_file *file)
+{
+    vec_each(object, &given->recording->history.objects) {
+        if (build_id_matches(&object->build_id, &file->build_id) || has_name_of(file, object))
+            return true;
+    }
+    return false;
+}
+
+static const struct elf_file *meant_for(const struct given_files *given,
+                                        const struct object *object)
+{
+    if (object->kind == OBJECT_KERNEL && given->kernel)
+        return given->kernel;
+    vec_each(file, &given->programs) {
+        if (build_id_matches(&object->build_id, &(*file)->build_id))
+            return *file;
+    }
+    vec_each(file, &given->programs) {
+        if (object->kind == OBJECT_FIRMWARE ? !belongs_to_any_object(given, *file)
+                                            : has_name_of(*file, object))
+            return *file;
+    }
+    return NULL;
+}
+
+static struct error *check_fit(const struct given_files *given, const struct object *object,
+                               const struct elf_file *file)
+{
+    enum arch machine = given->recording->machine.arch;
+    if (given->options->ignores_build_id || build_id_matches(&object->build_id, &file->build_id))
+        return NULL;
+    if (!runs_on(file->arch, machine, object->kind))
+        return error_new("%s is code for %s, but the recording is from %s; " OVERRIDE, file->path,
+                         arch_names[file->arch], arch_names[machine]);
+    if (object->build_id.size)
+        return error_new("%s is from another build: its build id is %s, but the recording has "
+                         "%s; " OVERRIDE,
+                         file->path, build_id_text(&file->build_id).hex,
+                         build_id_text(&object->build_id).hex);
+    return NULL;
+}
+
+struct error *given_files_find(const struct given_files *given, const struct object *object,
+                               const struct elf_file **file)
+{
+    *file = NULL;
+    const struct elf_file *meant = meant_for(given, object);
+    if (meant)
+        TRY(check_fit(given, object, meant));
+    *file = meant;
+    return NULL;
+}
+
+/*
+ * One file that fits is enough. The others may be for other recordings of the same command, and an
+ * object that is left without a file says so by itself.
+ */
+static struct error *check_one_fits(const struct given_files *given)
+{
+    const struct recording *recording = given->recording;
+    struct error *refusal = NULL;
+    vec_each(object, &recording->history.objects) {
+        const struct elf_file *file = NULL;
+        refusal = error_first(refusal, given_files_find(given, object, &file));
+        if (file && file != given->kernel) {
+            error_free(refusal);
+            return NULL;
+        }
+    }
+    if (refusal || !given->programs.count || !recording->history.objects.count ||
+        given->options->ignores_build_id)
+        return refusal;
+    return error_new("%s matches no program in %s, by build id or by name",
+                     given->programs.items[0]->path, recording->name);
+}
+
+struct error *given_files_open(struct given_files *given, const struct recording *recording,
+                               const struct symbol_options *options)
+{
+    *given = (struct given_files){.recording = recording, .options = options};
+    if (options->vmlinux_path)
+        TRY(elf_file_open(options->vmlinux_path, &given->kernel));
+    vec_each(path, &options->elf_paths) {
+        struct elf_file *file = NULL;
+        TRY(elf_file_open(*path, &file));
+        vec_push(&given->programs, file);
+        if (file->is_relocatable && !elf_file_section(file, ".modinfo"))
+            return error_new("%s is an object file; name the linked program", *path);
+    }
+    return check_one_fits(given);
+}
+
+void given_files_close(struct given_files *given)
+{
+    vec_each(file, &given->programs)
+        elf_file_close(*file);
+    vec_free(&given->programs);
+    elf_file_close(given->kernel);
+}

@@ -1,0 +1,98 @@
+#include "symbol/roots.h"
+
+#include "base/text.h"
+
+/* Without leading underscores. The C libraries have no frame pointers, so walks end inside them. */
+static const char *const root_names[] = {
+    /* glibc, musl and Bionic */
+    "start",
+    "main",
+    "libc_start_main",
+    "libc_start_call_main",
+    "libc_start_main_impl",
+    "libc_start_main_stage2",
+    "libc_init",
+    "start_thread",
+    "thread_start",
+    "pthread_start",
+    "clone",
+    "clone3",
+    "GI___clone",
+    "GI___clone3",
+    "start_context",
+    "startcontext",
+    "dl_start_user",
+    "dl_start",
+    "dlstart",
+    /* language runtimes */
+    "execute_native_thread_routine",
+    "runtime.goexit",
+    "runtime.goexit.abi0",
+    "runtime.mstart",
+    "runtime.mstart.abi0",
+    "runtime.rt0_go",
+    "runtime.rt0_go.abi0",
+    "runtime.mcall",
+    /* Linux */
+    "ret_from_fork",
+    "ret_from_fork_asm",
+    "secondary_startup_64",
+    "secondary_startup_64_no_verify",
+    "common_startup_64",
+    "primary_switched",
+    "secondary_switched",
+    "start_kernel",
+    /* firmware */
+    "Reset_Handler",
+    "reset_handler",
+    "mainCRTStartup",
+    "prvTaskExitError",
+    "OsTaskEntry", "OsTaskExit", "ArchSysExit",
+    "z_thread_entry",
+};
+
+bool is_root_name(const char *name)
+{
+    name += strspn(name, "_");
+    size_t length = strcspn(name, "@");
+    for (size_t i = 0; i < COUNT_OF(root_names); i++) {
+        if (root_names[i][0] == name[0] && strncmp(name, root_names[i], length) == 0 &&
+            !root_names[i][length])
+            return true;
+    }
+    return false;
+}
+
+static bool starts_threads(const char *path)
+{
+    static const char *const libraries[] = {"libc.so", "libc-", "libpthread", "ld-", "libstdc++"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+        if (text_starts_with(text_base_name(path), libraries[i]))
+            return true;
+    }
+    return false;
+}
+
+enum root_verdict judge_root(const struct object *object, struct binary *binary,
+                             const struct extent *function)
+{
+    if (function && function->name && is_root_name(function->name))
+        return ROOT_PLAUSIBLE;
+    uint64_t entry = binary ? binary_file(binary)->entry : 0;
+    if (function && entry && entry >= function->start && entry < function->end)
+        return ROOT_PLAUSIBLE;
+
+    switch (object->kind) {
+    case OBJECT_JIT:
+    case OBJECT_DATA:
+    case OBJECT_VDSO:
+        return ROOT_NEVER;
+    case OBJECT_FILE:
+        if (!binary || (!(function && function->name) && starts_threads(object->path)))
+            return ROOT_UNKNOWN;
+        return ROOT_NEVER;
+    default:
+        /* Any function may start a task in firmware, or be where the kernel was entered. */
+        return ROOT_UNKNOWN;
+    }
+}

@@ -1,0 +1,13 @@
+/* Judges whether a whole stack may have its root in a function. */
+#ifndef BAREPERF_SYMBOL_ROOTS_H
+#define BAREPERF_SYMBOL_ROOTS_H
+
+#include "symbol/binary.h"
+
+/* Whether programs, threads or kernels start in a function of this name. */
+bool is_root_name(const char *name);
+/* `binary` is NULL if the object has no file, and `function` if the place is in none. */
+enum root_verdict judge_root(const struct object *object, struct binary *binary,
+                             const struct extent *function);
+
+#endif

@@ -1,0 +1,109 @@
+#include "symbol/symbol_table.h"
+
+#include "base/text.h"
+#include "symbol/symbolizer.h"
+
+enum {
+    RADIX_BITS = 11,
+    RADIX = 1 << RADIX_BITS,
+    /* How many earlier symbols may lie inside the one that covers an address. */
+    MAX_NESTED = 64,
+};
+
+/* A radix sort, since qsort() would take most of the time spent on a large program. */
+void symbol_table_sort(symbol_table *table)
+{
+    uint64_t varying = 0;
+    bool is_sorted = true;
+    for (size_t i = 1; i < table->count; i++) {
+        varying |= table->items[i].start ^ table->items[0].start;
+        is_sorted &= table->items[i].start >= table->items[i - 1].start;
+    }
+    if (is_sorted)
+        return;
+
+    struct symbol *from = table->items;
+    struct symbol *to = mem_resize(NULL, table->count, sizeof *to);
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += RADIX_BITS) {
+        shift += (unsigned)__builtin_ctzll(varying >> shift);
+        size_t next[RADIX + 1] = {0};
+        for (size_t i = 0; i < table->count; i++)
+            next[(from[i].start >> shift) % RADIX + 1]++;
+        for (size_t digit = 1; digit < RADIX; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < table->count; i++)
+            to[next[(from[i].start >> shift) % RADIX]++] = from[i];
+        struct symbol *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    free(to);
+    table->items = from;
+    table->capacity = table->count;
+}
+
+/* Higher is better: few leading underscores, then length. perf compares demangled names. */
+static int64_t name_merit(const char *name)
+{
+    struct out plain = {0};
+    if (demangle(name, &plain))
+        name = out_string(&plain);
+    int64_t merit = (int64_t)strlen(name) - ((int64_t)strspn(name, "_") << 32);
+    free(plain.data);
+    return merit;
+}
+
+static bool is_better_alias(const struct symbol *symbol, const struct symbol *other)
+{
+    if (symbol->is_sizeless != other->is_sizeless)
+        return other->is_sizeless;
+    if (symbol->is_label != other->is_label)
+        return other->is_label;
+    if (symbol->binding != other->binding)
+        return symbol->binding > other->binding;
+    return !text_equals(symbol->name, other->name) &&
+           name_merit(symbol->name) > name_merit(other->name);
+}
+
+const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address)
+{
+    const struct symbol *label = NULL;
+    size_t end = vec_rank(table, address);
+    for (unsigned depth = 0; end && depth < MAX_NESTED; depth++) {
+        size_t first = end - 1;
+        bool has_size = !table->items[first].is_sizeless;
+        while (first && table->items[first - 1].start == table->items[first].start)
+            has_size |= !table->items[--first].is_sizeless;
+
+        const struct symbol *best = NULL;
+        for (const struct symbol *symbol = &table->items[first]; symbol < &table->items[end];
+             symbol++) {
+            bool covers = address - symbol->start < symbol->size &&
+                          !(symbol->is_sizeless && (depth || has_size));
+            if (covers && (!best || is_better_alias(symbol, best)))
+                best = symbol;
+        }
+        if (best && !best->is_label)
+            return best;
+        if (best)
+            label = best;
+        end = first;
+    }
+    return label;
+}
+
+uint64_t symbol_table_end_of(const symbol_table *table, const struct symbol *symbol)
+{
+    uint64_t end = symbol->start + symbol->size;
+    size_t next = symbol->is_sizeless ? vec_rank(table, symbol->start) : table->count;
+    return next < table->count ? MIN(end, table->items[next].start) : end;
+}
+
+const struct symbol *symbol_table_named(const symbol_table *table, const char *name)
+{
+    vec_each(symbol, table) {
+        if (text_equals(symbol->name, name))
+            return symbol;
+    }
+    return NULL;
+}

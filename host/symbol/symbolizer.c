@@ -1,0 +1,402 @@
+#include "symbol/symbolizer.h"
+
+#include "base/text.h"
+#include "symbol/file_search.h"
+#include "symbol/given_files.h"
+#include "symbol/roots.h"
+#include "symbol/this_machine.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+/* What has been found out about one object. */
+struct subject {
+    struct object object;
+    pthread_mutex_t lock;
+
+    bool has_searched;
+    struct binary *binary;
+    struct error *no_binary;
+
+    /* Where names come from, if not from the binary. */
+    const struct listing *listing;
+    uint64_t listing_shift; /* an address in the listing less the offset */
+    struct listing *jit_map;
+    off_t jit_map_size;
+
+    size_t named_count, unnamed_count, outside_count; /* of the places asked about */
+    struct names names;
+    struct arena frames;
+    source_levels levels;
+    struct out scratch;
+};
+
+struct symbolizer {
+    const struct recording *recording;
+    const struct symbol_options *options;
+    struct given_files given;
+    struct listing *listing; /* --symbols */
+
+    pthread_mutex_t subjects_lock;
+    VEC(struct subject *) subjects; /* by object; NULL until asked about */
+
+    pthread_mutex_t kernel_lock;
+    struct listing *kallsyms;
+    struct error *no_kallsyms;
+};
+
+static bool takes_listing(const struct object *object)
+{
+    /* A listing is of one program, and a target's libraries share that program's low addresses. */
+    return object->kind == OBJECT_FIRMWARE || object->kind == OBJECT_KERNEL ||
+           (object->kind == OBJECT_LINKED && !strstr(text_base_name(object->path), ".so"));
+}
+
+static struct error *read_given_listings(struct symbolizer *symbolizer)
+{
+    const struct symbol_options *options = symbolizer->options;
+    const struct recording *recording = symbolizer->recording;
+    enum arch arch = recording->machine.arch;
+    struct stat status;
+    if (options->sysroot && stat(options->sysroot, &status) != 0)
+        return error_errno("--sysroot %s", options->sysroot);
+    if (options->kallsyms_path)
+        TRY(listing_read(options->kallsyms_path, LISTING_KERNEL, arch, &symbolizer->kallsyms));
+    if (options->listing_path)
+        TRY(listing_read(options->listing_path, LISTING_NM, arch, &symbolizer->listing));
+    return NULL;
+}
+
+struct error *symbolizer_new(const struct recording *recording,
+                             const struct symbol_options *options, struct symbolizer **symbolizer)
+{
+    struct symbolizer *made = mem_new(struct symbolizer);
+    made->recording = recording;
+    made->options = options;
+    pthread_mutex_init(&made->subjects_lock, NULL);
+    pthread_mutex_init(&made->kernel_lock, NULL);
+    struct error *error = given_files_open(&made->given, recording, options);
+    if (!error)
+        error = read_given_listings(made);
+    if (error)
+        symbolizer_free(made);
+    else
+        *symbolizer = made;
+    return error;
+}
+
+static void subject_free(struct subject *subject)
+{
+    if (!subject)
+        return;
+    binary_free(subject->binary);
+    error_free(subject->no_binary);
+    listing_free(subject->jit_map);
+    names_free(&subject->names);
+    arena_free(&subject->frames);
+    vec_free(&subject->levels);
+    free(subject->scratch.data);
+    pthread_mutex_destroy(&subject->lock);
+    free(subject);
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    vec_each(subject, &symbolizer->subjects)
+        subject_free(*subject);
+    vec_free(&symbolizer->subjects);
+    given_files_close(&symbolizer->given);
+    listing_free(symbolizer->listing);
+    listing_free(symbolizer->kallsyms);
+    error_free(symbolizer->no_kallsyms);
+    pthread_mutex_destroy(&symbolizer->subjects_lock);
+    pthread_mutex_destroy(&symbolizer->kernel_lock);
+    free(symbolizer);
+}
+
+static struct subject *lock_subject(struct symbolizer *symbolizer, uint32_t object)
+{
+    pthread_mutex_lock(&symbolizer->subjects_lock);
+    while (symbolizer->subjects.count <= object)
+        vec_push(&symbolizer->subjects, NULL);
+    struct subject *subject = symbolizer->subjects.items[object];
+    if (!subject) {
+        subject = symbolizer->subjects.items[object] = mem_new(struct subject);
+        subject->object = symbolizer->recording->history.objects.items[object];
+        pthread_mutex_init(&subject->lock, NULL);
+    }
+    pthread_mutex_unlock(&symbolizer->subjects_lock);
+    pthread_mutex_lock(&subject->lock);
+    return subject;
+}
+
+static struct error *open_file(struct symbolizer *symbolizer, const struct object *object,
+                               struct elf_file **file)
+{
+    if (object->kind == OBJECT_JIT || object->kind == OBJECT_DATA)
+        return error_new("this memory has no file behind it");
+    const struct elf_file *given = NULL;
+    TRY(given_files_find(&symbolizer->given, object, &given));
+    if (given && !given->is_debug_only)
+        return elf_file_open(given->path, file);
+    /* A debug file holds no code, so the program itself is better, if it can be found. */
+    struct error *error =
+        search_object_file(symbolizer->recording, symbolizer->options, object, file);
+    if (!error || !given)
+        return error;
+    error_free(error);
+    return elf_file_open(given->path, file);
+}
+
+static struct binary *find_binary(struct symbolizer *symbolizer, struct subject *subject)
+{
+    if (!subject->has_searched) {
+        subject->has_searched = true;
+        struct elf_file *file = NULL;
+        subject->no_binary = open_file(symbolizer, &subject->object, &file);
+        if (file)
+            subject->binary = binary_new(file, &subject->object, symbolizer->options);
+    }
+    return subject->binary;
+}
+
+struct binary *symbolizer_binary(struct symbolizer *symbolizer, uint32_t object,
+                                 const char **why_or_null)
+{
+    struct subject *subject = lock_subject(symbolizer, object);
+    struct binary *binary = find_binary(symbolizer, subject);
+    if (!binary && why_or_null)
+        *why_or_null = subject->no_binary->message;
+    pthread_mutex_unlock(&subject->lock);
+    return binary;
+}
+
+static const struct listing *kernel_listing(struct symbolizer *symbolizer)
+{
+    pthread_mutex_lock(&symbolizer->kernel_lock);
+    if (!symbolizer->kallsyms && !symbolizer->no_kallsyms)
+        symbolizer->no_kallsyms = this_kernel_symbols(symbolizer->recording, &symbolizer->kallsyms);
+    pthread_mutex_unlock(&symbolizer->kernel_lock);
+    return symbolizer->kallsyms;
+}
+
+/* How far the kernel of a listing lay from the recorded one. */
+static uint64_t shift_to(const struct listing *listing, const struct object *kernel)
+{
+    const struct symbol *anchor = kernel && kernel->anchor && kernel->load_address
+                                      ? symbol_table_named(&listing->symbols, kernel->anchor)
+                                      : NULL;
+    return anchor ? anchor->start - kernel->load_address : 0;
+}
+
+/* A live program adds to its map, so a later call may find more. */
+static void refresh_jit_map(struct symbolizer *symbolizer, struct subject *subject)
+{
+    int map = search_jit_map(symbolizer->recording, symbolizer->options, &subject->object);
+    if (map < 0)
+        return;
+    struct stat status;
+    if (fstat(map, &status) == 0 && status.st_size > subject->jit_map_size) {
+        size_t size = (size_t)MIN(status.st_size, MAX_JIT_MAP_BYTES);
+        char *text = mem_resize(NULL, size, 1);
+        ssize_t got = read(map, text, size);
+        listing_free(subject->jit_map);
+        subject->jit_map =
+            listing_parse(text, got > 0 ? (size_t)got : 0, LISTING_JIT, ARCH_UNKNOWN);
+        subject->jit_map_size = status.st_size;
+        subject->listing = subject->jit_map;
+    }
+    close(map);
+}
+
+static void choose_source_of_names(struct symbolizer *symbolizer, struct subject *subject)
+{
+    const struct object *object = &subject->object;
+    if (object->kind == OBJECT_JIT)
+        refresh_jit_map(symbolizer, subject);
+    if (subject->listing)
+        return;
+
+    const struct elf_file *given = NULL;
+    error_free(given_files_find(&symbolizer->given, object, &given));
+    const struct listing *listing = NULL;
+    if (symbolizer->listing && takes_listing(object) &&
+        !(given && elf_file_section(given, ".symtab")))
+        listing = symbolizer->listing;
+    else if (!given && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE))
+        listing = kernel_listing(symbolizer);
+
+    if (listing && object->kind == OBJECT_KERNEL)
+        subject->listing_shift = shift_to(listing, object);
+    if (listing && object->kind == OBJECT_MODULE) {
+        subject->listing_shift = object->load_address;
+        /* In another boot, modules lay elsewhere. */
+        if (shift_to(listing, recorded_kernel(symbolizer->recording)))
+            listing = NULL;
+    }
+    subject->listing = listing;
+    if (!listing)
+        find_binary(symbolizer, subject);
+}
+
+/* Whether "[snd_pcm]" names the module at ".../snd-pcm.ko.xz", or the one called "[snd_pcm]". */
+static bool is_module_named(const struct object *module, const char *tag)
+{
+    const char *name = text_base_name(module->path);
+    name += name[0] == '[';
+    for (tag++; *tag && *tag != ']'; tag++, name++) {
+        if (*tag != *name && !(*tag == '_' && *name == '-'))
+            return false;
+    }
+    return !*name || *name == '.' || *name == ']';
+}
+
+/* The extent is in offsets. */
+static bool find_listed(const struct subject *subject, uint64_t offset, struct extent *function)
+{
+    const struct symbol *symbol = listing_find(subject->listing, offset + subject->listing_shift);
+    if (symbol && subject->object.kind == OBJECT_MODULE) {
+        const char *tag = listing_module_of(symbol);
+        if (!tag || !is_module_named(&subject->object, tag) ||
+            symbol->start < subject->listing_shift)
+            return false;
+    }
+    if (symbol)
+        *function =
+            (struct extent){symbol->start - subject->listing_shift, offset + 1, symbol->name};
+    return symbol;
+}
+
+static const char *shown_name(const struct symbolizer *symbolizer, struct subject *subject,
+                              const char *name)
+{
+    subject->scratch.size = 0;
+    if (!symbolizer->options->keeps_mangled_names && demangle(name, &subject->scratch))
+        return names_add(&subject->names, out_string(&subject->scratch));
+    /* A JIT map may be read again. */
+    return subject->jit_map ? names_add(&subject->names, name) : name;
+}
+
+/* The function of the place before, which the next place often shares. */
+struct last_function {
+    const char *name;
+    struct source_frame *plain; /* with no line */
+    enum root_verdict root;
+};
+
+static const struct source_frame *frames_of(const struct symbolizer *symbolizer,
+                                            struct subject *subject,
+                                            const struct source_frame *plain)
+{
+    const source_levels *levels = &subject->levels;
+    if (levels->count == 1 && !levels->items[0].file)
+        return plain;
+    struct source_frame *frames = arena_alloc(&subject->frames, levels->count * sizeof *frames);
+    for (size_t i = 0; i < levels->count; i++) {
+        const struct source_level *level = &levels->items[i];
+        bool is_real = i + 1 == levels->count;
+        frames[i] = (struct source_frame){
+            .function =
+                is_real ? plain->function : shown_name(symbolizer, subject, level->function),
+            .file = level->file,
+            .line = level->line,
+            .inlined_into = is_real ? NULL : &frames[i + 1],
+        };
+    }
+    return frames;
+}
+
+static void resolve_place(const struct symbolizer *symbolizer, struct subject *subject,
+                          unsigned detail, struct code_place *place, struct last_function *last)
+{
+    *place = (struct code_place){.offset = place->offset};
+    struct binary *binary = subject->listing ? NULL : subject->binary;
+    struct extent function = {0};
+    uint64_t address = place->offset;
+    bool is_found = false;
+    if (subject->listing)
+        is_found = find_listed(subject, place->offset, &function);
+    else if (binary && binary_address(binary, place->offset, &address))
+        is_found = binary_function(binary, address, &function);
+    place->has_function_start = is_found;
+    place->function_start = is_found ? place->offset - (address - function.start) : 0;
+
+    if (!is_found || !function.name) {
+        subject->unnamed_count++;
+        subject->outside_count += binary && !elf_file_is_code(binary_file(binary), address);
+        place->root = judge_root(&subject->object, binary, is_found ? &function : NULL);
+        return;
+    }
+    subject->named_count++;
+    if (!last->plain || function.name != last->name) {
+        last->name = function.name;
+        last->plain = arena_new(&subject->frames, struct source_frame);
+        last->plain->function = shown_name(symbolizer, subject, function.name);
+        last->root = judge_root(&subject->object, binary, &function);
+    }
+    place->root = last->root;
+    place->frame = last->plain;
+    if (binary && detail) {
+        binary_source(binary, address, detail, &subject->levels);
+        place->frame = frames_of(symbolizer, subject, last->plain);
+    }
+}
+
+void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned detail,
+                        struct code_place *places, size_t count)
+{
+    struct subject *subject = lock_subject(symbolizer, object);
+    choose_source_of_names(symbolizer, subject);
+    struct last_function last = {0};
+    for (size_t i = 0; i < count; i++)
+        resolve_place(symbolizer, subject, detail, &places[i], &last);
+    pthread_mutex_unlock(&subject->lock);
+}
+
+static const char *problem_of(struct symbolizer *symbolizer, struct subject *subject)
+{
+    const struct object *object = &subject->object;
+    bool is_mostly_unnamed = subject->unnamed_count > subject->named_count;
+    if (object->kind == OBJECT_DATA)
+        return NULL;
+    if (object->kind == OBJECT_JIT && !subject->listing)
+        return "no map of its JIT code was found; run node with --perf-basic-prof, java with "
+               "-XX:+DumpPerfMapAtExit or python with -X perf";
+    if (subject->listing && subject->listing == symbolizer->listing && is_mostly_unnamed)
+        return names_format(&subject->names,
+                            "%s names few of its addresses; check that it lists "
+                            "the whole of the build that was recorded",
+                            symbolizer->options->listing_path);
+    if (subject->listing)
+        return NULL;
+    if (!subject->binary) {
+        bool is_kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+        return (is_kernel && symbolizer->no_kallsyms ? symbolizer->no_kallsyms : subject->no_binary)
+            ->message;
+    }
+
+    const struct elf_file *file = binary_file(subject->binary);
+    if (object->kind == OBJECT_FIRMWARE && subject->outside_count > subject->named_count)
+        return names_format(&subject->names,
+                            "most addresses lie outside the code of %s; check that "
+                            "it is the build that was recorded",
+                            file->path);
+    if (subject->unnamed_count && object->kind != OBJECT_VDSO &&
+        binary_is_stripped(subject->binary))
+        return names_format(&subject->names,
+                            "%s is stripped; install its debug symbols, or name an "
+                            "unstripped copy with --elf",
+                            file->path);
+    return NULL;
+}
+
+const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object)
+{
+    struct subject *subject = lock_subject(symbolizer, object);
+    choose_source_of_names(symbolizer, subject);
+    const char *problem = problem_of(symbolizer, subject);
+    pthread_mutex_unlock(&subject->lock);
+    return problem;
+}

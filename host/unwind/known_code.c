@@ -1,0 +1,97 @@
+/* Rows for code that has no call-frame information, but a fixed and well-known form. */
+#include "symbol/plt.h"
+#include "unwind/row.h"
+
+#define CODE(text)                                                                                 \
+    {                                                                                              \
+        (const uint8_t *)(text), sizeof(text) - 1                                                  \
+    }
+
+/* The call of sigreturn, and where Linux keeps the interrupted registers, in bytes from sp. */
+struct signal_return {
+    enum arch arch;
+    struct bytes code;
+    unsigned first, pc; /* of the registers as `order` lists them, and of the PC */
+    unsigned count;
+    const uint8_t *order; /* NULL: by number */
+};
+
+static const uint8_t x86_64_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
+
+static const struct signal_return signal_returns[] = {
+    {ARCH_X86_64, CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), 40, 168, 16, x86_64_order},
+    {ARCH_AARCH64, CODE("\x68\x11\x80\xd2\x01\x00\x00\xd4"), 312, 568, 32, NULL},
+    /* The PC takes the place of x0. */
+    {ARCH_RISCV64, CODE("\x93\x08\xb0\x08\x73\x00\x00\x00"), 304, 304, 32, NULL},
+    {ARCH_RISCV32, CODE("\x93\x08\xb0\x08\x73\x00\x00\x00"), 288, 288, 32, NULL},
+    /* sigreturn and rt_sigreturn, in ARM, Thumb-2 and Thumb. */
+    {ARCH_ARM, CODE("\x77\x70\xa0\xe3\x00\x00\x00\xef"), 32, 92, 15, NULL},
+    {ARCH_ARM, CODE("\x4f\xf0\x77\x07\x00\xdf"), 32, 92, 15, NULL},
+    {ARCH_ARM, CODE("\x77\x27\x00\xdf"), 32, 92, 15, NULL},
+    {ARCH_ARM, CODE("\xad\x70\xa0\xe3\x00\x00\x00\xef"), 160, 220, 15, NULL},
+    {ARCH_ARM, CODE("\x4f\xf0\xad\x07\x00\xdf"), 160, 220, 15, NULL},
+    {ARCH_ARM, CODE("\xad\x27\x00\xdf"), 160, 220, 15, NULL},
+};
+
+static bool starts_with(struct bytes code, struct bytes pattern)
+{
+    return code.size >= pattern.size && memcmp(code.data, pattern.data, pattern.size) == 0;
+}
+
+bool row_from_signal_return(const struct code_site *site, struct row *row)
+{
+    struct bytes code = elf_file_loaded(binary_file(site->binary), site->address);
+    for (size_t i = 0; i < COUNT_OF(signal_returns); i++) {
+        const struct signal_return *known = &signal_returns[i];
+        if (known->arch != site->abi->arch || !starts_with(code, known->code))
+            continue;
+        *row = (struct row){register_plus(site->abi->sp, 0), at_cfa(known->pc),
+                            .is_signal_frame = true};
+        for (unsigned n = 0; n < known->count; n++)
+            row->registers[known->order ? known->order[n] : n] =
+                at_cfa(known->first + n * site->abi->word_size);
+        return true;
+    }
+    return false;
+}
+
+bool row_from_x86_edges(const struct code_site *site, struct row *row)
+{
+    static const struct bytes before_frame[] = {
+        CODE("\xc3"),
+        CODE("\xf3\xc3"),
+        CODE("\xc2"), /* ret */
+        CODE("\x55\x48\x89\xe5"),
+        CODE("\x55\x89\xe5"), /* push fp; mov fp, sp */
+    };
+    static const struct bytes setting_frame[] = {CODE("\x55\x48\x89\xe5"), CODE("\x55\x89\xe5")};
+
+    const struct elf_file *file = binary_file(site->binary);
+    struct extent function;
+    struct plt_stub stub;
+    int64_t words = plt_find(file, site->address, &stub) ||
+                    (binary_function(site->binary, site->address, &function) &&
+                     function.start == site->address);
+    for (size_t i = 0; i < COUNT_OF(before_frame) && !words; i++)
+        words = starts_with(elf_file_loaded(file, site->address), before_frame[i]);
+    for (size_t i = 0; i < COUNT_OF(setting_frame) && !words; i++)
+        words = starts_with(elf_file_loaded(file, site->address - 1), setting_frame[i]) ? 2 : 0;
+
+    int64_t word = site->abi->word_size;
+    *row = (struct row){.cfa = register_plus(site->abi->sp, words * word),
+                        .return_address = at_cfa(-word)};
+    return words && !site->is_return_address;
+}
+
+void row_from_frame_pointer(const struct abi *abi, struct row *row)
+{
+    int64_t word = abi->word_size;
+    *row = (struct row){
+        .cfa = register_plus(abi->fp, (abi->record_offset + 2) * word),
+        .return_address = at_cfa(-word),
+        .is_signed = abi->arch == ARCH_AARCH64,
+    };
+    row->registers[abi->fp] = at_cfa(-2 * word);
+    if (abi->link != NO_REGISTER)
+        row->registers[abi->link].kind = LOCATION_UNDEFINED;
+}

@@ -1,0 +1,83 @@
+/* How to reach a function's caller from one address in it, and the ways to find that out. */
+#ifndef BAREPERF_UNWIND_ROW_H
+#define BAREPERF_UNWIND_ROW_H
+
+#include "symbol/binary.h"
+#include "unwind/abi.h"
+
+/* The CFA is the caller's stack pointer. */
+enum location_kind {
+    LOCATION_UNCHANGED,
+    LOCATION_UNDEFINED,
+    LOCATION_AT_CFA,        /* in memory at the CFA + offset */
+    LOCATION_CFA,           /* the CFA + offset */
+    LOCATION_REGISTER,      /* `source` + offset */
+    LOCATION_AT_EXPRESSION, /* in memory, where the expression says */
+    LOCATION_EXPRESSION,
+};
+
+struct location {
+    uint8_t kind;
+    uint8_t source;
+    uint8_t target; /* the register that this gives the caller's value of */
+    uint32_t expression_size;
+    union {
+        int64_t offset;
+        const uint8_t *expression;
+    };
+};
+
+struct row {
+    struct location cfa;
+    struct location return_address; /* undefined at a root */
+    struct location registers[REGISTER_COUNT];
+    bool is_signal_frame; /* the return address is that of an interrupted instruction */
+    bool is_signed;       /* by pointer authentication */
+};
+
+static inline struct location at_cfa(int64_t offset)
+{
+    return (struct location){LOCATION_AT_CFA, .offset = offset};
+}
+
+static inline struct location register_plus(unsigned source, int64_t offset)
+{
+    return (struct location){LOCATION_REGISTER, (uint8_t)source, .offset = offset};
+}
+
+/* A place in a binary's code. */
+struct code_site {
+    struct binary *binary;
+    const struct abi *abi;
+    uint64_t address; /* as linked, of the instruction that runs next */
+    bool is_return_address;
+};
+
+/* An address inside the function, even after a call that is its last instruction. */
+static inline uint64_t site_inside(const struct code_site *site)
+{
+    return site->address - site->is_return_address;
+}
+
+/* Each of these returns whether it could fill in the row. */
+
+bool row_from_call_frames(const struct frame_entry *entry, uint64_t address, struct row *row);
+bool row_from_arm_index(const struct code_site *site, struct row *row);
+/* Recognises the code that a Linux signal handler returns to. */
+bool row_from_signal_return(const struct code_site *site, struct row *row);
+/* Recognises an x86 stub, or a function's first or last instructions. */
+bool row_from_x86_edges(const struct code_site *site, struct row *row);
+
+enum scan_effort {
+    SCAN_CERTAIN, /* only a way to a return that passes no call */
+    SCAN_ANY,
+};
+
+/* Follows the instructions themselves, on ARM, AArch64 and RISC-V. */
+bool row_from_code(const struct code_site *site, enum scan_effort effort, struct row *row);
+void row_from_frame_pointer(const struct abi *abi, struct row *row);
+
+/* Whether a call ends at the site, on ARM, AArch64 and RISC-V. `callee` is 0 if it is indirect. */
+bool call_before(const struct code_site *site, uint64_t *callee);
+
+#endif

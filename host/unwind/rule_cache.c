@@ -1,0 +1,168 @@
+#include "unwind/rule_cache.h"
+
+#include "symbol/roots.h"
+
+enum {
+    /* A loader's entry point has no call-frame information, and often no size. */
+    ENTRY_POINT_BYTES = 64
+};
+
+void rule_cache_init(struct rule_cache *cache, const struct recording *recording,
+                     struct symbolizer *symbolizer)
+{
+    *cache = (struct rule_cache){.recording = recording, .symbolizer = symbolizer};
+    cache->recent = mem_array(struct cached_rule, RECENT_RULES);
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+    free(cache->recent);
+    vec_each(offsets, &cache->by_object)
+        id_map_free(offsets);
+    vec_free(&cache->by_object);
+    vec_free(&cache->rules);
+    arena_free(&cache->arena);
+}
+
+static bool may_be_root(const struct object *object, const struct code_site *site)
+{
+    if (!site->binary)
+        return false;
+    struct extent function;
+    if (binary_function(site->binary, site_inside(site), &function))
+        return judge_root(object, site->binary, &function) == ROOT_PLAUSIBLE;
+    uint64_t entry = binary_file(site->binary)->entry;
+    return entry && site->address - entry < ENTRY_POINT_BYTES;
+}
+
+bool rule_may_be_root(const struct rule_cache *cache, const struct rule *rule)
+{
+    return rule->site.binary &&
+           may_be_root(&cache->recording->history.objects.items[rule->object], &rule->site);
+}
+
+static bool is_planted(const struct code_site *site)
+{
+    struct extent function;
+    uint64_t callee;
+    return site->is_return_address && site->abi->link != NO_REGISTER &&
+           binary_function(site->binary, site->address, &function) &&
+           function.start == site->address &&
+           (!call_before(site, &callee) || (function.name && is_root_name(function.name)));
+}
+
+static bool is_same_location(struct location one, struct location other)
+{
+    return one.kind == other.kind && one.source == other.source && one.offset == other.offset;
+}
+
+/*
+ * Clang describes no epilogues on these architectures, nor GCC those of Thumb-1, and hand-written
+ * assembly is often described wrongly. A way to a return without a call cannot be wrong.
+ */
+static void correct_by_code(const struct code_site *site, struct row *row)
+{
+    struct row scanned;
+    if (!site->is_return_address && !row->is_signal_frame &&
+        row->return_address.kind != LOCATION_UNDEFINED &&
+        row_from_code(site, SCAN_CERTAIN, &scanned) && scanned.cfa.source == site->abi->sp &&
+        !(is_same_location(row->cfa, scanned.cfa) &&
+          is_same_location(row->return_address, scanned.return_address)))
+        *row = scanned;
+}
+
+static enum rule_kind find_row(const struct object *object, const struct code_site *site,
+                               struct row *row)
+{
+    bool is_firmware = object->kind == OBJECT_FIRMWARE || object->kind == OBJECT_LINKED;
+    if (site->binary) {
+        if (is_firmware && is_planted(site))
+            return RULE_PLANTED;
+        if (!elf_file_is_code(binary_file(site->binary), site_inside(site)))
+            return RULE_NOT_CODE;
+        if (object->kind != OBJECT_FIRMWARE && row_from_signal_return(site, row))
+            return RULE_STEP;
+
+        struct frame_entry entry;
+        if (binary_frame_entry(site->binary, site_inside(site), &entry) &&
+            row_from_call_frames(&entry, site_inside(site), row)) {
+            correct_by_code(site, row);
+            return row->return_address.kind == LOCATION_UNDEFINED ? RULE_ROOT : RULE_STEP;
+        }
+        if ((site->is_return_address && row_from_arm_index(site, row)) ||
+            row_from_code(site, SCAN_ANY, row) || row_from_arm_index(site, row))
+            return RULE_STEP;
+        if (may_be_root(object, site))
+            return RULE_ROOT;
+        if (site->abi->link == NO_REGISTER && row_from_x86_edges(site, row))
+            return RULE_STEP;
+    }
+    if (is_firmware)
+        return RULE_STUCK;
+    row_from_frame_pointer(site->abi, row);
+    return RULE_GUESS;
+}
+
+static const struct rule *compile(struct rule_cache *cache, const struct code_site *site,
+                                  uint32_t object)
+{
+    struct row row = {0};
+    enum rule_kind kind = find_row(&cache->recording->history.objects.items[object], site, &row);
+
+    struct location saved[REGISTER_COUNT];
+    uint8_t count = 0;
+    uint8_t essential_count = 0;
+    uint64_t lost = 0;
+    for (int is_essential = 1; is_essential >= 0; is_essential--) {
+        essential_count = count;
+        for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+            struct location location = row.registers[number];
+            location.target = number;
+            if (location.kind == LOCATION_UNDEFINED)
+                lost |= register_bit(number);
+            else if (location.kind && (int)(site->abi->essential >> number & 1) == is_essential)
+                saved[count++] = location;
+        }
+    }
+
+    struct rule *rule = arena_alloc(&cache->arena, sizeof *rule + count * sizeof *saved);
+    *rule = (struct rule){row.cfa,       row.return_address,
+                          (uint8_t)kind, row.is_signal_frame,
+                          row.is_signed, essential_count,
+                          count,         lost,
+                          *site,         object};
+    memcpy(rule->saved, saved, count * sizeof *saved);
+    return rule;
+}
+
+void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
+                     bool is_return_address, struct cached_rule *slot)
+{
+    static const struct rule not_code = {.kind = RULE_NOT_CODE};
+    const struct history *history = &cache->recording->history;
+    const struct mapping *mapping = history_mapping(
+        history, scope->space, slot->address - is_return_address, scope->time, &slot->valid);
+    slot->rule = &not_code;
+    enum object_kind kind = mapping ? history->objects.items[mapping->object].kind : OBJECT_DATA;
+    if (kind == OBJECT_DATA)
+        return;
+
+    while (cache->by_object.count <= mapping->object)
+        vec_add(&cache->by_object);
+    /* All JIT code has one rule. */
+    uint64_t offset = kind == OBJECT_JIT ? 0 : mapping_offset(mapping, slot->address);
+    uint32_t *id =
+        id_map_at(&cache->by_object.items[mapping->object], offset << 1 | is_return_address);
+    if (*id == NO_ID) {
+        struct code_site site = {symbolizer_binary(cache->symbolizer, mapping->object, NULL),
+                                 scope->abi, 0, is_return_address};
+        if (site.binary && binary_file(site.binary)->arch != scope->abi->arch)
+            site.binary = NULL;
+        bool is_placed =
+            !site.binary || binary_address(site.binary, offset - is_return_address, &site.address);
+        site.address += is_return_address;
+        *id = (uint32_t)cache->rules.count;
+        vec_push(&cache->rules, is_placed ? compile(cache, &site, mapping->object) : &not_code);
+    }
+    slot->rule = cache->rules.items[*id];
+}

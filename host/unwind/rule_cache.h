@@ -1,0 +1,80 @@
+/* Compiles each address's row once, into a small rule. One cache serves one thread. */
+#ifndef BAREPERF_UNWIND_RULE_CACHE_H
+#define BAREPERF_UNWIND_RULE_CACHE_H
+
+#include "unwind/row.h"
+
+enum rule_kind {
+    RULE_STEP,
+    RULE_GUESS,    /* a step by the frame pointer, with nothing to show that there is one */
+    RULE_ROOT,     /* the stack ends here */
+    RULE_STUCK,    /* this is code, but nothing says how to leave it */
+    RULE_NOT_CODE, /* so the address is wrong */
+    RULE_PLANTED,  /* no call leads here: a scheduler put it under a new task */
+};
+
+struct rule {
+    struct location cfa, return_address;
+    uint8_t kind;
+    bool is_signal_frame, is_signed;
+    uint8_t essential_count, saved_count; /* the essential registers come first */
+    uint64_t lost;                        /* the registers that the caller's frame does not have */
+    struct code_site site;                /* its binary may be NULL */
+    uint32_t object;
+    struct location saved[];
+};
+
+struct cached_rule {
+    uint64_t address;
+    uint64_t key; /* the generation, the space and whether the address is a return address */
+    struct time_span valid;
+    const struct rule *rule;
+};
+
+enum {
+    RECENT_RULES = 1 << 13
+};
+
+struct rule_cache {
+    const struct recording *recording;
+    struct symbolizer *symbolizer;
+    struct cached_rule *recent;   /* by address; RECENT_RULES of them */
+    VEC(struct id_map) by_object; /* from an offset to an index in `rules` */
+    VEC(const struct rule *) rules;
+    struct arena arena;
+};
+
+/* Whose addresses, and when. */
+struct rule_scope {
+    const struct abi *abi;
+    uint32_t space;
+    uint64_t time;
+};
+
+void rule_cache_init(struct rule_cache *cache, const struct recording *recording,
+                     struct symbolizer *symbolizer);
+void rule_cache_free(struct rule_cache *cache);
+
+void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
+                     bool is_return_address, struct cached_rule *slot);
+
+/* The rule lasts as long as the cache. */
+static inline const struct rule *rule_cache_find(struct rule_cache *cache,
+                                                 const struct rule_scope *scope, uint64_t address,
+                                                 bool is_return_address)
+{
+    uint64_t key = cache->recording->history.generation << 33 | (uint64_t)scope->space << 1 |
+                   is_return_address;
+    struct cached_rule *slot = &cache->recent[(address * 0x9e3779b97f4a7c15U >> 40) % RECENT_RULES];
+    if (slot->address != address || slot->key != key || !span_holds(slot->valid, scope->time) ||
+        !slot->rule) {
+        *slot = (struct cached_rule){address, key, ALL_TIME, NULL};
+        rule_cache_fill(cache, scope, is_return_address, slot);
+    }
+    return slot->rule;
+}
+
+/* Whether a whole stack may end in the rule's function. This loads the symbols. */
+bool rule_may_be_root(const struct rule_cache *cache, const struct rule *rule);
+
+#endif

@@ -1,0 +1,371 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/rule_cache.h"
+#include "unwind/walk.h"
+
+enum {
+    /* Only these frames may move down the stack, so without a limit they could loop. */
+    MAX_INTERRUPTIONS = 32,
+    /* How far into a function its prologue may reach. */
+    PROLOGUE_BYTES = 16,
+};
+
+/* Cortex-M: ARMv7-M and ARMv8-M architecture manuals, "Exception return behavior". */
+#define FIRST_EXC_RETURN 0xffffff00U
+#define RESET_LINK 0xffffffffU
+enum {
+    EXC_RETURN_PROCESS_STACK = 1 << 2,
+    EXC_RETURN_NO_FPU_FRAME = 1 << 4,
+    EXC_RETURN_NO_CALLEE_FRAME = 1 << 5,
+    XPSR_REALIGNED = 1 << 9,
+    CALLEE_FRAME_BYTES = 40,
+    BASIC_FRAME_BYTES = 32,
+    FPU_FRAME_BYTES = 72,
+    STACKED_LR = 20,
+    STACKED_PC = 24,
+    STACKED_XPSR = 28,
+};
+
+struct unwinder {
+    const struct recording *recording;
+    struct rule_cache cache;
+    struct rule_scope scope; /* of the sample in hand */
+    uint32_t length;
+    uint64_t chain[MAX_CHAIN_LENGTH];
+};
+
+struct unwinder *unwinder_new(const struct recording *recording, struct symbolizer *symbolizer)
+{
+    struct unwinder *unwinder = mem_new(struct unwinder);
+    unwinder->recording = recording;
+    rule_cache_init(&unwinder->cache, recording, symbolizer);
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (unwinder)
+        rule_cache_free(&unwinder->cache);
+    free(unwinder);
+}
+
+void unwinder_forget_stacks(struct unwinder *unwinder)
+{
+    unwinder->length = 0;
+}
+
+static struct walk start_walk(const struct unwinder *unwinder, const struct sample *sample)
+{
+    struct walk walk = {
+        .abi = unwinder->scope.abi,
+        .stacks = sample->stacks,
+        .swaps = unwinder->recording->machine.is_big_endian != HOST_IS_BIG_ENDIAN,
+        .pc = sample->registers->pc,
+        .known = sample->registers->known & (register_bit(REGISTER_COUNT) - 1),
+    };
+    memcpy(walk.value, sample->registers->value, sizeof walk.value);
+    return walk;
+}
+
+/* `cfa` is NULL while the CFA itself is being found. */
+static inline bool evaluate(struct walk *walk, const struct location *location, const uint64_t *cfa,
+                            uint64_t *value)
+{
+    if (location->kind == LOCATION_AT_CFA && cfa)
+        return walk_read(walk, abi_wrap(walk->abi, *cfa + (uint64_t)location->offset), value);
+    if (location->kind == LOCATION_AT_EXPRESSION || location->kind == LOCATION_EXPRESSION) {
+        struct bytes expression = {location->expression, location->expression_size};
+        return walk_evaluate(walk, expression, cfa, value) &&
+               (location->kind == LOCATION_EXPRESSION || walk_read(walk, *value, value));
+    }
+    if (location->kind == LOCATION_CFA && cfa)
+        *value = *cfa;
+    else if (location->kind != LOCATION_REGISTER || !walk_register(walk, location->source, value))
+        return false;
+    *value = abi_wrap(walk->abi, *value + (uint64_t)location->offset);
+    return true;
+}
+
+/* Moves to the caller's frame, and leaves the raw return address in walk->pc. */
+static inline bool step(struct walk *walk, const struct rule *rule, bool tracks_all)
+{
+    const struct abi *abi = walk->abi;
+    uint64_t sp;
+    uint64_t cfa;
+    uint64_t return_address;
+    if (!walk_register(walk, abi->sp, &sp) || !evaluate(walk, &rule->cfa, NULL, &cfa))
+        return false;
+    /* A return address in a register is lost by the step, so a frame of no size cannot repeat. */
+    bool progresses = cfa > sp || (cfa == sp && rule->return_address.kind == LOCATION_REGISTER);
+    if (!(progresses || rule->is_signal_frame) ||
+        !evaluate(walk, &rule->return_address, &cfa, &return_address))
+        return false;
+
+    uint64_t values[REGISTER_COUNT];
+    uint64_t known = (walk->known & ~rule->lost & (tracks_all ? UINT64_MAX : abi->essential));
+    if (rule->return_address.kind == LOCATION_REGISTER)
+        known &= ~register_bit(rule->return_address.source);
+    uint64_t restored = 0;
+    unsigned count = tracks_all ? rule->saved_count : rule->essential_count;
+    for (unsigned i = 0; i < count; i++) {
+        const struct location *saved = &rule->saved[i];
+        if (evaluate(walk, saved, &cfa, &values[i]))
+            restored |= register_bit(i);
+        /* An epilogue's rows go on naming the slots of registers that it has already popped. */
+        else if (saved->kind != LOCATION_AT_CFA || walk->missed_address >= sp)
+            known &= ~register_bit(saved->target);
+    }
+    walk->known = known;
+    walk_set(walk, abi->sp, cfa);
+    for (unsigned i = 0; i < count; i++) {
+        if (restored & register_bit(i))
+            walk_set(walk, rule->saved[i].target, values[i]);
+    }
+    walk->pc = return_address;
+    return true;
+}
+
+/* Takes off the frame that a Cortex-M pushed when the exception began. */
+static bool leave_exception(struct walk *walk)
+{
+    uint64_t exc_return = walk->pc;
+    uint64_t frame = walk->value[ARM_SP];
+    if (exc_return & EXC_RETURN_PROCESS_STACK)
+        frame = walk->stacks[1].address;
+    if (!(exc_return & EXC_RETURN_NO_CALLEE_FRAME))
+        frame += CALLEE_FRAME_BYTES;
+
+    uint64_t link;
+    uint64_t xpsr;
+    if (!walk_read(walk, frame + STACKED_PC, &walk->pc))
+        return false;
+    if (walk_read(walk, frame + STACKED_LR, &link))
+        walk_set(walk, ARM_LR, link);
+    bool is_realigned = walk_read(walk, frame + STACKED_XPSR, &xpsr) && (xpsr & XPSR_REALIGNED);
+    walk->value[ARM_SP] = frame + BASIC_FRAME_BYTES + (is_realigned ? 4 : 0) +
+                          (exc_return & EXC_RETURN_NO_FPU_FRAME ? 0 : FPU_FRAME_BYTES);
+    return true;
+}
+
+/* A signature fills the bits above the address, however many the system leaves to it. */
+static uint64_t without_signature(struct unwinder *unwinder, uint64_t address)
+{
+    static const uint8_t widths[] = {48, 47, 42, 39, 36, 32};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        uint64_t high = UINT64_MAX << widths[i];
+        uint64_t plain = address >> 55 & 1 ? address | high : address & ~high;
+        if (!plain ||
+            rule_cache_find(&unwinder->cache, &unwinder->scope, plain, true)->kind != RULE_NOT_CODE)
+            return plain;
+    }
+    return address;
+}
+
+static uint64_t code_address(struct unwinder *unwinder, const struct rule *rule, uint64_t raw)
+{
+    if (rule->is_signed)
+        return without_signature(unwinder, raw);
+    return unwinder->scope.abi->arch == ARCH_ARM ? raw & ~1ULL : raw;
+}
+
+/* Why the walk could not leave a frame decides whether anything is missing. */
+static enum stack_end judge_end(const struct unwinder *unwinder, const struct sample *sample,
+                                const struct walk *walk, const struct rule *rule)
+{
+    /* A target that reached the top of the stack sent every pointer into code. */
+    const struct stack_slice *stack =
+        &sample->stacks[walk->stacks[1].address &&
+                        walk->value[walk->abi->sp] - walk->stacks[1].address <=
+                            walk->stacks[1].bytes.size];
+    bool is_past_all_callers = stack->present && sample->stack_end != STACK_CUT &&
+                               rule->kind == RULE_STEP &&
+                               walk->missed_address >= stack->address + stack->bytes.size;
+    return is_past_all_callers || rule_may_be_root(&unwinder->cache, rule) ? STACK_WHOLE
+                                                                           : STACK_CUT;
+}
+
+static uint64_t marker_of(enum cpu_mode mode)
+{
+    return mode == MODE_USER ? CHAIN_USER : CHAIN_KERNEL;
+}
+
+/* Adds the callers of the frame at walk->pc to the chain. */
+static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
+                               struct walk *walk, bool tracks_all)
+{
+    const struct registers *registers = sample->registers;
+    const struct rule *rule = rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, false);
+    for (unsigned interruptions = 0; unwinder->length + 2 <= MAX_CHAIN_LENGTH;) {
+        if (rule->kind == RULE_ROOT)
+            return STACK_WHOLE;
+        walk->missed_address = 0;
+        if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
+            return judge_end(unwinder, sample, walk, rule);
+
+        bool was_interrupted = rule->is_signal_frame;
+        if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {
+            if (walk->pc == RESET_LINK)
+                return STACK_WHOLE;
+            if (!leave_exception(walk))
+                return STACK_CUT;
+            was_interrupted = true;
+        }
+        if (was_interrupted && ++interruptions > MAX_INTERRUPTIONS)
+            break;
+        walk->pc = code_address(unwinder, rule, walk->pc);
+        if (!walk->pc && rule->kind == RULE_STEP && !was_interrupted)
+            return STACK_WHOLE;
+
+        const struct rule *caller =
+            rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, !was_interrupted);
+        if (caller->kind == RULE_PLANTED)
+            return STACK_WHOLE;
+        if (caller->kind == RULE_NOT_CODE)
+            return rule_may_be_root(&unwinder->cache, rule) ? STACK_WHOLE : STACK_CUT;
+        /* No call precedes the place that a signal handler returns to. */
+        if (was_interrupted || (caller->is_signal_frame && registers->mode == MODE_USER))
+            unwinder->chain[unwinder->length++] = marker_of(registers->mode);
+        unwinder->chain[unwinder->length++] = walk->pc;
+        rule = caller;
+    }
+    return STACK_CUT;
+}
+
+static void unwind(struct unwinder *unwinder, struct sample *sample)
+{
+    unwinder->chain[unwinder->length++] = marker_of(sample->registers->mode);
+    unwinder->chain[unwinder->length++] = sample->registers->pc;
+    uint32_t start = unwinder->length;
+
+    struct walk walk = start_walk(unwinder, sample);
+    enum stack_end end = walk_out(unwinder, sample, &walk, false);
+    /* Restoring every register costs twice the time, and few functions keep their CFA in others. */
+    if (end == STACK_CUT && (walk.missed_registers & ~walk.abi->essential)) {
+        unwinder->length = start;
+        walk = start_walk(unwinder, sample);
+        end = walk_out(unwinder, sample, &walk, true);
+    }
+    sample->stack_end = end;
+}
+
+static bool is_frame_pointer(const struct abi *abi, unsigned number)
+{
+    return number == abi->fp || (abi->arch == ARCH_ARM && number == ARM_THUMB_FP);
+}
+
+/* Whether the link register is still that of the call of the leaf, which has saved it. */
+static bool is_link_live(struct unwinder *unwinder, const struct rule *leaf, uint64_t link)
+{
+    const struct rule *caller = rule_cache_find(&unwinder->cache, &unwinder->scope, link, true);
+    struct extent function;
+    uint64_t callee;
+    if (!caller->site.binary ||
+        !binary_function(leaf->site.binary, leaf->site.address, &function) ||
+        !call_before(&caller->site, &callee))
+        return false;
+    if (callee && caller->site.binary == leaf->site.binary)
+        return callee == function.start;
+    return leaf->site.address - function.start <= PROLOGUE_BYTES;
+}
+
+static bool is_in_other_function(struct unwinder *unwinder, uint64_t pc, uint64_t link)
+{
+    const struct history *history = &unwinder->recording->history;
+    struct code_place places[2] = {{.offset = pc}, {.offset = link - 1}};
+    uint32_t objects[2];
+    for (size_t i = 0; i < 2; i++) {
+        const struct mapping *mapping = history_mapping(
+            history, unwinder->scope.space, places[i].offset, unwinder->scope.time, &ALL_TIME);
+        if (!mapping)
+            return false;
+        objects[i] = mapping->object;
+        places[i].offset = mapping_offset(mapping, places[i].offset);
+        symbolizer_resolve(unwinder->cache.symbolizer, objects[i], 0, &places[i], 1);
+    }
+    return places[0].has_function_start && places[1].has_function_start &&
+           (objects[0] != objects[1] || places[0].function_start != places[1].function_start);
+}
+
+/* The leaf's return address, if a walk by frame pointers has missed it; else 0. */
+static uint64_t missed_caller(struct unwinder *unwinder, const struct sample *sample,
+                              uint64_t first_caller)
+{
+    struct walk walk = start_walk(unwinder, sample);
+    const struct abi *abi = walk.abi;
+    const struct rule *leaf = rule_cache_find(&unwinder->cache, &unwinder->scope, walk.pc, false);
+    uint64_t link = 0;
+    if (walk_register(&walk, abi->link, &link))
+        link = code_address(unwinder, leaf, link);
+    if (leaf->kind == RULE_STUCK || leaf->kind == RULE_GUESS)
+        return link && link != first_caller && is_in_other_function(unwinder, walk.pc, link) ? link
+                                                                                             : 0;
+    if (leaf->kind != RULE_STEP || leaf->is_signal_frame)
+        return 0;
+    if (leaf->return_address.kind == LOCATION_REGISTER)
+        return leaf->return_address.source == abi->link ? link : 0;
+    if (leaf->cfa.kind == LOCATION_REGISTER && is_frame_pointer(abi, leaf->cfa.source))
+        return 0;
+
+    if (!step(&walk, leaf, false))
+        return link && link != first_caller && is_link_live(unwinder, leaf, link) ? link : 0;
+    uint64_t caller = code_address(unwinder, leaf, walk.pc);
+    /* In recursion the two are equal, though an x86 frame this small has no record yet. */
+    bool lacks_record = abi->link == NO_REGISTER && leaf->cfa.kind == LOCATION_REGISTER &&
+                        leaf->cfa.offset <= 2 * abi->word_size;
+    return caller != first_caller || lacks_record ? caller : 0;
+}
+
+/* `leaf` is the index of the chain's first address in the mode of the registers. */
+static void regain_caller(struct unwinder *unwinder, struct sample *sample, uint32_t leaf)
+{
+    const uint64_t *rest = sample->chain + leaf + 1;
+    uint32_t rest_length = sample->chain_length - leaf - 1;
+    uint64_t caller = missed_caller(unwinder, sample, rest_length ? rest[0] : 0);
+    if (!caller || sample->chain_length >= MAX_CHAIN_LENGTH)
+        return;
+    enum rule_kind kind = rule_cache_find(&unwinder->cache, &unwinder->scope, caller, true)->kind;
+    if (kind == RULE_NOT_CODE || kind == RULE_PLANTED)
+        return;
+    memcpy(unwinder->chain, sample->chain, (leaf + 1) * sizeof *rest);
+    unwinder->chain[leaf + 1] = caller;
+    memcpy(unwinder->chain + leaf + 2, rest, rest_length * sizeof *rest);
+    sample->chain = unwinder->chain;
+    sample->chain_length++;
+}
+
+void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
+{
+    const struct registers *registers = sample->registers;
+    const struct abi *abi = registers ? abi_of(registers->arch) : NULL;
+    if (!abi || registers->mode == MODE_FOREIGN)
+        return;
+    uint32_t pid = registers->mode == MODE_USER ? sample->pid : KERNEL_PID;
+    unwinder->scope = (struct rule_scope){
+        abi, history_space(&unwinder->recording->history, pid, sample->time, &ALL_TIME),
+        sample->time};
+
+    uint64_t marker = marker_of(sample->mode);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < sample->chain_length; i++) {
+        if (sample->chain[i] >= CHAIN_FIRST_MARKER) {
+            marker = sample->chain[i];
+        } else if (marker == marker_of(registers->mode)) {
+            regain_caller(unwinder, sample, i);
+            return;
+        } else {
+            kept = i + 1;
+        }
+    }
+    /* Registers alone, as some recordings have for other ends, make no chain. */
+    if (!sample->stacks[0].address && !sample->stacks[0].bytes.size)
+        return;
+
+    unwinder->length = MIN(kept, MAX_CHAIN_LENGTH / 2);
+    if (kept)
+        memcpy(unwinder->chain, sample->chain, unwinder->length * sizeof *sample->chain);
+    else if (sample->mode != registers->mode && (sample->fields & HAS_IP))
+        unwinder->chain[unwinder->length++] = sample->ip;
+    unwind(unwinder, sample);
+    sample->chain = unwinder->chain;
+    sample->chain_length = unwinder->length;
+}
