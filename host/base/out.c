@@ -138,6 +138,14 @@ void out_grouped(struct out *out, uint64_t value, unsigned width)
     write_number(out, value, width, 10, true);
 }
 
+void out_percent(struct out *out, double percent, unsigned width)
+{
+    uint64_t hundredths = (uint64_t)(MIN(percent, 1e15) * 100 + 0.5);
+    out_decimal(out, hundredths / 100, width > 4 ? width - 4 : 0);
+    char rest[] = {'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10), '%'};
+    out_bytes(out, rest, sizeof rest);
+}
+
 void out_format(struct out *out, const char *format, ...)
 {
     for (size_t room = 128;;) {

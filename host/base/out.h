@@ -62,6 +62,8 @@ void out_decimal(struct out *out, uint64_t value, unsigned width);
 void out_hex(struct out *out, uint64_t value, unsigned width);
 /* As 1,234,567, whatever the locale. */
 void out_grouped(struct out *out, uint64_t value, unsigned width);
+/* As 12.34%, from 0 upwards. */
+void out_percent(struct out *out, double percent, unsigned width);
 PRINTF_LIKE(2, 3) void out_format(struct out *out, const char *format, ...);
 
 /* What a memory output holds, as a string that is valid until the next write. */

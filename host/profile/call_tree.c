@@ -86,3 +86,43 @@ void branch_list_free(branch_list *branches)
         branch_free(branch);
     vec_free(branches);
 }
+
+static void enter(struct tree_walk *walk, const struct branch *branch)
+{
+    struct tree_level level = {.parent_period = branch->total.period};
+    if (branch->total.period >= walk->least_period)
+        level.branches = branch_expand(walk->table, branch, walk->least_period);
+    vec_push(&walk->levels, level);
+}
+
+void tree_walk_begin(struct tree_walk *walk, const struct row_table *table, const struct row *row,
+                     enum tree_kind kind, uint64_t least_period)
+{
+    *walk = (struct tree_walk){.table = table, .least_period = least_period};
+    struct branch root = branch_of_row(table, row, kind);
+    enter(walk, &root);
+    branch_free(&root);
+}
+
+bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
+{
+    for (; walk->levels.count; walk->levels.count--) {
+        struct tree_level *level = vec_last(&walk->levels);
+        if (level->next < level->branches.count) {
+            const struct branch *branch = &level->branches.items[level->next++];
+            *step = (struct tree_step){
+                .frame = branch->frame,
+                .total = branch->total,
+                .depth = walk->levels.count,
+                .is_last = level->next == level->branches.count,
+                .is_all_of_parent =
+                    level->branches.count == 1 && branch->total.period == level->parent_period,
+            };
+            enter(walk, branch);
+            return true;
+        }
+        branch_list_free(&level->branches);
+    }
+    vec_free(&walk->levels);
+    return false;
+}

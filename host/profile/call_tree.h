@@ -33,4 +33,30 @@ branch_list branch_expand(const struct row_table *table, const struct branch *br
 void branch_free(struct branch *branch);
 void branch_list_free(branch_list *branches);
 
+struct tree_level {
+    branch_list branches;
+    size_t next;
+    uint64_t parent_period;
+};
+
+/* A whole tree, depth first, with no recursion however deep the stacks are. */
+struct tree_walk {
+    const struct row_table *table;
+    uint64_t least_period;
+    VEC(struct tree_level) levels;
+};
+
+struct tree_step {
+    const struct frame *frame;
+    struct total total;
+    size_t depth; /* 1 next to the row */
+    bool is_last; /* among its siblings */
+    bool is_all_of_parent;
+};
+
+void tree_walk_begin(struct tree_walk *walk, const struct row_table *table, const struct row *row,
+                     enum tree_kind kind, uint64_t least_period);
+/* Call it until it returns false, which frees the walk. */
+bool tree_walk_next(struct tree_walk *walk, struct tree_step *step);
+
 #endif

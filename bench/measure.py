@@ -1,0 +1,89 @@
+"""Timing commands side by side, and printing the results against their bars."""
+
+import dataclasses
+import os
+import pathlib
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+BAREPERF = ROOT / "build/bareperf"
+WORK = ROOT / "build/bench"
+
+Command = list[str | pathlib.Path]
+
+# A command is repeated until it has run this often, or for this long.
+MOST_RUNS = 11
+ENOUGH_SECONDS = 4.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    stderr: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.megabytes:.0f} MB"
+
+
+def run_once(command: Command) -> Cost:
+    # A child inherits its parent's peak memory, so the small time(1) must be the parent.
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.perf_counter()
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command], check=False,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        return Cost(seconds, int(peak.read()) / 1024, done.stderr)
+
+
+def measure(command: Command) -> Cost:
+    """Return the median wall time and the highest peak memory."""
+    costs: list[Cost] = []
+    while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < ENOUGH_SECONDS:
+        costs.append(run_once(command))
+    return Cost(statistics.median(cost.seconds for cost in costs),
+                max(cost.megabytes for cost in costs), costs[-1].stderr)
+
+
+def output_of(command: Command) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True,
+                          errors="replace").stdout
+
+
+def own_cpu_seconds(command: Command) -> float:
+    """Return the CPU time of a command's process, without that of its children."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    fields = pathlib.Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    children = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if process.wait() != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime - children
+
+
+def heading(text: str) -> None:
+    print(f"\n{text}", flush=True)
+
+
+def show(label: str, value: object) -> None:
+    print(f"  {label:<44}{value}", flush=True)
+
+
+def judge(label: str, value: float, unit: str, bar: float, goal: float | None = None,
+          higher_is_better: bool = True) -> None:
+    def reaches(target: float) -> bool:
+        return value >= target if higher_is_better else value <= target
+
+    verdict = ("goal met" if goal is not None and reaches(goal) else
+               "bar met" if reaches(bar) else "BAR MISSED")
+    targets = f"bar {bar:g}{unit}" + ("" if goal is None else f", goal {goal:g}{unit}")
+    show(label, f"{f'{value:.2f}{unit}':<12}{verdict} ({targets})")

@@ -1,0 +1,40 @@
+"""The recorder's own cost, beside perf's."""
+
+import pathlib
+
+from measure import BAREPERF, WORK, Command, heading, judge, measure, own_cpu_seconds, show
+from recordings import NODE, PYTHON
+
+PERF: Command = ["perf", "record", "-N", "--no-bpf-event"]
+OURS: Command = [BAREPERF, "record"]
+SECONDS = "8"
+
+
+def judge_share(label: str, own: float, peer: float) -> None:
+    show("bareperf", f"{own:.4f} s")
+    show("perf", f"{peer:.4f} s")
+    judge(label, own / peer, "x", 1, 0.25, higher_is_better=False)
+
+
+def recording(recorder: Command, flags: str, path: pathlib.Path, program: Command) -> Command:
+    return [*recorder, "-e", "cpu-clock:u", *flags.split(), "-o", path, "--", *program]
+
+
+def run() -> None:
+    own_file, peer_file = WORK / "recorded-own.data", WORK / "recorded-perf.data"
+    heading("record true, start to finish")
+    judge_share("time over perf's", measure(recording(OURS, "", own_file, ["true"])).seconds,
+                measure(recording(PERF, "", peer_file, ["true"])).seconds)
+
+    for title, own_flags, peer_flags, program in [
+            ("frame-pointer chains (Node.js, 20 kHz)", "-F 20000 --call-graph fp",
+             "-F 20000 --call-graph fp", NODE),
+            ("whole stacks without frame pointers (CPython, 2 kHz)", "-F 2000 -g",
+             "-F 2000 --call-graph dwarf", PYTHON)]:
+        heading(f"The recorder's own CPU time over {SECONDS} s: {title}")
+        judge_share("CPU time over perf's",
+                    own_cpu_seconds(recording(OURS, own_flags, own_file, [*program, SECONDS])),
+                    own_cpu_seconds(recording(PERF, peer_flags, peer_file, [*program, SECONDS])))
+    judge("perf's file over ours", peer_file.stat().st_size / own_file.stat().st_size, "x", 20)
+    for path in WORK.glob("recorded-*"):
+        path.unlink()

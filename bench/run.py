@@ -1,0 +1,41 @@
+#!/usr/bin/python3
+"""Run the benchmarks, each beside its peer.
+
+usage: run.py [PART...]     (analysis, recorder, c2c and target by default)
+"""
+
+import subprocess
+import sys
+from collections.abc import Callable
+
+import analysis
+import recorder
+from measure import ROOT, WORK, heading
+
+
+def script(title: str, *paths: str) -> Callable[[], None]:
+    def run() -> None:
+        heading(title)
+        for path in paths:
+            subprocess.run([sys.executable, "-B", ROOT / "bench" / path], check=True)
+    return run
+
+
+PARTS = {
+    "analysis": analysis.run,
+    "recorder": recorder.run,
+    "target": script("The target library's cost", "target/run.py"),
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(PARTS)
+    if not PARTS.keys() >= set(names):
+        sys.exit(__doc__)
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        PARTS[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+#include "cli/analysis.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+
+/* Seconds with up to nine decimals, read exactly: a double cannot hold a machine's uptime in ns. */
+static bool read_seconds(const char **text, uint64_t *nanoseconds)
+{
+    uint64_t value = 0;
+    for (; isdigit((uint8_t) * *text); ++*text) {
+        if (value >= UINT64_MAX / 10000000000U)
+            return false;
+        value = value * 10 + (uint64_t)(**text - '0');
+    }
+    bool has_fraction = **text == '.';
+    *text += has_fraction;
+    for (int place = 0; place < 9; place++) {
+        bool has_digit = has_fraction && isdigit((uint8_t) * *text);
+        value = value * 10 + (has_digit ? (uint64_t)(*(*text)++ - '0') : 0);
+    }
+    *nanoseconds = value;
+    return true;
+}
+
+static struct error *flag_time_span(void *target, const char *value)
+{
+    struct filter *filter = target;
+    const char *next = value;
+    filter->has_time = true;
+    filter->last_time = UINT64_MAX;
+    if (!read_seconds(&next, &filter->first_time) || *next++ != ',' ||
+        (*next && !read_seconds(&next, &filter->last_time)) || *next)
+        return error_usage("'%s' is not START,END in seconds, as `script` prints them", value);
+    if (filter->first_time > filter->last_time)
+        return error_usage("'%s' ends before it starts", value);
+    return NULL;
+}
+
+static struct error *add_sort_key(struct sort_keys *keys, const char *name)
+{
+    name = text_equals(name, "sym") ? "symbol" : text_equals(name, "task") ? "comm" : name;
+    size_t key;
+    TRY(flag_choice(name, sort_key_names, KEY_COUNT, &key));
+    if (!sort_keys_have(keys, (enum sort_key)key))
+        keys->items[keys->count++] = (enum sort_key)key;
+    return NULL;
+}
+
+struct error *flag_sort_keys(void *target, const char *value)
+{
+    struct sort_keys *keys = target;
+    text_list names = {0};
+    struct error *error = flag_names(&names, value);
+    keys->count = 0;
+    for (size_t i = 0; !error && i < names.count; i++)
+        error = add_sort_key(keys, names.items[i]);
+    vec_free(&names);
+    return error;
+}
+
+void analysis_add_input_flag(struct analysis *analysis, flag_list *flags)
+{
+    flags_add(flags, {'i', "input", "FILE", flag_each_text, &analysis->paths,
+                      "a recording of any format, or - for a pipe (perf.data); repeat to merge"});
+}
+
+void analysis_add_symbol_flags(struct analysis *analysis, flag_list *flags)
+{
+    struct symbol_options *symbols = &analysis->symbols;
+    flags_add(flags,
+              {0, "elf", "FILE", flag_each_text, &symbols->elf_paths,
+               "the firmware, or a program that is not where the recording says; may be repeated"},
+              {0, "symbols", "FILE", flag_text, &symbols->listing_path,
+               "an nm listing, in place of --elf"},
+              {0, "sysroot|symfs", "DIR", flag_text, &symbols->sysroot,
+               "where the recorded machine's files are"},
+              {'k', "vmlinux", "FILE", flag_text, &symbols->vmlinux_path, "the recorded kernel"},
+              {0, "kallsyms", "FILE", flag_text, &symbols->kallsyms_path,
+               "a copy of the recorded machine's /proc/kallsyms"},
+              {0, "ignore-build-id", NULL, flag_true, &symbols->ignores_build_id,
+               "use a file although it is from another build"},
+              {0, "no-demangle", NULL, flag_true, &symbols->keeps_mangled_names,
+               "leave C++ and Rust names mangled"},
+              {'v', "verbose", NULL, flag_true, &symbols->is_verbose,
+               "list the files tried for symbols"});
+}
+
+void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags)
+{
+    struct filter *filter = &analysis->filter;
+    flags_add(
+        flags, {'e', "event", "NAME", flag_text, &analysis->event_name, "only this event"},
+        {'c', "comm|comms|task", "NAMES", flag_names, &filter->tasks, "only these tasks"},
+        {0, "pid", "IDS", flag_ids, &filter->pids, "only these processes"},
+        {0, "tid", "IDS", flag_ids, &filter->tids, "only these task ids"},
+        {'C', "cpu", "IDS", flag_ids, &filter->cpus, "only these CPUs, such as 0,2-3"},
+        {0, "section", "IDS", flag_ids, &filter->sections, "only these sections"},
+        {0, "time", "START,END", flag_time_span, filter,
+         "only this span, in seconds as `script` prints them; either end may be left out"},
+        {'d', "dso|dsos", "NAMES", flag_names, &filter->objects, "only samples in these objects"},
+        {'S', "symbol", "NAMES", flag_names, &filter->functions, "only samples in these functions"},
+        {0, "through", "NAMES", flag_names, &filter->through,
+         "only samples with one of these functions anywhere in their stack"},
+        {0, "no-inline", NULL, flag_true, &analysis->omits_inlines,
+         "leave inlined calls out of stacks"},
+        {0, "inline", NULL, flag_false, &analysis->omits_inlines, NULL});
+}
+
+void analysis_add_flags(struct analysis *analysis, flag_list *flags)
+{
+    analysis_add_input_flag(analysis, flags);
+    analysis_add_symbol_flags(analysis, flags);
+    analysis_add_filter_flags(analysis, flags);
+}
+
+struct error *analysis_open(struct analysis *analysis)
+{
+    if (!analysis->paths.count)
+        vec_push(&analysis->paths, "perf.data");
+    for (size_t i = analysis->sources.count; i < analysis->paths.count; i++)
+        TRY(sources_add(&analysis->sources, analysis->paths.items[i], &analysis->symbols));
+    return NULL;
+}
+
+struct error *analysis_load(struct analysis *analysis, struct profile_options options)
+{
+    TRY(analysis_open(analysis));
+    options.filter = analysis->filter;
+    options.with_inlines &= !analysis->omits_inlines;
+    TRY(profile_build(&analysis->profile, &analysis->sources, &options));
+    uint32_t event;
+    TRY(analysis_event(analysis, &event));
+    profile_warn(&analysis->profile);
+    return NULL;
+}
+
+/* "cycles" also names "cycles:u". */
+static uint32_t find_event(const struct profile *profile, const char *wanted)
+{
+    uint32_t found = NO_ID;
+    for (uint32_t i = 0; i < profile->events.count; i++) {
+        const char *name = profile->events.items[i].about.name;
+        if (text_equals(name, wanted))
+            return i;
+        if (found == NO_ID && text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]))
+            found = i;
+    }
+    return found;
+}
+
+struct error *analysis_event(const struct analysis *analysis, uint32_t *event)
+{
+    const struct profile *profile = &analysis->profile;
+    if (!analysis->event_name) {
+        *event = profile->events.count ? 0 : NO_ID;
+        for (uint32_t i = (uint32_t)profile->events.count; i-- > 0;)
+            *event = profile->events.items[i].total.samples ? i : *event;
+        return NULL;
+    }
+    *event = find_event(profile, analysis->event_name);
+    if (*event != NO_ID)
+        return NULL;
+    struct out names = {0};
+    vec_each(listed, &profile->events)
+        out_format(&names, "%s%s", names.size ? ", " : "", listed->about.name);
+    struct error *error = error_new("the recording has no event '%s'; it has %s",
+                                    analysis->event_name, out_string(&names));
+    out_abandon(&names);
+    return error;
+}
+
+static bool is_one_of(const char *path, const text_list *others)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return false;
+    vec_each(name, others) {
+        struct stat other;
+        if (stat(*name, &other) == 0 && other.st_dev == file.st_dev && other.st_ino == file.st_ino)
+            return true;
+    }
+    return false;
+}
+
+struct error *analysis_open_output(const struct analysis *analysis, const char *path,
+                                   struct out *out)
+{
+    if (path &&
+        (is_one_of(path, &analysis->paths) || is_one_of(path, &analysis->symbols.elf_paths)))
+        return error_usage("the output would replace %s, which is an input", path);
+    return out_open(out, path);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    profile_free(&analysis->profile);
+    sources_close(&analysis->sources);
+    filter_free(&analysis->filter);
+    vec_free(&analysis->symbols.elf_paths);
+    vec_free(&analysis->paths);
+}

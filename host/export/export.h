@@ -1,0 +1,45 @@
+/* The formats of `bareperf export`. Each says what its profile must have been built with. */
+#ifndef BAREPERF_EXPORT_EXPORT_H
+#define BAREPERF_EXPORT_EXPORT_H
+
+#include "profile/profile.h"
+
+struct export_job {
+    const struct profile *profile;
+    uint32_t event;
+    bool weighs_samples; /* rather than periods, in a format that has one weight */
+    const char *title;
+};
+
+static inline uint64_t export_weight(const struct export_job *job, struct total total)
+{
+    return job->weighs_samples ? total.samples : total.period;
+}
+
+/* NULL if the tally or sample belongs to another event. */
+static inline const struct context *export_context(const struct export_job *job, uint32_t context)
+{
+    const struct context *found = &job->profile->contexts.items[context];
+    return found->event == job->event ? found : NULL;
+}
+
+/* NULL for the object that stands for unmapped addresses. */
+static inline const struct object *export_recorded_object(const struct profile *profile,
+                                                          const struct profile_object *object)
+{
+    if (object->id == NO_ID)
+        return NULL;
+    return &profile->sources->items[object->source].recording->history.objects.items[object->id];
+}
+
+typedef struct error *exporter(const struct export_job *job, struct out *out);
+
+exporter export_folded;     /* with_inlines */
+exporter export_pprof;      /* with_inlines, with_lines */
+exporter export_callgrind;  /* with_inlines, with_lines */
+exporter export_svg;        /* with_inlines */
+exporter export_speedscope; /* keeps_samples */
+exporter export_chrome;     /* keeps_samples, keeps_timeline */
+exporter export_perf_data;  /* keeps_samples, with_offsets; writes every event */
+
+#endif

@@ -1,0 +1,147 @@
+#include "base/json.h"
+#include "view/report.h"
+
+static void write_id(struct json *json, const char *key, uint32_t id)
+{
+    if (id == NO_ID)
+        json_null(json, key);
+    else
+        json_unsigned(json, key, id);
+}
+
+static void write_keys(struct json *json, const struct row_table *table, const struct row *row,
+                       struct out *scratch)
+{
+    const struct sort_keys *keys = &table->query.keys;
+    for (size_t i = 0; i < keys->count; i++) {
+        enum sort_key key = keys->items[i];
+        if (sort_key_is_number(key))
+            write_id(json, sort_key_names[key], row_number(row, key));
+        else
+            json_string(json, sort_key_names[key], row_text(table, row, key, scratch));
+    }
+}
+
+/* Depth first, as a flat list with depths, since readers limit how deeply JSON may nest. */
+static void write_tree(struct json *json, const struct row_table *table, const struct row *row,
+                       const struct report_style *style)
+{
+    json_begin_array(json, style->tree_kind == TREE_CALLEES ? "callees" : "callers");
+    struct tree_walk walk;
+    tree_walk_begin(&walk, table, row, style->tree_kind, report_least_period(table, style));
+    for (struct tree_step step; tree_walk_next(&walk, &step);) {
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_unsigned(json, "depth", step.depth);
+        json_string(json, "symbol", step.frame->function);
+        json_unsigned(json, "samples", step.total.samples);
+        json_unsigned(json, "period", step.total.period);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_rows(struct json *json, const struct row_table *table,
+                       const struct report_style *style)
+{
+    struct out scratch = {0};
+    size_t rank = 0;
+    json_begin_array(json, "rows");
+    vec_each(row, &table->rows) {
+        if (!report_shows_row(table, style, row, rank))
+            continue;
+        rank++;
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        write_keys(json, table, row, &scratch);
+        json_unsigned(json, "samples", row->self.samples);
+        json_unsigned(json, "period", row->self.period);
+        json_unsigned(json, "children", row->children.period);
+        if (row->is_inlined && sort_keys_have(&style->keys, KEY_SYMBOL))
+            json_bool(json, "inlined", true);
+        if (style->shows_trees)
+            write_tree(json, table, row, style);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    out_abandon(&scratch);
+}
+
+static void write_events(struct json *json, const struct profile *profile,
+                         const struct report_style *style)
+{
+    json_begin_array(json, "events");
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        if (!report_shows_event(profile, style, event))
+            continue;
+        struct row_table table;
+        query_run(&table, profile, &(struct query){.event = event, .keys = style->keys});
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_string(json, "name", profile->events.items[event].about.name);
+        json_unsigned(json, "samples", table.total.samples);
+        json_unsigned(json, "period", table.total.period);
+        write_rows(json, &table, style);
+        json_end_object(json);
+        row_table_free(&table);
+    }
+    json_end_array(json);
+}
+
+static void write_quality(struct json *json, const struct quality *quality)
+{
+    json_begin_object(json, "quality");
+    json_unsigned(json, "samples", quality->samples);
+    json_unsigned(json, "named", quality->named);
+    json_unsigned(json, "stacks", quality->with_stack);
+    json_unsigned(json, "complete_stacks", quality->whole);
+    json_unsigned(json, "broken_stacks", quality->broken);
+    json_end_object(json);
+}
+
+static void write_shares(struct json *json, const struct profile *profile)
+{
+    json_begin_array(json, "tasks");
+    vec_each(share, &profile->shares) {
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_string(json, "comm", share->task);
+        write_id(json, "pid", share->pid);
+        write_id(json, "tid", share->tid);
+        json_unsigned(json, "time_ns", share->time);
+        json_unsigned(json, "runs", share->run_count);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_counts(struct json *json, const struct profile *profile)
+{
+    json_begin_array(json, "counts");
+    vec_each(entry, &profile->counts) {
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_string(json, "name", profile->events.items[entry->count.event].about.name);
+        write_id(json, "section", entry->count.section);
+        write_id(json, "cpu", entry->count.cpu);
+        write_id(json, "tid", entry->count.tid);
+        json_string(json, "comm", entry->task);
+        json_unsigned(json, "count", entry->count.value);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void report_write_json(struct out *out, const struct profile *profile,
+                       const struct report_style *style)
+{
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_unsigned(&json, "lost", profile->lost);
+    write_quality(&json, &profile->quality);
+    write_events(&json, profile, style);
+    write_shares(&json, profile);
+    write_counts(&json, profile);
+    json_end_object(&json);
+    out_char(out, '\n');
+}

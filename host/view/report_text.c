@@ -1,0 +1,230 @@
+#include "base/text.h"
+#include "view/report.h"
+#include "view/report_tree.h"
+
+#include <inttypes.h>
+
+enum {
+    WIDEST_INNER_COLUMN = 48,
+    NARROWEST_LAST_COLUMN = 16,
+    SAMPLES_WIDTH = 9
+};
+
+static const char *const headings[KEY_COUNT] = {
+    [KEY_COMM] = "Task",     [KEY_PID] = "Pid",         [KEY_TID] = "Tid",
+    [KEY_CPU] = "CPU",       [KEY_SECTION] = "Section", [KEY_DSO] = "Object",
+    [KEY_SYMBOL] = "Symbol", [KEY_SRCLINE] = "Line",
+};
+
+struct printer {
+    struct out *out;
+    const struct report_style *style;
+    const struct row_table *table;
+    bool shows_children;
+    size_t widths[KEY_COUNT]; /* by position */
+    struct out scratch, marked;
+};
+
+static void write_duration(struct out *out, double nanoseconds)
+{
+    if (nanoseconds >= 1e9)
+        out_format(out, "%.3f s", nanoseconds / 1e9);
+    else if (nanoseconds >= 1e6)
+        out_format(out, "%.3f ms", nanoseconds / 1e6);
+    else
+        out_format(out, "%.3f us", nanoseconds / 1e3);
+}
+
+static void write_summary(struct out *out, const struct profile *profile)
+{
+    const struct quality *quality = &profile->quality;
+    out_text(out, "# ");
+    out_grouped(out, quality->samples, 0);
+    out_text(out, " samples, ");
+    if (profile->filtered_out) {
+        out_grouped(out, profile->filtered_out, 0);
+        out_text(out, " filtered out, ");
+    }
+    out_grouped(out, profile->lost, 0);
+    out_text(out, " lost");
+    if (quality->samples)
+        out_format(out, "; %.1f%% named", percent_of(quality->named, quality->samples));
+    if (quality->whole || quality->broken)
+        out_format(out, "; %.1f%% of stacks complete",
+                   percent_of(quality->whole, quality->with_stack));
+    out_char(out, '\n');
+}
+
+static void write_event_heading(struct out *out, const struct profile_event *event)
+{
+    out_text(out, "\n# ");
+    out_inert(out, event->about.name);
+    out_text(out, ": ");
+    out_grouped(out, event->total.samples, 0);
+    out_text(out, " samples, ");
+    if (event->about.unit == UNIT_EVENTS) {
+        out_grouped(out, event->total.period, 0);
+        out_text(out, " events");
+    } else {
+        double scale = event->about.unit == UNIT_MICROSECONDS ? 1e3 : 1;
+        write_duration(out, (double)event->total.period * scale);
+    }
+    out_char(out, '\n');
+}
+
+static const char *cell_text(struct printer *printer, const struct row *row, enum sort_key key)
+{
+    const char *text = row_text(printer->table, row, key, &printer->scratch);
+    if (key != KEY_SYMBOL || !row->is_inlined)
+        return text;
+    printer->marked.size = 0;
+    out_format(&printer->marked, "%s (inlined)", text);
+    return out_string(&printer->marked);
+}
+
+static void measure_columns(struct printer *printer, const id_list *shown)
+{
+    const struct sort_keys *keys = &printer->style->keys;
+    size_t used = (printer->shows_children ? 20 : 10) + SAMPLES_WIDTH + 2;
+    for (size_t i = 0; i + 1 < keys->count; i++) {
+        size_t width = strlen(headings[keys->items[i]]);
+        vec_each(id, shown) {
+            const struct row *row = &printer->table->rows.items[*id];
+            size_t needed = inert_width(cell_text(printer, row, keys->items[i]));
+            width = MAX(width, needed);
+        }
+        /* A file takes names whole; a terminal must leave room for the last column. */
+        printer->widths[i] = MIN(width, MIN(printer->style->width / 6, WIDEST_INNER_COLUMN));
+        used += printer->widths[i] + 2;
+    }
+    size_t room = printer->style->width;
+    printer->widths[keys->count - 1] = MAX(room - MIN(room, used), NARROWEST_LAST_COLUMN);
+}
+
+static void write_cell(struct printer *printer, size_t position, const char *text)
+{
+    size_t width = printer->widths[position];
+    bool is_last = position + 1 == printer->style->keys.count;
+    bool overflows = inert_width(text) > width;
+    out_text(printer->out, "  ");
+    if (overflows ? printer->style->width == SIZE_MAX : is_last)
+        out_inert(printer->out, text);
+    else
+        out_inert_column(printer->out, text, width);
+}
+
+static void write_percent(struct printer *printer, uint64_t period)
+{
+    double percent = percent_of(period, printer->table->total.period);
+    bool is_coloured = printer->style->has_colour && percent >= 0.5;
+    if (is_coloured)
+        out_text(printer->out, percent >= 5 ? "\033[31m" : "\033[32m");
+    out_percent(printer->out, percent, 10);
+    if (is_coloured)
+        out_text(printer->out, "\033[m");
+}
+
+static void write_row(struct printer *printer, const struct row *row)
+{
+    const struct report_style *style = printer->style;
+    if (printer->shows_children)
+        write_percent(printer, row->children.period);
+    write_percent(printer, row->self.period);
+    out_decimal(printer->out, row->self.samples, SAMPLES_WIDTH);
+    for (size_t i = 0; i < style->keys.count; i++)
+        write_cell(printer, i, cell_text(printer, row, style->keys.items[i]));
+    out_char(printer->out, '\n');
+}
+
+static void write_table(struct out *out, const struct row_table *table,
+                        const struct report_style *style)
+{
+    const struct profile_event *event = &table->profile->events.items[table->query.event];
+    bool has_stacks = event->fields & HAS_CHAIN;
+    struct printer printer = {out, style, table,
+                              .shows_children = style->shows_children && has_stacks};
+    uint32_t *by_children = printer.shows_children ? row_table_by_children(table) : NULL;
+    id_list shown = {0};
+    for (uint32_t rank = 0; rank < table->rows.count; rank++) {
+        uint32_t id = by_children ? by_children[rank] : rank;
+        if (report_shows_row(table, style, &table->rows.items[id], shown.count))
+            vec_push(&shown, id);
+    }
+    measure_columns(&printer, &shown);
+
+    out_text(out, printer.shows_children ? "# Children      Self  Samples" : "#     Self  Samples");
+    for (size_t i = 0; i < style->keys.count; i++)
+        write_cell(&printer, i, headings[style->keys.items[i]]);
+    out_char(out, '\n');
+    vec_each(id, &shown) {
+        write_row(&printer, &table->rows.items[*id]);
+        if (style->shows_trees && has_stacks)
+            report_write_tree(out, table, &table->rows.items[*id], style);
+    }
+    vec_free(&shown);
+    free(by_children);
+    out_abandon(&printer.scratch);
+    out_abandon(&printer.marked);
+}
+
+static void write_shares(struct out *out, const struct profile *profile,
+                         const struct report_style *style)
+{
+    uint64_t total = 0;
+    vec_each(share, &profile->shares)
+        total += share->time;
+    out_text(out, "\n# CPU time between task switches: ");
+    write_duration(out, (double)total);
+    out_text(out, "\n#    Share     Time (ms)     Runs  Task\n");
+    vec_each(share, &profile->shares) {
+        if (style->most_rows && (uint64_t)(share - profile->shares.items) >= style->most_rows)
+            break;
+        out_percent(out, percent_of(share->time, total), 10);
+        out_format(out, "%14.3f%9" PRIu64 "  ", (double)share->time / 1e6, share->run_count);
+        out_inert(out, share->task);
+        if (share->tid < FIRST_INTERRUPT_TID)
+            out_format(out, " (%u)", share->tid);
+        out_char(out, '\n');
+    }
+}
+
+static void write_counts(struct out *out, const struct profile *profile)
+{
+    out_text(out, "\n#            Count  Section  CPU  Event\n");
+    vec_each(entry, &profile->counts) {
+        const struct count *count = &entry->count;
+        out_grouped(out, count->value, 18);
+        out_decimal(out, count->section, 9);
+        if (count->cpu == NO_ID)
+            out_text(out, "  all");
+        else
+            out_decimal(out, count->cpu, 5);
+        out_text(out, "  ");
+        out_inert(out, profile->events.items[count->event].about.name);
+        if (entry->task) {
+            out_text(out, " in ");
+            out_inert(out, entry->task);
+        }
+        out_char(out, '\n');
+    }
+}
+
+void report_write_text(struct out *out, const struct profile *profile,
+                       const struct report_style *style)
+{
+    write_summary(out, profile);
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        if (!report_shows_event(profile, style, event) ||
+            !profile->events.items[event].total.samples)
+            continue;
+        struct row_table table;
+        query_run(&table, profile, &(struct query){.event = event, .keys = style->keys});
+        write_event_heading(out, &profile->events.items[event]);
+        write_table(out, &table, style);
+        row_table_free(&table);
+    }
+    if (profile->shares.count)
+        write_shares(out, profile, style);
+    if (profile->counts.count)
+        write_counts(out, profile);
+}

@@ -1,0 +1,155 @@
+#include "view/script.h"
+
+#include "base/text.h"
+
+enum {
+    TASK_WIDTH = 16,
+    ID_WIDTH = 5,
+    ADDRESS_WIDTH = 16,
+    PERIOD_WIDTH = 10
+};
+
+struct snippet {
+    size_t start, size;
+};
+
+/* Each frame and each context is formatted once; a sample only copies the snippets. */
+struct scribe {
+    const struct profile *profile;
+    const struct script_style *style;
+    struct out texts;
+    struct snippet *frames, *tasks, *events;
+};
+
+static bool has_stacks(const struct profile *profile, uint32_t event)
+{
+    return profile->events.items[event].fields & HAS_CHAIN;
+}
+
+static void write_place(struct out *out, const struct profile *profile, const struct frame *frame,
+                        uint64_t address)
+{
+    out_hex(out, address, ADDRESS_WIDTH);
+    out_char(out, ' ');
+    out_inert(out, frame->is_named || !frame->offset ? frame->function : UNKNOWN_NAME);
+    if (frame->is_named) {
+        out_text(out, "+0x");
+        out_hex(out, frame->function_offset, 0);
+    }
+    out_text(out, " (");
+    out_inert(out, frame->is_inlined ? "inlined" : profile->objects.items[frame->object].path);
+    out_text(out, ")\n");
+    if (frame->file) {
+        out_text(out, "  ");
+        out_inert(out, text_base_name(frame->file));
+        out_format(out, ":%u\n", frame->line);
+    }
+}
+
+static void write_task(struct out *out, const struct scribe *scribe, const struct context *context)
+{
+    size_t width = inert_width(context->task);
+    if (!has_stacks(scribe->profile, context->event) && width < TASK_WIDTH)
+        out_repeat(out, ' ', TASK_WIDTH - width);
+    out_inert(out, context->task);
+    if (scribe->style->shows_pid)
+        out_format(out, " %*d/%-*d ", ID_WIDTH, (int)context->pid, ID_WIDTH, (int)context->tid);
+    else
+        out_format(out, " %*d ", ID_WIDTH, (int)context->tid);
+    if (context->cpu != NO_ID)
+        out_format(out, "[%03u] ", context->cpu);
+}
+
+static void prepare_snippets(struct scribe *scribe)
+{
+    const struct profile *profile = scribe->profile;
+    struct out *texts = &scribe->texts;
+    size_t event_width = 0;
+    vec_each(event, &profile->events) {
+        size_t width = inert_width(event->about.name);
+        event_width = MAX(event_width, width);
+    }
+    for (size_t i = 0; i < profile->events.count; i++) {
+        size_t start = texts->size;
+        const char *name = profile->events.items[i].about.name;
+        out_repeat(texts, ' ', 1 + event_width - inert_width(name));
+        out_inert(texts, name);
+        out_text(texts, ": ");
+        scribe->events[i] = (struct snippet){start, texts->size - start};
+    }
+    for (size_t i = 0; i < profile->contexts.count; i++) {
+        size_t start = texts->size;
+        if (profile->contexts.items[i].event != NO_ID)
+            write_task(texts, scribe, &profile->contexts.items[i]);
+        scribe->tasks[i] = (struct snippet){start, texts->size - start};
+    }
+    for (size_t i = 0; i < profile->frames.count; i++) {
+        size_t start = texts->size;
+        out_char(texts, '\t');
+        write_place(texts, profile, &profile->frames.items[i], profile->frames.items[i].offset);
+        scribe->frames[i] = (struct snippet){start, texts->size - start};
+    }
+}
+
+static inline void write_snippet(struct out *out, const struct scribe *scribe,
+                                 struct snippet snippet)
+{
+    out_bytes(out, scribe->texts.data + snippet.start, snippet.size);
+}
+
+static void write_time(struct out *out, uint64_t time, bool shows_nanoseconds)
+{
+    out_decimal(out, time / 1000000000, 5);
+    /* Printing a leading 1 keeps the zeros after it, and the point then takes its place. */
+    uint64_t fraction = 1000000000 + time % 1000000000;
+    size_t digits = shows_nanoseconds ? 9 : 6;
+    out_decimal(out, shows_nanoseconds ? fraction : fraction / 1000, 0);
+    out->data[out->size - digits - 1] = '.';
+    out_text(out, ": ");
+}
+
+static void write_sample(struct out *out, const struct scribe *scribe,
+                         const struct kept_sample *sample, uint32_t event)
+{
+    const struct profile *profile = scribe->profile;
+    write_snippet(out, scribe, scribe->tasks[sample->context]);
+    if (profile->events.items[event].fields & HAS_TIME)
+        write_time(out, sample->time, scribe->style->shows_nanoseconds);
+    out_decimal(out, sample->period, PERIOD_WIDTH);
+    write_snippet(out, scribe, scribe->events[event]);
+    if (sample->detail)
+        out_inert(out, sample->detail);
+    if (!has_stacks(profile, event)) {
+        out_char(out, ' ');
+        write_place(out, profile, profile_leaf(profile, profile_real_stack(profile, sample->stack)),
+                    sample->ip);
+        return;
+    }
+    out_char(out, '\n');
+    const struct stack *stacks = profile->stacks.items;
+    for (uint32_t id = sample->stack; id != NO_ID; id = stacks[id].parent)
+        write_snippet(out, scribe, scribe->frames[stacks[id].frame]);
+    out_char(out, '\n');
+}
+
+void script_write(struct out *out, const struct profile *profile, const struct script_style *style)
+{
+    struct scribe scribe = {
+        .profile = profile,
+        .style = style,
+        .frames = mem_array(struct snippet, profile->frames.count),
+        .tasks = mem_array(struct snippet, profile->contexts.count),
+        .events = mem_array(struct snippet, profile->events.count),
+    };
+    prepare_snippets(&scribe);
+    for (size_t i = 0; i < profile->samples.count && !out->failure; i++) {
+        const struct kept_sample *sample = &profile->samples.items[i];
+        uint32_t event = profile->contexts.items[sample->context].event;
+        if (style->event == NO_ID || event == style->event)
+            write_sample(out, &scribe, sample, event);
+    }
+    out_abandon(&scribe.texts);
+    free(scribe.frames);
+    free(scribe.tasks);
+    free(scribe.events);
+}
