@@ -38,6 +38,8 @@ struct linux_event {
     bool is_most_precise; /* attr.precise_ip is lowered until the kernel accepts it */
     bool is_uncore;       /* counts for a whole socket, never for a task */
     bool is_allocator;    /* mem-alloc, whose probe is placed when it is opened */
+    bool staggers_period; /* so that the CPUs' samples drift past each other */
+    bool is_injected;     /* never opened: the caller makes its samples, with made_event_id() */
 
     /* Opening sets these. */
     bool omits_kernel;        /* for lack of privilege */
@@ -54,12 +56,17 @@ typedef VEC(struct linux_event) event_list;
  * `pmu_root` stands in for /sys/bus/event_source/devices, unless it is NULL.
  */
 struct error *events_parse(event_list *events, const char *text, const char *pmu_root);
+/* The length of the first item in a list with commas, such as the value of -e. */
+size_t events_item_length(const char *list);
 /* Appends an event of the caller's own making. The result lasts until the list grows. */
 NEVER_NULL struct linux_event *events_add(event_list *events, const char *name,
                                           const struct perf_event_attr *attr);
 /* Makes cycles count in units of 64, as ARMv7's prescaler does. */
 void events_prescale(event_list *events);
 void events_free(event_list *events);
+
+/* Frees `error`, which may be NULL, and keeps its message as the event's `problem`. */
+void event_set_problem(struct linux_event *event, struct error *error);
 
 static inline bool event_is(const struct linux_event *event, uint32_t type, uint64_t config)
 {

@@ -54,9 +54,19 @@ struct mmap2_record {
     char path[];
 };
 
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t id, count;
+};
+
 static inline const struct record_origin *record_origin(const struct perf_event_header *record)
 {
     return (const struct record_origin *)((const char *)record + record->size) - 1;
+}
+
+static inline bool record_is_switch(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 static inline uint64_t record_time(const struct perf_event_header *record)
@@ -79,6 +89,12 @@ static inline void out_u64(struct out *out, uint64_t value)
 void record_begin(struct out *record, uint32_t type, uint16_t misc);
 /* Pads the record, adds `origin` unless that is NULL, and hands it over if it is not too long. */
 void record_send(struct out *record, const struct record_origin *origin, struct record_sink *sink);
+
+/* An id that the kernel never gives, for the event at this index if it is never opened. */
+static inline uint64_t made_event_id(size_t event)
+{
+    return 1ULL << 62 | event;
+}
 
 /* A sample that the kernel did not write. Its event has `sample_type` MADE_SAMPLE_FIELDS. */
 #define MADE_SAMPLE_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)

@@ -8,7 +8,7 @@
 struct scope {
     id_list pids; /* the processes that `tids` belong to */
     id_list tids; /* empty: everything that runs on `cpus` */
-    id_list cpus;
+    id_list cpus, online_cpus;
     bool has_whole_processes;
     bool inherits;       /* later threads and children are measured too */
     bool starts_at_exec; /* the one task is a child that has yet to run its program */
@@ -26,5 +26,10 @@ bool scope_refresh(struct scope *scope);
 /* Whether every process or thread that was named has ended. */
 bool scope_has_ended(const struct scope *scope);
 void scope_free(struct scope *scope);
+
+static inline bool scope_omits_cpus(const struct scope *scope)
+{
+    return scope->cpus.count < scope->online_cpus.count;
+}
 
 #endif

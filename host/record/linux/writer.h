@@ -14,6 +14,8 @@ struct written_event {
 
 typedef VEC(struct written_event) written_event_list;
 
+void written_events_free(written_event_list *events);
+
 struct writer_setup {
     const written_event_list *events; /* must outlive the writer */
     /* Stays the caller's. With -1, the pipe form collects in the writer's `pending`. */
@@ -42,8 +44,9 @@ void writer_begin(struct writer *writer, const struct writer_setup *setup);
  * killed or the disk fills up.
  */
 void writer_flush(struct writer *writer);
-/* For the file form's table. Maps carry their own build ids too. */
-void writer_add_build_id(struct writer *writer, const struct mmap2_record *map);
+/* For the file form's table. Since Linux 5.12, maps carry their own build ids too. */
+void writer_add_build_id(struct writer *writer, const char *path, bool is_kernel, const uint8_t *id,
+                         size_t size);
 /* Flushes, and ends the file form with its description of the machine. */
 void writer_finish(struct writer *writer);
 void writer_free(struct writer *writer);

@@ -1,0 +1,312 @@
+#include "record/linux/capture.h"
+
+#include "base/notice.h"
+#include "record/linux/access.h"
+#include "record/linux/kernel_files.h"
+#include "record/linux/rings.h"
+#include "record/linux/sampling.h"
+#include "record/linux/snapshot.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct source {
+    struct linux_event *event;
+    descriptor_list descriptors;
+    uint64_t switches; /* since its last sample, if it is made from switch records */
+};
+
+struct capture {
+    struct record_sink sink;
+    struct record_sink *next; /* during a drain */
+    const struct scope *scope;
+    bool keeps_switches;
+
+    VEC(struct source) sources;
+    /* Maps, names and forks come from an event of their own, which runs on every CPU. */
+    struct linux_event tracker;
+    descriptor_list trackers;
+    struct rings rings;
+    written_event_list written;
+
+    uint64_t lost_in_records, lost_reported;
+    struct out made;
+};
+
+static void sample_switch(struct capture *capture, const struct record_origin *origin)
+{
+    vec_each(source, &capture->sources) {
+        if (!source->event->uses_switch_records ||
+            ++source->switches < source->event->attr.sample_period)
+            continue;
+        struct made_sample sample = {.origin = *origin, .period = source->switches};
+        sample.origin.id = made_event_id((size_t)(source - capture->sources.items));
+        record_send_sample(&capture->made, &sample, capture->next);
+        source->switches = 0;
+    }
+}
+
+/* Sends what is new of `total`, since a loss that a stop has reported may yet come in a record. */
+static void report_loss(struct capture *capture, uint64_t total, const struct record_origin *origin)
+{
+    if (total <= capture->lost_reported)
+        return;
+    record_begin(&capture->made, PERF_RECORD_LOST, 0);
+    out_u64(&capture->made, origin->id);
+    out_u64(&capture->made, total - capture->lost_reported);
+    record_send(&capture->made, origin, capture->next);
+    capture->lost_reported = total;
+}
+
+static void take_record(struct record_sink *sink, const struct perf_event_header *record)
+{
+    struct capture *capture = (struct capture *)sink;
+    if (record->type == PERF_RECORD_LOST) {
+        capture->lost_in_records += ((const struct lost_record *)record)->count;
+        report_loss(capture, capture->lost_in_records, record_origin(record));
+        return;
+    }
+    if (record_is_switch(record)) {
+        const struct record_origin *origin = record_origin(record);
+        if (scope_omits_cpus(capture->scope) && !ids_hold(&capture->scope->cpus, origin->cpu))
+            return;
+        if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+            sample_switch(capture, origin);
+        if (!capture->keeps_switches)
+            return;
+    }
+    capture->next->take(capture->next, record);
+}
+
+static struct error *choose_rates(event_list *events, const struct measure_options *options)
+{
+    vec_each(event, events) {
+        event->uses_switch_records =
+            event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) &&
+            event_needs_switch_records(event);
+        if (!event->is_injected)
+            TRY(error_within(sampling_choose_rate(event, options), "%s", event->name));
+        if (event->uses_switch_records) {
+            event->attr.sample_type = MADE_SAMPLE_FIELDS;
+            event->attr.sample_period = event->attr.freq ? 1 : event->attr.sample_period;
+            event->attr.freq = false;
+        }
+    }
+    return NULL;
+}
+
+static bool is_opened(const struct linux_event *event)
+{
+    return !event->is_injected && !event->uses_switch_records;
+}
+
+static void prepare_attrs(struct capture *capture, const struct measure_options *options)
+{
+    struct perf_event_attr *tracker = &capture->tracker.attr;
+    *tracker = dummy_attr();
+    tracker->read_format = PERF_FORMAT_LOST; /* since Linux 6.0 */
+    if (!access_accepts(*tracker))
+        tracker->read_format = 0;
+    tracker->build_id = true; /* since Linux 5.12 */
+    if (tracker->read_format == 0 && !access_accepts(*tracker))
+        tracker->build_id = false;
+    tracker->mmap = tracker->mmap2 = tracker->comm = tracker->comm_exec = tracker->task = true;
+    tracker->context_switch = options->wants_switches;
+    rings_prepare_attr(tracker);
+
+    vec_each(source, &capture->sources) {
+        struct linux_event *event = source->event;
+        struct perf_event_attr *attr = &event->attr;
+        tracker->mmap_data |= attr->mmap_data;
+        tracker->context_switch |= event->uses_switch_records;
+        attr->mmap = attr->mmap2 = attr->mmap_data = attr->comm = attr->task = false;
+        attr->read_format = tracker->read_format;
+        rings_prepare_attr(attr);
+        if (is_opened(event))
+            sampling_choose_stacks(event, options, capture->rings.size);
+    }
+}
+
+static struct error *open_events(struct capture *capture)
+{
+    struct scope everywhere = *capture->scope;
+    everywhere.cpus = everywhere.online_cpus;
+    TRY(descriptors_open(&capture->trackers, &capture->tracker, &everywhere, true, NULL));
+    TRY(rings_connect(&capture->rings, &capture->trackers));
+
+    const descriptor_list *leader = NULL;
+    vec_each(source, &capture->sources) {
+        if (!source->event->joins_group)
+            leader = NULL;
+        if (!is_opened(source->event))
+            continue;
+        struct error *error =
+            descriptors_open(&source->descriptors, source->event, capture->scope, true, leader);
+        TRY(error_within(error, "cannot sample %s", source->event->name));
+        TRY(rings_connect(&capture->rings, &source->descriptors));
+        if (!leader)
+            leader = &source->descriptors;
+    }
+    return NULL;
+}
+
+static void close_events(struct capture *capture)
+{
+    vec_each(source, &capture->sources)
+        descriptors_close(&source->descriptors);
+    descriptors_close(&capture->trackers);
+}
+
+static void add_ids(struct written_event *written, const descriptor_list *descriptors)
+{
+    vec_each(descriptor, descriptors)
+        ioctl(descriptor->file, PERF_EVENT_IOC_ID, vec_add(&written->ids));
+}
+
+/* In the file, the first event stands for the tracker too. */
+static void describe_events(struct capture *capture)
+{
+    vec_each(source, &capture->sources) {
+        const struct linux_event *event = source->event;
+        size_t index = capture->written.count;
+        struct written_event *written = vec_add(&capture->written);
+        *written = (struct written_event){event->name, event->tracepoint, event->attr, {0}};
+        add_ids(written, &source->descriptors);
+        if (!is_opened(event))
+            vec_push(&written->ids, made_event_id(index));
+        if (index)
+            continue;
+        add_ids(written, &capture->trackers);
+        struct perf_event_attr *attr = &written->attr;
+        attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+        attr->mmap_data = capture->tracker.attr.mmap_data;
+        attr->build_id = capture->tracker.attr.build_id;
+        attr->context_switch = capture->keeps_switches;
+    }
+}
+
+static struct error *set_up(struct capture *capture, event_list *events, struct scope *scope,
+                            const struct measure_options *options)
+{
+    TRY(choose_rates(events, options));
+    const id_list *cpus = &scope->online_cpus;
+    TRY(rings_open(&capture->rings, cpus, sampling_ring_bytes(events, options, cpus->count)));
+    if (capture->rings.size < options->ring_bytes)
+        notice_warning("each ring has only %zu KB; for more, raise 'ulimit -l' or "
+                       "kernel.perf_event_mlock_kb",
+                       capture->rings.size / 1024);
+    prepare_attrs(capture, options);
+    TRY(open_events(capture));
+    for (int i = 1; i < MAX_ATTACH_ATTEMPTS && scope_refresh(scope); i++) {
+        close_events(capture);
+        TRY(open_events(capture));
+    }
+    describe_events(capture);
+    return NULL;
+}
+
+struct error *capture_open(event_list *events, struct scope *scope,
+                           const struct measure_options *options, struct capture **result)
+{
+    struct capture *capture = mem_new(struct capture);
+    capture->sink.take = take_record;
+    capture->scope = scope;
+    capture->keeps_switches = options->wants_switches;
+    vec_each(event, events)
+        vec_add(&capture->sources)->event = event;
+    struct error *error = set_up(capture, events, scope, options);
+    if (error)
+        capture_close(capture);
+    *result = error ? NULL : capture;
+    return error;
+}
+
+void capture_close(struct capture *capture)
+{
+    if (!capture)
+        return;
+    close_events(capture);
+    rings_close(&capture->rings);
+    vec_free(&capture->sources);
+    written_events_free(&capture->written);
+    out_abandon(&capture->made);
+    free(capture);
+}
+
+const written_event_list *capture_events(const struct capture *capture)
+{
+    return &capture->written;
+}
+
+static void enable_sources(const struct capture *capture, bool is_enabled)
+{
+    vec_each(source, &capture->sources)
+        descriptors_enable(&source->descriptors, is_enabled);
+}
+
+static bool sees_kernel(const struct capture *capture)
+{
+    vec_each(source, &capture->sources) {
+        if (is_opened(source->event) && !source->event->attr.exclude_kernel)
+            return true;
+    }
+    return false;
+}
+
+/* The tracker starts before the snapshot and the sampling after it, so nothing falls between. */
+void capture_start(struct capture *capture, struct record_sink *sink)
+{
+    const struct scope *scope = capture->scope;
+    if (sees_kernel(capture))
+        snapshot_kernel(sink);
+    if (scope->starts_at_exec)
+        return;
+    uint64_t time = record_clock_ns();
+    descriptors_enable(&capture->trackers, true);
+    id_list everyone = {0};
+    if (!scope->tids.count)
+        kernel_numbered_entries(&everyone, "/proc");
+    vec_each(pid, scope->tids.count ? &scope->pids : &everyone) {
+        snapshot_names(*pid, time, sink);
+        snapshot_maps(*pid, time, capture->tracker.attr.mmap_data, sink);
+    }
+    vec_free(&everyone);
+    enable_sources(capture, true);
+}
+
+static uint64_t count_lost(const descriptor_list *descriptors)
+{
+    uint64_t lost = 0;
+    vec_each(descriptor, descriptors) {
+        struct {
+            uint64_t value, lost;
+        } reading;
+        if (read(descriptor->file, &reading, sizeof reading) == sizeof reading)
+            lost += reading.lost;
+    }
+    return lost;
+}
+
+void capture_stop(struct capture *capture, struct record_sink *sink)
+{
+    enable_sources(capture, false);
+    descriptors_enable(&capture->trackers, false);
+    capture_drain(capture, sink);
+
+    /* The kernel reports a loss with the next record that fits, and there may never be one. */
+    uint64_t lost = count_lost(&capture->trackers);
+    vec_each(source, &capture->sources)
+        lost += count_lost(&source->descriptors);
+    report_loss(capture, lost, &(struct record_origin){.time = record_clock_ns()});
+}
+
+int capture_wake_file(const struct capture *capture)
+{
+    return capture->rings.wake_file;
+}
+
+void capture_drain(struct capture *capture, struct record_sink *sink)
+{
+    capture->next = sink;
+    rings_drain(&capture->rings, &capture->sink);
+}

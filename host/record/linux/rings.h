@@ -1,0 +1,38 @@
+/* The kernel's ring buffers, one for each CPU, which all events share. */
+#ifndef BAREPERF_RECORD_LINUX_RINGS_H
+#define BAREPERF_RECORD_LINUX_RINGS_H
+
+#include "record/linux/descriptors.h"
+#include "record/linux/records.h"
+
+struct ring {
+    int file;
+    uint32_t cpu;
+    struct perf_event_mmap_page *control; /* the data follows this page */
+    uint64_t tail;
+    uint64_t due, head; /* a drain must read up to `due`, and may read up to `head` */
+    uint64_t time;      /* of the record at the tail */
+};
+
+/* All zeros is closed. */
+struct rings {
+    VEC(struct ring) rings;
+    size_t size;   /* of each one's data */
+    int wake_file; /* readable when a ring is a quarter full */
+    struct ring **heap;
+    struct out joined; /* a record that wraps around the end */
+};
+
+/* Settles for smaller rings if the user may not lock so much memory. */
+struct error *rings_open(struct rings *rings, const id_list *cpus, uint64_t wanted_size);
+void rings_close(struct rings *rings);
+
+/* Gives an event the fields and the clock that all events in the rings must share. */
+void rings_prepare_attr(struct perf_event_attr *attr);
+/* Each descriptor must be for one CPU. */
+struct error *rings_connect(const struct rings *rings, const descriptor_list *descriptors);
+
+/* Hands over all that was written before the call, in order of time. */
+void rings_drain(struct rings *rings, struct record_sink *sink);
+
+#endif
