@@ -2,6 +2,7 @@
 
 #include "base/decompress.h"
 #include "base/text.h"
+#include "read/text/lines.h"
 
 #include <ctype.h>
 #include <elf.h>

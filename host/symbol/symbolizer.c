@@ -47,9 +47,8 @@ struct symbolizer {
 
 static bool takes_listing(const struct object *object)
 {
-    /* A listing is of one program, and a target's libraries share that program's low addresses. */
     return object->kind == OBJECT_FIRMWARE || object->kind == OBJECT_KERNEL ||
-           (object->kind == OBJECT_LINKED && !strstr(text_base_name(object->path), ".so"));
+           object->kind == OBJECT_LINKED;
 }
 
 static struct error *read_given_listings(struct symbolizer *symbolizer)

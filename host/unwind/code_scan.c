@@ -31,6 +31,7 @@ struct store {
 
 struct path {
     uint64_t address;
+    bool has_called;
     uint8_t if_then;
     uint8_t assumed;     /* the condition taken to hold in a run of conditional instructions */
     uint8_t just_popped; /* Thumb-1 returns through such a register */
@@ -46,6 +47,7 @@ struct scan {
     bool seeks_site; /* from the function's start; else it seeks a return */
     bool passes_calls;
     bool takes_any_jump; /* as a tail call, though it may be a switch */
+    uint64_t end;        /* of the site's FDE, or 0 */
     unsigned steps;
     struct id_map seen;
     VEC(struct path) waiting;
@@ -130,7 +132,8 @@ static bool finish_at_return(const struct scan *scan, const struct path *path, s
     *row = (struct row){.cfa = register_plus(cfa.base, cfa.offset),
                         .is_signed = abi->arch == ARCH_AARCH64};
     if (!is_frame_address(abi, cfa) || (cfa.base == abi->sp && cfa.offset < 0) ||
-        !locate(target, cfa, &row->return_address))
+        !locate(target, cfa, &row->return_address) ||
+        (target.kind == VALUE_LOADED && target.base == abi->sp && target.offset < 0))
         return false;
     for (unsigned number = 0; number < GENERAL_COUNT; number++) {
         if (number != abi->sp && !is_same(path->registers[number], initial(number)))
@@ -222,15 +225,17 @@ static enum outcome move(const struct scan *scan, struct path *path,
     return outcome;
 }
 
-/* After a call that never returns come data, or the next function. */
-static bool may_be_returned_to(const struct scan *scan, uint64_t address)
+/* After a call or a system call that never returns come data, or the next function. */
+static bool falls_off_end(const struct scan *scan, const struct path *path)
 {
     struct binary *binary = scan->site->binary;
     struct extent function;
-    if (scan->seeks_site && address == scan->site->address)
-        return true;
-    return binary_code_kind(binary, address) != CODE_DATA &&
-           !(binary_function(binary, address, &function) && function.start == address);
+    if (scan->seeks_site && path->address == scan->site->address)
+        return false;
+    return path->address == scan->end ||
+           (path->has_called && (binary_code_kind(binary, path->address) == CODE_DATA ||
+                                 (binary_function(binary, path->address, &function) &&
+                                  function.start == path->address)));
 }
 
 /* path->address is already that of the next instruction. */
@@ -257,7 +262,8 @@ static enum outcome execute(const struct scan *scan, struct path *path,
         return GOES_ON;
     case OP_CALL:
         path->registers[link] = unknown;
-        return scan->passes_calls && may_be_returned_to(scan, path->address) ? GOES_ON : DEAD_END;
+        path->has_called = true;
+        return scan->passes_calls ? GOES_ON : DEAD_END;
     case OP_JUMP:
         return jump(scan, path, sum(scan, path, base, 0),
                     base == link || (base == just_popped && base != NO_REGISTER));
@@ -302,7 +308,7 @@ static bool decide(struct scan *scan, struct path *path, const struct instructio
         return path->assumed == condition;
     if (instruction->operation == OP_OTHER)
         return false;
-    if (scan->waiting.count < MAX_WAITING) {
+    if (scan->waiting.count < MAX_WAITING && path->address != scan->end) {
         vec_push(&scan->waiting, *path);
         vec_last(&scan->waiting)->assumed =
             condition == SOMETIMES ? NO_ASSUMPTION : (uint8_t)(condition ^ 1);
@@ -326,8 +332,12 @@ static bool follow(struct scan *scan, struct path *path)
             return false;
         *seen = 0;
         path->address += instruction.size;
-        if (decide(scan, path, &instruction))
+        bool is_executed = decide(scan, path, &instruction);
+        if (is_executed)
             outcome = execute(scan, path, &instruction);
+        if (outcome == GOES_ON && !(is_executed && instruction.operation == OP_BRANCH) &&
+            falls_off_end(scan, path))
+            return false;
     }
     return true;
 }
@@ -337,8 +347,12 @@ static bool search(struct scan scan, uint64_t start)
     struct path path = {start, .assumed = NO_ASSUMPTION, .just_popped = NO_REGISTER};
     for (unsigned number = 0; number < GENERAL_COUNT; number++)
         path.registers[number] = initial(number);
-    if (scan.site->is_return_address && !scan.seeks_site)
+    if (scan.site->is_return_address && !scan.seeks_site) {
         path.registers[scan.abi->link] = unknown;
+        path.has_called = true;
+        if (falls_off_end(&scan, &path))
+            return false;
+    }
     bool is_found;
     while (!(is_found = follow(&scan, &path)) && scan.waiting.count)
         path = scan.waiting.items[--scan.waiting.count];
@@ -358,8 +372,10 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
     if (site->abi->link == NO_REGISTER)
         return false;
     struct scan scan = {site, site->abi, is_thumb_at(site), .row = row};
-    bool goes_on = !site->is_return_address || may_be_returned_to(&scan, site->address);
-    if (goes_on && search(scan, site->address))
+    struct frame_entry entry;
+    if (binary_frame_entry(site->binary, site_inside(site), &entry))
+        scan.end = entry.end;
+    if (search(scan, site->address))
         return true;
     if (effort == SCAN_CERTAIN)
         return false;
@@ -371,10 +387,10 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
     if (binary_function(site->binary, site_inside(site), &function) &&
         search(from_start, function.start))
         return true;
-    if (goes_on && search(scan, site->address))
+    if (search(scan, site->address))
         return true;
     scan.takes_any_jump = true;
-    return goes_on && search(scan, site->address);
+    return search(scan, site->address);
 }
 
 bool call_before(const struct code_site *site, uint64_t *callee)
