@@ -5,6 +5,8 @@
 #include "cli/flags.h"
 #include "record/options.h"
 
+flag_setter flag_positive; /* uint64_t */
+
 /* What to measure: -P, -t, -a, -C, --no-inherit and --duration. */
 void measure_add_scope_flags(struct measure_options *options, flag_list *flags);
 /* -e, -p and -d. */

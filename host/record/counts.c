@@ -72,6 +72,53 @@ void counts_average(const counts_list *runs, struct counts *mean)
         average_row(runs, i, mean);
 }
 
+static const char *modifiers_of(const struct count_row *row)
+{
+    const char *colon = strrchr(row->name, ':');
+    return colon ? colon : "";
+}
+
+/* The count of the row with this role on the same CPU and, but for a clock, in the same modes. */
+static double partner_count(const struct counts *counts, const struct count_row *row,
+                            enum count_role role)
+{
+    vec_each(other, &counts->rows) {
+        if (other->role != role || other->cpu != row->cpu || other->reason)
+            continue;
+        if (role == ROLE_CPU_TIME)
+            return count_seconds(other);
+        if (strcmp(modifiers_of(other), modifiers_of(row)) == 0)
+            return (double)other->count;
+    }
+    return 0;
+}
+
+struct count_metric counts_metric(const struct counts *counts, const struct count_row *row)
+{
+    static const struct {
+        enum count_role divisor;
+        double factor;
+        const char *unit;
+    } ratios[ROLE_COUNT] = {
+        [ROLE_CYCLES] = {ROLE_CPU_TIME, 1e-9, "GHz"},
+        [ROLE_INSTRUCTIONS] = {ROLE_CYCLES, 1, "per cycle"},
+        [ROLE_BRANCH_MISSES] = {ROLE_BRANCHES, 100, "% of branches"},
+        [ROLE_CACHE_MISSES] = {ROLE_CACHE, 100, "% of cache references"},
+        [ROLE_DCACHE_MISSES] = {ROLE_DCACHE, 100, "% of dcache accesses"},
+        [ROLE_ICACHE_MISSES] = {ROLE_ICACHE, 100, "% of icache accesses"},
+    };
+    if (row->reason || counts->elapsed_s <= 0)
+        return (struct count_metric){0};
+    if (row->role == ROLE_CPU_TIME)
+        return (struct count_metric){count_seconds(row) / counts->elapsed_s, "CPUs busy"};
+    double divisor =
+        ratios[row->role].unit ? partner_count(counts, row, ratios[row->role].divisor) : 0;
+    if (divisor > 0)
+        return (struct count_metric){(double)row->count / divisor * ratios[row->role].factor,
+                                     ratios[row->role].unit};
+    return (struct count_metric){count_value(row) / counts->elapsed_s, "/s"};
+}
+
 void counts_free(struct counts *counts)
 {
     vec_free(&counts->rows);

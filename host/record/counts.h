@@ -38,6 +38,18 @@ struct count_row {
     double spread;       /* the standard deviation over the runs */
 };
 
+/* In the row's unit. */
+static inline double count_value(const struct count_row *row)
+{
+    return (double)row->count * (row->scale > 0 ? row->scale : 1);
+}
+
+/* For a row whose role is ROLE_CPU_TIME. */
+static inline double count_seconds(const struct count_row *row)
+{
+    return (double)row->count / (row->unit && strcmp(row->unit, "us") == 0 ? 1e6 : 1e9);
+}
+
 /* Each event has a row for all CPUs, which any rows for single CPUs follow. */
 struct counts {
     VEC(struct count_row) rows;
@@ -54,6 +66,13 @@ typedef VEC(struct counts) counts_list;
 NEVER_NULL struct count_row *counts_add(struct counts *counts, const char *name);
 /* The mean and spread of one or more runs that have the same rows. */
 void counts_average(const counts_list *runs, struct counts *mean);
+/* A rate or a ratio that a row gives, with other rows. */
+struct count_metric {
+    double value;
+    const char *unit; /* NULL if there is none */
+};
+
+struct count_metric counts_metric(const struct counts *counts, const struct count_row *row);
 void counts_free(struct counts *counts);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "record/counts.h"
+#include "record/options.h"
 
 #include <linux/perf_event.h>
 
@@ -56,6 +57,8 @@ typedef VEC(struct linux_event) event_list;
  * `pmu_root` stands in for /sys/bus/event_source/devices, unless it is NULL.
  */
 struct error *events_parse(event_list *events, const char *text, const char *pmu_root);
+/* Appends the options' events, prescaled if they say so. */
+struct error *events_parse_options(event_list *events, const struct measure_options *options);
 /* The length of the first item in a list with commas, such as the value of -e. */
 size_t events_item_length(const char *list);
 /* Appends an event of the caller's own making. The result lasts until the list grows. */

@@ -259,3 +259,12 @@ struct error *events_parse(event_list *events, const char *text, const char *pmu
     arena_free(&parser.texts);
     return error;
 }
+
+struct error *events_parse_options(event_list *events, const struct measure_options *options)
+{
+    vec_each(text, &options->events)
+        TRY(events_parse(events, *text, NULL));
+    if (options->is_prescaled)
+        events_prescale(events);
+    return NULL;
+}

@@ -30,6 +30,11 @@ struct task_stat {
 
 bool task_read_stat(uint32_t tid, struct task_stat *stat);
 
+static inline bool task_is_waiting(const struct task_stat *stat)
+{
+    return stat->state == 'S' || stat->state == 'D';
+}
+
 bool ids_hold(const id_list *ids, uint32_t id);
 
 #endif

@@ -1,7 +1,5 @@
 #include "record/linux/records.h"
 
-#include <time.h>
-
 void record_begin(struct out *record, uint32_t type, uint16_t misc)
 {
     struct perf_event_header header = {.type = type, .misc = misc};
@@ -40,11 +38,4 @@ void record_send_sample(struct out *record, const struct made_sample *sample,
     out_u64(record, length);
     out_bytes(record, sample->chain, length * sizeof *sample->chain);
     record_send(record, NULL, sink);
-}
-
-uint64_t record_clock_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

@@ -6,6 +6,7 @@
 #define BAREPERF_RECORD_LINUX_RECORDS_H
 
 #include "base/out.h"
+#include "record/clock.h"
 
 #include <linux/perf_event.h>
 
@@ -52,6 +53,13 @@ struct mmap2_record {
     };
     uint32_t protection, flags;
     char path[];
+};
+
+/* Of PERF_RECORD_EXIT too. */
+struct fork_record {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t time;
 };
 
 struct lost_record {
@@ -106,8 +114,5 @@ struct made_sample {
 };
 void record_send_sample(struct out *record, const struct made_sample *sample,
                         struct record_sink *sink);
-
-/* Now, on the clock that stamps the records. */
-uint64_t record_clock_ns(void);
 
 #endif

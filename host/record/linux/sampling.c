@@ -1,6 +1,7 @@
 #include "record/linux/sampling.h"
 
 #include "base/notice.h"
+#include "record/clock.h"
 #include "record/linux/access.h"
 
 #include <inttypes.h>
@@ -24,8 +25,6 @@ enum {
     LARGEST_RING_BYTES = 16 << 20,
     ALL_RINGS_BYTES = 256 << 20,
 };
-
-#define NS_PER_SECOND 1000000000ULL
 
 static bool copies_stacks(const struct measure_options *options)
 {

@@ -62,7 +62,7 @@ static struct error *choose_threads(struct scope *scope, const id_list *tids, co
 struct error *scope_resolve(struct scope *scope, const struct measure_options *options,
                             uint32_t child)
 {
-    *scope = (struct scope){.inherits = !options->omits_children};
+    *scope = (struct scope){.inherits = !options->omits_children, .child = child};
     TRY(choose_cpus(scope, &options->cpus));
     if (options->tids.count)
         return choose_threads(scope, &options->tids, &options->pids);

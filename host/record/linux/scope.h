@@ -13,6 +13,7 @@ struct scope {
     bool inherits;       /* later threads and children are measured too */
     bool starts_at_exec; /* the one task is a child that has yet to run its program */
     const char *program; /* that child's, or NULL */
+    uint32_t child;      /* as given, whether or not it is measured */
 };
 
 /*

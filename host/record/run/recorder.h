@@ -35,6 +35,9 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status);
 /* All three. */
 struct error *recorder_run(const struct recorder_setup *setup, int *command_status);
 
+/* Adds a record, such as a sample of an event that `is_injected`. Not from within an observer. */
+void recorder_inject(struct recorder *recorder, const struct perf_event_header *record);
+
 /* For a sample observer: the machine, events, history and losses so far. It has no slices. */
 const struct recording *recorder_recording(const struct recorder *recorder);
 

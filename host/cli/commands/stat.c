@@ -1,0 +1,129 @@
+#include "cli/measure_flags.h"
+#include "record/run/counting.h"
+#include "view/stat_view.h"
+
+#include <unistd.h>
+
+extern const struct command stat_command;
+
+enum {
+    LONGEST_INTERVAL_MS = 24 * 3600 * 1000
+};
+
+struct request {
+    struct measure_options options;
+    struct counting_setup counting;
+    struct stat_view view;
+    bool uses_standard_output;
+};
+
+static struct error *set_format(void *target, const char *value)
+{
+    static const char *const formats[] = {
+        [STAT_TEXT] = "text", [STAT_CSV] = "csv", [STAT_JSON] = "json"};
+    struct request *request = target;
+    size_t index;
+    TRY(flag_choice(value ? value : "json", formats, COUNT_OF(formats), &index));
+    request->view.format = (enum stat_format)index;
+    request->uses_standard_output = index != STAT_TEXT;
+    return NULL;
+}
+
+static struct error *set_separator(void *target, const char *value)
+{
+    struct stat_view *view = target;
+    view->format = STAT_CSV;
+    view->separator = strcmp(value, "\\t") == 0 ? "\t" : value;
+    return *value ? NULL : error_usage("the separator is empty");
+}
+
+static struct error *parse(struct request *request, char **words, char ***operands)
+{
+    struct measure_options *options = &request->options;
+    struct counting_setup *counting = &request->counting;
+    flag_list flags = {0};
+    measure_add_event_flags(options, &flags);
+    measure_add_scope_flags(options, &flags);
+    flags_add(&flags,
+              {'r', "repeat", "N", flag_positive, &counting->run_count,
+               "run N times, and show the mean and the spread"},
+              {'I', "interval-print", "MS", flag_positive, &counting->interval_ms,
+               "also show the counts of each interval"},
+              {'A', "per-cpu|no-aggr", NULL, flag_true, &counting->is_per_cpu,
+               "also show each CPU's count"},
+              {0, "format", "FORMAT", set_format, request,
+               "text (to standard error), csv or json (to standard output)"},
+              {'j', "json", NULL, set_format, request, NULL},
+              {'x', "field-separator", "TEXT", set_separator, &request->view,
+               "CSV with this separator, to standard error as in perf"},
+              {'o', "output", "FILE", flag_text, &options->output, "where the counts go"},
+              /* LiteOS-A's stat takes a sample mask, and takes no samples. */
+              {'s', NULL, "MASK", flag_ignored, NULL, NULL});
+    return flags_parse(&stat_command, &flags, words, operands);
+}
+
+static bool show_interval(void *context, double end_s, const struct counts *counts)
+{
+    struct stat_view *view = context;
+    stat_view_interval(view, end_s, counts);
+    out_flush(view->out);
+    return !view->out->failure;
+}
+
+static struct error *count(struct request *request, char **operands, struct counts *counts,
+                           int *status)
+{
+    struct counting_setup *counting = &request->counting;
+    TRY(measure_check(&request->options, operands));
+    if (counting->run_count > 1 && !request->options.command && request->options.duration_s <= 0)
+        return error_usage("-r needs a command to repeat, or --duration");
+    if (counting->interval_ms > LONGEST_INTERVAL_MS)
+        return error_usage("-I: the longest interval is a day");
+    counting->options = &request->options;
+    counting->show_interval = show_interval;
+    counting->context = &request->view;
+    return counting_run(counting, counts, status);
+}
+
+static struct error *count_and_show(struct request *request, char **operands, int *status)
+{
+    struct out out;
+    if (request->options.output || request->uses_standard_output)
+        TRY(out_open(&out, request->options.output));
+    else
+        out_attach(&out, STDERR_FILENO, "standard error");
+    request->view.out = &out;
+    struct counts counts = {0};
+    struct error *error = count(request, operands, &counts, status);
+    if (error) {
+        out_abandon(&out);
+    } else {
+        stat_view_totals(&request->view, &counts);
+        error = out_close(&out);
+    }
+    request->view.out = NULL;
+    counts_free(&counts);
+    return error;
+}
+
+static struct error *run(char **words, int *status)
+{
+    struct request request = {.view.separator = ","};
+    char **operands;
+    struct error *error = parse(&request, words, &operands);
+    if (!error)
+        error = count_and_show(&request, operands, status);
+    measure_options_free(&request.options);
+    return error;
+}
+
+const struct command stat_command = {
+    .name = "stat",
+    .summary = "count events in a command, running tasks or a board",
+    .operands = "[FLAGS] [--] [COMMAND...]",
+    .examples = "bareperf stat -r 5 gzip -kf big.log\n"
+                "bareperf stat -e task-switch,mem-alloc -I 1000 -P 1234\n"
+                "bareperf stat --format json -o counts.json make",
+    .runs_a_program = true,
+    .run = run,
+};

@@ -1,0 +1,226 @@
+#include "cli/measure_flags.h"
+
+#include "base/text.h"
+#include "record/linux/event.h"
+#include "record/linux/sampling.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    /* Of los_perf.h, whose names clash with Linux's. */
+    WHOLE_SAMPLE_MASK = 0xff,
+    CALL_CHAIN_BIT = 0x40,
+
+    HIGHEST_COMPRESSION_LEVEL = 22,
+};
+
+/* Pieces of the command line last as long as it does. */
+static struct arena pieces;
+
+static struct error *set_events(void *target, const char *value)
+{
+    const char *next = value;
+    do {
+        size_t length = events_item_length(next);
+        if (!length)
+            return error_usage("'%s' has an empty item", value);
+        vec_push((text_list *)target, arena_copy(&pieces, next, length));
+        next += length;
+    } while (*next++);
+    return NULL;
+}
+
+/* As in LiteOS-A, a leading 0 means octal. */
+static struct error *parse_number(const char *value, uint64_t *number)
+{
+    if (value[0] != '0' || value[strspn(value, "01234567")])
+        return flag_number(number, value);
+    *number = strtoull(value, NULL, 8);
+    return NULL;
+}
+
+struct error *flag_positive(void *target, const char *value)
+{
+    TRY(parse_number(value, target));
+    return *(uint64_t *)target ? NULL : error_usage("must be 1 or more");
+}
+
+static struct error *set_period(void *target, const char *value)
+{
+    if (strchr(value, ','))
+        return error_usage("'%s' is not a period; to attach to processes, use -P", value);
+    return flag_positive(target, value);
+}
+
+static struct error *set_frequency(void *target, const char *value)
+{
+    return flag_positive(target, text_equals(value, "max") ? "1000000" : value);
+}
+
+static struct error *set_prescaler(void *target, const char *value)
+{
+    size_t index;
+    TRY(flag_choice(value, (const char *const[]){"0", "1"}, 2, &index));
+    *(bool *)target = index;
+    return NULL;
+}
+
+static struct error *set_sample_mask(void *target, const char *value)
+{
+    struct measure_options *options = target;
+    uint64_t mask;
+    TRY(parse_number(value, &mask));
+    if (mask > WHOLE_SAMPLE_MASK)
+        return error_usage("'%s' has bits outside 0x%x", value, WHOLE_SAMPLE_MASK);
+    options->has_sample_mask = true;
+    options->sample_mask = (uint32_t)mask;
+    if ((mask & CALL_CHAIN_BIT) && options->call_graph == CALL_GRAPH_NONE)
+        options->call_graph = CALL_GRAPH_UNWOUND;
+    return NULL;
+}
+
+/* A number with K or M after it is in those units, and a bare one in `unit`. */
+static struct error *parse_size(const char *value, uint64_t unit, uint64_t *bytes)
+{
+    size_t digits = strspn(value, "0123456789");
+    int suffix = toupper((unsigned char)value[digits]);
+    unit = suffix == 'M'   ? 1 << 20
+           : suffix == 'K' ? 1 << 10
+           : suffix == 'B' ? 1
+           : suffix        ? 0
+                           : unit;
+    if (!unit || (suffix && value[digits + 1]) ||
+        !text_to_number(arena_copy(&pieces, value, digits), bytes) || !*bytes ||
+        __builtin_mul_overflow(*bytes, unit, bytes))
+        return error_usage("'%s' is not a size such as 512K or 4M", value);
+    return NULL;
+}
+
+static struct error *set_ring_size(void *target, const char *value)
+{
+    return parse_size(value, (uint64_t)getpagesize(), target);
+}
+
+static struct error *set_stack_size(void *target, const char *value)
+{
+    TRY(parse_size(value, 1, target));
+    if (*(uint64_t *)target > UINT16_MAX + 1)
+        return error_usage("the kernel copies at most %dK of a stack", MAX_STACK_BYTES / 1024);
+    return NULL;
+}
+
+static struct error *set_unwinding(void *target, const char *value)
+{
+    (void)value;
+    enum call_graph *call_graph = target;
+    if (*call_graph == CALL_GRAPH_NONE)
+        *call_graph = CALL_GRAPH_UNWOUND;
+    return NULL;
+}
+
+static struct error *set_call_graph(void *target, const char *value)
+{
+    static const char *const methods[] = {[CALL_GRAPH_NONE] = "none",
+                                          [CALL_GRAPH_UNWOUND] = "unwind",
+                                          [CALL_GRAPH_FP] = "fp",
+                                          [CALL_GRAPH_DWARF] = "dwarf"};
+    struct measure_options *options = target;
+    size_t length = strcspn(value, ",");
+    size_t index;
+    TRY(flag_choice(arena_copy(&pieces, value, length), methods, COUNT_OF(methods), &index));
+    options->call_graph = (enum call_graph)index;
+    if (!value[length])
+        return NULL;
+    return index == CALL_GRAPH_FP
+               ? error_usage("fp takes no depth; kernel.perf_event_max_stack sets it")
+               : set_stack_size(&options->stack_bytes, value + length + 1);
+}
+
+static struct error *set_compression(void *target, const char *value)
+{
+    uint64_t level = 1;
+    if (value)
+        TRY(flag_positive(&level, value));
+    if (level > HIGHEST_COMPRESSION_LEVEL)
+        return error_usage("the highest level is %d", HIGHEST_COMPRESSION_LEVEL);
+    *(unsigned *)target = (unsigned)level;
+    return NULL;
+}
+
+void measure_add_scope_flags(struct measure_options *options, flag_list *flags)
+{
+    flags_add(flags,
+              {'P', "pid", "IDS", flag_ids, &options->pids, "measure these running processes"},
+              {'t', "tid", "IDS", flag_ids, &options->tids, "measure these running threads"},
+              {'a', "all-cpus", NULL, flag_true, &options->is_system_wide,
+               "measure everything that runs"},
+              {'C', "cpu", "IDS", flag_ids, &options->cpus, "measure on these CPUs only"},
+              {0, "no-inherit", NULL, flag_true, &options->omits_children,
+               "leave out threads and children that start later"},
+              {0, "duration", "SECONDS", flag_real, &options->duration_s, "stop after this time"});
+}
+
+void measure_add_event_flags(struct measure_options *options, flag_list *flags)
+{
+    flags_add(flags,
+              {'e', "event", "EVENTS", set_events, &options->events,
+               "the events, with commas between; see 'bareperf list'"},
+              {'p', "period|count", "N", set_period, &options->period,
+               "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
+              {'c', NULL, "N", set_period, &options->period, "the same as -p"},
+              {'d', "prescale", "0|1", set_prescaler, &options->is_prescaled,
+               "1 counts cycles in units of 64"});
+}
+
+void measure_add_sampling_flags(struct measure_options *options, flag_list *flags)
+{
+    flags_add(flags,
+              {'F', "freq", "N", set_frequency, &options->frequency, "samples a second, or 'max'"},
+              {'g', NULL, NULL, set_unwinding, &options->call_graph,
+               "record whole call chains, with or without frame pointers"},
+              {0, "call-graph", "METHOD", set_call_graph, options,
+               "unwind (as -g does), fp (frame pointers) or dwarf[,BYTES] (keep stack memory)"},
+              {0, "stack-size", "BYTES", set_stack_size, &options->stack_bytes,
+               "how much of the stack each sample copies, up to 63K"},
+              {'s', "sample-mask", "MASK", set_sample_mask, options,
+               "the fields of a sample, as in LiteOS-A; 0x40 is the call chain"},
+              {'m', "mmap-pages", "PAGES", set_ring_size, &options->ring_bytes,
+               "the size of each CPU's ring, in pages or with K or M"});
+}
+
+void measure_add_file_flags(struct measure_options *options, flag_list *flags)
+{
+    flags_add(flags,
+              {'o', "output", "FILE", flag_text, &options->output,
+               "where the recording goes, instead of perf.data; - is standard output"},
+              {'z', "compression-level", "[LEVEL]", set_compression, &options->compression_level,
+               "compress with zstd"},
+              {'N', "no-buildid-cache", NULL, flag_true, &options->keeps_no_files,
+               "keep no copies of the programs, in case they are rebuilt"},
+              {'q', "quiet", NULL, flag_true, &options->is_quiet, "print only warnings and errors"},
+              /* Habits from perf that ask for what happens here anyway. */
+              {0, "no-bpf-event", NULL, flag_ignored, NULL, NULL},
+              {0, "sample-cpu", NULL, flag_ignored, NULL, NULL},
+              {'B', "no-buildid", NULL, flag_ignored, NULL, NULL},
+              {'T', "timestamp", NULL, flag_ignored, NULL, NULL});
+}
+
+struct error *measure_check(struct measure_options *options, char **operands)
+{
+    options->command = operands && *operands ? operands : NULL;
+    bool names_tasks = options->pids.count || options->tids.count;
+    if (!options->command && !names_tasks && !options->is_system_wide && !options->cpus.count) {
+        if (options->period)
+            return error_usage("-p sets the period; to attach to process %" PRIu64
+                               ", use -P %" PRIu64,
+                               options->period, options->period);
+        return error_usage("name a command to run, or what to measure with -P, -t or -a");
+    }
+    if (names_tasks && options->is_system_wide)
+        return error_usage("-a measures everything, so it cannot go with -P or -t");
+    if (options->period && options->frequency)
+        return error_usage("give a period (-p, -c) or a frequency (-F), not both");
+    return NULL;
+}

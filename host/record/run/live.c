@@ -1,0 +1,252 @@
+#include "record/run/live.h"
+
+#include "read/perf/layout.h"
+#include "read/perf/registers.h"
+#include "read/perf/sideband.h"
+#include "record/linux/sampling.h"
+#include "symbol/store.h"
+#include "unwind/unwinder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* The fields before a call chain, each of which is one word. */
+#define WORD_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
+
+struct live {
+    struct record_sink sink;
+    struct live_setup setup;
+    struct recording *recording;
+    struct perf_layout *layouts;
+    struct id_map event_by_id;
+    size_t objects_seen;
+    struct keeper *keeper;
+
+    struct symbol_options symbol_options;
+    struct symbolizer *symbolizer;
+    struct unwinder *unwinder; /* made when first needed */
+    struct perf_scratch scratch;
+    struct out rewritten;
+    uint8_t *stack_copy;
+};
+
+static struct perf_record view_of(const struct perf_event_header *record)
+{
+    return (struct perf_record){
+        record->type, record->misc,
+        cursor_over(record + 1, record->size - sizeof *record, HOST_IS_BIG_ENDIAN)};
+}
+
+static void note_new_objects(struct live *live, bool is_code)
+{
+    const struct history *history = &live->recording->history;
+    for (; live->objects_seen < history->objects.count; live->objects_seen++) {
+        const struct object *object = &history->objects.items[live->objects_seen];
+        struct build_id id =
+            live->keeper && is_code ? keeper_add(live->keeper, object) : object->build_id;
+        bool is_kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+        if (id.size && live->setup.writer)
+            writer_add_build_id(live->setup.writer, object->path, is_kernel, id.bytes, id.size);
+    }
+}
+
+static void unwind(struct live *live, struct sample *sample)
+{
+    if (!live->symbolizer)
+        error_free(symbolizer_new(live->recording, &live->symbol_options, &live->symbolizer));
+    if (live->symbolizer && !live->unwinder)
+        live->unwinder = unwinder_new(live->recording, live->symbolizer);
+    if (live->unwinder && sample->registers)
+        unwinder_complete(live->unwinder, sample);
+}
+
+/* Copies a part of a record, unless it is to be dropped. */
+static void pass_part(struct cursor *body, uint64_t size, bool is_kept, struct out *out)
+{
+    const uint8_t *part = cursor_take(body, size);
+    if (part && is_kept)
+        out_bytes(out, part, (size_t)size);
+}
+
+/* Sends the record with the sample's chain in place of its own, and without `dropped` fields. */
+static void rewrite(struct live *live, const struct perf_event_header *record,
+                    const struct sample *sample, uint64_t dropped)
+{
+    const struct perf_layout *layout = &live->layouts[sample->event];
+    struct out *out = &live->rewritten;
+    struct cursor body = view_of(record).body;
+    record_begin(out, record->type, record->misc);
+    pass_part(&body, 8ULL * (unsigned)__builtin_popcountll(layout->sample_type & WORD_FIELDS), true,
+              out);
+    cursor_take_array(&body, cursor_u64(&body), 8);
+
+    size_t other_bytes = record->size - sample->stacks[0].bytes.size;
+    size_t length = MIN(sample->chain_length, (MAX_RECORD_SIZE - other_bytes) / 8);
+    out_u64(out, length);
+    out_bytes(out, sample->chain, length * 8);
+
+    if (layout->sample_type & PERF_SAMPLE_RAW)
+        pass_part(&body, sizeof(uint32_t) + sample->payload.size, true, out);
+    struct cursor ahead = body;
+    uint64_t register_count = cursor_u64(&ahead) ? layout->user_register_count : 0;
+    pass_part(&body, 8 + 8 * register_count, !(dropped & PERF_SAMPLE_REGS_USER), out);
+    ahead = body;
+    uint64_t stack_size = cursor_u64(&ahead);
+    pass_part(&body, stack_size ? stack_size + 16 : 8, !(dropped & PERF_SAMPLE_STACK_USER), out);
+    pass_part(&body, cursor_left(&body), true, out);
+    record_send(out, NULL, live->setup.next);
+}
+
+static void take_sample(struct live *live, const struct perf_event_header *record)
+{
+    uint32_t event = live_event(live, ((const struct sample_head *)record)->id);
+    uint64_t dropped = event == NO_ID ? 0 : live->setup.events->items[event].stack_fields;
+    struct perf_record view = view_of(record);
+    struct sample sample;
+    bool is_decoded = event != NO_ID && (dropped || live->setup.observer) &&
+                      perf_decode_sample(&live->layouts[event], &view, &live->scratch, &sample);
+    if (is_decoded) {
+        sample.event = event;
+        if (dropped)
+            unwind(live, &sample);
+        if (live->setup.observer)
+            live->setup.observer->sample(live->setup.observer, &sample);
+    }
+    if (!dropped)
+        live->setup.next->take(live->setup.next, record);
+    else if (is_decoded)
+        rewrite(live, record, &sample, dropped);
+}
+
+static void take_record(struct record_sink *sink, const struct perf_event_header *record)
+{
+    struct live *live = (struct live *)sink;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(live, record);
+        return;
+    }
+    if (perf_is_sideband(record->type)) {
+        struct perf_record view = view_of(record);
+        perf_sideband_apply(&live->recording->history, NULL, &view, record_time(record));
+        note_new_objects(live, !(record->misc & PERF_RECORD_MISC_MMAP_DATA));
+    }
+    if (record->type == PERF_RECORD_LOST)
+        live->recording->lost += ((const struct lost_record *)record)->count;
+    live->setup.next->take(live->setup.next, record);
+}
+
+static void describe_machine(struct recording *recording)
+{
+    struct utsname system = {0};
+    uname(&system);
+    recording->machine = (struct machine){
+        .arch = perf_arch_from_name(system.machine),
+        .is_big_endian = HOST_IS_BIG_ENDIAN,
+        .host_name = names_add(&recording->history.names, system.nodename),
+        .kernel_release = names_add(&recording->history.names, system.release),
+        .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
+    };
+}
+
+struct live *live_new(const struct live_setup *setup)
+{
+    struct live *live = mem_new(struct live);
+    live->sink.take = take_record;
+    live->setup = *setup;
+    live->keeper = setup->keeps_files ? keeper_new() : NULL;
+    struct recording *recording = live->recording = mem_new(struct recording);
+    recording->name = "the live recording";
+    describe_machine(recording);
+    perf_sideband_begin(&recording->history, NULL);
+
+    live->layouts = mem_array(struct perf_layout, setup->opened->count);
+    for (uint32_t i = 0; i < setup->opened->count; i++) {
+        const struct written_event *opened = &setup->opened->items[i];
+        live->layouts[i] = perf_layout_for(&opened->attr, recording->machine.arch);
+        vec_each(id, &opened->ids)
+            *id_map_at(&live->event_by_id, *id) = i;
+        struct event *event = vec_add(&recording->events);
+        event->name = names_add(&recording->history.names, opened->name);
+        event->unit = event_is_clock(&setup->events->items[i]) ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    }
+    return live;
+}
+
+void live_free(struct live *live)
+{
+    if (!live)
+        return;
+    if (live->keeper)
+        keeper_finish(live->keeper);
+    if (live->unwinder)
+        unwinder_free(live->unwinder);
+    if (live->symbolizer)
+        symbolizer_free(live->symbolizer);
+    recording_close(live->recording);
+    id_map_free(&live->event_by_id);
+    perf_scratch_free(&live->scratch);
+    out_abandon(&live->rewritten);
+    free(live->layouts);
+    free(live->stack_copy);
+    free(live);
+}
+
+struct record_sink *live_sink(struct live *live)
+{
+    return &live->sink;
+}
+
+struct recording *live_recording(struct live *live)
+{
+    return live->recording;
+}
+
+uint32_t live_event(const struct live *live, uint64_t id)
+{
+    return id_map_get(&live->event_by_id, id);
+}
+
+static struct bytes copy_stack(struct live *live, uint32_t tid, uint64_t address)
+{
+    if (!live->stack_copy)
+        live->stack_copy = mem_alloc(MAX_STACK_BYTES, 1);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/mem", tid);
+    int memory = open(path, O_RDONLY | O_CLOEXEC);
+    if (memory < 0)
+        return (struct bytes){0};
+    ssize_t size = pread(memory, live->stack_copy, MAX_STACK_BYTES, (off_t)address);
+    close(memory);
+    return (struct bytes){live->stack_copy, (size_t)MAX(size, 0)};
+}
+
+void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values, bool wants_chain,
+                      struct made_sample *made)
+{
+    struct registers registers = {0};
+    uint64_t stack_pointer;
+    struct cursor words =
+        cursor_over(values, 8 * (size_t)__builtin_popcountll(mask), HOST_IS_BIG_ENDIAN);
+    if (!perf_registers_decode(live->recording->machine.arch, sizeof(long) == 4, mask, words,
+                               &registers, &stack_pointer))
+        return;
+    made->ip = registers.pc;
+    if (!wants_chain)
+        return;
+    registers.mode = MODE_USER;
+    struct sample sample = {
+        .fields = HAS_IP | HAS_TASK | HAS_TIME | HAS_CHAIN,
+        .pid = made->origin.pid,
+        .tid = made->origin.tid,
+        .time = made->origin.time,
+        .mode = MODE_USER,
+        .ip = registers.pc,
+        .registers = &registers,
+        .stacks = {{stack_pointer, copy_stack(live, made->origin.tid, stack_pointer), NULL}},
+    };
+    unwind(live, &sample);
+    made->chain = sample.chain;
+    made->chain_length = sample.chain_length;
+}

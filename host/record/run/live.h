@@ -1,0 +1,40 @@
+/*
+ * Follows tasks and maps while they are recorded, and turns each sample's stack memory into a call
+ * chain before passing it on.
+ */
+#ifndef BAREPERF_RECORD_RUN_LIVE_H
+#define BAREPERF_RECORD_RUN_LIVE_H
+
+#include "read/recording.h"
+#include "record/linux/event.h"
+#include "record/linux/writer.h"
+
+struct live_setup {
+    /* The two lists match. A sample loses the `stack_fields` of its event. */
+    const event_list *events;
+    const written_event_list *opened;
+    struct record_sink *next;
+    struct sink *observer; /* or NULL */
+    struct writer *writer; /* gets the build ids; or NULL */
+    bool keeps_files;
+};
+
+struct live;
+
+NEVER_NULL struct live *live_new(const struct live_setup *setup);
+/* Stores the files that it has kept. */
+void live_free(struct live *live);
+
+struct record_sink *live_sink(struct live *live);
+struct recording *live_recording(struct live *live);
+/* The index of the event whose records carry this id, or NO_ID. */
+uint32_t live_event(const struct live *live, uint64_t id);
+
+/*
+ * For a task that is not running: sets the sample's ip and, if asked, a chain that lasts until the
+ * next record. `values` has one for each register of `mask`, in perf's numbering.
+ */
+void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values, bool wants_chain,
+                      struct made_sample *sample);
+
+#endif

@@ -1,0 +1,405 @@
+/* Records flow from the capture or the timer through live, off_cpu and the compressor to the
+ * writer. */
+#include "record/run/recorder.h"
+
+#include "base/input.h"
+#include "base/notice.h"
+#include "record/linux/access.h"
+#include "record/linux/capture.h"
+#include "record/output.h"
+#include "record/run/compressor.h"
+#include "record/run/off_cpu.h"
+#include "record/run/timer.h"
+#include "record/run/workload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+enum {
+    /* Drains start often, while a short-lived program's files can still be reached. */
+    FIRST_DRAIN_MS = 4,
+    /* No more than this is lost to SIGKILL. */
+    FLUSH_MS = 128,
+    /* Where waiting stacks are read from /proc, a wait of this length is sure to have one. */
+    STACK_READ_MS = 2,
+};
+
+struct recorder {
+    struct record_sink sink; /* the last stage before the file */
+    struct recorder_setup setup;
+    struct measure_options options;
+    struct workload workload;
+    event_list own_events;
+    event_list *events;
+
+    struct capture *capture; /* one of these two is NULL */
+    struct timer *timer;
+    struct live *live;
+    struct off_cpu off_cpu;
+
+    struct output output;
+    written_event_list written;
+    VEC(char *) command_line;
+    struct compressor compressor;
+    struct writer writer;
+    struct record_sink *file_sink; /* NULL if no file is being written */
+
+    uint64_t drain_ns, flush_due_ns, timer_wait_ns;
+    uint64_t sample_count, throttle_count;
+    uint64_t header_size;
+    struct error *failure;
+};
+
+static void take_final_record(struct record_sink *sink, const struct perf_event_header *record)
+{
+    struct recorder *recorder = (struct recorder *)sink;
+    recorder->sample_count += record->type == PERF_RECORD_SAMPLE;
+    recorder->throttle_count += record->type == PERF_RECORD_THROTTLE;
+    if (recorder->setup.record_observer)
+        recorder->setup.record_observer->take(recorder->setup.record_observer, record);
+    if (recorder->file_sink)
+        recorder->file_sink->take(recorder->file_sink, record);
+}
+
+/* Only the default event gives way to what the machine has. `*change` says so, or is NULL. */
+static struct error *choose_default_event(struct recorder *recorder, char **change)
+{
+    struct measure_options *options = &recorder->options;
+    struct error *refusal = options->uses_timer ? NULL : access_check(ACCESS_OWN_TASKS);
+    if (refusal && (refusal->number != EACCES || options->is_system_wide || options->cpus.count))
+        return refusal;
+    if (refusal) {
+        *change = mem_format("%s; sampling on a timer instead (--timer)", refusal->message);
+        options->uses_timer = true;
+        error_free(refusal);
+    }
+    struct perf_event_attr cycles = dummy_attr();
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+    cycles.sample_period = UINT32_MAX;
+    bool has_cycles = !options->uses_timer && access_accepts(cycles);
+    if (!has_cycles && !options->uses_timer)
+        *change = mem_string("this machine has no hardware counters (PMU) to sample, so the event "
+                             "is cpu-clock rather than cycles");
+    TRY(events_parse(recorder->events, has_cycles ? "cycles" : "cpu-clock", NULL));
+    if (options->is_prescaled)
+        events_prescale(recorder->events);
+    return NULL;
+}
+
+static struct error *choose_events(struct recorder *recorder, char **change)
+{
+    struct measure_options *options = &recorder->options;
+    recorder->events = recorder->setup.events ? recorder->setup.events : &recorder->own_events;
+    if (!recorder->setup.events)
+        TRY(events_parse_options(recorder->events, options));
+    if (!recorder->events->count)
+        TRY(choose_default_event(recorder, change));
+    if (options->wants_off_cpu) {
+        off_cpu_add_event(recorder->events, !options->uses_timer);
+        options->wants_switches = true;
+        if (options->call_graph == CALL_GRAPH_NONE)
+            options->call_graph = CALL_GRAPH_UNWOUND;
+    }
+    return NULL;
+}
+
+static struct error *open_source(struct recorder *recorder)
+{
+    struct scope *scope = &recorder->workload.scope;
+    if (recorder->options.uses_timer)
+        return timer_open(recorder->events, scope, &recorder->options, &recorder->timer);
+    struct error *error =
+        capture_open(recorder->events, scope, &recorder->options, &recorder->capture);
+    if (!error || recorder->setup.events || access_accepts(dummy_attr()) || errno == EMFILE)
+        return error;
+    struct error *advice = error_new("%s; or sample without it, with --timer", error->message);
+    error_free(error);
+    return advice;
+}
+
+/* What the file will say of the events, once stack memory has become call chains. */
+static void describe_events(struct recorder *recorder, const written_event_list *opened)
+{
+    for (size_t i = 0; i < opened->count; i++) {
+        struct linux_event *event = &recorder->events->items[i];
+        bool is_off_cpu = recorder->options.wants_off_cpu && i == opened->count - 1;
+        if (recorder->options.call_graph == CALL_GRAPH_DWARF && !is_off_cpu)
+            event->stack_fields = 0;
+        struct written_event *written = vec_add(&recorder->written);
+        *written =
+            (struct written_event){event->name, event->tracepoint, opened->items[i].attr, {0}};
+        vec_append(&written->ids, opened->items[i].ids.items, opened->items[i].ids.count);
+        written->attr.sample_type &= ~event->stack_fields;
+        written->attr.context_switch &= recorder->setup.options->wants_switches;
+        if (event->stack_fields & PERF_SAMPLE_REGS_USER)
+            written->attr.sample_regs_user = 0;
+        if (event->stack_fields & PERF_SAMPLE_STACK_USER)
+            written->attr.sample_stack_user = written->attr.exclude_callchain_user = 0;
+        if (is_off_cpu)
+            off_cpu_describe(written, i);
+    }
+}
+
+static void begin_file(struct recorder *recorder)
+{
+    size_t size = 0;
+    char *words = file_read_text("/proc/self/cmdline", &size);
+    for (size_t at = 0; words && at < size; at += strlen(words + at) + 1)
+        vec_push(&recorder->command_line, mem_string(words + at));
+    vec_push(&recorder->command_line, NULL);
+    free(words);
+
+    unsigned level = recorder->options.compression_level;
+    writer_begin(&recorder->writer,
+                 &(struct writer_setup){&recorder->written, recorder->output.file,
+                                        recorder->output.is_stream, recorder->command_line.items,
+                                        level});
+    recorder->file_sink = &recorder->writer.sink;
+    if (level) {
+        compressor_begin(&recorder->compressor, level, recorder->file_sink);
+        recorder->file_sink = &recorder->compressor.sink;
+    }
+}
+
+static void connect_stages(struct recorder *recorder)
+{
+    const written_event_list *opened =
+        recorder->timer ? timer_events(recorder->timer) : capture_events(recorder->capture);
+    describe_events(recorder, opened);
+    bool has_file = !recorder->setup.writes_no_file;
+    if (has_file)
+        begin_file(recorder);
+    recorder->live = live_new(&(struct live_setup){
+        .events = recorder->events,
+        .opened = opened,
+        .next = recorder->options.wants_off_cpu ? &recorder->off_cpu.sink : &recorder->sink,
+        .observer = recorder->setup.sample_observer,
+        .writer = has_file ? &recorder->writer : NULL,
+        .keeps_files = has_file && !recorder->options.keeps_no_files,
+    });
+    off_cpu_begin(&recorder->off_cpu, recorder->live, (uint32_t)opened->count - 1,
+                  recorder->setup.options->wants_switches, &recorder->sink);
+}
+
+static bool reads_waiting_stacks(const struct recorder *recorder)
+{
+    return recorder->options.wants_off_cpu && vec_last(recorder->events)->is_injected;
+}
+
+static void tell_of_limits(const struct recorder *recorder)
+{
+    bool omits_kernel = false;
+    bool lacks_places = false;
+    vec_each(event, recorder->events) {
+        omits_kernel |= event->omits_kernel && event->attr.type != PERF_TYPE_TRACEPOINT;
+        lacks_places |= event->uses_switch_records;
+    }
+    struct error *refusal = omits_kernel || lacks_places ? access_check(ACCESS_KERNEL) : NULL;
+    if (refusal && lacks_places)
+        notice_warning("task switches are recorded without their place in the code, since %s",
+                       refusal->message);
+    else if (refusal && !recorder->options.is_quiet)
+        notice_note("only user mode is sampled, since %s", refusal->message);
+    error_free(refusal);
+}
+
+static struct error *begin(struct recorder *recorder, char **change)
+{
+    struct workload *workload = &recorder->workload;
+    TRY(workload_open(workload, &recorder->options));
+    TRY(choose_events(recorder, change));
+    if (!recorder->setup.writes_no_file)
+        TRY(output_open(&recorder->output, recorder->options.output));
+    TRY(workload_prepare(workload, recorder->output.file == STDOUT_FILENO));
+    TRY(open_source(recorder));
+    connect_stages(recorder);
+    if (recorder->file_sink) {
+        writer_flush(&recorder->writer);
+        recorder->header_size = recorder->writer.size;
+        errno = recorder->writer.failure;
+        if (errno)
+            return error_errno("cannot write %s", recorder->output.name);
+    }
+    if (recorder->timer)
+        timer_start(recorder->timer, recorder->live);
+    else
+        capture_start(recorder->capture, live_sink(recorder->live));
+    if (recorder->capture && recorder->options.wants_off_cpu && !workload->scope.starts_at_exec)
+        off_cpu_find_waiting(&recorder->off_cpu, &workload->scope.tids);
+    workload_release(workload);
+    return workload_confirm(workload);
+}
+
+static void close_source(struct recorder *recorder)
+{
+    capture_close(recorder->capture);
+    timer_close(recorder->timer);
+    recorder->capture = NULL;
+    recorder->timer = NULL;
+}
+
+static void free_recorder(struct recorder *recorder)
+{
+    live_free(recorder->live);
+    compressor_free(&recorder->compressor);
+    writer_free(&recorder->writer);
+    written_events_free(&recorder->written);
+    vec_each(word, &recorder->command_line)
+        free(*word);
+    vec_free(&recorder->command_line);
+    events_free(&recorder->own_events);
+    workload_close(&recorder->workload);
+    free(recorder);
+}
+
+struct error *recorder_start(const struct recorder_setup *setup, struct recorder **result)
+{
+    struct recorder *recorder = mem_new(struct recorder);
+    recorder->sink.take = take_final_record;
+    recorder->setup = *setup;
+    recorder->options = *setup->options;
+    recorder->output.file = -1;
+    recorder->drain_ns = FIRST_DRAIN_MS * NS_PER_MS;
+
+    char *change = NULL;
+    struct error *error = begin(recorder, &change);
+    if (error) {
+        close_source(recorder);
+        off_cpu_free(&recorder->off_cpu);
+        workload_end(&recorder->workload);
+        error_free(output_close(&recorder->output));
+        free_recorder(recorder);
+    } else {
+        if (change && (recorder->options.uses_timer || !recorder->options.is_quiet))
+            notice_note("%s", change);
+        tell_of_limits(recorder);
+    }
+    free(change);
+    *result = error ? NULL : recorder;
+    return error;
+}
+
+static void fail(struct recorder *recorder, struct error *error)
+{
+    recorder->failure = error_first(recorder->failure, error);
+}
+
+static void flush(struct recorder *recorder)
+{
+    if (!recorder->file_sink)
+        return;
+    if (recorder->options.compression_level && !compressor_flush(&recorder->compressor))
+        fail(recorder, error_new("cannot compress the recording"));
+    writer_flush(&recorder->writer);
+    bool has_data = recorder->writer.size > recorder->header_size;
+    if (recorder->sample_count && has_data)
+        fail(recorder, output_publish(&recorder->output));
+}
+
+bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
+{
+    uint64_t wait_ns = recorder->timer ? recorder->timer_wait_ns : recorder->drain_ns;
+    if (reads_waiting_stacks(recorder))
+        wait_ns = MIN(wait_ns, STACK_READ_MS * NS_PER_MS);
+    if (timeout_ms >= 0)
+        wait_ns = MIN(wait_ns, (uint64_t)timeout_ms * NS_PER_MS);
+    recorder->drain_ns = MIN(recorder->drain_ns * 2, FLUSH_MS * NS_PER_MS);
+    int ring_file = recorder->capture ? capture_wake_file(recorder->capture) : -1;
+    if (!workload_wait(&recorder->workload, wait_ns, ring_file, wake_file))
+        return false;
+
+    if (recorder->timer)
+        recorder->timer_wait_ns = timer_step(recorder->timer);
+    else
+        capture_drain(recorder->capture, live_sink(recorder->live));
+    off_cpu_read_stacks(&recorder->off_cpu);
+    uint64_t now = record_clock_ns();
+    if (now >= recorder->flush_due_ns) {
+        flush(recorder);
+        recorder->flush_due_ns = now + recorder->drain_ns / 2;
+    }
+    return !recorder->failure && !recorder->writer.failure;
+}
+
+static void tell_of_losses(const struct recorder *recorder)
+{
+    uint64_t lost = live_recording(recorder->live)->lost;
+    if (lost)
+        notice_warning("%" PRIu64 " records were lost, against %" PRIu64 " samples kept, because "
+                       "the rings filled up; sample less often, or enlarge them with -m",
+                       lost, recorder->sample_count);
+    if (recorder->throttle_count)
+        notice_warning("the kernel paused the sampling %" PRIu64 " times, so busy code is "
+                       "undercounted; sample less often",
+                       recorder->throttle_count);
+}
+
+static void finish_file(struct recorder *recorder)
+{
+    struct output *output = &recorder->output;
+    flush(recorder);
+    writer_finish(&recorder->writer);
+    errno = recorder->writer.failure;
+    if (errno) {
+        bool is_kept = !output->is_stream && !output->temporary_path;
+        fail(recorder, error_errno(is_kept ? "recording stopped; %s keeps what came before"
+                                           : "cannot write %s",
+                                   output->name));
+    } else if (!recorder->sample_count && recorder->workload.status && output->has_predecessor) {
+        notice_warning("the command failed before any sample, so %s is left as it was",
+                       output->name);
+    } else {
+        fail(recorder, output_publish(output));
+        if (!recorder->failure && !recorder->options.is_quiet)
+            notice_note("wrote %" PRIu64 " samples to %s (%.2f MB)", recorder->sample_count,
+                        output->name, (double)recorder->writer.size / 1e6);
+    }
+    fail(recorder, output_close(output));
+}
+
+struct error *recorder_finish(struct recorder *recorder, int *command_status)
+{
+    struct workload *workload = &recorder->workload;
+    uint64_t end_time = record_clock_ns();
+    if (recorder->capture)
+        capture_stop(recorder->capture, live_sink(recorder->live));
+    off_cpu_end_waits(&recorder->off_cpu, end_time);
+    off_cpu_free(&recorder->off_cpu);
+    if (workload->signals.stop_signal && !workload->signals.is_from_terminal &&
+        !recorder->options.is_quiet)
+        notice_note("recording stopped by signal %d (%s)", workload->signals.stop_signal,
+                    strsignal(workload->signals.stop_signal));
+    tell_of_losses(recorder);
+    if (recorder->file_sink)
+        finish_file(recorder);
+    close_source(recorder);
+
+    /* The command's work should not be lost just because there is no room for its profile. */
+    while (recorder->failure && workload->child && workload_wait(workload, NO_TIMEOUT, -1, -1))
+        continue;
+    *command_status = workload_end(workload);
+    struct error *failure = recorder->failure;
+    free_recorder(recorder);
+    return failure;
+}
+
+struct error *recorder_run(const struct recorder_setup *setup, int *command_status)
+{
+    struct recorder *recorder;
+    TRY(recorder_start(setup, &recorder));
+    while (recorder_step(recorder, -1, -1))
+        continue;
+    return recorder_finish(recorder, command_status);
+}
+
+void recorder_inject(struct recorder *recorder, const struct perf_event_header *record)
+{
+    live_sink(recorder->live)->take(live_sink(recorder->live), record);
+}
+
+const struct recording *recorder_recording(const struct recorder *recorder)
+{
+    return live_recording(recorder->live);
+}

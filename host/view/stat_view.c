@@ -1,0 +1,270 @@
+#include "view/stat_view.h"
+
+#include "base/text.h"
+
+enum {
+    VALUE_WIDTH = 16,
+    UNIT_WIDTH = 2,
+};
+
+/* Where there is no interval. */
+#define NO_TIME (-1.0)
+
+static double percent_of(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}
+
+static void write_text_value(struct out *out, const struct count_row *row)
+{
+    if (row->reason)
+        out_format(out, "%*s", VALUE_WIDTH, "not counted");
+    else if (row->role == ROLE_CPU_TIME)
+        out_format(out, "%*.2f", VALUE_WIDTH, count_seconds(row) * 1e3);
+    else if (row->scale > 0)
+        out_format(out, "%*.2f", VALUE_WIDTH, count_value(row));
+    else
+        out_grouped(out, row->count, VALUE_WIDTH);
+    const char *unit = row->reason || !row->unit    ? ""
+                       : row->role == ROLE_CPU_TIME ? "ms"
+                                                    : row->unit;
+    out_char(out, ' ');
+    out_inert_column(out, unit, MAX(inert_width(unit), UNIT_WIDTH));
+}
+
+static void write_text_metric(struct out *out, struct count_metric metric)
+{
+    static const char *const prefixes[] = {"", "K", "M", "G"};
+    size_t prefix = 0;
+    for (; *metric.unit == '/' && metric.value >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+        metric.value /= 1000;
+    out_format(out, "  %8.3f %s%s", metric.value, prefixes[prefix], metric.unit);
+}
+
+/* The number of the row's footnote, which rows with the same reason share. */
+static size_t footnote_of(text_list *reasons, const struct count_row *row)
+{
+    for (size_t i = 0; i < reasons->count; i++) {
+        if (text_equals(reasons->items[i], row->reason))
+            return i + 1;
+    }
+    vec_push(reasons, row->reason);
+    return reasons->count;
+}
+
+static void write_text_row(struct out *out, const struct counts *counts,
+                           const struct count_row *row, size_t name_width)
+{
+    write_text_value(out, row);
+    if (row->cpu == NO_ID) {
+        out_char(out, ' ');
+        out_inert_column(out, row->name, name_width);
+    } else {
+        out_format(out, "   CPU%-*u", (int)name_width - 5, row->cpu);
+    }
+    struct count_metric metric = counts_metric(counts, row);
+    if (metric.unit)
+        write_text_metric(out, metric);
+    if (counts->run_count > 1 && !row->reason)
+        out_format(out, "  (+- %.2f%%)", percent_of(row->spread, (double)row->count));
+    if (row->missed_share > 0 && !row->reason)
+        out_format(out, "  (scaled from %.1f%% of the time)", 100 * (1 - row->missed_share));
+    if (row->omits_kernel)
+        out_text(out, "  (user mode only)");
+}
+
+static void write_text_rows(struct out *out, double end_s, const struct counts *counts,
+                            text_list *reasons)
+{
+    size_t name_width = strlen("  CPU999");
+    vec_each(row, &counts->rows)
+        name_width = MAX(name_width, inert_width(row->name));
+    vec_each(row, &counts->rows) {
+        if (row->reason && row->cpu != NO_ID)
+            continue;
+        if (end_s >= 0)
+            out_format(out, "%10.3f s", end_s);
+        write_text_row(out, counts, row, name_width);
+        if (row->reason && reasons)
+            out_format(out, "  [%zu]", footnote_of(reasons, row));
+        out_char(out, '\n');
+    }
+}
+
+static void write_text_totals(struct out *out, const struct counts *counts)
+{
+    text_list reasons = {0};
+    out_char(out, '\n');
+    write_text_rows(out, NO_TIME, counts, &reasons);
+    out_format(out, "\n%*.6f s  elapsed", VALUE_WIDTH, counts->elapsed_s);
+    if (counts->run_count > 1)
+        out_format(out, "  (+- %.2f%%; the mean and standard deviation of %u runs)",
+                   percent_of(counts->elapsed_spread_s, counts->elapsed_s), counts->run_count);
+    if (counts->has_cpu_times)
+        out_format(out, "\n%*.6f s  user\n%*.6f s  system", VALUE_WIDTH, counts->user_s,
+                   VALUE_WIDTH, counts->system_s);
+    out_text(out, reasons.count ? "\n\n" : "\n");
+    for (size_t i = 0; i < reasons.count; i++) {
+        out_format(out, "[%zu] ", i + 1);
+        out_inert(out, reasons.items[i]);
+        out_char(out, '\n');
+    }
+    vec_free(&reasons);
+}
+
+static void write_csv_row(const struct stat_view *view, const struct counts *counts,
+                          const struct count_row *row)
+{
+    struct out *out = view->out;
+    const char *separator = view->separator;
+    bool is_time = row->role == ROLE_CPU_TIME;
+    if (row->reason)
+        out_text(out, "<not counted>");
+    else if (is_time || row->scale > 0)
+        out_format(out, "%.2f", is_time ? count_seconds(row) * 1e3 : count_value(row));
+    else
+        out_decimal(out, row->count, 0);
+    out_text(out, separator);
+    out_csv_field(out, is_time ? "msec" : row->unit ? row->unit : "", separator);
+    out_text(out, separator);
+    out_csv_field(out, row->name, separator);
+    if (counts->run_count > 1)
+        out_format(out, "%s%.2f%%", separator, percent_of(row->spread, (double)row->count));
+    double share = row->reason ? 0 : 1 - row->missed_share;
+    out_format(out, "%s%.0f%s%.2f%s", separator, counts->elapsed_s * share * 1e9, separator,
+               100 * share, separator);
+    struct count_metric metric = counts_metric(counts, row);
+    if (metric.unit)
+        out_format(out, "%.3f", metric.value);
+    out_text(out, separator);
+    out_csv_field(out, metric.unit ? metric.unit : row->reason ? row->reason : "", separator);
+    out_char(out, '\n');
+}
+
+/* As in perf, rows for single CPUs take the place of their total. */
+static void write_csv_rows(const struct stat_view *view, double end_s, const struct counts *counts)
+{
+    bool is_per_cpu = false;
+    vec_each(row, &counts->rows)
+        is_per_cpu |= row->cpu != NO_ID;
+    vec_each(row, &counts->rows) {
+        if (is_per_cpu && row->cpu == NO_ID)
+            continue;
+        if (end_s >= 0)
+            out_format(view->out, "%.9f%s", end_s, view->separator);
+        if (is_per_cpu)
+            out_format(view->out, "CPU%u%s", row->cpu, view->separator);
+        write_csv_row(view, counts, row);
+    }
+}
+
+static void write_json_count(struct json *json, const struct counts *counts,
+                             const struct count_row *row)
+{
+    if (row->reason) {
+        json_null(json, "count");
+        json_string(json, "reason", row->reason);
+        return;
+    }
+    json_unsigned(json, "count", row->count);
+    if (row->unit)
+        json_string(json, "unit", row->unit);
+    if (row->scale > 0)
+        json_real(json, "scale", row->scale);
+    if (counts->run_count > 1)
+        json_real(json, "stddev", row->spread);
+    if (row->missed_share > 0)
+        json_real(json, "counted_share", 1 - row->missed_share);
+    if (row->omits_kernel)
+        json_bool(json, "user_only", true);
+    struct count_metric metric = counts_metric(counts, row);
+    if (metric.unit) {
+        json_real(json, "metric", metric.value);
+        json_string(json, "metric_unit", metric.unit);
+    }
+}
+
+static void write_json_events(struct json *json, const struct counts *counts)
+{
+    const struct count_row *rows = counts->rows.items;
+    json_begin_array(json, "events");
+    for (size_t i = 0; i < counts->rows.count;) {
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_string(json, "name", rows[i].name);
+        write_json_count(json, counts, &rows[i++]);
+        if (i < counts->rows.count && rows[i].cpu != NO_ID) {
+            json_begin_array(json, "cpus");
+            for (; i < counts->rows.count && rows[i].cpu != NO_ID; i++) {
+                json_begin_object(json, NULL);
+                json_unsigned(json, "cpu", rows[i].cpu);
+                write_json_count(json, counts, &rows[i]);
+                json_end_object(json);
+            }
+            json_end_array(json);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_json_interval(struct stat_view *view, double end_s, const struct counts *counts)
+{
+    struct json *json = &view->json;
+    if (!view->has_intervals) {
+        *json = (struct json){.out = view->out};
+        json_begin_object(json, NULL);
+        json_begin_array(json, "intervals");
+    }
+    json_break_line(json);
+    json_begin_object(json, NULL);
+    json_real(json, "time_s", end_s);
+    json_real(json, "elapsed_s", counts->elapsed_s);
+    write_json_events(json, counts);
+    json_end_object(json);
+}
+
+static void write_json_totals(struct stat_view *view, const struct counts *counts)
+{
+    struct json *json = &view->json;
+    if (view->has_intervals) {
+        json_end_array(json);
+        json_break_line(json);
+    } else {
+        *json = (struct json){.out = view->out};
+        json_begin_object(json, NULL);
+    }
+    json_real(json, "elapsed_s", counts->elapsed_s);
+    if (counts->run_count > 1) {
+        json_real(json, "elapsed_stddev_s", counts->elapsed_spread_s);
+        json_unsigned(json, "runs", counts->run_count);
+    }
+    if (counts->has_cpu_times) {
+        json_real(json, "user_s", counts->user_s);
+        json_real(json, "system_s", counts->system_s);
+    }
+    write_json_events(json, counts);
+    json_end_object(json);
+    out_char(view->out, '\n');
+}
+
+void stat_view_interval(struct stat_view *view, double end_s, const struct counts *counts)
+{
+    if (view->format == STAT_JSON)
+        write_json_interval(view, end_s, counts);
+    else if (view->format == STAT_CSV)
+        write_csv_rows(view, end_s, counts);
+    else
+        write_text_rows(view->out, end_s, counts, NULL);
+    view->has_intervals = true;
+}
+
+void stat_view_totals(struct stat_view *view, const struct counts *counts)
+{
+    if (view->format == STAT_JSON)
+        write_json_totals(view, counts);
+    else if (view->format == STAT_TEXT)
+        write_text_totals(view->out, counts);
+    else if (!view->has_intervals) /* totals would have a column fewer than the intervals */
+        write_csv_rows(view, NO_TIME, counts);
+}
