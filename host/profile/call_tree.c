@@ -115,8 +115,8 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
                 .total = branch->total,
                 .depth = walk->levels.count,
                 .is_last = level->next == level->branches.count,
-                .is_all_of_parent =
-                    level->branches.count == 1 && branch->total.period == level->parent_period,
+                .is_only = level->branches.count == 1,
+                .is_all_of_parent = branch->total.period == level->parent_period,
             };
             enter(walk, branch);
             return true;

@@ -49,8 +49,8 @@ struct tree_walk {
 struct tree_step {
     const struct frame *frame;
     struct total total;
-    size_t depth; /* 1 next to the row */
-    bool is_last; /* among its siblings */
+    size_t depth;          /* 1 next to the row */
+    bool is_last, is_only; /* among the branches shown beside it */
     bool is_all_of_parent;
 };
 

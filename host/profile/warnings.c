@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* Below these shares of the samples, a flaw changes no conclusion. */
-static const double NOTABLE_UNNAMED = 0.01;
+static const double NOTABLE_SHARE = 0.01;
 static const double NOTABLE_BROKEN = 0.05;
 enum {
     MAX_OBJECT_WARNINGS = 3
@@ -25,10 +25,12 @@ static void warn_of_losses(const struct profile *profile)
     if (!profile->lost)
         return;
     uint64_t produced = profile->lost + profile->quality.samples + profile->filtered_out;
-    notice_warning("%" PRIu64 " of %" PRIu64
-                   " samples (%.1f%%) were lost, so shares may be skewed; "
-                   "record with a longer period or a larger buffer",
-                   profile->lost, produced, percent_of(profile->lost, produced));
+    bool is_notable = (double)profile->lost > NOTABLE_SHARE * (double)produced;
+    notice_warning("%" PRIu64 " of %" PRIu64 " samples (%.2f%%) were lost%s", profile->lost,
+                   produced, percent_of(profile->lost, produced),
+                   is_notable
+                       ? ", so shares may be skewed; record with a longer period or a larger buffer"
+                       : "");
 }
 
 static void warn_of_broken_stacks(const struct profile *profile)
@@ -68,7 +70,7 @@ static void warn_of_missing_names(const struct profile *profile)
         size_t worst = 0;
         for (size_t i = 1; i < profile->objects.count; i++)
             worst = unnamed[i] > unnamed[worst] ? i : worst;
-        if ((double)unnamed[worst] <= NOTABLE_UNNAMED * (double)profile->quality.samples)
+        if ((double)unnamed[worst] <= NOTABLE_SHARE * (double)profile->quality.samples)
             break;
         warn_of_object(profile, &profile->objects.items[worst], unnamed[worst]);
         unnamed[worst] = 0;

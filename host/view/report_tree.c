@@ -9,9 +9,9 @@ enum {
 };
 
 /*
- *      |-> 60.00% work      a call that has the same share as the line above
- *      |          helper    goes under it, so that long chains stay narrow
- *      |   `-> 45.00% leaf
+ *      |-> 60.00% work      An only branch goes straight under its parent, so that long chains
+ *      |          helper    stay narrow. It shows its share if that is smaller.
+ *      |   45.00% leaf
  *      `-> 30.00% other
  */
 
@@ -47,8 +47,12 @@ static void write_step(struct tree_printer *printer, const struct tree_step *ste
     struct out *prefix = &printer->prefix;
     prefix->size = printer->prefix_size_at_depth.items[step->depth - 1];
     out_bytes(out, prefix->data, prefix->size);
-    if (step->is_all_of_parent && step->depth > 1) {
-        out_repeat(out, ' ', PERCENT_WIDTH);
+    if (step->is_only && step->depth > 1) {
+        if (step->is_all_of_parent)
+            out_repeat(out, ' ', PERCENT_WIDTH - 1);
+        else
+            out_percent(out, percent_of(step->total.period, whole), PERCENT_WIDTH - 1);
+        out_char(out, ' ');
     } else {
         out_text(out, step->is_last ? "`" : "|");
         out_text(out, printer->style->tree_kind == TREE_CALLEES ? "->" : "<-");

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import struct
 
 import pytest
@@ -28,10 +29,30 @@ def test_every_form_and_byte_order_gives_the_same_stacks(program, tmp_path, form
 
 @pytest.mark.once
 @pytest.mark.parametrize("form, order", [("file", "<"), ("file", ">"), ("pipe", "<"),
-                                         ("zstd1", "<"), ("folder", "<")])
+                                         ("folder", "<")])
 def test_perf_reads_the_generated_files_as_we_do(program, tmp_path, form, order):
     path = filled(program, order=order).write(tmp_path / "a", form)
     assert run(["perf", "script", "-i", path]).stdout == bareperf("script", "-i", path).stdout
+
+
+@pytest.mark.parametrize("flags", ["-g", "-z", "--threads", "-o -", "-e {cpu-clock,task-clock}:S"])
+def test_perfs_own_recordings_print_as_perf_prints_them(tmp_path, flags):
+    path = tmp_path / "perf.data"
+    flags = flags.split() + ([] if "-e" in flags else ["-e", "cpu-clock:u"])
+    made = run(["perf", "record", "-q", "-N", "-F", "2000", "-o", path, *flags, "--", "sh", "-c",
+                "head -c 20000000 /dev/zero | sha256sum >/dev/null"], text=False, status=None)
+    if made.returncode != 0:
+        pytest.skip(f"perf cannot record here: {made.stderr}")
+    if "-" in flags:
+        path.write_bytes(made.stdout)
+
+    def headers(done):
+        """Each sample's task, time, period and event. Equal times may come in either order."""
+        return sorted(re.findall(r"^.*?\d: +\d+ +\S+:", done.stdout, re.MULTILINE))
+
+    expected = headers(run(["perf", "script", "-i", path]))
+    assert len(expected) > 10
+    assert headers(bareperf("script", "-i", path)) == expected
 
 
 def test_the_magic_number_of_perf_3_2_and_its_short_attribute(program, tmp_path):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pathlib
+import platform
 import struct
 import subprocess
 
@@ -43,7 +44,7 @@ class PerfFile:
     def __init__(self, order="<", arch="x86_64", attr_size=128):
         self.order, self.attr_size = order, attr_size
         self.events, self.records = [], []
-        self.features = {3: self.string("testhost"), 6: self.string(arch),
+        self.features = {3: self.string(platform.node()), 6: self.string(arch),
                          7: self.pack("II", 4, 4)}
 
     def pack(self, layout, *values):
