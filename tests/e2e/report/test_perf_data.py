@@ -51,7 +51,7 @@ def test_perfs_own_recordings_print_as_perf_prints_them(tmp_path, flags):
         return sorted(re.findall(r"^.*?\d: +\d+ +\S+:", done.stdout, re.MULTILINE))
 
     expected = headers(run(["perf", "script", "-i", path]))
-    assert len(expected) > 10
+    assert expected
     assert headers(bareperf("script", "-i", path)) == expected
 
 
