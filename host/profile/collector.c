@@ -333,7 +333,5 @@ void collector_free(struct collector *collector)
 
 struct error *collector_read_slice(struct collector *collector, size_t slice)
 {
-    if (collector->unwinder)
-        unwinder_forget_stacks(collector->unwinder);
     return recording_read_slice(collector->source->recording, slice, &collector->sink);
 }

@@ -1,5 +1,6 @@
 #include "symbol/binary.h"
 
+#include "base/sort.h"
 #include "symbol/compressed_section.h"
 #include "symbol/elf_symbols.h"
 #include "symbol/file_search.h"
@@ -62,7 +63,7 @@ static bool load_symbols(struct binary *binary, symbol_table *table, enum symbol
     if (exported &&
         (holder != binary->file || elf_file_section(holder, ".symtab")->size < exported->size))
         elf_symbols_add(table, binary->file, SHT_DYNSYM, wanted);
-    symbol_table_sort(table);
+    vec_sort_by(table, start);
     return is_full;
 }
 

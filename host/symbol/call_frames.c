@@ -1,5 +1,6 @@
 #include "symbol/call_frames.h"
 
+#include "base/sort.h"
 #include "symbol/compressed_section.h"
 
 #include <dwarf.h>
@@ -119,14 +120,6 @@ static bool read_fde(const struct call_frames *frames, struct cursor *section,
     return !fde.overran;
 }
 
-static int by_address(const void *left, const void *right)
-{
-    const struct frame_start *one = left;
-    const struct frame_start *other = right;
-    return one->address != other->address ? COMPARE(one->address, other->address)
-                                          : COMPARE(one->offset, other->offset);
-}
-
 static void list_starts(struct call_frames *frames)
 {
     struct cursor section = elf_file_cursor(frames->file, frames->bytes);
@@ -137,7 +130,7 @@ static void list_starts(struct call_frames *frames)
         if (read_fde(frames, &section, &entry) && entry.start && entry.end > entry.start)
             vec_push(&frames->starts, (struct frame_start){entry.start, offset});
     }
-    vec_sort(&frames->starts, by_address);
+    vec_sort_by(&frames->starts, address);
 }
 
 static bool use_linker_index(struct call_frames *frames)

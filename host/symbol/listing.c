@@ -1,6 +1,7 @@
 #include "symbol/listing.h"
 
 #include "base/decompress.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "read/text/lines.h"
 
@@ -13,13 +14,6 @@ enum {
     LAST_REACH = 4096,
     MAX_JIT_OVERLAPS = 4096,
 };
-
-static char *skip_blanks(char *at)
-{
-    while (*at == ' ' || *at == '\t')
-        at++;
-    return at;
-}
 
 static bool ends_word(char character)
 {
@@ -157,7 +151,7 @@ struct listing *listing_parse(char *text, size_t size, enum listing_kind kind, e
             add_nm_line(listing, skip_blanks(line), arch);
         line = next;
     }
-    symbol_table_sort(&listing->symbols);
+    vec_sort_by(&listing->symbols, start);
     bound_last_symbols(&listing->symbols);
     return listing;
 }
@@ -179,9 +173,15 @@ struct error *listing_read(const char *path, enum listing_kind kind, enum arch a
     struct error *error = decompress_input(path, &input);
     if (!error && input.size >= SELFMAG && memcmp(input.data, ELFMAG, SELFMAG) == 0)
         error = error_new("%s: an ELF file, not a listing of symbols; give it with --elf", path);
-    struct out text = {0};
     if (!error)
-        out_bytes(&text, input.data, input.size);
+        error = error_within(text_input_to_utf8(&input), "%s", path);
+    struct out text = {0};
+    struct lines lines = lines_over(input);
+    for (const char *line; !error && (line = lines_next(&lines));) {
+        out_text(&text, line);
+        out_char(&text, '\n');
+    }
+    lines_free(&lines);
     input_close(&input);
     TRY(error);
 

@@ -4,43 +4,9 @@
 #include "symbol/symbolizer.h"
 
 enum {
-    RADIX_BITS = 11,
-    RADIX = 1 << RADIX_BITS,
     /* How many earlier symbols may lie inside the one that covers an address. */
     MAX_NESTED = 64,
 };
-
-/* A radix sort, since qsort() would take most of the time spent on a large program. */
-void symbol_table_sort(symbol_table *table)
-{
-    uint64_t varying = 0;
-    bool is_sorted = true;
-    for (size_t i = 1; i < table->count; i++) {
-        varying |= table->items[i].start ^ table->items[0].start;
-        is_sorted &= table->items[i].start >= table->items[i - 1].start;
-    }
-    if (is_sorted)
-        return;
-
-    struct symbol *from = table->items;
-    struct symbol *to = mem_resize(NULL, table->count, sizeof *to);
-    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += RADIX_BITS) {
-        shift += (unsigned)__builtin_ctzll(varying >> shift);
-        size_t next[RADIX + 1] = {0};
-        for (size_t i = 0; i < table->count; i++)
-            next[(from[i].start >> shift) % RADIX + 1]++;
-        for (size_t digit = 1; digit < RADIX; digit++)
-            next[digit] += next[digit - 1];
-        for (size_t i = 0; i < table->count; i++)
-            to[next[(from[i].start >> shift) % RADIX]++] = from[i];
-        struct symbol *sorted = to;
-        to = from;
-        from = sorted;
-    }
-    free(to);
-    table->items = from;
-    table->capacity = table->count;
-}
 
 /* Higher is better: few leading underscores, then length. perf compares demangled names. */
 static int64_t name_merit(const char *name)

@@ -24,6 +24,7 @@ struct symbol {
     bool is_thumb;
 };
 
+/* Look-ups need it sorted by `start`. */
 typedef VEC(struct symbol) symbol_table;
 
 /* For sorted structs that begin with a 64-bit address: how many are at or below `address`. */
@@ -43,8 +44,6 @@ static inline size_t address_rank(const void *items, size_t count, size_t size, 
 #define vec_rank(vec, address)                                                                     \
     address_rank((vec)->items, (vec)->count, sizeof *(vec)->items, address)
 
-/* Call once, after the last symbol is added. Those of one address keep their order. */
-void symbol_table_sort(symbol_table *table);
 /* The symbol that covers an address, or NULL. Among aliases, the one that perf would choose. */
 const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address);
 uint64_t symbol_table_end_of(const symbol_table *table, const struct symbol *symbol);

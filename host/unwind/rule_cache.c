@@ -11,7 +11,9 @@ void rule_cache_init(struct rule_cache *cache, const struct recording *recording
                      struct symbolizer *symbolizer)
 {
     *cache = (struct rule_cache){.recording = recording, .symbolizer = symbolizer};
-    cache->recent = mem_array(struct cached_rule, RECENT_RULES);
+    /* Written now, since a page that is first read and then written faults twice. */
+    cache->recent = mem_resize(NULL, RECENT_RULES, sizeof *cache->recent);
+    memset(cache->recent, 0, RECENT_RULES * sizeof *cache->recent);
 }
 
 void rule_cache_free(struct rule_cache *cache)
@@ -130,24 +132,33 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
     uint8_t count = 0;
     uint8_t essential_count = 0;
     uint64_t lost = 0;
-    for (int is_essential = 1; is_essential >= 0; is_essential--) {
-        essential_count = count;
-        for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
-            struct location location = row.registers[number];
-            location.target = number;
-            if (location.kind == LOCATION_UNDEFINED)
-                lost |= register_bit(number);
-            else if (location.kind && (int)(site->abi->essential >> number & 1) == is_essential)
-                saved[count++] = location;
+    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+        struct location *location = &row.registers[number];
+        if (location->kind == LOCATION_UNDEFINED)
+            lost |= register_bit(number);
+        if (location->kind == LOCATION_UNDEFINED || location->kind == LOCATION_UNCHANGED)
+            continue;
+        location->target = number;
+        saved[count++] = *location;
+        if (site->abi->essential & register_bit(number)) {
+            saved[count - 1] = saved[essential_count];
+            saved[essential_count++] = *location;
         }
     }
 
     struct rule *rule = arena_alloc(&cache->arena, sizeof *rule + count * sizeof *saved);
-    *rule = (struct rule){row.cfa,       row.return_address,
-                          (uint8_t)kind, row.is_signal_frame,
-                          row.is_signed, essential_count,
-                          count,         lost,
-                          *site,         object};
+    *rule = (struct rule){
+        .site = *site,
+        .object = object,
+        .kind = (uint8_t)kind,
+        .is_signal_frame = row.is_signal_frame,
+        .is_signed = row.is_signed,
+        .essential_count = essential_count,
+        .saved_count = count,
+        .lost = lost,
+        .cfa = row.cfa,
+        .return_address = row.return_address,
+    };
     memcpy(rule->saved, saved, count * sizeof *saved);
     return rule;
 }

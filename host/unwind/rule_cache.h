@@ -13,14 +13,15 @@ enum rule_kind {
     RULE_PLANTED,  /* no call leads here: a scheduler put it under a new task */
 };
 
+/* What a step reads lies together, at the end. */
 struct rule {
-    struct location cfa, return_address;
+    struct code_site site; /* its binary may be NULL */
+    uint32_t object;
     uint8_t kind;
-    bool is_signal_frame, is_signed;
+    bool is_signal_frame : 1, is_signed : 1;
     uint8_t essential_count, saved_count; /* the essential registers come first */
     uint64_t lost;                        /* the registers that the caller's frame does not have */
-    struct code_site site;                /* its binary may be NULL */
-    uint32_t object;
+    struct location cfa, return_address;
     struct location saved[];
 };
 
@@ -32,7 +33,7 @@ struct cached_rule {
 };
 
 enum {
-    RECENT_RULES = 1 << 13
+    RECENT_RULES = 1 << 12
 };
 
 struct rule_cache {

@@ -8,6 +8,8 @@ enum {
     MAX_INTERRUPTIONS = 32,
     /* How far into a function its prologue may reach. */
     PROLOGUE_BYTES = 16,
+    PREFETCH_BYTES = 1024,
+    CACHE_LINE_BYTES = 64,
 };
 
 /* Cortex-M: ARMv7-M and ARMv8-M architecture manuals, "Exception return behavior". */
@@ -47,11 +49,6 @@ void unwinder_free(struct unwinder *unwinder)
     if (unwinder)
         rule_cache_free(&unwinder->cache);
     free(unwinder);
-}
-
-void unwinder_forget_stacks(struct unwinder *unwinder)
-{
-    unwinder->length = 0;
 }
 
 static struct walk start_walk(const struct unwinder *unwinder, const struct sample *sample)
@@ -189,11 +186,27 @@ static uint64_t marker_of(enum cpu_mode mode)
     return mode == MODE_USER ? CHAIN_USER : CHAIN_KERNEL;
 }
 
+/*
+ * Each frame's place depends on the frame before, so without this every one would wait for memory.
+ * Returns the offset that has been fetched up to.
+ */
+static size_t prefetch_stack(const struct walk *walk, size_t fetched)
+{
+    const struct stack_slice *stack = &walk->stacks[0];
+    uint64_t reached = walk->value[walk->abi->sp] - stack->address;
+    size_t end = (size_t)MIN(reached + PREFETCH_BYTES, stack->bytes.size);
+    for (fetched = (size_t)MAX(fetched, MIN(reached, end)); fetched < end;
+         fetched += CACHE_LINE_BYTES)
+        __builtin_prefetch(stack->bytes.data + fetched);
+    return fetched;
+}
+
 /* Adds the callers of the frame at walk->pc to the chain. */
 static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
                                struct walk *walk, bool tracks_all)
 {
     const struct registers *registers = sample->registers;
+    size_t fetched = prefetch_stack(walk, 0);
     const struct rule *rule = rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, false);
     for (unsigned interruptions = 0; unwinder->length + 2 <= MAX_CHAIN_LENGTH;) {
         if (rule->kind == RULE_ROOT)
@@ -201,6 +214,8 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         walk->missed_address = 0;
         if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
             return judge_end(unwinder, sample, walk, rule);
+
+        fetched = prefetch_stack(walk, fetched);
 
         bool was_interrupted = rule->is_signal_frame;
         if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {

@@ -11,9 +11,6 @@ NEVER_NULL struct unwinder *unwinder_new(const struct recording *recording,
                                          struct symbolizer *symbolizer);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Forgets earlier stacks, so that a slice's result does not depend on which slices came before. */
-void unwinder_forget_stacks(struct unwinder *unwinder);
-
 /*
  * For a sample with registers: sets its chain, chain_length and stack_end, and keeps any kernel
  * part of the old chain. A sample that has a frame-pointer chain only regains its leaf's caller.
