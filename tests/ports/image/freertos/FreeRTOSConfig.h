@@ -1,0 +1,14 @@
+/* An application's configuration, with two trace macros of its own. */
+#ifndef FREERTOS_CONFIG_H
+#define FREERTOS_CONFIG_H
+
+#define configCPU_CLOCK_HZ 25000000U
+#define configTICK_RATE_HZ 1000U
+
+extern unsigned own_allocations, own_entries;
+#define BAREPERF_ALSO_traceMALLOC(block, size) own_allocations++
+#define BAREPERF_ALSO_traceISR_ENTER() own_entries++
+
+#include "bareperf_freertos.h"
+
+#endif

@@ -1,0 +1,49 @@
+/* A stand-in for the names of LiteOS-M that the port uses. The build makes each of the kernel's
+ * headers a line that includes this one. */
+#ifndef STANDIN_LITEOS_M_H
+#define STANDIN_LITEOS_M_H
+
+#include "los_perf.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+#define LOSCFG_BASE_CORE_TICK_PER_SECOND 1000U
+#define LOSCFG_USE_SYSTEM_DEFINED_INTERRUPT 1
+#define OS_SYS_VECTOR_CNT 16U
+#define PRINTK printf
+
+typedef struct {
+    UINT32 taskID;
+    const CHAR *taskName;
+    UINT32 topOfStack;
+    UINT32 stackSize;
+} LosTaskCB;
+
+extern struct running_tasks {
+    LosTaskCB *runTask;
+    LosTaskCB *newTask;
+} g_losTask;
+extern LosTaskCB *g_taskCBArray;
+extern UINT32 g_taskMaxNum, g_idleTaskID, g_sysClock;
+
+UINT32 LOS_TaskDelay(UINT32 ticks);
+UINT32 LOS_MS2Tick(UINT32 ms);
+UINT64 LOS_TickCountGet(void);
+UINT64 LOS_SysCycleGet(void);
+
+typedef void (*HWI_PROC_FUNC)(void);
+UINT32 LOS_IntLock(void);
+void LOS_IntRestore(UINT32 saved);
+UINT32 LOS_HwiCurIrqNum(void);
+UINT32 LOS_HwiCreate(UINT32 irq, UINT16 priority, UINT16 mode, HWI_PROC_FUNC handler, void *param);
+void *ArchGetHwiFrom(void);
+
+#define CMD_TYPE_EX 2
+#define XARGS 0xFFFFFFFFU
+typedef UINT32 (*CmdCallBackFunc)(UINT32 argc, const CHAR **argv);
+UINT32 OsShellInit(void);
+UINT32 osCmdReg(int type, const CHAR *name, UINT32 arguments, CmdCallBackFunc function);
+INT32 UartGetc(void);
+
+#endif

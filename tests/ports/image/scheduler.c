@@ -1,0 +1,143 @@
+#include "scheduler.h"
+
+#include "board.h"
+#include "system.h"
+
+#define CONSOLE_THREAD 1U
+#define STACK_WORDS 1024U
+#define HEAP_SIZE (1U << 20)
+
+static struct thread {
+    void *context;
+    uint32_t wakes_at;
+    _Alignas(8) uint32_t stack[STACK_WORDS];
+} threads[MAX_THREADS];
+
+static uint32_t thread_count;
+static uint32_t running = MAX_THREADS; /* main() is no thread */
+static uint32_t last_peer;
+static volatile uint32_t now, switches, interrupts;
+static volatile bool locked;
+
+static bool is_ready(uint32_t thread)
+{
+    return thread < thread_count && threads[thread].wakes_at <= now;
+}
+
+static uint32_t pick(void)
+{
+    if (is_ready(CONSOLE_THREAD)) {
+        return CONSOLE_THREAD;
+    }
+    for (uint32_t step = 1; step <= MAX_THREADS; step++) {
+        uint32_t peer = (last_peer + step) % MAX_THREADS;
+
+        if (peer > CONSOLE_THREAD && is_ready(peer)) {
+            return last_peer = peer;
+        }
+    }
+    return IDLE_THREAD;
+}
+
+static void *choose(void *context)
+{
+    uint32_t next = pick();
+
+    if (running < MAX_THREADS) {
+        threads[running].context = context;
+    }
+    switches += next != running;
+    face_switch(next);
+    running = next;
+    return threads[next].context;
+}
+
+static void on_tick(void)
+{
+    board_timer_start(BOARD_IRQ_TICK, BOARD_CLOCK_HZ / TICK_HZ);
+    now++;
+    interrupts++;
+    face_interrupt(true);
+    board_request_switch();
+}
+
+static void on_interrupt(void)
+{
+    interrupts++;
+    face_interrupt(false);
+}
+
+/* It does not sleep: QEMU's timers lose periods when it skips over a sleep. */
+static void idle_task(void)
+{
+    for (;;) {
+    }
+}
+
+void system_spawn(const char *name, void (*entry)(void))
+{
+    struct thread *thread = &threads[thread_count];
+
+    thread->context = board_new_context(thread->stack + STACK_WORDS, entry);
+    face_created(thread_count, name, thread->stack, STACK_WORDS);
+    thread_count++;
+}
+
+void system_run(void (*console)(void))
+{
+    system_spawn("idle", idle_task);
+    system_spawn("console", console);
+    board_irq_attach(BOARD_IRQ_TICK, on_tick);
+    board_irq_attach(BOARD_IRQ_SOFTWARE, on_interrupt);
+    board_on_switch(choose);
+    board_timer_start(BOARD_IRQ_TICK, BOARD_CLOCK_HZ / TICK_HZ);
+    for (;;) {
+    }
+}
+
+void system_sleep_ms(uint32_t ms)
+{
+    threads[running].wakes_at = now + (ms > 0 ? ms : 1);
+    board_request_switch();
+}
+
+void system_allocate(size_t size)
+{
+    static char block;
+
+    face_allocated(size <= HEAP_SIZE ? &block : NULL, size);
+}
+
+void system_lock(void)
+{
+    face_lock(locked);
+    while (__atomic_exchange_n(&locked, true, __ATOMIC_ACQUIRE)) {
+        system_sleep_ms(1);
+    }
+}
+
+void system_unlock(void)
+{
+    locked = false;
+}
+
+void system_wait_in_vain(void)
+{
+    face_queue_wait();
+    system_sleep_ms(2);
+}
+
+void system_interrupt(void)
+{
+    board_irq_raise();
+}
+
+uint32_t system_switches(void)
+{
+    return switches;
+}
+
+uint32_t system_interrupts(void)
+{
+    return interrupts;
+}
