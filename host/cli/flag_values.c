@@ -124,3 +124,12 @@ struct error *flag_choice(const char *value, const char *const *choices, size_t 
     out_abandon(&listed);
     return error;
 }
+
+struct error *flag_is_json(void *target, const char *value)
+{
+    static const char *const formats[] = {"text", "json"};
+    size_t index;
+    TRY(flag_choice(value, formats, COUNT_OF(formats), &index));
+    *(bool *)target = index == 1;
+    return NULL;
+}

@@ -22,6 +22,7 @@ struct flag {
 flag_setter flag_true, flag_false; /* bool */
 flag_setter flag_count;            /* unsigned: how often it was given */
 flag_setter flag_ignored;          /* for a habit of perf's that changes nothing here */
+flag_setter flag_is_json;          /* bool, from "text" or "json" */
 flag_setter flag_text;             /* const char * */
 flag_setter flag_each_text;        /* text_list: one for each time that it is given */
 flag_setter flag_names;            /* text_list: also splits at commas outside <> and () */

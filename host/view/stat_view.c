@@ -1,6 +1,6 @@
 #include "view/stat_view.h"
 
-#include "base/text.h"
+#include "view/footnotes.h"
 
 enum {
     VALUE_WIDTH = 16,
@@ -41,17 +41,6 @@ static void write_text_metric(struct out *out, struct count_metric metric)
     out_format(out, "  %8.3f %s%s", metric.value, prefixes[prefix], metric.unit);
 }
 
-/* The number of the row's footnote, which rows with the same reason share. */
-static size_t footnote_of(text_list *reasons, const struct count_row *row)
-{
-    for (size_t i = 0; i < reasons->count; i++) {
-        if (text_equals(reasons->items[i], row->reason))
-            return i + 1;
-    }
-    vec_push(reasons, row->reason);
-    return reasons->count;
-}
-
 static void write_text_row(struct out *out, const struct counts *counts,
                            const struct count_row *row, size_t name_width)
 {
@@ -74,7 +63,7 @@ static void write_text_row(struct out *out, const struct counts *counts,
 }
 
 static void write_text_rows(struct out *out, double end_s, const struct counts *counts,
-                            text_list *reasons)
+                            struct footnotes *reasons)
 {
     size_t name_width = strlen("  CPU999");
     vec_each(row, &counts->rows)
@@ -86,14 +75,14 @@ static void write_text_rows(struct out *out, double end_s, const struct counts *
             out_format(out, "%10.3f s", end_s);
         write_text_row(out, counts, row, name_width);
         if (row->reason && reasons)
-            out_format(out, "  [%zu]", footnote_of(reasons, row));
+            out_format(out, "  [%zu]", footnote_number(reasons, row->reason));
         out_char(out, '\n');
     }
 }
 
 static void write_text_totals(struct out *out, const struct counts *counts)
 {
-    text_list reasons = {0};
+    struct footnotes reasons = {0};
     out_char(out, '\n');
     write_text_rows(out, NO_TIME, counts, &reasons);
     out_format(out, "\n%*.6f s  elapsed", VALUE_WIDTH, counts->elapsed_s);
@@ -103,13 +92,8 @@ static void write_text_totals(struct out *out, const struct counts *counts)
     if (counts->has_cpu_times)
         out_format(out, "\n%*.6f s  user\n%*.6f s  system", VALUE_WIDTH, counts->user_s,
                    VALUE_WIDTH, counts->system_s);
-    out_text(out, reasons.count ? "\n\n" : "\n");
-    for (size_t i = 0; i < reasons.count; i++) {
-        out_format(out, "[%zu] ", i + 1);
-        out_inert(out, reasons.items[i]);
-        out_char(out, '\n');
-    }
-    vec_free(&reasons);
+    out_char(out, '\n');
+    footnotes_finish(&reasons, out);
 }
 
 static void write_csv_row(const struct stat_view *view, const struct counts *counts,

@@ -19,15 +19,6 @@ struct report {
     const char *output_path;
 };
 
-static struct error *flag_format(void *target, const char *value)
-{
-    static const char *const formats[] = {"text", "json"};
-    size_t format;
-    TRY(flag_choice(value, formats, COUNT_OF(formats), &format));
-    *(bool *)target = format == 1;
-    return NULL;
-}
-
 static struct error *flag_callers(void *target, const char *value)
 {
     (void)value;
@@ -84,7 +75,7 @@ static struct error *parse(struct report *report, char **words)
          "none; the least percentage of a branch (0.5); or perf's orders, caller and callee"},
         {0, "percent-limit", "N", flag_real, &style->least_row_percent, "leave out rows under N%"},
         {0, "rows", "N", flag_number, &style->most_rows, "at most N rows for each event"},
-        {0, "format", "text|json", flag_format, &report->is_json, "the kind of output (text)"},
+        {0, "format", "text|json", flag_is_json, &report->is_json, "the kind of output (text)"},
         {0, "stdio", NULL, flag_true, &report->is_plain, "print, even on a terminal"},
         {'o', "output", "FILE", flag_text, &report->output_path, "write to a file"},
         {'n', "show-nr-samples", NULL, flag_ignored, NULL, NULL},

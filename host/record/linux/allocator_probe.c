@@ -37,6 +37,16 @@ static int open_definitions(const char *root)
     return file;
 }
 
+struct error *allocator_probe_check(const char *root)
+{
+    int definitions = open_definitions(root);
+    if (definitions < 0)
+        return errno == ENOENT ? error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)")
+                               : error_errno("a probe on malloc needs root");
+    close(definitions);
+    return NULL;
+}
+
 /* Closes the file. */
 static void probe_file(struct placer *placer, int file)
 {
@@ -107,8 +117,7 @@ struct error *allocator_probe_place(struct linux_event *event, const struct scop
     TRY(tracefs_root(&root));
     struct placer placer = {.sink.take = probe_map, .definitions = open_definitions(root)};
     if (placer.definitions < 0)
-        return errno == ENOENT ? error_new("this kernel has no uprobes (CONFIG_UPROBE_EVENTS)")
-                               : error_errno("a probe on malloc needs root");
+        return error_errno("cannot place a probe on malloc");
     remove_orphans(root, placer.definitions);
     char *tracepoint = mem_format(SUBSYSTEM "/" NAME_PREFIX "%d_%u", getpid(), serial++);
     placer.tracepoint = tracepoint;

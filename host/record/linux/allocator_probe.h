@@ -8,6 +8,8 @@
 #include "record/linux/event.h"
 #include "record/linux/scope.h"
 
+/* Whether this user may place probes, given the path of tracefs. */
+struct error *allocator_probe_check(const char *root);
 /* Finds the scope's allocators, and sets the event's tracepoint. Does nothing a second time. */
 struct error *allocator_probe_place(struct linux_event *event, const struct scope *scope);
 /* Once the event is closed. */

@@ -163,6 +163,8 @@ static struct error *open_one(descriptor_list *descriptors, struct linux_event *
             attr.type = event->parts.items[place.part].type;
             attr.config = event->parts.items[place.part].config;
         }
+        /* Newer kernels refuse an ordinary user any call chain that does not say this too. */
+        attr.exclude_callchain_kernel |= attr.exclude_kernel;
         if (event->staggers_period && !attr.freq)
             attr.sample_period = staggered(attr.sample_period, place.cpu);
         place.file = perf_event_open(&attr, (int)place.tid, (int)place.cpu, group);

@@ -1,5 +1,6 @@
 #include "record/linux/event_names.h"
 
+#include "record/linux/allocator_probe.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/tracefs.h"
 
@@ -74,7 +75,8 @@ static struct error *watch_allocator(struct linux_event *event)
 {
     const char *root;
     event->is_allocator = true;
-    return error_within(tracefs_root(&root), "a probe on malloc is a tracepoint");
+    TRY(tracefs_root(&root));
+    return allocator_probe_check(root);
 }
 
 #define HARDWARE(id) FAMILY_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id

@@ -129,20 +129,13 @@ static struct error *parse_name(struct parser *parser, const char *text, const c
     return NULL;
 }
 
-static const char *with_colon(struct parser *parser, const char *tracepoint)
-{
-    char *name = arena_string(&parser->texts, tracepoint);
-    name[strcspn(name, "/")] = ':';
-    return name;
-}
-
 static struct error *unknown_tracepoint(struct parser *parser, const char *root, const char *text)
 {
     text_list all = {0};
     tracefs_match(root, "*", "*", &all, &parser->texts);
     struct suggestion meant = {.typed = text};
     vec_each(tracepoint, &all)
-        suggestion_offer(&meant, with_colon(parser, *tracepoint));
+        suggestion_offer(&meant, tracepoint_name(*tracepoint, &parser->texts));
     vec_free(&all);
     if (meant.best)
         return error_usage("unknown tracepoint '%s'; did you mean '%s'?", text, meant.best);
@@ -163,7 +156,8 @@ static struct error *parse_tracepoints(struct parser *parser, const char *text,
     if (!found.count)
         return unknown_tracepoint(parser, root, text);
     vec_each(tracepoint, &found) {
-        const char *name = strpbrk(text, "*?[") ? with_colon(parser, *tracepoint) : text;
+        const char *name =
+            strpbrk(text, "*?[") ? tracepoint_name(*tracepoint, &parser->texts) : text;
         struct linux_event *event = add_event(parser, name, PERF_TYPE_TRACEPOINT);
         uint64_t id;
         event_set_problem(event, tracefs_id(root, *tracepoint, &id));

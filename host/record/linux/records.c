@@ -35,7 +35,8 @@ void record_send_sample(struct out *record, const struct made_sample *sample,
     out_u32(record, 0);
     out_u64(record, sample->period);
     size_t length = MIN(sample->chain_length, (MAX_RECORD_SIZE - record->size) / 8 - 1);
-    out_u64(record, length);
+    if (sample->has_chain)
+        out_u64(record, length);
     out_bytes(record, sample->chain, length * sizeof *sample->chain);
     record_send(record, NULL, sink);
 }

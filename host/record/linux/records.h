@@ -104,11 +104,12 @@ static inline uint64_t made_event_id(size_t event)
     return 1ULL << 62 | event;
 }
 
-/* A sample that the kernel did not write. Its event has `sample_type` MADE_SAMPLE_FIELDS. */
-#define MADE_SAMPLE_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN)
+/* A sample that the kernel did not write. Its event has these fields, and perhaps a chain. */
+#define MADE_SAMPLE_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_PERIOD)
 struct made_sample {
     struct record_origin origin;
     uint64_t ip, period;
+    bool has_chain; /* PERF_SAMPLE_CALLCHAIN */
     const uint64_t *chain;
     size_t chain_length;
 };

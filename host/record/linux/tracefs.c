@@ -67,6 +67,13 @@ void tracefs_match(const char *root, const char *subsystems, const char *names, 
     vec_free(&folders);
 }
 
+const char *tracepoint_name(const char *tracepoint, struct arena *texts)
+{
+    char *name = arena_string(texts, tracepoint);
+    name[strcspn(name, "/")] = ':';
+    return name;
+}
+
 struct error *tracefs_id(const char *root, const char *tracepoint, uint64_t *id)
 {
     int64_t number = kernel_number(-1, "%s/events/%s/id", root, tracepoint);

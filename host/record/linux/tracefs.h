@@ -14,6 +14,8 @@ struct error *tracefs_root(const char **root);
 /* Appends each "subsystem/name" that matches the two shell patterns. */
 void tracefs_match(const char *root, const char *subsystems, const char *names, text_list *found,
                    struct arena *texts);
+/* A "subsystem/name" as users write it, with a colon. */
+NEVER_NULL const char *tracepoint_name(const char *tracepoint, struct arena *texts);
 /* What attr.config takes for a "subsystem/name". */
 struct error *tracefs_id(const char *root, const char *tracepoint, uint64_t *id);
 

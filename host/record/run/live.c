@@ -222,7 +222,7 @@ static struct bytes copy_stack(struct live *live, uint32_t tid, uint64_t address
     return (struct bytes){live->stack_copy, (size_t)MAX(size, 0)};
 }
 
-void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values, bool wants_chain,
+void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values,
                       struct made_sample *made)
 {
     struct registers registers = {0};
@@ -233,7 +233,7 @@ void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values, 
                                &registers, &stack_pointer))
         return;
     made->ip = registers.pc;
-    if (!wants_chain)
+    if (!made->has_chain)
         return;
     registers.mode = MODE_USER;
     struct sample sample = {

@@ -31,10 +31,10 @@ struct recording *live_recording(struct live *live);
 uint32_t live_event(const struct live *live, uint64_t id);
 
 /*
- * For a task that is not running: sets the sample's ip and, if asked, a chain that lasts until the
- * next record. `values` has one for each register of `mask`, in perf's numbering.
+ * For a task that is not running: sets the sample's ip and, if it `has_chain`, a chain that lasts
+ * until the next record. `values` has one for each register of `mask`, in perf's numbering.
  */
-void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values, bool wants_chain,
+void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values,
                       struct made_sample *sample);
 
 #endif

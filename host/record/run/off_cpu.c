@@ -38,7 +38,7 @@ void off_cpu_add_event(event_list *events, bool may_sample)
 void off_cpu_describe(struct written_event *written, size_t event)
 {
     written->attr.config = PERF_COUNT_SW_BPF_OUTPUT; /* as in perf's own files */
-    written->attr.sample_type = MADE_SAMPLE_FIELDS;
+    written->attr.sample_type = MADE_SAMPLE_FIELDS | PERF_SAMPLE_CALLCHAIN;
     if (written->ids.items[0] != made_event_id(event))
         vec_push(&written->ids, made_event_id(event));
 }
@@ -81,6 +81,7 @@ static void end_wait(struct off_cpu *off_cpu, struct task_wait *task, uint64_t t
         struct made_sample sample = {.origin = task->start,
                                      .ip = task->chain.count > 1 ? task->chain.items[1] : 0,
                                      .period = time - task->start.time,
+                                     .has_chain = true,
                                      .chain = task->chain.items,
                                      .chain_length = task->chain.count};
         sample.origin.id = made_event_id(off_cpu->event);
@@ -171,8 +172,8 @@ static void read_stack(struct off_cpu *off_cpu, struct task_wait *task)
     free(call);
     if (found < 2)
         return;
-    struct made_sample sample = {.origin = task->start};
-    live_locate_task(off_cpu->live, SP_AND_PC, values, true, &sample);
+    struct made_sample sample = {.origin = task->start, .has_chain = true};
+    live_locate_task(off_cpu->live, SP_AND_PC, values, &sample);
     keep_chain(task, sample.chain, sample.chain_length);
     task->stack_time = record_clock_ns();
 }

@@ -118,14 +118,14 @@ static void take_sample(struct timer *timer, struct thread *thread)
     if (!task_read_stat(thread->tid, &stat))
         return;
     struct made_sample sample = {.origin = observe(timer, thread, &stat),
+                                 .has_chain = timer->options->call_graph != CALL_GRAPH_NONE,
                                  .period = schedule.is_known ? schedule.cpu_ns - thread->cpu_ns
                                                              : timer->period_ns};
     sample.origin.id = made_event_id(0);
     thread->cpu_ns = schedule.cpu_ns;
     uint64_t registers[TRACEE_REGISTER_COUNT];
     if (tracee_read_registers(thread->tid, registers))
-        live_locate_task(timer->live, UNWIND_REGISTERS, registers,
-                         timer->options->call_graph != CALL_GRAPH_NONE, &sample);
+        live_locate_task(timer->live, UNWIND_REGISTERS, registers, &sample);
     if (sample.period)
         record_send_sample(&timer->made, &sample, live_sink(timer->live));
 }
@@ -242,7 +242,8 @@ static struct error *choose_period(struct timer *timer, event_list *events)
 
     vec_each(event, events) {
         rings_prepare_attr(&event->attr);
-        event->attr.sample_type = MADE_SAMPLE_FIELDS;
+        event->attr.sample_type =
+            MADE_SAMPLE_FIELDS | (options.call_graph ? PERF_SAMPLE_CALLCHAIN : 0);
         event->attr.exclude_kernel = true;
         struct written_event *written = vec_add(&timer->written);
         *written = (struct written_event){.name = event->name, .attr = event->attr};

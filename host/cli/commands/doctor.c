@@ -1,0 +1,65 @@
+#include "base/json.h"
+#include "cli/flags.h"
+#include "record/run/checkup.h"
+#include "view/footnotes.h"
+
+#include <unistd.h>
+
+extern const struct command doctor_command;
+
+static void write_json(struct out *out)
+{
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_begin_array(&json, "checks");
+    for (const struct check *check = checks; check->key; check++) {
+        struct error *obstacle = check->run();
+        json_break_line(&json);
+        json_begin_object(&json, NULL);
+        json_string(&json, "name", check->key);
+        json_bool(&json, "available", !obstacle);
+        if (obstacle)
+            json_string(&json, "reason", obstacle->message);
+        json_end_object(&json);
+        error_free(obstacle);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+    out_char(out, '\n');
+}
+
+static void write_text(struct out *out)
+{
+    struct footnotes footnotes = {0};
+    out_text(out, "On this machine, can you:\n");
+    for (const struct check *check = checks; check->key; check++) {
+        struct error *obstacle = check->run();
+        out_format(out, "  %-5s%s", obstacle ? "no" : "yes", check->ability);
+        if (obstacle)
+            out_format(out, " [%zu]", footnote_number(&footnotes, obstacle->message));
+        out_char(out, '\n');
+        error_free(obstacle);
+    }
+    footnotes_finish(&footnotes, out);
+}
+
+static struct error *run(char **words, int *status)
+{
+    (void)status;
+    bool is_json = false;
+    flag_list flags = {0};
+    flags_add(&flags, {0, "format", "FORMAT", flag_is_json, &is_json, "text or json"});
+    TRY(flags_parse(&doctor_command, &flags, words, NULL));
+    struct out out;
+    out_attach(&out, STDOUT_FILENO, "standard output");
+    (is_json ? write_json : write_text)(&out);
+    return out_close(&out);
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "say what this machine can record, and how to allow the rest",
+    .operands = "[FLAGS]",
+    .examples = "bareperf doctor",
+    .run = run,
+};
