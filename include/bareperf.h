@@ -104,8 +104,9 @@ void bareperf_flush(void);
 uint32_t bareperf_read_line(char *line, uint32_t size);
 
 /* Not for direct use: the parts of the hooks that are inlined. */
-extern volatile uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
-void bareperf_arch_event(uint32_t id, uintptr_t value);
+extern uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
+#define BAREPERF_ARMED(slot) __atomic_load_n(&bareperf_hooks_armed[slot], __ATOMIC_RELAXED)
+void bareperf_arch_event(uint32_t armed, uintptr_t value);
 
 /*
  * Raises a software event, from a task or an interrupt. Its samples carry the value, and name the
@@ -113,9 +114,9 @@ void bareperf_arch_event(uint32_t id, uintptr_t value);
  */
 static inline __attribute__((always_inline)) void bareperf_event(uint32_t id, uintptr_t value)
 {
-    if (BAREPERF_SW_PMU && id < sizeof bareperf_hooks_armed &&
-        __builtin_expect(__atomic_load_n(&bareperf_hooks_armed[id], __ATOMIC_RELAXED), 0)) {
-        bareperf_arch_event(id, value);
+    uint32_t armed = BAREPERF_SW_PMU && id < sizeof bareperf_hooks_armed ? BAREPERF_ARMED(id) : 0U;
+    if (__builtin_expect(armed != 0, 0)) {
+        bareperf_arch_event(armed, value);
         __asm__ volatile(""); /* a tail call would hide this function from the sample */
     }
 }

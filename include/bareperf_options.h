@@ -78,7 +78,8 @@
 #endif
 /* The most callers in a walk, or the most words in a slice. */
 #ifndef BAREPERF_MAX_DEPTH
-#define BAREPERF_MAX_DEPTH BAREPERF_NUMBER(MAX_DEPTH, (BAREPERF_FRAME_POINTERS ? 32 : 64))
+#define BAREPERF_MAX_DEPTH                                                                         \
+    BAREPERF_NUMBER(MAX_DEPTH, (!BAREPERF_FRAME_POINTERS ? 48 : BAREPERF_EXTRAS ? 32 : 10))
 #endif
 /* How much of a stack is searched for those words. */
 #ifndef BAREPERF_SLICE_BYTES

@@ -129,8 +129,7 @@ void bareperf_task_switched(uint32_t task, uint32_t process);
 void bareperf_irq_crossed(uint32_t irq, bool entering);
 
 #define BAREPERF_HOOK static inline __attribute__((always_inline)) void
-#define BAREPERF_IS_ARMED(slot)                                                                    \
-    __builtin_expect(__atomic_load_n(&bareperf_hooks_armed[slot], __ATOMIC_RELAXED), 0)
+#define BAREPERF_IS_ARMED(slot) __builtin_expect(BAREPERF_ARMED(slot), 0)
 
 /* At every switch to a different task, with its ids. The event belongs to the outgoing task. */
 BAREPERF_HOOK bareperf_hook_task_switch(uint32_t task, uint32_t process)

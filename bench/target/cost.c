@@ -127,17 +127,6 @@ static void print_figure(const char *scenario, const char *figure, uint32_t valu
     printf("%s.%s %lu\n", scenario, figure, (unsigned long)value);
 }
 
-/* The calls that a kernel and an event loop would put above each job. */
-static __attribute__((noinline)) void run_under(int frames, unsigned task)
-{
-    if (frames > 0) {
-        run_under(frames - 1, task);
-    } else {
-        workload_run_task(task);
-    }
-    __asm__ volatile("");
-}
-
 static __attribute__((noinline)) void run_workload(bool maze)
 {
     for (unsigned turn = 0; tally.calls < SAMPLES; turn++) {
@@ -148,7 +137,7 @@ static __attribute__((noinline)) void run_workload(bool maze)
             if (maze) {
                 workload_run_maze();
             } else {
-                run_under(0, task);
+                workload_run_task(task);
             }
             __asm__ volatile("" : : : "memory");
         }

@@ -4,8 +4,8 @@
  *
  *   BAREPERF_ARCH_ID            enum bareperf_stream_arch
  *   BAREPERF_ARCH_CODE_SHIFT    low bits of a code address that say nothing about its place
- *   BAREPERF_ARCH_FRAME_NEXT    where a frame record has the caller's fp, in words from fp
- *   BAREPERF_ARCH_FRAME_RETURN  where it has the return address
+ *   BAREPERF_ARCH_FRAME_RETURN  where a frame record has the return address, in words from fp;
+ *                               the caller's fp is the word below that
  *   BAREPERF_ARCH_LEAF_RECORDS  1 if a leaf saves only the caller's fp, in the return slot
  *
  *   uintptr_t bareperf_arch_irq_save(void);           masks interrupts, the sampling ones too
@@ -15,6 +15,7 @@
  *       Whether the unwinder needs a stack word that points into neither code nor stack, such as
  *       EXC_RETURN or a stacked xPSR. follows_code: the word below it points into code.
  *
+ * It may replace the inner loop of core/walk.h by defining BAREPERF_ARCH_FOLLOWS_FRAMES.
  * Its sources define bareperf_arch_event() and the functions declared here.
  */
 #ifndef BAREPERF_CORE_ARCH_H
@@ -26,11 +27,11 @@
 #include "bareperf_arch.h"
 
 /*
- * The library's side of bareperf_arch_event(id, value), which is a few instructions of assembly:
+ * The library's side of bareperf_arch_event(armed, value), which is a few instructions of assembly:
  * it adds its caller's sp and fp as arguments and jumps here, leaving the return address alone.
  * With BAREPERF_SW_PMU.
  */
-void bareperf_software_event(uint32_t id, uintptr_t value, uintptr_t sp, uintptr_t fp);
+void bareperf_software_event(uint32_t armed, uintptr_t value, uintptr_t sp, uintptr_t fp);
 
 /*
  * Whether regs->lr is the return address of a function that has no frame record, rather than left
@@ -63,7 +64,7 @@ void bareperf_arch_pmu_program(uint32_t counter, uint32_t code, uint32_t needs);
 
 /*
  * Makes a stopped counter overflow after that many events, 1 to 2^31, and returns what it now
- * reads. A counter with no overflow interrupt may be left as it is.
+ * reads: -events, unless it has no overflow interrupt and is left as it is.
  */
 uint32_t bareperf_arch_pmu_arm(uint32_t counter, uint32_t events);
 

@@ -89,7 +89,7 @@ static void classic_put_address(struct classic_record *record, uintptr_t address
 
 static void classic_put_chain(struct classic_record *record, const struct bareperf_regs *regs)
 {
-    uintptr_t chain[BAREPERF_CLASSIC_MAX_DEPTH + 1];
+    uintptr_t chain[BAREPERF_CLASSIC_MAX_DEPTH + 1]; /* with the link register */
     uint32_t first = 0;
     uint32_t count = 0;
 
@@ -97,7 +97,8 @@ static void classic_put_chain(struct classic_record *record, const struct barepe
         struct bareperf_bounds bounds;
         uint32_t flags = 0;
         bareperf_port_bounds(regs->sp, &bounds);
-        count = bareperf_walk(regs, &bounds, chain, bareperf_state.depth + 1U, &flags);
+        count =
+            (uint32_t)(bareperf_walk(regs, &bounds, chain, bareperf_state.depth, &flags) - chain);
 #ifdef BAREPERF_ARCH_DECODES_CALLS
         if ((flags & BAREPERF_STACK_LINK) != 0 &&
             !bareperf_arch_link_is_live(regs, count > 1 ? chain[1] : 0, &bounds)) {
@@ -115,7 +116,7 @@ static void classic_put_chain(struct classic_record *record, const struct barepe
 static void classic_put_sample(struct classic_record *record, uint32_t index,
                                const struct bareperf_regs *regs)
 {
-    const struct bareperf_event *event = &bareperf_state.events[index];
+    const struct bareperf_event *event = bareperf_event_at(index);
     uint32_t cpu = bareperf_cpu_number();
     uint32_t fields = bareperf_state.sample_type;
 

@@ -16,34 +16,37 @@ uint64_t bareperf_now(void)
 }
 #endif
 
-uint64_t bareperf_divide(uint64_t dividend, uint32_t divisor)
+uint32_t bareperf_divide(uint64_t *number, uint32_t divisor)
 {
+    uint64_t bits = *number;
     uint32_t remainder = 0;
-    for (unsigned bit = 0; bit < 64; bit++) {
+
+    for (unsigned left = 64; left != 0; left--) {
         bool carry = remainder >> 31;
-        remainder = remainder << 1 | (uint32_t)(dividend >> 63);
-        dividend <<= 1;
+        remainder = remainder << 1 | (uint32_t)(bits >> 63);
+        bits <<= 1;
         if (carry || remainder >= divisor) {
             remainder -= divisor;
-            dividend |= 1;
+            bits |= 1;
         }
     }
-    return dividend;
+    *number = bits;
+    return remainder;
+}
+
+uint32_t bareperf_scale(uint32_t value, uint32_t multiplier, uint32_t divisor)
+{
+    uint64_t product = (uint64_t)value * multiplier;
+    (void)bareperf_divide(&product, divisor);
+    return product >> 32 == 0 ? (uint32_t)product : UINT32_MAX;
 }
 
 #if BAREPERF_KEEPS_COUNTS
 uint64_t bareperf_elapsed_us(void)
 {
     uint64_t end = bareperf_status() == PERF_STARTED ? bareperf_now() : bareperf_state.stopped;
-    uint64_t ticks = end - bareperf_state.started;
-    uint32_t hz = bareperf_port_time_hz();
-    if (hz == 0) {
-        return 0;
-    }
-    /* Whole seconds first, so that no run is long enough to overflow. */
-    uint64_t seconds = bareperf_divide(ticks, hz);
-    uint32_t rest = (uint32_t)ticks - (uint32_t)seconds * hz;
-    return seconds * BAREPERF_MICROSECONDS +
-           bareperf_divide((uint64_t)rest * BAREPERF_MICROSECONDS, hz);
+    uint64_t time = end - bareperf_state.started;
+    uint32_t microseconds = bareperf_to_seconds(&time);
+    return time * BAREPERF_MICROSECONDS + microseconds;
 }
 #endif

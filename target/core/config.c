@@ -58,68 +58,74 @@ static bool set_extras(const struct bareperf_extras *extras)
     state->task_counts_nr = extras->task_counts_nr;
     /* A slice's words are not callers, so only the build limits them. */
     if (BAREPERF_FRAME_POINTERS && extras->depth != 0) {
-        state->depth = (uint16_t)extras->depth;
+        state->depth = (uint8_t)extras->depth;
     }
     return extras_are_possible(extras);
 }
 
-static uint32_t set_event(uint32_t index, const PerfConfigAttr *attr,
-                          const struct bareperf_extras *extras)
+/* Each timed or software event can be measured once, and a classic section has one type. */
+static bool clashes(const struct bareperf_event *event, const struct bareperf_event *earlier)
 {
-    struct bareperf_event *event = &bareperf_state.events[index];
-    uint32_t type = attr->eventsCfg.type;
-
-    event->id = attr->eventsCfg.events[index].eventId;
-    event->period = attr->eventsCfg.events[index].period;
-    event->divided = BAREPERF_HW_PMU && attr->eventsCfg.predivided != 0;
-    event->sampled = attr->needSample != 0;
-    event->name = NULL;
-    if (BAREPERF_EXTRAS && extras != NULL) {
-        type = (extras->flags & BAREPERF_MIXED_TYPES) != 0 ? extras->types[index] : type;
-        event->sampled = event->sampled && (extras->count_only >> index & 1) == 0;
-        event->name = extras->names[index];
-    } else if (type == PERF_EVENT_TYPE_SW && BAREPERF_SW_PMU && event->id >= PERF_COUNT_SW_MAX) {
-        return LOS_ERRNO_PERF_PMU_CONFIG_ERROR; /* the old API has no user events */
+    if (BAREPERF_EXTRAS && event->type != earlier->type) {
+        return BAREPERF_CLASSIC_FORMAT && bareperf_writes();
     }
-    event->type = (uint8_t)type;
+    return event->id == earlier->id && !bareperf_is_hardware(event->type);
+}
 
-    const struct bareperf_source *source = bareperf_source_of(type);
-    if (source == NULL) {
+static uint32_t set_events(const PerfConfigAttr *attr, const struct bareperf_extras *extras)
+{
+    const PerfEventConfig *config = &attr->eventsCfg;
+    bool mixed = extras != NULL && (extras->flags & BAREPERF_MIXED_TYPES) != 0;
+    uint32_t counters = 0;
+
+    if (!mixed && !bareperf_has_source(config->type)) {
         return LOS_ERRNO_PERF_INVALID_PMU;
     }
-    /* A classic section has one type. */
-    bool mixed =
-        BAREPERF_CLASSIC_FORMAT && attr->needSample != 0 && type != bareperf_state.events[0].type;
-    return !mixed && source->accept(bareperf_state.events, index) ? LOS_OK
-                                                                  : LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+    if (config->eventsNr - 1 >= BAREPERF_EVENTS) {
+        return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+    }
+    for (uint32_t i = 0; i < (BAREPERF_EVENTS > 1 ? config->eventsNr : 1); i++) {
+        struct bareperf_event *event = bareperf_event_at(i);
+        if (mixed && !bareperf_has_source(extras->types[i])) {
+            return LOS_ERRNO_PERF_INVALID_PMU;
+        }
+        event->type = (uint8_t)(mixed ? extras->types[i] : config->type);
+        event->id = config->events[i].eventId;
+        event->period = config->events[i].period;
+        event->divided = BAREPERF_HW_PMU && config->predivided != 0;
+        event->sampled =
+            attr->needSample != 0 && (extras == NULL || !(extras->count_only >> i & 1));
+        if (BAREPERF_EXTRAS) {
+            bareperf_state.names[i] = extras != NULL ? extras->names[i] : NULL;
+        }
+        for (const struct bareperf_event *earlier = event - i; earlier != event; earlier++) {
+            if (clashes(event, earlier)) {
+                return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+            }
+        }
+        bool users =
+            BAREPERF_EXTRAS && event->type == PERF_EVENT_TYPE_SW && event->id >= PERF_COUNT_SW_MAX;
+        if ((users && extras == NULL) || !bareperf_source_accepts(event, &counters)) {
+            return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+        }
+    }
+    bareperf_state.event_count = (uint8_t)config->eventsNr;
+    return LOS_OK;
 }
 
 static uint32_t set_config(const PerfConfigAttr *attr, const struct bareperf_extras *extras)
 {
     struct bareperf_state *state = &bareperf_state;
-    uint32_t count = attr->eventsCfg.eventsNr;
 
     state->event_count = 0;
-    if (extras == NULL && bareperf_source_of(attr->eventsCfg.type) == NULL) {
-        return LOS_ERRNO_PERF_INVALID_PMU;
-    }
-    if (count == 0 || count > BAREPERF_EVENTS || (!BAREPERF_COUNTING && attr->needSample == 0) ||
+    if ((!BAREPERF_COUNTING && attr->needSample == 0) || !set_extras(extras) ||
         !set_filter(&state->tasks, attr->taskIds, attr->taskIdsNr) ||
-        !set_filter(&state->processes, attr->processIds, attr->processIdsNr) ||
-        !set_extras(extras)) {
+        !set_filter(&state->processes, attr->processIds, attr->processIdsNr)) {
         return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t error = set_event(i, attr, extras);
-        if (error != LOS_OK) {
-            return error;
-        }
-    }
-    state->filtered = (attr->taskIdsNr | attr->processIdsNr) != 0;
     state->sample_type = attr->sampleType;
-    state->writes = attr->needSample != 0 || bareperf_has_flag(CONFIG_STREAM_FLAGS);
-    state->event_count = (uint8_t)count;
-    return LOS_OK;
+    state->only_counts = attr->needSample == 0 && !bareperf_has_flag(CONFIG_STREAM_FLAGS);
+    return set_events(attr, BAREPERF_EXTRAS ? extras : NULL);
 }
 
 uint32_t bareperf_configure(const PerfConfigAttr *attr, const struct bareperf_extras *extras)

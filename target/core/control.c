@@ -7,8 +7,7 @@
 
 struct bareperf_state bareperf_state;
 struct bareperf_cpu bareperf_cpus[BAREPERF_CPUS];
-volatile uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
-uint32_t bareperf_reading;
+uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
 
 #if BAREPERF_BUFFER_SIZE > 0
 static uint32_t bareperf_default_buffer[BAREPERF_BUFFER_SIZE / 4];
@@ -30,6 +29,37 @@ bool bareperf_swap_if(uint32_t *word, uint32_t expected, uint32_t desired)
 #endif
 }
 
+void bareperf_call_flush_hook(void)
+{
+    PERF_BUF_FLUSH_HOOK flush = BAREPERF_PEEK(bareperf_state.flush);
+    if (flush != NULL && (BAREPERF_BUFFER_SIZE > 0 || bareperf_state.buffer != NULL)) {
+        flush(bareperf_state.buffer, bareperf_state.buffer_size);
+    }
+}
+
+static uint32_t use_buffer(void *buffer, uint32_t size)
+{
+    uint32_t error = LOS_ERRNO_PERF_STATUS_INVALID;
+
+    if (buffer == NULL) {
+        size = BAREPERF_BUFFER_SIZE & ~3U;
+#if BAREPERF_BUFFER_SIZE > 0
+        buffer = bareperf_default_buffer;
+#endif
+    }
+    if (bareperf_swap_if(&bareperf_state.reading, 0, 1)) {
+        uint32_t skip = (uint32_t)(-(uintptr_t)buffer & 3);
+        error = LOS_ERRNO_PERF_BUF_ERROR;
+        if (size > skip && bareperf_output_init((uint8_t *)buffer + skip, size - skip)) {
+            BAREPERF_POKE(bareperf_state.buffer, buffer);
+            bareperf_state.buffer_size = size;
+            error = LOS_OK;
+        }
+        bareperf_release(&bareperf_state.reading, 0);
+    }
+    return error;
+}
+
 uint32_t bareperf_begin_change(void)
 {
     uint32_t *status = &bareperf_state.status;
@@ -38,13 +68,15 @@ uint32_t bareperf_begin_change(void)
         uint32_t error = bareperf_port_init();
         if (error != LOS_OK) {
             bareperf_release(status, PERF_UNINIT);
+        } else if (BAREPERF_BUFFER_SIZE > 0) {
+            (void)use_buffer(NULL, 0); /* cannot fail: nobody reads until there is a buffer */
         }
         return error;
     }
     while (!bareperf_swap_if(status, PERF_STOPPED, BAREPERF_CHANGING)) {
         /* A reader on another core closes chunks with its interrupts masked, so this is short. */
-        uint32_t found = bareperf_acquire(status);
-        if (!BAREPERF_SMP || (found != BAREPERF_CLOSING_CHUNKS && found != PERF_STOPPED)) {
+        uint32_t found = BAREPERF_SMP ? bareperf_acquire(status) : BAREPERF_CHANGING;
+        if (found != BAREPERF_CLOSING_CHUNKS && found != PERF_STOPPED) {
             return LOS_ERRNO_PERF_STATUS_INVALID;
         }
     }
@@ -57,30 +89,6 @@ enum PerfStatus bareperf_status(void)
     return status > PERF_STOPPED ? PERF_STOPPED : (enum PerfStatus)status;
 }
 
-static uint32_t use_buffer(void *buffer, uint32_t size)
-{
-    if (buffer == NULL) {
-#if BAREPERF_BUFFER_SIZE > 0
-        buffer = bareperf_default_buffer;
-        size = sizeof bareperf_default_buffer;
-#else
-        return LOS_ERRNO_PERF_BUF_ERROR;
-#endif
-    }
-    if (!bareperf_swap_if(&bareperf_reading, 0, 1)) {
-        return LOS_ERRNO_PERF_STATUS_INVALID;
-    }
-    uint32_t error = LOS_ERRNO_PERF_BUF_ERROR;
-    uint32_t skip = (uint32_t)(-(uintptr_t)buffer & 3);
-    if (size > skip && bareperf_output_init((uint8_t *)buffer + skip, size - skip)) {
-        bareperf_state.buffer = buffer;
-        bareperf_state.buffer_size = size;
-        error = LOS_OK;
-    }
-    bareperf_release(&bareperf_reading, 0);
-    return error;
-}
-
 UINT32 LOS_PerfInit(VOID *buf, UINT32 size)
 {
     uint32_t error = bareperf_begin_change();
@@ -91,23 +99,18 @@ UINT32 LOS_PerfInit(VOID *buf, UINT32 size)
     return error;
 }
 
-/* Hardware counters start last and stop first, so that they count little of the library. */
+/* The sources start last and stop first, so that they count little of the library. */
 static void start_this_cpu(void)
 {
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
-    for (uint32_t i = 0; BAREPERF_KEEPS_COUNTS && i < BAREPERF_EVENTS; i++) {
-        cpu->counts[i] = 0;
-    }
-    cpu->running = true;
     bareperf_tasks_start(cpu);
-    if (bareperf_state.writes) {
+    if (bareperf_writes()) {
         bareperf_output_start_cpu();
     }
-    for (uint32_t i = BAREPERF_SOURCES; i-- > 0;) {
-        bareperf_sources[i]->start(cpu);
-    }
+    cpu->running = true;
+    bareperf_sources_start(cpu);
     bareperf_arch_irq_restore(saved);
 }
 
@@ -116,13 +119,11 @@ static void stop_this_cpu(void)
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
-    for (uint32_t i = 0; i < BAREPERF_SOURCES; i++) {
-        bareperf_sources[i]->stop(cpu);
-    }
-    bareperf_tasks_stop(cpu);
+    bareperf_sources_stop(cpu);
     cpu->running = false;
     cpu->selected = false;
-    if (bareperf_state.writes) {
+    bareperf_tasks_stop(cpu);
+    if (bareperf_writes()) {
         bareperf_output_stop_cpu();
     }
     bareperf_arch_irq_restore(saved);
@@ -131,31 +132,30 @@ static void stop_this_cpu(void)
 uint32_t bareperf_start(uint32_t section)
 {
     uint32_t error = bareperf_begin_change();
+    uint32_t status = PERF_STOPPED;
+
     if (error != LOS_OK) {
         return error;
     }
     if (bareperf_state.event_count == 0) {
         error = LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
-    } else if (bareperf_state.writes && bareperf_state.buffer == NULL) {
-        error = use_buffer(NULL, 0);
+    } else if (BAREPERF_BUFFER_SIZE == 0 && bareperf_writes() && bareperf_state.buffer == NULL) {
+        error = LOS_ERRNO_PERF_BUF_ERROR;
+    } else {
+        bareperf_state.run++;
+        bareperf_state.section = section;
+        if (bareperf_writes()) {
+            bareperf_output_begin();
+        }
+        bareperf_tasks_begin();
+        if (BAREPERF_KEEPS_COUNTS) {
+            bareperf_state.started = bareperf_now();
+        }
+        bareperf_on_each_cpu(start_this_cpu);
+        status = PERF_STARTED;
     }
-    if (error != LOS_OK) {
-        bareperf_release(&bareperf_state.status, PERF_STOPPED);
-        return error;
-    }
-
-    bareperf_state.run++;
-    bareperf_state.section = section;
-    if (bareperf_state.writes) {
-        bareperf_output_begin();
-    }
-    bareperf_tasks_begin();
-    if (BAREPERF_KEEPS_COUNTS) {
-        bareperf_state.started = bareperf_now();
-    }
-    bareperf_on_each_cpu(start_this_cpu);
-    bareperf_release(&bareperf_state.status, PERF_STARTED);
-    return LOS_OK;
+    bareperf_release(&bareperf_state.status, status);
+    return error;
 }
 
 uint32_t bareperf_stop(void)
@@ -172,21 +172,18 @@ uint32_t bareperf_stop(void)
             BAREPERF_POKE(bareperf_hooks_armed[i], 0);
         }
     }
-    if (bareperf_state.writes) {
+    if (bareperf_writes()) {
         bareperf_output_end();
     }
-    if (bareperf_state.buffer != NULL) {
-        bareperf_call_flush_hook();
-    }
+    bareperf_call_flush_hook();
     bareperf_release(&bareperf_state.status, PERF_STOPPED);
     return LOS_OK;
 }
 
 VOID LOS_PerfStart(UINT32 sectionId)
 {
-    uint32_t error = bareperf_start(sectionId);
-    if (BAREPERF_COUNTING && error != LOS_OK) {
-        bareperf_print_refusal(error);
+    if (bareperf_start(sectionId) != LOS_OK && BAREPERF_COUNTING) {
+        bareperf_port_print("perf cannot start\n");
     }
 }
 
@@ -200,12 +197,11 @@ VOID LOS_PerfStop(VOID)
 UINT32 LOS_PerfDataRead(CHAR *dest, UINT32 size)
 {
     uint32_t copied = 0;
-    if (dest != NULL && bareperf_swap_if(&bareperf_reading, 0, 1)) {
-        if (bareperf_state.buffer != NULL) {
-            bareperf_call_flush_hook();
-            copied = bareperf_output_read((uint8_t *)dest, size);
-        }
-        bareperf_release(&bareperf_reading, 0);
+    if (dest != NULL && BAREPERF_PEEK(bareperf_state.buffer) != NULL &&
+        bareperf_swap_if(&bareperf_state.reading, 0, 1)) {
+        bareperf_call_flush_hook();
+        copied = bareperf_output_read((uint8_t *)dest, size);
+        bareperf_release(&bareperf_state.reading, 0);
     }
     return copied;
 }

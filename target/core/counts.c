@@ -42,7 +42,7 @@ uint32_t bareperf_count(uint32_t event, uint32_t cpu, uint64_t *count)
     *count = 0;
     for (uint32_t i = 0; i < BAREPERF_CPUS; i++) {
         if (cpu == i || cpu == BAREPERF_ALL_CPUS) {
-            *count += read_moving_count(&bareperf_cpus[i].counts[event]);
+            *count += read_moving_count(&bareperf_cpus[i].tallies[event].count);
         }
     }
     return LOS_OK;

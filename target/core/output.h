@@ -14,27 +14,31 @@ void bareperf_output_end(void);
 /* LOS_PerfDataRead, for one caller at a time. */
 uint32_t bareperf_output_read(uint8_t *dest, uint32_t size);
 
-/* Nonzero during that call, and while the buffer is swapped. */
-extern uint32_t bareperf_reading;
-
 /* The rest run with interrupts masked. */
 
 /*
- * Filters, walks the stack and stores one sample, or counts it as lost. detail is a software
- * event's value, or any other event's lateness. The application's hooks run last, and may stop the
- * measurement.
+ * On a core that is running: filters, walks the stack and stores one sample, or counts it as lost.
+ * detail is a software event's value, or any other event's lateness. The application's hooks run
+ * last, and may stop the measurement.
  */
 void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t detail);
 
 /* The classic format has no records but samples. */
 #if BAREPERF_CLASSIC_FORMAT
 #define bareperf_output_start_cpu() ((void)0)
-#define bareperf_output_stop_cpu() ((void)0)
+
 #define bareperf_output_task_changed() ((void)0)
 #else
 void bareperf_output_start_cpu(void);
-void bareperf_output_stop_cpu(void);
+
 void bareperf_output_task_changed(void);
+#endif
+
+/* The records that end a section come only with the extras. */
+#if BAREPERF_EXTRAS && !BAREPERF_CLASSIC_FORMAT
+void bareperf_output_stop_cpu(void);
+#else
+#define bareperf_output_stop_cpu() ((void)0)
 #endif
 
 #endif

@@ -3,109 +3,108 @@
 #include "core/clock.h"
 #include "pmu/source.h"
 
+#include <stdarg.h>
+
 #if BAREPERF_COUNTING
 
 #define PRINT_MAX_NAME 32
 #define PRINT_LINE_SIZE 128
 
-static char *print_number(char *out, uint64_t number, uint32_t base, unsigned min_digits)
-{
-    char digits[20];
-    unsigned count = 0;
-
-    while (number != 0 || count < min_digits) {
-        uint64_t rest = bareperf_divide(number, base);
-        uint32_t digit = (uint32_t)number - (uint32_t)rest * base;
-        digits[count++] = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
-        number = rest;
-    }
-    while (count != 0) {
-        *out++ = digits[--count];
-    }
-    return out;
-}
-
-/* %s is the name. %u, %x and %6 (six digits) each take the next number. */
-static void print_line(const char *format, const char *name, const uint64_t *numbers)
+/* %s is a name. %u, %x and %6 (six digits) take a pointer to a uint64_t, and use its value up. */
+static void print_line(const char *format, ...)
 {
     char line[PRINT_LINE_SIZE];
+    char digits[sizeof "18446744073709551615"];
+    char *const digits_end = &digits[sizeof digits - 1];
     char *out = line;
+    va_list arguments;
 
-    for (; *format != '\0'; format++) {
-        if (*format != '%') {
-            *out++ = *format;
-        } else if (*++format != 's') {
-            out = print_number(out, *numbers++, *format == 'x' ? 16 : 10, *format == '6' ? 6 : 1);
-        } else {
-            for (unsigned i = 0; i < PRINT_MAX_NAME && name[i] != '\0'; i++) {
-                *out++ = name[i];
-            }
+    va_start(arguments, format);
+    *digits_end = '\0';
+    while ((*out = *format++) != '\0') {
+        if (*out++ != '%') {
+            continue;
+        }
+        char kind = *format++;
+        void *argument = va_arg(arguments, void *);
+        char *text = kind == 's' ? argument : digits_end;
+        if (kind != 's') {
+            do {
+                uint32_t digit = bareperf_divide(argument, kind == 'x' ? 16 : 10);
+                *--text = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
+            } while (kind == '6' ? text != digits_end - 6 : *(uint64_t *)argument != 0);
+        }
+        out--;
+        for (unsigned i = 0; i < PRINT_MAX_NAME && text[i] != '\0'; i++) {
+            *out++ = text[i];
         }
     }
-    *out = '\0';
+    va_end(arguments);
     bareperf_port_print(line);
 }
 
-static const char *printed_name(const struct bareperf_event *event)
+/* A raw event that is one of the common ones goes by that name. */
+static const char *printed_name(const struct bareperf_event *event, uint32_t index)
 {
-    if (BAREPERF_EXTRAS && event->name != NULL) {
-        return event->name;
+    uint32_t type = event->type;
+    uint32_t id = event->id;
+
+    if (BAREPERF_EXTRAS && bareperf_state.names[index] != NULL) {
+        return bareperf_state.names[index];
     }
-    for (uint32_t id = 0; bareperf_is_hardware(event->type) && id < PERF_COUNT_HW_MAX; id++) {
-        if (bareperf_arch_pmu_code(id) == bareperf_event_code(event)) {
-            return bareperf_event_name(PERF_EVENT_TYPE_HW, id);
+    for (uint32_t i = 0; BAREPERF_HW_PMU && type == PERF_EVENT_TYPE_RAW && i < PERF_COUNT_HW_MAX;
+         i++) {
+        if (bareperf_arch_pmu_code(i) == id) {
+            type = PERF_EVENT_TYPE_HW;
+            id = i;
         }
     }
-    return bareperf_event_name(event->type, event->id);
+    return bareperf_event_name(type, id);
 }
 
-static void print_counts(uint32_t index)
+static void print_count(const struct bareperf_event *event, uint32_t index, uint32_t cpu)
 {
-    const struct bareperf_event *event = &bareperf_state.events[index];
-    const char *name = printed_name(event);
+    uint64_t code = bareperf_event_code(event);
+    uint64_t core = cpu;
+    uint64_t count = bareperf_cpus[cpu].tallies[index].count;
+    bool dead = BAREPERF_EXTRAS && event->type == PERF_EVENT_TYPE_HW &&
+                event->id == PERF_COUNT_HW_CPU_CYCLES && count == 0 && !event->divided &&
+                !bareperf_is_filtered();
 
-    for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
-        uint64_t numbers[] = {bareperf_event_code(event), cpu, bareperf_cpus[cpu].counts[index]};
-        print_line("[%s] eventType: 0x%x [core %u]: %u\n", name, numbers);
-        if (BAREPERF_HW_PMU && event->type == PERF_EVENT_TYPE_HW &&
-            event->id == PERF_COUNT_HW_CPU_CYCLES && numbers[2] == 0 && !event->divided &&
-            !bareperf_state.filtered) {
-            bareperf_port_print("the cycle counter is not running\n");
-        }
+    print_line("[%s] eventType: 0x%x [core %u]: %u\n", printed_name(event, index), &code, &core,
+               &count);
+    if (dead) {
+        bareperf_port_print("the cycle counter is not running\n");
+    }
+}
+
+/* The classic format cannot say this itself. */
+static void print_losses(void)
+{
+    struct bareperf_losses losses;
+    bareperf_losses(&losses);
+
+    uint64_t lost = losses.lost;
+    uint64_t produced = losses.produced;
+    if (lost != 0) {
+        print_line("samples lost since boot: %u of %u\n", &lost, &produced);
     }
 }
 
 void bareperf_print_results(void)
 {
-    for (uint32_t i = 0; i < bareperf_state.event_count; i++) {
-        if (!bareperf_state.events[i].sampled) {
-            print_counts(i);
+    for (uint32_t i = 0; i < bareperf_event_count(); i++) {
+        const struct bareperf_event *event = bareperf_event_at(i);
+        for (uint32_t cpu = 0; !event->sampled && cpu < BAREPERF_CPUS; cpu++) {
+            print_count(event, i, cpu);
         }
     }
-
-    struct bareperf_losses losses;
-    bareperf_losses(&losses);
-    uint64_t numbers[] = {losses.lost, losses.produced};
-    if (bareperf_state.writes && losses.lost != 0) {
-        print_line("samples lost since boot: %u of %u\n", "", numbers);
+    if ((BAREPERF_EXTRAS || BAREPERF_CLASSIC_FORMAT) && bareperf_writes()) {
+        print_losses();
     }
-
-    uint64_t elapsed = bareperf_elapsed_us();
-    numbers[0] = bareperf_divide(elapsed, BAREPERF_MICROSECONDS);
-    numbers[1] = (uint32_t)elapsed - (uint32_t)numbers[0] * BAREPERF_MICROSECONDS;
-    print_line("time used: %u.%6(s)\n", "", numbers);
-}
-
-void bareperf_print_refusal(uint32_t error)
-{
-    const char *cause = "not ready";
-    if (error == LOS_ERRNO_PERF_PMU_CONFIG_ERROR) {
-        cause = "not configured";
-    } else if (error == LOS_ERRNO_PERF_STATUS_INVALID) {
-        cause = "not stopped";
-    }
-    uint64_t number = error;
-    print_line("perf start failed: %s (0x%x)\n", cause, &number);
+    uint64_t time = bareperf_state.stopped - bareperf_state.started;
+    uint64_t microseconds = bareperf_to_seconds(&time);
+    print_line("time used: %u.%6(s)\n", &time, &microseconds);
 }
 
 #endif

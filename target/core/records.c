@@ -1,5 +1,5 @@
-/* The stream's records other than samples: context, metadata, the timeline and counts. */
-#include "core/output.h"
+/* The stream's records other than samples: context, metadata and changes of state. */
+
 #include "core/writer.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
@@ -8,12 +8,13 @@
 #define RECORD_MAX_NAME 24U
 #define RECORD_MAX_BUILD_ID 32U
 #define RECORD_MAX_PATH 96U
+#define RECORD_MAPPING_BYTES (8 + 3 * (sizeof(uintptr_t) + 2)) /* besides the path */
 
 #define RECORD_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 struct bareperf_writer bareperf_writers[BAREPERF_CPUS];
 
-#if defined(__OPTIMIZE_SIZE__)
+#if BAREPERF_FOR_SIZE
 uint8_t *bareperf_put_varint(uint8_t *out, uintptr_t value)
 {
     return bareperf_put_varint_inline(out, value);
@@ -26,19 +27,21 @@ uint8_t *bareperf_put_operand(uint8_t *out, uint32_t tag, uintptr_t operand)
     return bareperf_put_varint(out, operand);
 }
 
-/* Commits a record of varints. If there is text, the last number is its length. */
-static void put_sized(uint32_t cpu, uint32_t tag, const uintptr_t *numbers, size_t count,
-                      const char *text)
+void bareperf_put_sized(struct bareperf_writer *writer, uint32_t tag, const uintptr_t *numbers,
+                        size_t count, const char *text)
 {
-    struct bareperf_ring *ring = &bareperf_cpu_rings[BAREPERF_SMP ? cpu : 0];
+    struct bareperf_ring *ring = &writer->ring;
     uint8_t *record = ring->cursor;
     uint8_t *out = record + 2;
 
-    for (size_t i = 0; i < count; i++) {
-        out = bareperf_put_varint(out, numbers[i]);
-    }
-    for (size_t i = 0; text != NULL && i < numbers[count - 1]; i++) {
-        *out++ = (uint8_t)text[i];
+    uintptr_t number = 0;
+
+    do {
+        number = *numbers++;
+        out = bareperf_put_varint(out, number);
+    } while (--count != 0);
+    for (; text != NULL && number != 0; number--) {
+        *out++ = (uint8_t)*text++;
     }
     record[0] = (uint8_t)tag;
     record[1] = (uint8_t)(out - record - 2);
@@ -54,12 +57,12 @@ static uint32_t text_length(const char *text, uint32_t limit)
     return length;
 }
 
-static void put_context(uint32_t cpu, uint32_t flags)
+static BAREPERF_OUT_OF_LINE void put_context(struct bareperf_writer *writer)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
     uint64_t now = bareperf_now();
     uintptr_t numbers[] = {
-        flags | (BAREPERF_SLICES ? BAREPERF_CONTEXT_SLICES : 0) |
+        (writer->owed_context & BAREPERF_CONTEXT_START) |
+            (BAREPERF_SLICES ? BAREPERF_CONTEXT_SLICES : 0) |
             (sizeof(uintptr_t) == 8 ? BAREPERF_CONTEXT_WIDE : 0) |
             (bareperf_has_flag(BAREPERF_TIMELINE) ? BAREPERF_CONTEXT_TIMELINE : 0),
         writer->fields,
@@ -71,52 +74,60 @@ static void put_context(uint32_t cpu, uint32_t flags)
         (uint32_t)(now >> 32),
     };
 
-    put_sized(cpu, BAREPERF_TAG_CONTEXT, numbers, RECORD_COUNT_OF(numbers), NULL);
-    writer->needs_context = false;
-    writer->cut = false;
-    writer->key = 0;
-    writer->task = 0;
-    writer->process = 0;
-    writer->step = 0;
+    bareperf_put_sized(writer, BAREPERF_TAG_CONTEXT, numbers, RECORD_COUNT_OF(numbers), NULL);
+    writer->owed_context = 0;
     writer->time = now;
+    writer->key = 0;
+    writer->step = 0;
     writer->code = 0;
-    writer->depth = 0;
-    for (uint32_t i = 0; BAREPERF_BACKTRACE && i < BAREPERF_CACHE_SLOTS; i++) {
+    if (BAREPERF_TASKS) {
+        writer->task = 0;
+        writer->process = 0;
+    }
+    if (BAREPERF_BACKTRACE) {
+        writer->depth = 0;
+        writer->cut = 0;
+    }
+
+#if BAREPERF_BACKTRACE
+    BAREPERF_UNROLLED
+    for (uint32_t i = 0; i < BAREPERF_CACHE_SLOTS; i++) {
         writer->cache[i] = 0;
 #if BAREPERF_SLICES
         writer->cached_gaps[i] = 0;
 #endif
     }
+#endif
 }
 
-static void put_target(uint32_t cpu)
+static BAREPERF_OUT_OF_LINE void put_target(struct bareperf_writer *writer)
 {
     /* An ELF note: the sizes of name and id, a type, the name "GNU", then the id. */
     const uint32_t *note = bareperf_port_build_note();
-    bool usable = note != NULL && note[0] == sizeof "GNU" && note[1] <= RECORD_MAX_BUILD_ID;
+    uint32_t size = note != NULL && note[1] <= RECORD_MAX_BUILD_ID ? note[1] : 0;
     uintptr_t numbers[] = {BAREPERF_ARCH_ID, BAREPERF_CPUS, bareperf_port_time_hz(),
-                           bareperf_state.event_count, usable ? note[1] : 0};
+                           bareperf_event_count(), size};
 
-    put_sized(cpu, BAREPERF_TAG_TARGET, numbers, RECORD_COUNT_OF(numbers),
-              usable ? (const char *)(note + 4) : NULL);
+    bareperf_put_sized(writer, BAREPERF_TAG_TARGET, numbers, RECORD_COUNT_OF(numbers),
+                       (const char *)((uintptr_t)note + 16));
 }
 
-static void put_event(uint32_t cpu, uint32_t index)
+static BAREPERF_OUT_OF_LINE void put_event(struct bareperf_writer *writer, uint32_t index)
 {
-    const struct bareperf_event *event = &bareperf_state.events[index];
-    const char *name = BAREPERF_EXTRAS ? event->name : NULL;
+    const struct bareperf_event *event = bareperf_event_at(index);
+    const char *name = BAREPERF_EXTRAS ? bareperf_state.names[index] : NULL;
     uintptr_t numbers[] = {
         index,
         event->type,
         event->id,
         event->period,
-        (event->sampled ? BAREPERF_EVENT_SAMPLED : 0) |
-            (BAREPERF_HW_PMU && event->divided ? BAREPERF_EVENT_DIVIDED : 0),
+        event->sampled * BAREPERF_EVENT_SAMPLED +
+            (BAREPERF_HW_PMU && event->divided) * BAREPERF_EVENT_DIVIDED,
         BAREPERF_EXTRAS ? bareperf_state.jitter : 0,
         text_length(name, RECORD_MAX_NAME),
     };
 
-    put_sized(cpu, BAREPERF_TAG_EVENT, numbers, RECORD_COUNT_OF(numbers), name);
+    bareperf_put_sized(writer, BAREPERF_TAG_EVENT, numbers, RECORD_COUNT_OF(numbers), name);
 }
 
 static void forget_names(struct bareperf_writer *writer)
@@ -125,9 +136,12 @@ static void forget_names(struct bareperf_writer *writer)
     for (uint32_t i = 0; i < BAREPERF_NAMED_TASKS; i++) {
         writer->named[i] = 0;
     }
-    for (uint32_t i = 0; BAREPERF_MAPPINGS && i < BAREPERF_KNOWN_MAPPINGS; i++) {
+
+#if BAREPERF_MAPPINGS
+    for (uint32_t i = 0; i < BAREPERF_KNOWN_MAPPINGS; i++) {
         writer->mappings[i].end = 0;
     }
+#endif
 }
 
 void bareperf_names_changed(void)
@@ -138,10 +152,9 @@ void bareperf_names_changed(void)
 }
 
 /* Returns false if there is nothing to write. */
-static bool put_task_name(uint32_t cpu)
+static BAREPERF_OUT_OF_LINE bool put_task_name(struct bareperf_writer *writer)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    uint32_t task = bareperf_cpus[cpu].task;
+    uint32_t task = bareperf_cpu_of(writer)->task;
     /* Small ids get a slot each; the upper bits spread ids that are addresses. */
     uint32_t *named = &writer->named[(task ^ task >> 4 ^ task >> 8) % BAREPERF_NAMED_TASKS];
 
@@ -155,40 +168,38 @@ static bool put_task_name(uint32_t cpu)
     bool idle = false;
     const char *name = bareperf_port_task_name(task, &idle);
     uintptr_t numbers[] = {task, idle ? BAREPERF_TASK_IDLE : 0, text_length(name, RECORD_MAX_NAME)};
-    put_sized(cpu, BAREPERF_TAG_TASK_NAME, numbers, RECORD_COUNT_OF(numbers), name);
+    bareperf_put_sized(writer, BAREPERF_TAG_TASK_NAME, numbers, RECORD_COUNT_OF(numbers), name);
     return true;
 }
 
-static uint8_t *put_change(uint8_t *out, uint32_t tag, uint32_t from, uint32_t to)
+static void put_change(struct bareperf_ring *ring, uint32_t tag, uint32_t from, uint32_t to)
 {
-    return from == to ? out : bareperf_put_operand(out, tag, to);
+    if (from != to) {
+        bareperf_ring_commit(ring, bareperf_put_operand(ring->cursor, tag, to));
+    }
 }
 
-static void put_state(uint32_t cpu, uint32_t key)
+static void put_state(struct bareperf_writer *writer, uint32_t key)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    uint8_t *out = bareperf_cpu_rings[cpu].cursor;
+    const struct bareperf_cpu *cpu = bareperf_cpu_of(writer);
 
     if (BAREPERF_EVENTS > 1) {
-        out = put_change(out, BAREPERF_TAG_USE_EVENT, writer->key & 7, key & 7);
+        put_change(&writer->ring, BAREPERF_TAG_USE_EVENT, writer->key & 7, key & 7);
     }
-    out = put_change(out, BAREPERF_TAG_USE_IRQ, writer->key >> 3, key >> 3);
+    put_change(&writer->ring, BAREPERF_TAG_USE_IRQ, writer->key >> 3, key >> 3);
     writer->key = key;
     if (BAREPERF_TASKS && (writer->fields & BAREPERF_FIELD_TASK) != 0) {
-        out = put_change(out, BAREPERF_TAG_USE_TASK, writer->task, bareperf_cpus[cpu].task);
-        writer->task = bareperf_cpus[cpu].task;
+        put_change(&writer->ring, BAREPERF_TAG_USE_TASK, writer->task, cpu->task);
+        writer->task = cpu->task;
     }
     if (BAREPERF_TASKS && (writer->fields & BAREPERF_FIELD_PROCESS) != 0) {
-        out =
-            put_change(out, BAREPERF_TAG_USE_PROCESS, writer->process, bareperf_cpus[cpu].process);
-        writer->process = bareperf_cpus[cpu].process;
+        put_change(&writer->ring, BAREPERF_TAG_USE_PROCESS, writer->process, cpu->process);
+        writer->process = cpu->process;
     }
-    writer->ready_key = key;
-    bareperf_ring_commit(&bareperf_cpu_rings[cpu], out);
 }
 
 /* A flight recorder may be left with any few chunks, so it describes itself in each, or nearly. */
-static uint32_t metadata_interval(void)
+static uint8_t metadata_interval(void)
 {
     if (bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST)) {
         return bareperf_rings->slot_size >= BAREPERF_CHUNK_MAX / 2 ? 1 : 2;
@@ -196,67 +207,57 @@ static uint32_t metadata_interval(void)
     return BAREPERF_METADATA_INTERVAL;
 }
 
-static bool begin_chunk(uint32_t cpu)
+static bool begin_chunk(struct bareperf_writer *writer)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-
-    if (!bareperf_ring_next_chunk(ring)) {
+    if (!bareperf_ring_next_chunk(&writer->ring)) {
         return false;
     }
-    writer->needs_context = true;
-    if (writer->described > bareperf_state.event_count &&
-        (uint8_t)(ring->sequence - writer->described_since) >= metadata_interval()) {
+    writer->owed_context |= BAREPERF_OWES_CONTEXT;
+    if (writer->described > bareperf_event_count() && --writer->next_description == 0) {
         writer->described = 0;
+        writer->next_description = metadata_interval();
     }
     return true;
 }
 
 /* Each turn writes one record, so that any of them can be the one that fills the chunk. */
-static bool prepare_with(uint32_t cpu, uint32_t key, uint32_t context_flags)
+bool bareperf_prepare(struct bareperf_writer *writer, uint32_t key)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
     uint32_t chunks = 0;
+    bool has_state = false;
 
-    writer->ready_key = BAREPERF_NO_KEY;
     for (;;) {
-        if (!bareperf_ring_has_room(ring)) {
-            writer->ready_key = BAREPERF_NO_KEY;
-            if (++chunks > BAREPERF_WRITE_ATTEMPTS || !begin_chunk(cpu)) {
+        if (!bareperf_ring_has_room(&writer->ring)) {
+            has_state = false;
+            if (++chunks > BAREPERF_WRITE_ATTEMPTS || !begin_chunk(writer)) {
+                writer->ring.limit = NULL;
                 return false;
             }
-        } else if (writer->needs_context) {
-            put_context(cpu, context_flags);
-            context_flags = 0;
+        } else if (writer->owed_context != 0) {
+            put_context(writer);
         } else if (writer->described == 0) {
-            put_target(cpu);
+            put_target(writer);
             writer->described = 1;
-            writer->described_since = (uint8_t)ring->sequence;
             if (BAREPERF_TASKS) {
                 forget_names(writer);
             }
-        } else if (writer->described <= bareperf_state.event_count) {
-            put_event(cpu, writer->described++ - 1U);
-        } else if (writer->ready_key == key) {
+        } else if (writer->described <= bareperf_event_count()) {
+            put_event(writer, BAREPERF_EVENTS > 1 ? writer->described - 1U : 0);
+            writer->described++;
+        } else if (has_state) {
             return true;
-        } else if (!BAREPERF_TASKS || !put_task_name(cpu)) {
-            put_state(cpu, key);
+        } else if (!BAREPERF_TASKS || !put_task_name(writer)) {
+            put_state(writer, key);
+            has_state = true;
         }
     }
 }
 
-bool bareperf_prepare(uint32_t cpu, uint32_t key)
-{
-    return prepare_with(BAREPERF_SMP ? cpu : 0, key, 0);
-}
-
 #if BAREPERF_MAPPINGS
-bool bareperf_describe_address(uint32_t cpu, uintptr_t address)
+bool bareperf_describe_address(struct bareperf_writer *writer, uintptr_t address)
 {
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-    uint32_t process = bareperf_cpus[cpu].process;
+    struct bareperf_ring *ring = &writer->ring;
+    uint32_t process = bareperf_cpu_of(writer)->process;
     struct bareperf_mapping mapping;
 
     if (BAREPERF_PEEK(writer->names_changed)) {
@@ -274,12 +275,15 @@ bool bareperf_describe_address(uint32_t cpu, uintptr_t address)
     /* The end of a path says more than its beginning. */
     uint32_t length = text_length(mapping.path, UINT16_MAX);
     uint32_t skipped = length > RECORD_MAX_PATH ? length - RECORD_MAX_PATH : 0;
-    if ((uintptr_t)ring->cursor + length - skipped > (uintptr_t)ring->limit) {
+    if ((uintptr_t)ring->cursor + RECORD_MAPPING_BYTES + length - skipped >
+        (uintptr_t)ring->limit) {
+        ring->limit = NULL;
         return false;
     }
     uintptr_t numbers[] = {process, mapping.start, mapping.end - mapping.start, mapping.offset,
                            length - skipped};
-    put_sized(cpu, BAREPERF_TAG_MAPPING, numbers, RECORD_COUNT_OF(numbers), mapping.path + skipped);
+    bareperf_put_sized(writer, BAREPERF_TAG_MAPPING, numbers, RECORD_COUNT_OF(numbers),
+                       mapping.path + skipped);
 
     uint32_t slot = writer->next_mapping++ % BAREPERF_KNOWN_MAPPINGS;
     writer->mappings[slot].process = process;
@@ -288,142 +292,5 @@ bool bareperf_describe_address(uint32_t cpu, uintptr_t address)
     return true;
 }
 #endif
-
-/* A record whose operand is the time since the last. */
-static void put_moment(uint32_t tag, uint32_t irq)
-{
-    uint32_t cpu = bareperf_cpu_number();
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    uint32_t delay = 0;
-    bool ready = false;
-
-    if (!bareperf_ring_enter(ring, BAREPERF_LOST_OTHER)) {
-        return;
-    }
-    for (uint32_t attempt = 0; attempt < 2 && !ready; attempt++) {
-        ready = bareperf_prepare(cpu, BAREPERF_KEY(writer->key & 7, irq)) &&
-                bareperf_take_delay(writer, &delay);
-    }
-    if (ready) {
-        bareperf_ring_commit(ring, bareperf_put_operand(ring->cursor, tag, delay));
-    } else {
-        bareperf_ring_drop(ring, BAREPERF_LOST_OTHER, false);
-    }
-    bareperf_ring_leave(ring);
-}
-
-#if BAREPERF_EXTRAS
-void bareperf_irq_crossed(uint32_t irq, bool entering)
-{
-    uintptr_t saved = bareperf_arch_irq_save();
-    if (bareperf_this_cpu()->running) {
-        put_moment(entering ? BAREPERF_TAG_IRQ_ENTER : BAREPERF_TAG_IRQ_EXIT, irq);
-    }
-    bareperf_arch_irq_restore(saved);
-}
-#endif
-
-void bareperf_output_task_changed(void)
-{
-    bareperf_writers[bareperf_cpu_number()].ready_key = BAREPERF_NO_KEY;
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
-        put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
-    }
-}
-
-static void put_count(uint32_t tag, uint32_t event, uint64_t count, uint32_t task)
-{
-    uint32_t cpu = bareperf_cpu_number();
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-    uintptr_t numbers[] = {event, (uint32_t)count, (uint32_t)(count >> 32), task};
-
-    if (!bareperf_ring_enter(ring, BAREPERF_LOST_OTHER)) {
-        return;
-    }
-    if (bareperf_prepare(cpu, 0)) {
-        put_sized(cpu, tag, numbers, tag == BAREPERF_TAG_COUNT ? 3 : 4, NULL);
-    } else {
-        bareperf_ring_drop(ring, BAREPERF_LOST_OTHER, false);
-    }
-    bareperf_ring_leave(ring);
-}
-
-static uint8_t fields_in_force(void)
-{
-    uint32_t fields = bareperf_state.sample_type;
-
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
-        fields |= BAREPERF_FIELD_TASK | BAREPERF_FIELD_PROCESS;
-    }
-    if ((fields & BAREPERF_FIELD_STACK) != 0) {
-        fields |= BAREPERF_FIELD_IP;
-    }
-    if (BAREPERF_MAPPINGS && (fields & BAREPERF_FIELD_IP) != 0) {
-        fields |= BAREPERF_FIELD_PROCESS;
-    }
-    fields &= BAREPERF_TASKS ? ~0U : ~(BAREPERF_FIELD_TASK | BAREPERF_FIELD_PROCESS);
-    fields &= BAREPERF_BACKTRACE ? ~0U : ~BAREPERF_FIELD_STACK;
-    return (uint8_t)fields;
-}
-
-void bareperf_output_begin(void)
-{
-    bool overwrites = bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST);
-    BAREPERF_POKE(bareperf_rings->flags, overwrites ? BAREPERF_CHUNK_OVERWRITES : 0);
-}
-
-/* If the ring is full, the first record that fits brings the context and the metadata with it. */
-void bareperf_output_start_cpu(void)
-{
-    uint32_t cpu = bareperf_cpu_number();
-    struct bareperf_writer *writer = &bareperf_writers[cpu];
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-    /* So many entries fit in an empty chunk, beside its header, a context and the slack. */
-    uint32_t fitting = (bareperf_rings->slot_size - 128) / (BAREPERF_SLICES ? 8 : 4);
-
-    writer->fields = fields_in_force();
-    writer->max_depth = fitting < bareperf_state.depth ? (uint16_t)fitting : bareperf_state.depth;
-    writer->needs_context = true;
-    writer->described = 0;
-    ring->frozen = false;
-    if (bareperf_ring_enter(ring, BAREPERF_LOST_OTHER)) {
-        (void)prepare_with(cpu, 0, BAREPERF_CONTEXT_START);
-        bareperf_ring_leave(ring);
-    }
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
-        BAREPERF_POKE(bareperf_hooks_armed[BAREPERF_ARMED_TIMELINE], 1);
-        put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
-    }
-}
-
-void bareperf_output_stop_cpu(void)
-{
-    struct bareperf_writer *writer = &bareperf_writers[bareperf_cpu_number()];
-    struct bareperf_ring *ring = &bareperf_cpu_rings[bareperf_cpu_number()];
-
-    ring->frozen = false;
-    /* A second copy, so that a short run survives damage to its first chunk. */
-    if (writer->described_since != (uint8_t)ring->sequence) {
-        writer->described = 0;
-    }
-    for (uint32_t i = 0; BAREPERF_KEEPS_COUNTS && i < bareperf_state.event_count; i++) {
-        put_count(BAREPERF_TAG_COUNT, i, bareperf_this_cpu()->counts[i], 0);
-    }
-    put_moment(BAREPERF_TAG_STOP, BAREPERF_IN_TASK);
-}
-
-void bareperf_output_end(void)
-{
-    for (uint32_t i = 0; BAREPERF_EXTRAS && i < bareperf_state.task_counts_nr; i++) {
-        const struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
-        for (uint32_t event = 0; row->used != 0 && event < bareperf_state.event_count; event++) {
-            uintptr_t saved = bareperf_arch_irq_save();
-            put_count(BAREPERF_TAG_TASK_COUNT, event, row->counts[event], row->task);
-            bareperf_arch_irq_restore(saved);
-        }
-    }
-    BAREPERF_POKE(bareperf_rings->flags, bareperf_rings->flags | BAREPERF_CHUNK_STOPPED);
-}
 
 #endif

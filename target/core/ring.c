@@ -1,19 +1,12 @@
 #include "core/ring.h"
 
-#include "core/clock.h"
+#include "core/writer.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
 
 #define RING_MIN_SLOT_SIZE 224U
-#define RING_USUAL_MIN_SLOTS 4U
 
-struct bareperf_ring bareperf_cpu_rings[BAREPERF_CPUS];
 __attribute__((used)) struct bareperf_rings_header *bareperf_rings;
-
-static uint32_t ring_number(const struct bareperf_ring *ring)
-{
-    return BAREPERF_SMP ? (uint32_t)(ring - bareperf_cpu_rings) : 0;
-}
 
 static struct bareperf_ring_state *ring_states(void)
 {
@@ -23,9 +16,16 @@ static struct bareperf_ring_state *ring_states(void)
 static struct bareperf_chunk_header *ring_slot(const struct bareperf_ring *ring, uint32_t position)
 {
     uint32_t slots = bareperf_rings->slots;
-    uint32_t slot = ring_number(ring) * slots + (position < slots ? position : position - slots);
-    uint32_t *first = (uint32_t *)(ring_states() + BAREPERF_CPUS);
-    return (struct bareperf_chunk_header *)(first + slot * (bareperf_rings->slot_size / 4));
+    uint32_t slot =
+        bareperf_ring_cpu(ring) * slots + (position < slots ? position : position - slots);
+    uint8_t *first = (uint8_t *)(ring_states() + BAREPERF_CPUS);
+    return (struct bareperf_chunk_header *)(first + slot * bareperf_rings->slot_size);
+}
+
+/* Only a writer that overwrites needs to know where the reader is. */
+static uint32_t ring_unclaimed(uint32_t tail)
+{
+    return BAREPERF_EXTRAS ? tail & ~BAREPERF_TAIL_CLAIMED : tail;
 }
 
 static uint32_t ring_after(uint32_t position)
@@ -33,16 +33,25 @@ static uint32_t ring_after(uint32_t position)
     return position + 1 == 2 * bareperf_rings->slots ? 0 : position + 1;
 }
 
-static uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
+BAREPERF_INLINE uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
 {
+    if (!BAREPERF_EXTRAS && kind == BAREPERF_LOST_OTHER) {
+        return 0;
+    }
     return BAREPERF_PEEK(ring->dropped[kind][0]) + BAREPERF_PEEK(ring->dropped[kind][1]);
+}
+
+static void ring_publish_losses(struct bareperf_ring *ring)
+{
+    ring->shared->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
+    ring->shared->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
 }
 
 void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, bool nested)
 {
-    BAREPERF_POKE(ring->dropped[kind][nested], ring->dropped[kind][nested] + 1);
-    *(kind == BAREPERF_LOST_SAMPLE ? &ring->shared->lost : &ring->shared->lost_other) =
-        ring_losses(ring, kind);
+    uint32_t *dropped = &ring->dropped[BAREPERF_EXTRAS ? kind : BAREPERF_LOST_SAMPLE][nested];
+    BAREPERF_POKE(*dropped, *dropped + 1);
+    ring_publish_losses(ring);
 }
 
 /* Until the chunk is closed, its losses are those that the chunk before it reported. */
@@ -53,7 +62,7 @@ static void ring_open(struct bareperf_ring *ring, uint32_t position, uint32_t lo
 
     chunk->marker_and_version = BAREPERF_CHUNK_MARKER | BAREPERF_STREAM_VERSION << 24;
     chunk->length = sizeof *chunk;
-    chunk->cpu = (uint8_t)ring_number(ring);
+    chunk->cpu = (uint8_t)bareperf_ring_cpu(ring);
     chunk->flags = 0;
     chunk->sequence = ring->sequence++;
     chunk->stored = ring->stored;
@@ -73,7 +82,7 @@ static bool ring_overwrite(struct bareperf_ring *ring, uint32_t tail)
         return false;
     }
     uint32_t samples = ring_slot(ring, ring_after(tail))->stored - ring_slot(ring, tail)->stored;
-    BAREPERF_POKE(ring->discarded, ring->discarded + samples);
+    BAREPERF_POKE(ring->overwritten, ring->overwritten + samples);
     return true;
 }
 
@@ -83,7 +92,7 @@ static bool ring_close(struct bareperf_ring *ring)
     uint32_t flags = BAREPERF_PEEK(bareperf_rings->flags);
     uint32_t head = ring->shared->head;
     uint32_t tail = bareperf_acquire(&ring->shared->tail);
-    uint32_t oldest = tail & ~BAREPERF_TAIL_CLAIMED;
+    uint32_t oldest = ring_unclaimed(tail);
     uint32_t used = (head >= oldest ? head : head + 2 * slots) - oldest + 1;
 
     if (used >= slots) {
@@ -100,7 +109,7 @@ static bool ring_close(struct bareperf_ring *ring)
     while (((uintptr_t)end & 3) != 0) {
         *end++ = BAREPERF_TAG_PAD;
     }
-    bareperf_ring_commit(ring, end);
+    chunk->length = (uint16_t)(end - (uint8_t *)chunk);
     chunk->flags = (uint8_t)flags;
     chunk->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
     chunk->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
@@ -121,7 +130,9 @@ bool bareperf_ring_next_chunk(struct bareperf_ring *ring)
         return false;
     }
     if (!ring_is_blank(ring) && !ring_close(ring)) {
-        ring->frozen = bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST);
+        if (bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST)) {
+            ring->frozen = true;
+        }
         return false;
     }
     if (BAREPERF_SMP) {
@@ -151,23 +162,21 @@ struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring)
 void bareperf_ring_give_back(struct bareperf_ring *ring)
 {
     uint32_t *tail = &ring->shared->tail;
-    bareperf_release(tail, ring_after(BAREPERF_PEEK(*tail) & ~BAREPERF_TAIL_CLAIMED));
+    bareperf_release(tail, ring_after(ring_unclaimed(BAREPERF_PEEK(*tail))));
 }
 
 static void ring_close_if_news(struct bareperf_ring *ring)
 {
-    const struct bareperf_chunk_header *chunk = ring->chunk;
-
-    if (!ring->busy) {
-        ring->busy = true;
-        BAREPERF_IN_ORDER();
-        if (!ring_is_blank(ring) || chunk->lost != ring_losses(ring, BAREPERF_LOST_SAMPLE) ||
-            chunk->lost_other != ring_losses(ring, BAREPERF_LOST_OTHER)) {
+    if (ring->busy == 0) {
+        bareperf_ring_enter(ring);
+        if (!ring_is_blank(ring) || ring->chunk->lost != ring_losses(ring, BAREPERF_LOST_SAMPLE) ||
+            (BAREPERF_EXTRAS &&
+             ring->chunk->lost_other != ring_losses(ring, BAREPERF_LOST_OTHER))) {
             (void)ring_close(ring);
-            ring->crossed_watermark = false; /* the reader is here already */
         }
+        ring->crossed_watermark = false; /* the reader is here already */
         BAREPERF_IN_ORDER();
-        ring->busy = false;
+        ring->busy = 0;
     }
 }
 
@@ -175,7 +184,7 @@ void bareperf_ring_close_early(struct bareperf_ring *ring)
 {
     uintptr_t saved = bareperf_arch_irq_save();
 
-    if (ring_number(ring) == bareperf_cpu_number()) {
+    if (bareperf_ring_cpu(ring) == bareperf_cpu_number()) {
         ring_close_if_news(ring);
     } else if (bareperf_swap_if(&bareperf_state.status, PERF_STOPPED, BAREPERF_CLOSING_CHUNKS)) {
         ring_close_if_news(ring);
@@ -196,28 +205,27 @@ bool bareperf_rings_init(void *buffer, uint32_t size)
         return false;
     }
     uint32_t share = (size - headers) / BAREPERF_CPUS;
-    uint32_t slots = (share - 1) / BAREPERF_CHUNK_MAX + 1;
-    if (slots < RING_USUAL_MIN_SLOTS) {
-        slots = share < RING_USUAL_MIN_SLOTS * RING_MIN_SLOT_SIZE ? 2 : RING_USUAL_MIN_SLOTS;
-    }
-
     struct bareperf_rings_header *rings = buffer;
+
     rings->magic[0] = BAREPERF_RINGS_MAGIC_0;
     rings->magic[1] = BAREPERF_RINGS_MAGIC_1;
     rings->generation = ++generation;
     rings->cpus = BAREPERF_CPUS;
-    rings->slots = slots;
-    rings->slot_size = (uint32_t)bareperf_divide(share, slots) & ~3U;
+    rings->slots = share / BAREPERF_CHUNK_MAX + 2;
+    rings->slot_size = share / rings->slots & ~3U;
     rings->flags = BAREPERF_CHUNK_STOPPED;
     bareperf_rings = rings;
 
+    /* The counters run on, so a reader can tell how many samples the old buffer took with it. */
     for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
-        struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
+        struct bareperf_ring *ring = &bareperf_writers[cpu].ring;
+        if (BAREPERF_SMP) {
+            ring->cpu = cpu;
+        }
         ring->shared = &ring_states()[cpu];
         ring->shared->tail = 0;
-        ring->shared->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
-        ring->shared->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
-        ring_open(ring, 0, ring->shared->lost, ring->shared->lost_other);
+        ring_publish_losses(ring);
+        ring_open(ring, 0, 0, 0);
     }
     return true;
 }
@@ -228,10 +236,10 @@ void bareperf_losses(struct bareperf_losses *losses)
     losses->lost = 0;
     losses->lost_other = 0;
     for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
-        const struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
+        const struct bareperf_ring *ring = &bareperf_writers[cpu].ring;
         uint32_t dropped = ring_losses(ring, BAREPERF_LOST_SAMPLE);
         losses->produced += dropped + BAREPERF_PEEK(ring->stored);
-        losses->lost += dropped + BAREPERF_PEEK(ring->discarded);
+        losses->lost += dropped + BAREPERF_PEEK(ring->overwritten);
         losses->lost_other += ring_losses(ring, BAREPERF_LOST_OTHER);
     }
 }

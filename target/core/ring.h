@@ -8,8 +8,10 @@
 #include "core/state.h"
 
 /* A writer that finds its cursor within the limit may add this many bytes. */
-#define BAREPERF_RING_SLACK (sizeof(uintptr_t) == 8 ? 64U : 48U)
+#define BAREPERF_RING_SLACK                                                                        \
+    (BAREPERF_BACKTRACE && BAREPERF_FRAME_POINTERS ? 96U : sizeof(uintptr_t) == 8 ? 64U : 48U)
 
+/* Records other than samples come only with BAREPERF_EXTRAS. */
 enum bareperf_loss {
     BAREPERF_LOST_SAMPLE,
     BAREPERF_LOST_OTHER,
@@ -17,10 +19,10 @@ enum bareperf_loss {
 
 struct bareperf_ring {
     /*
-     * Set while the core writes or closes a chunk. Interrupts are masked then, so only one that
-     * cannot be masked finds it set, and its record is lost.
+     * Nonzero while the core writes or closes a chunk. Interrupts are masked then, so only one that
+     * cannot be masked finds it so, and its record is lost.
      */
-    bool busy;
+    uint8_t busy;
     bool crossed_watermark;
     bool frozen;       /* the ring has been full in keep-oldest mode */
     bool close_wanted; /* by a reader on another core */
@@ -28,38 +30,37 @@ struct bareperf_ring {
     uint8_t *limit;
     struct bareperf_chunk_header *chunk;
     struct bareperf_ring_state *shared;
+    uint32_t cpu;
     uint32_t sequence;
     uint32_t stored;
-    uint32_t discarded; /* stored, but never to be read */
+    uint32_t overwritten;
     /* By enum bareperf_loss, then by whether the writer was nested, so that each has one writer. */
     uint32_t dropped[2][2];
 };
 
-extern struct bareperf_ring bareperf_cpu_rings[BAREPERF_CPUS];
 extern struct bareperf_rings_header *bareperf_rings;
 
-/* Takes the ring, or counts a loss. */
 void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, bool nested);
 
-BAREPERF_INLINE bool bareperf_ring_enter(struct bareperf_ring *ring, enum bareperf_loss kind)
+BAREPERF_INLINE void bareperf_ring_enter(struct bareperf_ring *ring)
 {
-    if (BAREPERF_RARELY(ring->busy)) {
-        bareperf_ring_drop(ring, kind, true);
-        return false;
-    }
-    ring->busy = true;
+    ring->busy = 1;
     BAREPERF_IN_ORDER();
-    return true;
 }
 
 BAREPERF_INLINE void bareperf_ring_leave(struct bareperf_ring *ring)
 {
     BAREPERF_IN_ORDER();
-    ring->busy = false;
+    ring->busy = 0;
     if (BAREPERF_RARELY(ring->crossed_watermark)) {
         ring->crossed_watermark = false;
         bareperf_call_notify_hook();
     }
+}
+
+BAREPERF_INLINE uint32_t bareperf_ring_cpu(const struct bareperf_ring *ring)
+{
+    return BAREPERF_SMP ? ring->cpu : 0;
 }
 
 /* Makes the bytes up to end part of the open chunk. */

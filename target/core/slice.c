@@ -4,7 +4,7 @@
 
 #if BAREPERF_SLICES
 
-#define SLICE_WORD_MASK (~(uintptr_t)(BAREPERF_WORD - 1))
+#define SLICE_WORD_MASK (~(BAREPERF_WORD - 1))
 /* A slice that is cut ends at a multiple of this, so that the next one can share its outer part. */
 #define SLICE_CUT_ALIGNMENT 128U
 #define SLICE_UNCACHED_GAP 255U

@@ -13,8 +13,11 @@
 #if BAREPERF_MAPPINGS && !BAREPERF_TASKS
 #error "BAREPERF_MAPPINGS needs BAREPERF_TASKS"
 #endif
-#if BAREPERF_MAX_DEPTH < 4 || BAREPERF_MAX_DEPTH > BAREPERF_STREAM_MAX_ENTRIES
-#error "BAREPERF_MAX_DEPTH must be from 4 to 256"
+#if BAREPERF_MAX_DEPTH < 4 || BAREPERF_MAX_DEPTH >= BAREPERF_STREAM_MAX_ENTRIES
+#error "BAREPERF_MAX_DEPTH must be from 4 to 255"
+#endif
+#if BAREPERF_BUFFER_SIZE != 0 && BAREPERF_BUFFER_SIZE < 512 * BAREPERF_CPUS
+#error "BAREPERF_BUFFER_SIZE must be 0, or at least 512 for each core"
 #endif
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Only little-endian targets are supported"
@@ -31,7 +34,7 @@ struct bareperf_event {
     bool divided;
     uint32_t id;
     uint32_t period;
-    const char *name;
+    uint32_t setting; /* the processor's event code, or the period in the timer's ticks */
 };
 
 struct bareperf_filter {
@@ -48,13 +51,13 @@ enum {
 /* Changed only while no core measures. */
 struct bareperf_state {
     uint8_t event_count; /* 0 if there is no configuration */
-    bool writes;         /* this run has output */
-    bool filtered;
+    bool only_counts;    /* nothing is written */
+    uint8_t depth;
     uint8_t flags; /* as in bareperf_extras, like the next two */
     uint8_t jitter;
     uint8_t buffer_mode;
-    uint16_t depth;
     uint32_t status;
+    uint32_t reading; /* nonzero during a read, and while the buffer is swapped */
     uint32_t sample_type;
     uint32_t run;
     uint32_t section;
@@ -62,25 +65,34 @@ struct bareperf_state {
     uint32_t buffer_size;
     PERF_BUF_NOTIFY_HOOK notify;
     PERF_BUF_FLUSH_HOOK flush;
-    struct bareperf_task_counts *task_counts;
-    uint32_t task_counts_nr;
     uint64_t started;
     uint64_t stopped;
+    struct bareperf_task_counts *task_counts;
+    uint32_t task_counts_nr;
     struct bareperf_event events[BAREPERF_EVENTS];
     struct bareperf_filter tasks;
     struct bareperf_filter processes;
+    const char *names[BAREPERF_EXTRAS ? BAREPERF_EVENTS : 1];
+};
+
+/* One event on one core. */
+struct bareperf_tally {
+    uint64_t count;
+    uint32_t left;    /* events from the start of this period to the next sample */
+    uint32_t reading; /* of its hardware counter, when the count was last brought up to date */
 };
 
 /* Changed only by its own core, with interrupts masked. */
 struct bareperf_cpu {
     bool running;
-    bool selected; /* running, and the task passes the filters */
+    bool selected;     /* running, and the task passes the filters */
+    uint8_t timed;     /* the timed event's index + 1 while the timer runs, else 0 */
+    uint32_t counters; /* those of the PMU that are in use */
     uint32_t task;
     uint32_t process;
+    struct bareperf_tally tallies[BAREPERF_EVENTS];
     uint32_t random;
     struct bareperf_task_counts *task_row;
-    uint64_t counts[BAREPERF_EVENTS];
-    uint32_t left[BAREPERF_EVENTS]; /* events until the next sample */
 };
 
 extern struct bareperf_state bareperf_state;
@@ -94,7 +106,23 @@ BAREPERF_INLINE uint32_t bareperf_cpu_number(void)
 
 BAREPERF_INLINE struct bareperf_cpu *bareperf_this_cpu(void)
 {
-    return &bareperf_cpus[bareperf_cpu_number()];
+    struct bareperf_cpu *cpu = &bareperf_cpus[bareperf_cpu_number()];
+    BAREPERF_OPAQUE(cpu);
+    return cpu;
+}
+
+BAREPERF_INLINE struct bareperf_event *bareperf_event_at(uint32_t index)
+{
+    struct bareperf_event *event = &bareperf_state.events[index];
+    BAREPERF_OPAQUE(event);
+    return event;
+}
+
+BAREPERF_INLINE struct bareperf_tally *bareperf_tally_at(struct bareperf_cpu *cpu, uint32_t index)
+{
+    struct bareperf_tally *tally = &cpu->tallies[index];
+    BAREPERF_OPAQUE(tally);
+    return tally;
 }
 
 BAREPERF_INLINE void bareperf_on_each_cpu(void (*function)(void))
@@ -104,6 +132,21 @@ BAREPERF_INLINE void bareperf_on_each_cpu(void (*function)(void))
     } else {
         function();
     }
+}
+
+BAREPERF_INLINE uint32_t bareperf_event_count(void)
+{
+    return BAREPERF_EVENTS > 1 ? bareperf_state.event_count : 1;
+}
+
+BAREPERF_INLINE bool bareperf_writes(void)
+{
+    return !BAREPERF_COUNTING || !bareperf_state.only_counts;
+}
+
+BAREPERF_INLINE bool bareperf_is_filtered(void)
+{
+    return BAREPERF_TASKS && (bareperf_state.tasks.count | bareperf_state.processes.count) != 0;
 }
 
 BAREPERF_INLINE bool bareperf_has_flag(uint32_t flag)
@@ -116,13 +159,7 @@ BAREPERF_INLINE bool bareperf_buffer_mode_is(enum bareperf_buffer_mode mode)
     return BAREPERF_EXTRAS && bareperf_state.buffer_mode == mode;
 }
 
-BAREPERF_INLINE void bareperf_call_flush_hook(void)
-{
-    PERF_BUF_FLUSH_HOOK flush = BAREPERF_PEEK(bareperf_state.flush);
-    if (BAREPERF_RARELY(flush != NULL)) {
-        flush(bareperf_state.buffer, bareperf_state.buffer_size);
-    }
-}
+void bareperf_call_flush_hook(void);
 
 BAREPERF_INLINE void bareperf_call_notify_hook(void)
 {

@@ -54,19 +54,23 @@ static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process
                     filter_passes(&bareperf_state.processes, process);
     if (BAREPERF_EXTRAS) {
         cpu->task_row = cpu->selected ? find_task_row(task) : NULL;
-        for (uint32_t i = 0; cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
-            cpu->task_row->counts[i] -= cpu->counts[i];
+        /* Before the core runs, its totals are those of the last run, and are about to be zeroed.
+         */
+        for (uint32_t i = 0;
+             cpu->running && cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
+            cpu->task_row->counts[i] -= cpu->tallies[i].count;
         }
     }
 }
 
+#if BAREPERF_EXTRAS
 void bareperf_tasks_stop(struct bareperf_cpu *cpu)
 {
-    for (uint32_t i = 0; BAREPERF_EXTRAS && cpu->task_row != NULL && i < bareperf_state.event_count;
-         i++) {
-        cpu->task_row->counts[i] += cpu->counts[i];
+    for (uint32_t i = 0; cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
+        cpu->task_row->counts[i] += cpu->tallies[i].count;
     }
 }
+#endif
 
 void bareperf_tasks_start(struct bareperf_cpu *cpu)
 {
@@ -91,12 +95,12 @@ void bareperf_task_switched(uint32_t task, uint32_t process)
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
     if (cpu->running) {
-        if (BAREPERF_HW_PMU && (bareperf_state.filtered || has_task_counts())) {
+        if (BAREPERF_HW_PMU && (bareperf_is_filtered() || has_task_counts())) {
             bareperf_hardware_collect(cpu);
         }
         bareperf_tasks_stop(cpu);
         enter_task(cpu, task, process);
-        if (bareperf_state.writes) {
+        if (bareperf_writes()) {
             bareperf_output_task_changed();
         }
     }

@@ -11,14 +11,18 @@ void bareperf_tasks_begin(void);
 
 /* On each core, while its event sources are stopped. */
 void bareperf_tasks_start(struct bareperf_cpu *cpu);
-void bareperf_tasks_stop(struct bareperf_cpu *cpu);
 
 #else
 
 #define bareperf_tasks_begin() ((void)0)
 #define bareperf_tasks_start(cpu) ((cpu)->selected = true)
-#define bareperf_tasks_stop(cpu) ((void)(cpu))
 
+#endif
+
+#if BAREPERF_TASKS && BAREPERF_EXTRAS
+void bareperf_tasks_stop(struct bareperf_cpu *cpu);
+#else
+#define bareperf_tasks_stop(cpu) ((void)(cpu))
 #endif
 
 #endif

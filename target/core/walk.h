@@ -11,19 +11,12 @@
 /* Kernels start tasks with junk in fp, so a chain that ends this close to the top is whole. */
 #define BAREPERF_WALK_TOP_BYTES 256U
 
-enum {
-    BAREPERF_WORD = sizeof(uintptr_t),
-    BAREPERF_FRAME_FIRST = BAREPERF_ARCH_FRAME_NEXT < BAREPERF_ARCH_FRAME_RETURN
-                               ? BAREPERF_ARCH_FRAME_NEXT
-                               : BAREPERF_ARCH_FRAME_RETURN,
-    BAREPERF_FRAME_NEXT = BAREPERF_ARCH_FRAME_NEXT - BAREPERF_FRAME_FIRST,
-    BAREPERF_FRAME_RETURN = BAREPERF_ARCH_FRAME_RETURN - BAREPERF_FRAME_FIRST,
-};
+#define BAREPERF_WORD ((uintptr_t)sizeof(uintptr_t))
 
-/* The address of the two words of the frame record that fp points at. */
-BAREPERF_INLINE uintptr_t bareperf_frame_record(uintptr_t fp)
+/* Where the frame record at fp has its return address. The caller's fp is in the word below. */
+BAREPERF_INLINE uintptr_t bareperf_return_slot(uintptr_t fp)
 {
-    return (fp & ~(uintptr_t)(BAREPERF_WORD - 1)) + (uintptr_t)BAREPERF_FRAME_FIRST * BAREPERF_WORD;
+    return (fp & ~(BAREPERF_WORD - 1)) + (uintptr_t)BAREPERF_ARCH_FRAME_RETURN * BAREPERF_WORD;
 }
 
 BAREPERF_INLINE bool bareperf_is_code(const struct bareperf_bounds *bounds, uintptr_t address)
@@ -31,56 +24,74 @@ BAREPERF_INLINE bool bareperf_is_code(const struct bareperf_bounds *bounds, uint
     return address - bounds->code_start < bounds->code_end - bounds->code_start;
 }
 
+#ifndef BAREPERF_ARCH_FOLLOWS_FRAMES
 /*
- * Stores up to limit (at least 1) return addresses, innermost first, and returns how many. It reads
- * only between sp and the end of the stack, and each step moves up.
+ * Stores return addresses while *slot is above *low and under end, and out is not full. Leaves the
+ * last slot that it read in *low, and the one that it would have read next in *slot.
  */
-BAREPERF_INLINE uint32_t bareperf_walk(const struct bareperf_regs *regs,
-                                       const struct bareperf_bounds *bounds, uintptr_t *chain,
-                                       uint32_t limit, uint32_t *flags)
+BAREPERF_INLINE uintptr_t *bareperf_follow_frames(uintptr_t *slot, uintptr_t *low, uintptr_t end,
+                                                  uintptr_t *out, const uintptr_t *full)
 {
-    const struct bareperf_bounds code = *bounds;
+    while (*slot > *low && *slot < end && out != full) {
+        *low = *slot;
+        *out++ = ((const uintptr_t *)*low)[0];
+        *slot = bareperf_return_slot(((const uintptr_t *)*low)[-1]);
+    }
+    return out;
+}
+#endif
+
+/*
+ * Stores up to limit (at least 1) return addresses, innermost first, and perhaps the link register
+ * before them. Returns the end of what it stored. It reads only between sp and the end of the
+ * stack, and each step moves up.
+ */
+BAREPERF_INLINE uintptr_t *bareperf_walk(const struct bareperf_regs *regs,
+                                         const struct bareperf_bounds *bounds, uintptr_t *chain,
+                                         uint32_t limit, uint32_t *flags)
+{
+    const uintptr_t end = bounds->stack_end;
+    const uintptr_t *full = chain + limit;
     uintptr_t *out = chain;
-    uintptr_t record = bareperf_frame_record(regs->fp);
-    /* Records lie above low and not above last. A leaf's may start one word under sp. */
-    uintptr_t low = regs->sp - (uintptr_t)BAREPERF_ARCH_LEAF_RECORDS * BAREPERF_WORD - 1;
-    uintptr_t last = code.stack_end != 0 ? code.stack_end - 2 * (uintptr_t)BAREPERF_WORD : 0;
-    uintptr_t next = 0;
+    uintptr_t low = regs->sp;
+    uintptr_t slot = bareperf_return_slot(regs->fp);
+    uintptr_t link = regs->lr;
 
-    if (record > low && record <= last) {
-        next = ((const uintptr_t *)record)[BAREPERF_FRAME_RETURN];
-        if (BAREPERF_ARCH_LEAF_RECORDS && !bareperf_is_code(&code, next)) {
-            low = record;
-            record = bareperf_frame_record(next);
-            next = 0;
+    *flags = BAREPERF_STACK_LINK;
+    if (BAREPERF_MOSTLY(slot < end)) {
+        BAREPERF_OPAQUE(low);
+        if (BAREPERF_MOSTLY(slot >= low)) {
+            uintptr_t first = *(const uintptr_t *)slot;
+            if (first == link) {
+                link = 0;
+            } else if (BAREPERF_ARCH_LEAF_RECORDS && first - slot <= end - slot) {
+                /* A leaf's record points up the stack, and its caller is surely in the register. */
+                low = slot;
+                slot = bareperf_return_slot(first);
+                *flags = 0;
+            }
         }
     }
-    *flags = 0;
-    if (regs->lr != next && regs->lr != 0 && bareperf_is_code(&code, regs->lr)) {
-        *out++ = regs->lr;
-        *flags = BAREPERF_STACK_LINK;
-    }
-    if (record <= regs->sp - 1) {
-        record = UINTPTR_MAX; /* only a leaf's record may do that */
+    if (bareperf_is_code(bounds, link - 1)) {
+        *out++ = link;
+        full += *flags / BAREPERF_STACK_LINK;
+    } else {
+        *flags = 0;
     }
 
-    while (record > low && record <= last) {
-        const uintptr_t *words = (const uintptr_t *)record;
-        if (!bareperf_is_code(&code, words[BAREPERF_FRAME_RETURN])) {
-            break;
-        }
-        if (BAREPERF_RARELY(out == chain + limit)) {
+    out = bareperf_follow_frames(&slot, &low, end, out, full);
+    if (slot != bareperf_return_slot(0)) {
+        if (end - low > BAREPERF_WALK_TOP_BYTES || (slot > low && slot < end)) {
             *flags |= BAREPERF_STACK_CUT;
-            return limit;
         }
-        *out++ = words[BAREPERF_FRAME_RETURN];
-        low = record;
-        record = bareperf_frame_record(words[BAREPERF_FRAME_NEXT]);
+    } else if (!BAREPERF_FOR_SIZE && BAREPERF_MOSTLY(out != chain && out[-1] != 0)) {
+        return out;
     }
-    if (record != bareperf_frame_record(0) && code.stack_end - low > BAREPERF_WALK_TOP_BYTES) {
-        *flags |= BAREPERF_STACK_CUT;
+    /* What is not a frame record ends the walk, so only the end of the chain needs checking. */
+    while (out != chain && !bareperf_is_code(bounds, out[-1] - 1)) {
+        out--;
     }
-    return (uint32_t)(out - chain);
+    return out;
 }
 
 #endif

@@ -12,119 +12,102 @@
 /* Half a counter's range, so that a late reading cannot be taken for an early one. */
 #define HARDWARE_MAX_ARMED 0x80000000U
 
-static struct hardware_cpu {
-    uint32_t counters;
-    uint32_t readings[BAREPERF_EVENTS];
-    /* Where each counter stood when its period began. */
-    uint32_t origins[BAREPERF_EVENTS];
-} hardware_cpus[BAREPERF_CPUS];
-
-static uint32_t hardware_needs(const struct bareperf_event *event)
+BAREPERF_INLINE uint32_t hardware_needs(const struct bareperf_event *event)
 {
-    return (event->sampled ? BAREPERF_PMU_SAMPLES : 0) |
-           (event->divided ? BAREPERF_PMU_DIVIDED : 0);
+    return event->sampled * BAREPERF_PMU_SAMPLES + event->divided * BAREPERF_PMU_DIVIDED;
 }
 
-static bool hardware_accept(struct bareperf_event *events, uint32_t index)
+bool bareperf_hardware_accepts(struct bareperf_event *event, uint32_t *taken)
 {
-    struct bareperf_event *event = &events[index];
+    uint32_t code = event->id;
 
-    if (event->period < HARDWARE_MIN_PERIOD || event->period > HARDWARE_MAX_PERIOD ||
-        (event->type == PERF_EVENT_TYPE_HW && event->id >= PERF_COUNT_HW_MAX)) {
+    if (event->type == PERF_EVENT_TYPE_HW) {
+        code = code < PERF_COUNT_HW_MAX ? bareperf_arch_pmu_code(code) : BAREPERF_PMU_NONE;
+    }
+    if (code == BAREPERF_PMU_NONE || event->period < HARDWARE_MIN_PERIOD ||
+        event->period > HARDWARE_MAX_PERIOD) {
         return false;
     }
-    uint32_t code = bareperf_event_code(event);
-    event->divided = event->divided && code == bareperf_arch_pmu_code(PERF_COUNT_HW_CPU_CYCLES);
-
-    uint32_t taken = 0;
-    for (uint32_t i = 0; i < index; i++) {
-        if (bareperf_is_hardware(events[i].type)) {
-            taken |= 1U << events[i].counter;
-        }
+    event->setting = code;
+    if (code != bareperf_arch_pmu_code(PERF_COUNT_HW_CPU_CYCLES)) {
+        event->divided = false;
     }
-    uint32_t counter = code == BAREPERF_PMU_NONE
-                           ? BAREPERF_PMU_NONE
-                           : bareperf_arch_pmu_pick(code, hardware_needs(event), taken);
+    uint32_t counter = bareperf_arch_pmu_pick(code, hardware_needs(event), *taken);
+    if (counter == BAREPERF_PMU_NONE) {
+        return false;
+    }
     event->counter = (uint8_t)counter;
-    return counter != BAREPERF_PMU_NONE;
+    *taken |= 1U << counter;
+    return true;
 }
 
-static void hardware_arm(struct hardware_cpu *hardware, uint32_t index, uint32_t left)
+/* How many events the counter is given before it overflows. */
+BAREPERF_INLINE uint32_t hardware_armed(const struct bareperf_tally *tally)
 {
-    const struct bareperf_event *event = &bareperf_state.events[index];
-    uint32_t events = event->sampled && left < HARDWARE_MAX_ARMED ? left : HARDWARE_MAX_ARMED;
+    return tally->left < HARDWARE_MAX_ARMED ? tally->left : HARDWARE_MAX_ARMED;
+}
 
-    hardware->origins[index] = bareperf_arch_pmu_arm(event->counter, events);
-    hardware->readings[index] = hardware->origins[index];
+/* An event that is only counted is never near a sample. */
+static __attribute__((noinline)) void hardware_arm(const struct bareperf_event *event,
+                                                   struct bareperf_tally *tally)
+{
+    if (!event->sampled) {
+        tally->left = UINT32_MAX;
+    }
+    tally->reading = bareperf_arch_pmu_arm(event->counter, hardware_armed(tally));
+}
+
+void bareperf_hardware_start(struct bareperf_cpu *cpu, const struct bareperf_event *event,
+                             uint32_t index)
+{
+    cpu->counters |= 1U << event->counter;
+    bareperf_arch_pmu_program(event->counter, event->setting, hardware_needs(event));
+    hardware_arm(event, &cpu->tallies[index]);
 }
 
 void bareperf_hardware_collect(struct bareperf_cpu *cpu)
 {
-    struct hardware_cpu *hardware = &hardware_cpus[cpu - bareperf_cpus];
+    const struct bareperf_event *event = bareperf_state.events;
+    struct bareperf_tally *tally = cpu->tallies;
 
-    for (uint32_t i = 0; i < bareperf_state.event_count; i++) {
-        const struct bareperf_event *event = &bareperf_state.events[i];
+    for (uint32_t left = bareperf_state.event_count; left != 0; left--, event++, tally++) {
         if (bareperf_is_hardware(event->type)) {
             uint32_t reading = bareperf_arch_pmu_read(event->counter);
             if (cpu->selected) {
-                cpu->counts[i] += (uint32_t)(reading - hardware->readings[i]);
+                tally->count += (uint32_t)(reading - tally->reading);
             }
-            hardware->readings[i] = reading;
+            tally->reading = reading;
         }
-    }
-}
-
-static void hardware_start(struct bareperf_cpu *cpu)
-{
-    struct hardware_cpu *hardware = &hardware_cpus[cpu - bareperf_cpus];
-
-    for (uint32_t i = 0; i < bareperf_state.event_count; i++) {
-        const struct bareperf_event *event = &bareperf_state.events[i];
-        if (bareperf_is_hardware(event->type)) {
-            bareperf_arch_pmu_program(event->counter, bareperf_event_code(event),
-                                      hardware_needs(event));
-            cpu->left[i] = bareperf_next_period(cpu, event->period);
-            hardware_arm(hardware, i, cpu->left[i]);
-            hardware->counters |= 1U << event->counter;
-        }
-    }
-    if (hardware->counters != 0) {
-        bareperf_arch_pmu_start(hardware->counters);
-    }
-}
-
-static void hardware_stop(struct bareperf_cpu *cpu)
-{
-    struct hardware_cpu *hardware = &hardware_cpus[cpu - bareperf_cpus];
-
-    if (hardware->counters != 0) {
-        bareperf_arch_pmu_stop(hardware->counters);
-        bareperf_hardware_collect(cpu);
-        hardware->counters = 0;
     }
 }
 
 /* Arms a stopped counter again, and takes a sample if its period is over. */
-static void hardware_serve(struct bareperf_cpu *cpu, struct hardware_cpu *hardware, uint32_t index,
+static void hardware_serve(struct bareperf_cpu *cpu, uint32_t index,
                            const struct bareperf_regs *regs)
 {
-    const struct bareperf_event *event = &bareperf_state.events[index];
-    uint32_t passed = hardware->readings[index] - hardware->origins[index];
-    bool due = event->sampled && passed >= cpu->left[index];
+    const struct bareperf_event *event = bareperf_event_at(index);
+    struct bareperf_tally *tally = bareperf_tally_at(cpu, index);
+
+    if (!bareperf_is_hardware(event->type)) {
+        return;
+    }
+    /* It stood at minus what it was given. */
+    uint32_t passed = tally->reading + hardware_armed(tally);
+    bool due = event->sampled && passed >= tally->left;
     uint32_t late = 0;
 
     if (due) {
-        passed -= cpu->left[index];
-        cpu->left[index] = bareperf_next_period(cpu, event->period);
+        passed -= tally->left;
+        tally->left = bareperf_next_period(cpu, event->period);
         if (bareperf_is_late(passed, event->period)) {
             late = passed;
             passed = 0;
         }
     }
-    cpu->left[index] -= passed;
-    hardware_arm(hardware, index, cpu->left[index]);
+    tally->left -= passed;
+    hardware_arm(event, tally);
     if (due) {
-        bareperf_sample(index, regs, late);
+        bareperf_sample(index, regs, BAREPERF_EXTRAS ? late : 0);
     }
 }
 
@@ -133,25 +116,20 @@ void bareperf_pmu_interrupt(const struct bareperf_regs *regs)
 {
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
-    struct hardware_cpu *hardware = &hardware_cpus[cpu - bareperf_cpus];
 
-    if (hardware->counters != 0) {
-        bareperf_arch_pmu_stop(hardware->counters);
+    if (cpu->counters != 0) {
+        bareperf_arch_pmu_stop(cpu->counters);
         bareperf_hardware_collect(cpu);
     }
     /* A sample's hooks may stop the measurement. */
-    for (uint32_t i = 0; hardware->counters != 0 && i < bareperf_state.event_count; i++) {
-        if (bareperf_is_hardware(bareperf_state.events[i].type)) {
-            hardware_serve(cpu, hardware, i, regs);
+    for (uint32_t i = 0; cpu->counters != 0; i++) {
+        if (i == bareperf_state.event_count) {
+            bareperf_arch_pmu_start(cpu->counters);
+            break;
         }
-    }
-    if (hardware->counters != 0) {
-        bareperf_arch_pmu_start(hardware->counters);
+        hardware_serve(cpu, i, regs);
     }
     bareperf_arch_irq_restore(saved);
 }
-
-const struct bareperf_source bareperf_hardware_source = {hardware_accept, hardware_start,
-                                                         hardware_stop};
 
 #endif

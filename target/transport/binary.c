@@ -1,7 +1,7 @@
 /* Hands closed chunks to the reader, each with its CRC, in pieces of any size. */
 #include "core/clock.h"
 #include "core/output.h"
-#include "core/ring.h"
+#include "core/writer.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
 
@@ -14,26 +14,30 @@ static struct {
     uint32_t left;
     uint32_t cpu;
     bool hurry;
-    uint64_t last_claim[BAREPERF_CPUS];
+    uint32_t last_claim[BAREPERF_CPUS];
 } binary_reader;
 
 static uint32_t binary_crc(const binary_word *word, const binary_word *end)
 {
-    /* The reflected polynomial 0xEDB88320, four bits at a time. */
+    /* The reflected polynomial 0xEDB88320, two or four bits at a time. */
+#if BAREPERF_FOR_SIZE
+    static const uint32_t table[4] = {0x00000000, 0x76DC4190, 0xEDB88320, 0x9B64C2B0};
+    const unsigned bits = 2;
+#else
     static const uint32_t table[16] = {
         0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4,
         0x4DB26158, 0x5005713C, 0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C,
         0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C,
     };
+    const unsigned bits = 4;
+#endif
     uint32_t crc = UINT32_MAX;
 
     while (word != end) {
         crc ^= *word++;
-#if !defined(__OPTIMIZE_SIZE__)
-#pragma GCC unroll 8
-#endif
-        for (unsigned nibble = 0; nibble < 8; nibble++) {
-            crc = table[crc & 15] ^ crc >> 4;
+        BAREPERF_UNROLLED
+        for (unsigned step = 0; step < 32 / bits; step++) {
+            crc = table[crc & ((1U << bits) - 1)] ^ crc >> bits;
         }
     }
     return ~crc;
@@ -42,25 +46,30 @@ static uint32_t binary_crc(const binary_word *word, const binary_word *end)
 /* Long chunks compress best, so an open one is closed only when waiting would be worse. */
 static bool binary_claim(uint32_t cpu, bool hurry)
 {
-    struct bareperf_ring *ring = &bareperf_cpu_rings[cpu];
-    struct bareperf_chunk_header *chunk = bareperf_ring_claim(ring);
-    uint64_t now = bareperf_now();
+    struct bareperf_ring *ring = &bareperf_writers[cpu].ring;
 
-    if (chunk == NULL &&
-        (hurry || (BAREPERF_PEEK(bareperf_rings->flags) & BAREPERF_CHUNK_STOPPED) != 0 ||
-         now - binary_reader.last_claim[cpu] >=
-             bareperf_port_time_hz() / BINARY_PATIENCE_PER_SECOND)) {
+    BAREPERF_OPAQUE(ring);
+    struct bareperf_chunk_header *chunk = bareperf_ring_claim(ring);
+    uint32_t now = (uint32_t)bareperf_now();
+
+    if (chunk == NULL) {
+        if (!hurry && (BAREPERF_PEEK(bareperf_rings->flags) & BAREPERF_CHUNK_STOPPED) == 0 &&
+            now - binary_reader.last_claim[cpu] <
+                bareperf_port_time_hz() / BINARY_PATIENCE_PER_SECOND) {
+            return false;
+        }
         bareperf_ring_close_early(ring);
         chunk = bareperf_ring_claim(ring);
-    }
-    if (chunk == NULL) {
-        return false;
+        if (chunk == NULL) {
+            return false;
+        }
     }
     binary_word *words = (binary_word *)chunk;
-    binary_word *end = words + chunk->length / 4;
+    uint32_t length = chunk->length;
+    binary_word *end = (binary_word *)((uint8_t *)chunk + length);
     *end = binary_crc(words, end);
     binary_reader.next = (const uint8_t *)chunk;
-    binary_reader.left = chunk->length + BAREPERF_CHUNK_CRC_SIZE;
+    binary_reader.left = length + BAREPERF_CHUNK_CRC_SIZE;
     binary_reader.last_claim[cpu] = now;
     return true;
 }
@@ -86,18 +95,15 @@ static bool binary_claim_any(void)
 
 static void binary_copy(uint8_t *dest, const uint8_t *source, uint32_t size)
 {
-    const uint8_t *end = source + size;
+    uint32_t done = 0;
 
-#if !defined(__OPTIMIZE_SIZE__)
     if ((((uintptr_t)dest | (uintptr_t)source) & 3) == 0) {
-        for (const uint8_t *words_end = end - size % 4; source != words_end; source += 4) {
-            *(binary_word *)dest = *(const binary_word *)source;
-            dest += 4;
+        for (; done < (size & ~3U); done += 4) {
+            *(binary_word *)(dest + done) = *(const binary_word *)(source + done);
         }
     }
-#endif
-    while (source != end) {
-        *dest++ = *source++;
+    for (; done < size; done++) {
+        dest[done] = source[done];
     }
 }
 
@@ -105,14 +111,15 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
 {
     uint32_t copied = 0;
 
-    while (copied < size && (binary_reader.left != 0 || binary_claim_any())) {
+    while (copied != size && (binary_reader.left != 0 || binary_claim_any())) {
         uint32_t piece = binary_reader.left < size - copied ? binary_reader.left : size - copied;
+        piece = BAREPERF_FOR_SIZE ? 1 : piece;
         binary_copy(dest + copied, binary_reader.next, piece);
         copied += piece;
         binary_reader.next += piece;
         binary_reader.left -= piece;
         if (binary_reader.left == 0) {
-            bareperf_ring_give_back(&bareperf_cpu_rings[BAREPERF_SMP ? binary_reader.cpu : 0]);
+            bareperf_ring_give_back(&bareperf_writers[BAREPERF_SMP ? binary_reader.cpu : 0].ring);
         }
     }
     return copied;

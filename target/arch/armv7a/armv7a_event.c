@@ -9,7 +9,7 @@
 #define ARMV7A_FRAME_POINTER "r11"
 #endif
 
-__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t id,
+__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t armed,
                                                 __attribute__((unused)) uintptr_t value)
 {
     __asm__("mov r2, sp\n\t"

@@ -6,8 +6,9 @@
 #if BAREPERF_HW_PMU
 
 #define ARMV7A_CYCLE_COUNTER 31U
-#define ARMV7A_CODE_CYCLES 0xFFU /* LiteOS-A's name for the cycle counter; no event has this code  \
-                                  */
+#define ARMV7A_CODE_CYCLES                                                                         \
+    0xFFU /* LiteOS-A's name for the cycle counter; no event has this code                         \
+           */
 
 #define ARMV7A_PMCR_ENABLE 0x1U
 #define ARMV7A_PMCR_DIVIDE 0x8U

@@ -9,7 +9,6 @@
 #define BAREPERF_ARCH_CODE_SHIFT 1
 
 /* clang's frame records. */
-#define BAREPERF_ARCH_FRAME_NEXT 0
 #define BAREPERF_ARCH_FRAME_RETURN 1
 #define BAREPERF_ARCH_LEAF_RECORDS 0
 #if BAREPERF_BACKTRACE && BAREPERF_FRAME_POINTERS && !defined(__clang__)

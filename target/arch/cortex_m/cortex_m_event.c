@@ -3,7 +3,7 @@
 
 #if BAREPERF_SW_PMU
 
-__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t id,
+__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t armed,
                                                 __attribute__((unused)) uintptr_t value)
 {
 #if __ARM_ARCH_ISA_THUMB >= 2

@@ -13,7 +13,6 @@
 #define BAREPERF_ARCH_CODE_SHIFT 1
 
 /* The library is taken to be built by the same compiler as the code that it samples. */
-#define BAREPERF_ARCH_FRAME_NEXT (-2)
 #define BAREPERF_ARCH_FRAME_RETURN (-1)
 #if defined(__clang__)
 #define BAREPERF_ARCH_LEAF_RECORDS 0

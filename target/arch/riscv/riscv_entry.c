@@ -3,7 +3,7 @@
 
 #if BAREPERF_SW_PMU
 /* The entry of software events, which notes the caller's registers before a prologue moves them. */
-__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t id,
+__attribute__((naked)) void bareperf_arch_event(__attribute__((unused)) uint32_t armed,
                                                 __attribute__((unused)) uintptr_t value)
 {
     __asm__("mv a2, sp\n\t"

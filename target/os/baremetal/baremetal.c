@@ -35,19 +35,22 @@ const char *bareperf_port_task_name(uint32_t task, bool *idle)
 #if BAREPERF_BACKTRACE
 void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
-    uintptr_t start = (uintptr_t)__bareperf_stack_start;
-    uintptr_t size = (uintptr_t)__bareperf_stack_end - start;
+    /* A table is quicker to load than four addresses are to build. */
+    static const char *const table[] = {__bareperf_stack_start, __bareperf_stack_end,
+                                        __bareperf_code_start, __bareperf_code_end};
+    const char *const *edges = table;
+    __asm__("" : "+r"(edges));
+    uintptr_t start = (uintptr_t)edges[0];
+    uintptr_t end = (uintptr_t)edges[1];
+    uintptr_t share = (end - start) / BAREPERF_CPUS;
 
-    bounds->code_start = (uintptr_t)__bareperf_code_start;
-    bounds->code_end = (uintptr_t)__bareperf_code_end;
-    bounds->stack_end = 0;
-    if (sp - start <= size) {
-        uintptr_t end = start + size;
-        for (unsigned cpu = 1; cpu < BAREPERF_CPUS && sp <= end - size / BAREPERF_CPUS; cpu++) {
-            end -= size / BAREPERF_CPUS;
-        }
-        bounds->stack_end = end;
+    bounds->code_start = (uintptr_t)edges[2];
+    bounds->code_end = (uintptr_t)edges[3];
+    for (unsigned cpu = 1; cpu < BAREPERF_CPUS && sp <= end - share; cpu++) {
+        end -= share;
     }
+    /* An sp above the end leaves nothing to read. */
+    bounds->stack_end = sp >= start ? end : 0;
 }
 #endif
 
