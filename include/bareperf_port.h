@@ -20,7 +20,7 @@ extern "C" {
 struct bareperf_regs {
     uintptr_t pc; /* the instruction that was about to run */
     uintptr_t sp;
-    uintptr_t fp; /* r11 in ARM state, r7 in Thumb state, x29, s0 */
+    uintptr_t fp; /* r11 in firmware built for ARM state, r7 for Thumb state, x29, s0 */
     uintptr_t lr; /* the link register of that code, not of the interrupt */
     /* If that code is itself a handler on a stack of its own: the stack pointer of the task under
      * it (PSP on Cortex-M), so that the host can unwind into the task. Otherwise 0. */

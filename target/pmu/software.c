@@ -49,7 +49,9 @@ static BAREPERF_OUT_OF_LINE void software_raise(uint32_t armed, uintptr_t value,
             regs.fp = fp;
             regs.lr = 0;
             regs.outer_sp = 0;
-            regs.irq = bareperf_port_irq();
+            /* A switch belongs to the outgoing task, even where a handler carries it out. */
+            regs.irq =
+                event->id == PERF_COUNT_SW_TASK_SWITCH ? BAREPERF_IN_TASK : bareperf_port_irq();
             tally->left = bareperf_next_period(cpu, event->period);
             bareperf_sample(index, &regs, value);
         }

@@ -10,6 +10,8 @@
     0xFFU /* LiteOS-A's name for the cycle counter; no event has this code                         \
            */
 
+#define ARMV7A_CODE_SOFTWARE_INCREMENT 0x00U
+
 #define ARMV7A_PMCR_ENABLE 0x1U
 #define ARMV7A_PMCR_DIVIDE 0x8U
 #define ARMV7A_PMCR_COUNTERS(pmcr) ((pmcr) >> 11 & 31U)
@@ -25,14 +27,37 @@ uint32_t bareperf_arch_pmu_code(uint32_t id)
     return codes[id];
 }
 
+/*
+ * In Secure state the event counters may be forbidden to count, and then read zero with no other
+ * sign. This is first asked before any of them is in use.
+ */
+static bool armv7a_events_count(void)
+{
+    static bool proven;
+
+    if (!proven) {
+        uintptr_t saved = bareperf_arch_irq_save();
+        bareperf_arch_pmu_program(0, ARMV7A_CODE_SOFTWARE_INCREMENT, 0);
+        uint32_t before = bareperf_arch_pmu_arm(0, 2);
+        bareperf_arch_pmu_start(1);
+        ARMV7A_WRITE(ARMV7A_PMSWINC, 1);
+        bareperf_arch_pmu_stop(1);
+        proven = bareperf_arch_pmu_read(0) != before;
+        bareperf_arch_irq_restore(saved);
+    }
+    return proven;
+}
+
 uint32_t bareperf_arch_pmu_pick(uint32_t code, uint32_t needs, uint32_t taken)
 {
     (void)needs;
     if (code == ARMV7A_CODE_CYCLES) {
         return taken >> ARMV7A_CYCLE_COUNTER == 0 ? ARMV7A_CYCLE_COUNTER : BAREPERF_PMU_NONE;
     }
-    uint32_t counters =
-        code < ARMV7A_CODE_CYCLES ? ARMV7A_PMCR_COUNTERS(ARMV7A_READ(ARMV7A_PMCR)) : 0;
+    uint32_t counters = ARMV7A_PMCR_COUNTERS(ARMV7A_READ(ARMV7A_PMCR));
+    if (code > ARMV7A_CODE_CYCLES || (BAREPERF_EXTRAS && counters != 0 && !armv7a_events_count())) {
+        return BAREPERF_PMU_NONE;
+    }
     for (uint32_t counter = 0; counter < counters; counter++) {
         if ((taken >> counter & 1) == 0) {
             return counter;
