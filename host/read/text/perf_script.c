@@ -12,7 +12,7 @@
 #define SIDE_RECORD "PERF_RECORD_"
 
 enum {
-    LINES_TO_RECOGNISE = 400,
+    BYTES_TO_RECOGNISE = 1 << 20,
     /* Past any real tid: for tasks that have only a name. */
     FIRST_NAMED_TID = 1 << 30,
 };
@@ -23,9 +23,10 @@ struct script {
     struct recording *recording;
     struct lines lines;
     struct skipped_lines skipped;
-    size_t used_lines, samples;
+    size_t samples;
+    size_t convincing_lines; /* in samples that hardly any other text would have */
 
-    bool has_heading;
+    bool has_heading, is_heading_padded;
     size_t heading_line;
     struct script_heading heading;
     struct out heading_text, trial_text;
@@ -57,7 +58,7 @@ static uint32_t object_of(struct script *script, const char *path)
 static void add_frame(struct script *script, const struct script_frame *frame)
 {
     bool is_leaf = script->frame_count++ == 0;
-    script->has_convincing_frame |= frame->object || frame->is_aligned;
+    script->has_convincing_frame |= frame->is_convincing;
     if (!script->converter || script->chain.count > MAX_CHAIN_LENGTH)
         return;
     if (is_leaf)
@@ -127,7 +128,8 @@ static void end_sample(struct script *script)
         skipped_lines_add(&script->skipped, script->heading_line);
         return;
     }
-    script->used_lines += 1 + script->frame_count;
+    if (script->has_convincing_frame || (script->heading.event && script->heading.tid != NO_ID))
+        script->convincing_lines += 1 + script->frame_count;
     if (script->converter)
         add_sample(script, has_stack);
     script->samples++;
@@ -136,7 +138,6 @@ static void end_sample(struct script *script)
 /* As in "PERF_RECORD_LOST lost 12" and "PERF_RECORD_LOST_SAMPLES: ... lost samples :12". */
 static void read_side_record(struct script *script, const char *record)
 {
-    script->used_lines++;
     const char *lost = text_starts_with(record, SIDE_RECORD "LOST") ? strstr(record, "lost") : NULL;
     uint64_t count;
     if (lost && script->converter && scan_decimal(lost + strcspn(lost, "0123456789"), &count))
@@ -166,6 +167,7 @@ static void read_other_line(struct script *script, const char *line)
     script->trial_text = earlier;
     script->heading = heading;
     script->heading_line = script->lines.number;
+    script->is_heading_padded = *line == ' ';
     script->has_heading = true;
     script->has_convincing_frame = false;
     script->frame_count = script->chain.count = 0;
@@ -184,26 +186,32 @@ static bool is_padded_heading(struct script *script, const char *line)
            (heading.is_sure || (heading.event && heading.tid != NO_ID));
 }
 
+/* A frame's tab may have become spaces on the way. */
+static bool may_be_frame(struct script *script, const char *line)
+{
+    return script->has_heading &&
+           (*line == '\t' || (!script->is_heading_padded && !is_padded_heading(script, line)));
+}
+
 static void read_line(struct script *script, char *line)
 {
     struct script_frame frame;
     const char *side_record = *line == '\t' ? NULL : strstr(line, SIDE_RECORD);
     if (!*line && (script->frame_count || !script->heading.is_sure))
         end_sample(script);
-    else if (!*line || *line == '#')
+    else if (!*line || text_equals(line, "#") || text_starts_with(line, "# "))
         return;
     else if (side_record)
         read_side_record(script, side_record);
-    else if (script->has_heading && !is_padded_heading(script, line) &&
-             script_parse_frame(line, &frame))
+    else if (may_be_frame(script, line) && script_parse_frame(line, &frame))
         add_frame(script, &frame);
     else
         read_other_line(script, line);
 }
 
-static void read_lines(struct script *script, size_t most)
+static void read_lines(struct script *script)
 {
-    for (char *line; script->lines.number < most && (line = lines_next(&script->lines));)
+    for (char *line; (line = lines_next(&script->lines));)
         read_line(script, line);
     end_sample(script);
     lines_free(&script->lines);
@@ -219,17 +227,17 @@ static struct error *convert(struct converter *converter, struct recording *reco
         .recording = recording,
         .lines = lines_over(recording->input),
     };
-    read_lines(&script, SIZE_MAX);
+    read_lines(&script);
     skipped_lines_warn(&script.skipped, recording->name, "perf script's");
     return NULL;
 }
 
 static bool recognises(struct bytes input)
 {
-    input.size = MIN(input.size, SLICE_BYTES);
+    input.size = MIN(input.size, BYTES_TO_RECOGNISE);
     struct script script = {.lines = lines_over(input)};
-    read_lines(&script, LINES_TO_RECOGNISE);
-    return script.samples && script.used_lines >= script.skipped.count;
+    read_lines(&script);
+    return script.convincing_lines * 2 > script.skipped.count;
 }
 
 static struct error *open_script(struct recording *recording)

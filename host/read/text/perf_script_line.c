@@ -39,6 +39,7 @@ static bool parse_frame(char *text, struct script_frame *frame)
             end--;
         if (!text_equals(object + 1, "inlined")) {
             frame->object = object + 1;
+            frame->is_convincing = object[1] == '/' || object[1] == '[';
             break;
         }
         frame->is_inlined = true;
@@ -58,11 +59,12 @@ static bool parse_frame(char *text, struct script_frame *frame)
 bool script_parse_frame(char *line, struct script_frame *frame)
 {
     char *address = skip_blanks(line);
-    bool is_aligned =
-        *line == '\t' && address + strcspn(address, " ") == line + 1 + ADDRESS_COLUMNS;
-    if (address == line || !parse_frame(address, frame))
+    size_t columns = (size_t)(address - line) + strcspn(address, " ");
+    bool has_tab = *line == '\t';
+    if (address == line || !(has_tab || columns >= ADDRESS_COLUMNS || text_ends_with(line, ")")) ||
+        !parse_frame(address, frame))
         return false;
-    frame->is_aligned = is_aligned;
+    frame->is_convincing |= has_tab && columns == 1 + ADDRESS_COLUMNS;
     return true;
 }
 

@@ -15,7 +15,7 @@ struct script_frame {
     uint64_t address, symbol_offset;
     const char *symbol, *object; /* either may be NULL */
     bool is_inlined;
-    bool is_aligned; /* after a tab and in 16 columns, as hardly any other text has an address */
+    bool is_convincing; /* laid out as hardly any other text is */
 };
 
 struct script_heading {

@@ -119,7 +119,7 @@ static struct error *convert(struct converter *converter, struct recording *reco
 
 static bool recognises(struct bytes input)
 {
-    if (!input_contains(input, HEADING))
+    if (!input_contains(input, "Perf buf"))
         return false;
     struct lines lines = lines_over(input);
     uint64_t length;

@@ -1,0 +1,93 @@
+"""LiteOS-A's classic format."""
+
+import struct
+
+import pytest
+
+from support import classic, stream
+from support.classic import CHAIN, IP, address, as_hex, header, stack
+from support.stream import CHECKSUM, FILTER, MAIN
+
+LAYOUTS = pytest.mark.parametrize("path", [None, "kernel"])
+
+
+def frames_of(recording):
+    return {stack[1:]: count for stack, count in recording.stacks().items()}
+
+
+@LAYOUTS
+@pytest.mark.parametrize("order", "<>")
+def test_every_field_is_read(saved, path, order):
+    fields = struct.pack(f"{order}5IQ", 1, 4, 9, 0xff, 500, 2**33)
+    sample = fields + stack(FILTER + 1, MAIN + 1, path=path, order=order)
+    recording = saved(header(0x1ff, section=3, order=order) + sample * 2)
+    assert recording.events() == {"cycles": (2, 1000)}
+    assert recording.stacks() == {("task-4", "main", "filter"): 2}
+    assert [recording.by(key) for key in ("cpu", "pid", "section")] == [{1: 2}, {9: 2}, {3: 2}]
+    assert "link register" in recording.notices()
+
+
+@LAYOUTS
+@pytest.mark.parametrize("mask", [IP, IP | CHAIN])
+def test_the_layout_is_told_from_short_samples_too(saved, path, mask):
+    sample = address(FILTER, path) + bytes(4 if mask & CHAIN else 0)
+    assert saved(header(mask) + sample * 4).by("symbol") == {"filter": 4}
+
+
+@LAYOUTS
+def test_sections_may_be_empty_repeat_or_be_named_like_the_magic(saved, path):
+    sample = address(MAIN, path)
+    recording = saved(header(IP, 1) + sample + header(0, 2) + header(IP, 0xefefef00, kind=1)
+                      + sample * 2 + header(IP | classic.TYPE, 1, kind=2) + b"\3\0\0\0" + sample)
+    assert recording.by("section") == {1: 2, 0xefefef00: 2}
+    assert set(recording.events()) == {"hardware", "clock", "mem-alloc"}
+
+
+def test_paths_name_objects(saved):
+    paths = ["/lib/libc.so", "/bin/app", "/bin/app", "HEAP", "kernel"]
+    recording = saved(header(IP) + b"".join(address(MAIN, path) for path in paths))
+    assert recording.by("dso") == {"libc.so": 1, "app": 2, "[HEAP]": 1, "[firmware]": 1}
+
+
+def test_the_planted_end_of_a_chain_is_no_return_address(saved):
+    planted = MAIN & ~0xff
+    recording = saved(header(IP | CHAIN) + stack(CHECKSUM, 0x2100, planted)
+                      + stack(CHECKSUM, *[FILTER] * 9, planted) + stack(CHECKSUM, *[FILTER] * 10))
+    assert set(frames_of(recording)) == {("main", "filter", "checksum"),
+                                         ("main", *["filter"] * 9, "checksum"),
+                                         ("[cut]", *["filter"] * 10, "checksum")}
+
+
+@LAYOUTS
+def test_a_partial_sample_costs_the_rest_of_its_section(saved, path):
+    sample = stack(FILTER, MAIN, MAIN, path=path)
+    section = header(IP | CHAIN) + sample
+    recording = saved(section + sample[:-4] + section + sample[:6])
+    assert recording.by("symbol") == {"filter": 2}
+    assert f"{len(sample) - 4} bytes are not samples" in recording.notices()
+    assert "cut short" in recording.notices()
+
+
+DATA = header(IP | CHAIN) + stack(FILTER, MAIN, path="kernel") * 3
+
+
+def interrupted_hex():
+    lines = as_hex(DATA)
+    lines[6:7] = [lines[6][:6] + "[ERR] disk full", "retrying", lines[6][6:]]
+    lines[12] += "[ERR] again"
+    lines[14] = "OHOS # " + lines[14]
+    lines[3:3] = [" 12 tasks", "42", "mac: 00 11 22 33", " de ad be ef 00 11"]
+    return lines
+
+
+@pytest.mark.parametrize("lines", [
+    as_hex(DATA[:26]) + ["OHOS # perf read 999"] + as_hex(DATA[26:]),
+    ["hex: " + " ".join(f"{byte | (0xffffff00 if byte > 127 else 0):02x}" for byte in DATA)],
+    [line.strip() for line in as_hex(DATA)],
+    interrupted_hex(),
+    stream.as_lines(DATA),
+], ids=["two reads", "one sign-extended line", "trimmed", "interrupted", "text framing"])
+def test_a_console_log_holds_the_data(saved, lines):
+    recording = saved("\r\n".join(["type: 0", "OHOS # perf read 26", *lines, "OHOS # "]))
+    assert frames_of(recording) == {("main", "filter"): 3}
+    assert "not samples" not in recording.notices()
