@@ -15,4 +15,9 @@ static inline uint64_t record_clock_ns(void)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+static inline uint64_t record_clock_ms(void)
+{
+    return record_clock_ns() / NS_PER_MS;
+}
+
 #endif

@@ -1,4 +1,6 @@
+#include "cli/board.h"
 #include "cli/measure_flags.h"
+#include "record/board/board.h"
 #include "record/run/counting.h"
 #include "view/stat_view.h"
 
@@ -13,6 +15,7 @@ enum {
 struct request {
     struct measure_options options;
     struct counting_setup counting;
+    struct link_options link;
     struct stat_view view;
     bool uses_standard_output;
 };
@@ -59,6 +62,7 @@ static struct error *parse(struct request *request, char **words, char ***operan
               {'o', "output", "FILE", flag_text, &options->output, "where the counts go"},
               /* LiteOS-A's stat takes a sample mask, and takes no samples. */
               {'s', NULL, "MASK", flag_ignored, NULL, NULL});
+    board_add_console_flags(&request->link, &flags);
     return flags_parse(&stat_command, &flags, words, operands);
 }
 
@@ -74,7 +78,8 @@ static struct error *count(struct request *request, char **operands, struct coun
                            int *status)
 {
     struct counting_setup *counting = &request->counting;
-    TRY(measure_check(&request->options, operands));
+    bool is_on_board = link_is_chosen(&request->link);
+    TRY((is_on_board ? board_check : measure_check)(&request->options, operands));
     if (counting->run_count > 1 && !request->options.command && request->options.duration_s <= 0)
         return error_usage("-r needs a command to repeat, or --duration");
     if (counting->interval_ms > LONGEST_INTERVAL_MS)
@@ -82,7 +87,8 @@ static struct error *count(struct request *request, char **operands, struct coun
     counting->options = &request->options;
     counting->show_interval = show_interval;
     counting->context = &request->view;
-    return counting_run(counting, counts, status);
+    return is_on_board ? board_count(&request->link, counting, counts, status)
+                       : counting_run(counting, counts, status);
 }
 
 static struct error *count_and_show(struct request *request, char **operands, int *status)
@@ -123,7 +129,8 @@ const struct command stat_command = {
     .operands = "[FLAGS] [--] [COMMAND...]",
     .examples = "bareperf stat -r 5 gzip -kf big.log\n"
                 "bareperf stat -e task-switch,mem-alloc -I 1000 -P 1234\n"
-                "bareperf stat --format json -o counts.json make",
+                "bareperf stat --format json -o counts.json make\n"
+                "bareperf stat --serial /dev/ttyUSB0 -e cycles,task-switch sleep 2",
     .runs_a_program = true,
     .run = run,
 };

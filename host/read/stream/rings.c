@@ -32,7 +32,9 @@ bool rings_read_states(struct bytes memory, struct rings *rings)
     for (uint32_t cpu = 0; cpu < rings->header.cpus; cpu++) {
         struct bareperf_ring_state *state = &rings->states[cpu];
         state->head = cursor_u32(&cursor);
-        state->tail = cursor_u32(&cursor) & ~BAREPERF_TAIL_CLAIMED;
+        state->tail = cursor_u32(&cursor);
+        rings->is_claimed[cpu] = state->tail & BAREPERF_TAIL_CLAIMED;
+        state->tail &= ~BAREPERF_TAIL_CLAIMED;
         state->lost = cursor_u32(&cursor);
         state->lost_other = cursor_u32(&cursor);
         /* With more closed chunks than that, a slot would be read twice. */

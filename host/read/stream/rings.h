@@ -10,6 +10,7 @@
 struct rings {
     struct bareperf_rings_header header;
     struct bareperf_ring_state states[RINGS_MAX_CPUS]; /* a tail is without its claim */
+    bool is_claimed[RINGS_MAX_CPUS];
 };
 
 /* Whether the bytes start with a header that makes sense. Fills in rings->header. */

@@ -54,7 +54,7 @@ static char buffer[1 << 20];
 static struct bareperf_task_counts task_counts[8];
 static PerfConfigAttr attr = {.sampleType = ALL_FIELDS, .needSample = TRUE};
 static struct bareperf_extras extras = {.flags = BAREPERF_MIXED_TYPES};
-static uint32_t buffer_size = sizeof(buffer), drain, text, flags, only_task, clock_start;
+static uint32_t buffer_size = sizeof(buffer), drain, text, linger, flags, only_task, clock_start;
 static void (*workload)(uint32_t rounds);
 static uint32_t rounds;
 
@@ -74,6 +74,7 @@ static const struct {
     {"buffer_size", &buffer_size},
     {"drain", &drain}, /* send the recording after each round, with a log line */
     {"text", &text},
+    {"linger", &linger}, /* send nothing and never end, so that a debugger can read the buffer */
     {"second_core", &second_core}, /* runs the workload too */
     {"clock_start", &clock_start}, /* on the MPS2 boards, whose clock can be set */
 };
@@ -227,7 +228,10 @@ int main(int argc, char **argv)
     while (second_core && !second_has_run)
         board_relax();
     LOS_PerfStop();
-    send_recording();
+    if (!linger)
+        send_recording();
     print_results();
+    while (linger)
+        board_relax();
     return EXIT_SUCCESS;
 }

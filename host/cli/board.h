@@ -1,0 +1,17 @@
+/* The flags that lead `record`, `stat` and `top` to a board. */
+#ifndef BAREPERF_CLI_BOARD_H
+#define BAREPERF_CLI_BOARD_H
+
+#include "cli/flags.h"
+#include "record/board/link.h"
+#include "record/options.h"
+
+/* --serial, --baud and --tcp. */
+void board_add_console_flags(struct link_options *link, flag_list *flags);
+/* --gdb and --buffer. The caller adds --elf, which may have other uses too. */
+void board_add_debugger_flags(struct link_options *link, flag_list *flags);
+
+/* In the place of measure_check(): takes `operands` as the workload, and refuses Linux's flags. */
+struct error *board_check(struct measure_options *options, char **operands);
+
+#endif

@@ -1,0 +1,229 @@
+#include "record/board/dialogue.h"
+
+#include "bareperf_stream.h"
+#include "base/notice.h"
+#include "base/text.h"
+#include "read/text/console_data.h"
+#include "read/text/lines.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define REPLY "perf: "
+
+enum {
+    LONGEST_LINE = 4096,
+    CYCLES_PER_DIVIDED_COUNT = 64,
+};
+
+bool dialogue_is_wanted(const struct measure_options *options)
+{
+    return options->command || options->events.count || options->period || options->frequency ||
+           options->is_prescaled || options->pids.count || options->tids.count ||
+           options->has_sample_mask || options->call_graph != CALL_GRAPH_NONE ||
+           options->wants_switches;
+}
+
+/* Boards' shells quote in different ways or not at all, so only words that need none are sent. */
+static struct error *add_word(struct out *command, char separator, const char *word)
+{
+    const char *at = word;
+    while (isalnum((unsigned char)*at) || (*at && strchr("_-+=.,:/@%", *at)))
+        at++;
+    if (*at || at == word)
+        return error_usage("cannot send '%s' to a board's shell: use only letters, digits and "
+                           "_-+=.,:/@%%",
+                           word);
+    out_char(command, separator);
+    out_text(command, word);
+    return NULL;
+}
+
+static void add_ids(struct out *command, const char *flag, const id_list *ids)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        out_format(command, "%s%u", i ? "," : flag, ids->items[i]);
+}
+
+static struct error *add_events(const struct measure_options *options, struct out *command)
+{
+    const text_list *events = &options->events;
+    if (options->frequency) {
+        if (options->period || events->count > 1 ||
+            (events->count && !text_equals(events->items[0], "clock")))
+            return error_usage("on a board, -F goes only with the event clock; give others -p");
+        out_format(command, " -e clock -p %" PRIu64, MAX(1000000 / options->frequency, 1));
+        return NULL;
+    }
+    out_text(command, events->count ? " -e" : "");
+    for (size_t i = 0; i < events->count; i++)
+        TRY(add_word(command, i ? ',' : ' ', events->items[i]));
+    if (options->period)
+        out_format(command, " -p %" PRIu64, options->period);
+    return NULL;
+}
+
+double dialogue_sleep_s(const struct measure_options *options)
+{
+    if (!options->command)
+        return options->duration_s;
+    bool sleeps = text_equals(options->command[0], "sleep") && options->command[1];
+    return sleeps ? strtod(options->command[1], NULL) : 0;
+}
+
+struct error *dialogue_command(const char *subcommand, const struct measure_options *options,
+                               struct out *command)
+{
+    if (!options->command == !(options->duration_s > 0))
+        return error_usage(
+            "the board's perf command needs either --duration SECONDS or a workload, "
+            "such as 'sleep 2'");
+    out_format(command, "perf %s", subcommand);
+    TRY(add_events(options, command));
+    add_ids(command, " -t ", &options->tids);
+    add_ids(command, " -P ", &options->pids);
+    if (options->has_sample_mask)
+        out_format(command, " -s %#x", options->sample_mask);
+    out_text(command, options->is_prescaled ? " -d 1" : "");
+    out_text(command, options->wants_switches ? " -T 1" : "");
+    if (!options->command)
+        out_format(command, " sleep %.3f", MAX(options->duration_s, 0.001));
+    for (char **word = options->command; word && *word; word++)
+        TRY(add_word(command, ' ', *word));
+    out_char(command, '\r');
+    return NULL;
+}
+
+/* Each moves past what it reads, and only if it is there. */
+static bool take_text(char **text, const char *expected)
+{
+    bool is_there = text_starts_with(*text, expected);
+    *text += is_there ? strlen(expected) : 0;
+    return is_there;
+}
+
+static bool take_number(char **text, uint64_t *number)
+{
+    size_t length = scan_decimal(*text, number);
+    *text += length;
+    return length != 0;
+}
+
+static enum count_role role_of(const char *name)
+{
+    static const char *const names[ROLE_COUNT] = {
+        [ROLE_CYCLES] = "cycles",   [ROLE_INSTRUCTIONS] = "instruction",
+        [ROLE_BRANCHES] = "branch", [ROLE_BRANCH_MISSES] = "branch-miss",
+        [ROLE_DCACHE] = "dcache",   [ROLE_DCACHE_MISSES] = "dcache-miss",
+        [ROLE_ICACHE] = "icache",   [ROLE_ICACHE_MISSES] = "icache-miss",
+    };
+    for (enum count_role role = 0; role < ROLE_COUNT; role++) {
+        if (names[role] && text_equals(name, names[role]))
+            return role;
+    }
+    return ROLE_NONE;
+}
+
+static void add_row(struct dialogue *dialogue, const char *name, uint32_t cpu, uint64_t count)
+{
+    struct count_row *row = counts_add(dialogue->counts, name);
+    row->cpu = cpu;
+    row->role = role_of(name);
+    bool is_divided = row->role == ROLE_CYCLES && dialogue->options->is_prescaled;
+    row->count = is_divided ? count * CYCLES_PER_DIVIDED_COUNT : count;
+    row->unit = text_equals(name, "clock") ? "periods" : NULL;
+}
+
+/* "NAME TOTAL", and with several cores " (cpu0 N, cpu1 N)". False if anything else is in it. */
+static bool hear_count(struct dialogue *dialogue, char *text)
+{
+    const char *name = strsep(&text, " ");
+    uint64_t count;
+    if (!text || !take_number(&text, &count))
+        return false;
+    add_row(dialogue, name, NO_ID, count);
+    for (uint64_t cpu; take_text(&text, " (cpu") || take_text(&text, ", cpu");) {
+        if (!take_number(&text, &cpu) || !take_text(&text, " ") || !take_number(&text, &count))
+            return false;
+        add_row(dialogue, name, (uint32_t)cpu, count);
+    }
+    take_text(&text, ")");
+    return !*text;
+}
+
+static void hear_result(struct dialogue *dialogue, char *text)
+{
+    uint64_t number;
+    if (take_text(&text, "done")) {
+        dialogue->has_ended = true;
+        if (take_text(&text, ", status ") && take_number(&text, &number))
+            dialogue->status = (int)MIN(number, UINT8_MAX);
+    } else if (dialogue->counts && take_text(&text, "count ")) {
+        if (!hear_count(dialogue, text) && !dialogue->refusal)
+            dialogue->refusal = mem_string("other output on the console garbled a count");
+    } else if (dialogue->counts && take_text(&text, "elapsed ")) {
+        dialogue->counts->elapsed_s = strtod(text, NULL);
+    } else if (take_number(&text, &number) && take_text(&text, " samples, ")) {
+        dialogue->samples = number;
+        dialogue->has_summary = take_number(&text, &dialogue->lost) &&
+                                take_text(&text, " lost, ") &&
+                                take_number(&text, &dialogue->bytes_sent);
+    }
+}
+
+/* Until the command has started, results can only be left over from an earlier one. */
+static void hear_reply(struct dialogue *dialogue, char *text)
+{
+    dialogue->replies++;
+    if (take_text(&text, "note: ")) {
+        notice_warning("the board says: %s", text);
+    } else if (take_text(&text, "error: ")) {
+        free(dialogue->refusal);
+        dialogue->refusal = mem_string(text);
+        dialogue->has_ended = true;
+    } else if (take_text(&text, "started")) {
+        dialogue->has_started = true;
+    } else if (dialogue->has_started) {
+        hear_result(dialogue, text);
+    }
+}
+
+static void hear_line(struct dialogue *dialogue, struct out *kept)
+{
+    struct out *raw = &dialogue->line;
+    if (dialogue->has_started)
+        out_bytes(kept, raw->data, raw->size);
+    out_string(raw);
+    char *line = line_clean(raw->data, raw->size);
+    raw->size = 0;
+
+    char *reply = strstr(line, REPLY);
+    if (dialogue->has_started && strstr(line, BAREPERF_LINE_PREFIX)) {
+        byte_list bytes = {0};
+        console_decode_framed(line, &bytes);
+        dialogue->bytes_received += bytes.count;
+        dialogue->replies++;
+        vec_free(&bytes);
+    } else if (*line && !dialogue->has_started) {
+        free(dialogue->last_other_line);
+        dialogue->last_other_line = mem_string(line);
+    }
+    if (reply)
+        hear_reply(dialogue, reply + strlen(REPLY));
+}
+
+void dialogue_hear(struct dialogue *dialogue, struct bytes bytes, struct out *kept)
+{
+    for (size_t i = 0; i < bytes.size && !dialogue->has_ended; i++) {
+        out_char(&dialogue->line, (char)bytes.data[i]);
+        if (bytes.data[i] == '\n' || dialogue->line.size >= LONGEST_LINE)
+            hear_line(dialogue, kept);
+    }
+}
+
+void dialogue_free(struct dialogue *dialogue)
+{
+    free(dialogue->refusal);
+    free(dialogue->last_other_line);
+    out_abandon(&dialogue->line);
+}

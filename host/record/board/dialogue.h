@@ -1,0 +1,40 @@
+/* Talking to the `perf` command on a board's console: see docs/target-command.md. */
+#ifndef BAREPERF_RECORD_BOARD_DIALOGUE_H
+#define BAREPERF_RECORD_BOARD_DIALOGUE_H
+
+#include "base/cursor.h"
+#include "base/out.h"
+#include "record/counts.h"
+#include "record/options.h"
+
+/* What stops a `sleep` early. */
+#define DIALOGUE_INTERRUPT "\003"
+
+/* Set the first two members, and leave the rest zero. */
+struct dialogue {
+    const struct measure_options *options;
+    struct counts *counts; /* gets the results of `stat`; NULL for `record` */
+
+    bool has_started, has_ended;
+    char *refusal;    /* the board's reason, if it ended in failure */
+    int status;       /* the workload's */
+    uint64_t replies; /* the lines so far that were the command's */
+    bool has_summary;
+    uint64_t samples, lost;
+    uint64_t bytes_sent, bytes_received;
+    char *last_other_line; /* or NULL */
+    struct out line;
+};
+
+/* Whether the flags ask for a measurement, rather than for listening to the firmware's own. */
+bool dialogue_is_wanted(const struct measure_options *options);
+/* Writes the line to type, or refuses what a board cannot do. */
+struct error *dialogue_command(const char *subcommand, const struct measure_options *options,
+                               struct out *command);
+/* How long the workload sleeps; 0 if it is a program. */
+double dialogue_sleep_s(const struct measure_options *options);
+/* Takes what the console gave. Appends the lines from the command's start to its end to `kept`. */
+void dialogue_hear(struct dialogue *dialogue, struct bytes bytes, struct out *kept);
+void dialogue_free(struct dialogue *dialogue);
+
+#endif
