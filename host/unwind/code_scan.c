@@ -101,12 +101,12 @@ static struct value load(const struct scan *scan, const struct path *path, struc
 static void store(const struct scan *scan, struct path *path, struct value address,
                   struct value value)
 {
-    if (!is_frame_address(scan->abi, address) || value.kind == VALUE_UNKNOWN)
+    if (!is_frame_address(scan->abi, address))
         return;
     unsigned at = 0;
     while (at < path->store_count && !is_same(path->stores[at].address, address))
         at++;
-    if (at < MAX_STORES) {
+    if (at < path->store_count || (at < MAX_STORES && value.kind != VALUE_UNKNOWN)) {
         path->stores[at] = (struct store){address, value};
         path->store_count = MAX(path->store_count, at + 1);
     }
@@ -152,7 +152,7 @@ static bool finish_at_site(const struct scan *scan, const struct path *path)
     const unsigned bases[] = {scan->is_thumb ? ARM_THUMB_FP : abi->fp, abi->sp};
     for (size_t i = 0; i < COUNT_OF(bases); i++) {
         struct value value = path->registers[bases[i]];
-        if (value.kind == VALUE_SUM && value.base == abi->sp)
+        if (value.kind == VALUE_SUM && value.base == abi->sp && value.offset <= 0)
             row->cfa = register_plus(bases[i], -(int64_t)value.offset);
     }
     if (is_same(path->registers[abi->link], initial(abi->link)))
@@ -375,18 +375,20 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
     struct frame_entry entry;
     if (binary_frame_entry(site->binary, site_inside(site), &entry))
         scan.end = entry.end;
-    if (search(scan, site->address))
+    if (effort != SCAN_PROLOGUE && search(scan, site->address))
         return true;
-    if (effort == SCAN_CERTAIN)
+    if (effort == SCAN_EPILOGUE)
         return false;
 
-    scan.passes_calls = true;
+    scan.passes_calls = effort == SCAN_ANY;
     struct extent function;
     struct scan from_start = scan;
     from_start.seeks_site = true;
     if (binary_function(site->binary, site_inside(site), &function) &&
         search(from_start, function.start))
         return true;
+    if (effort == SCAN_PROLOGUE)
+        return false;
     if (search(scan, site->address))
         return true;
     scan.takes_any_jump = true;

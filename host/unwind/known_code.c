@@ -38,12 +38,22 @@ static bool starts_with(struct bytes code, struct bytes pattern)
     return code.size >= pattern.size && memcmp(code.data, pattern.data, pattern.size) == 0;
 }
 
+/* A sample may also fall on the system call, or come from the kernel just after it. */
+static bool is_within(const struct code_site *site, struct bytes pattern)
+{
+    const struct elf_file *file = binary_file(site->binary);
+    for (size_t back = 0; back <= (site->is_return_address ? 0 : pattern.size); back++) {
+        if (starts_with(elf_file_loaded(file, site->address - back), pattern))
+            return true;
+    }
+    return false;
+}
+
 bool row_from_signal_return(const struct code_site *site, struct row *row)
 {
-    struct bytes code = elf_file_loaded(binary_file(site->binary), site->address);
     for (size_t i = 0; i < COUNT_OF(signal_returns); i++) {
         const struct signal_return *known = &signal_returns[i];
-        if (known->arch != site->abi->arch || !starts_with(code, known->code))
+        if (known->arch != site->abi->arch || !is_within(site, known->code))
             continue;
         *row = (struct row){register_plus(site->abi->sp, 0), at_cfa(known->pc),
                             .is_signal_frame = true};

@@ -69,7 +69,8 @@ bool row_from_signal_return(const struct code_site *site, struct row *row);
 bool row_from_x86_edges(const struct code_site *site, struct row *row);
 
 enum scan_effort {
-    SCAN_CERTAIN, /* only a way to a return that passes no call */
+    SCAN_PROLOGUE, /* only a way from the function's start that passes no call */
+    SCAN_EPILOGUE, /* only a way to a return that passes no call */
     SCAN_ANY,
 };
 

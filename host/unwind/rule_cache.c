@@ -26,21 +26,25 @@ void rule_cache_free(struct rule_cache *cache)
     arena_free(&cache->arena);
 }
 
-static bool may_be_root(const struct object *object, const struct code_site *site)
+static bool is_at_entry_point(const struct code_site *site)
 {
-    if (!site->binary)
-        return false;
     struct extent function;
-    if (binary_function(site->binary, site_inside(site), &function))
-        return judge_root(object, site->binary, &function) == ROOT_PLAUSIBLE;
     uint64_t entry = binary_file(site->binary)->entry;
+    if (binary_function(site->binary, site_inside(site), &function))
+        return entry && function.start == entry;
     return entry && site->address - entry < ENTRY_POINT_BYTES;
 }
 
-bool rule_may_be_root(const struct rule_cache *cache, const struct rule *rule)
+static bool has_root_name(const struct code_site *site)
 {
-    return rule->site.binary &&
-           may_be_root(&cache->recording->history.objects.items[rule->object], &rule->site);
+    struct extent function;
+    return binary_function(site->binary, site_inside(site), &function) && function.name &&
+           is_root_name(function.name);
+}
+
+bool rule_may_be_root(const struct rule *rule)
+{
+    return rule->site.binary && (is_at_entry_point(&rule->site) || has_root_name(&rule->site));
 }
 
 static bool is_planted(const struct code_site *site)
@@ -59,15 +63,20 @@ static bool is_same_location(struct location one, struct location other)
 }
 
 /*
- * Clang describes no epilogues on these architectures, nor GCC those of Thumb-1, and hand-written
- * assembly is often described wrongly. A way to a return without a call cannot be wrong.
+ * Clang describes a prologue only at its end and an epilogue not at all, nor does GCC those of
+ * Thumb-1, and libgcc's assembly is often described wrongly. A way without a call cannot be wrong.
  */
 static void correct_by_code(const struct code_site *site, struct row *row)
 {
+    if (site->is_return_address || row->is_signal_frame ||
+        row->return_address.kind == LOCATION_UNDEFINED)
+        return;
     struct row scanned;
-    if (!site->is_return_address && !row->is_signal_frame &&
-        row->return_address.kind != LOCATION_UNDEFINED &&
-        row_from_code(site, SCAN_CERTAIN, &scanned) && scanned.cfa.source == site->abi->sp &&
+    bool claims_no_frame = is_same_location(row->cfa, register_plus(site->abi->sp, 0)) &&
+                           is_same_location(row->return_address, register_plus(site->abi->link, 0));
+    if ((row_from_code(site, SCAN_EPILOGUE, &scanned) ||
+         (claims_no_frame && row_from_code(site, SCAN_PROLOGUE, &scanned))) &&
+        scanned.cfa.source == site->abi->sp &&
         !(is_same_location(row->cfa, scanned.cfa) &&
           is_same_location(row->return_address, scanned.return_address)))
         *row = scanned;
@@ -88,30 +97,32 @@ static void skip_save_helper_caller(const struct abi *abi, struct row *row)
         row->return_address.source = abi->link;
 }
 
-static enum rule_kind find_row(const struct object *object, const struct code_site *site,
-                               struct row *row)
+static enum rule_kind find_row(enum object_kind kind, const struct code_site *site, struct row *row)
 {
-    bool is_firmware = object->kind == OBJECT_FIRMWARE || object->kind == OBJECT_LINKED;
+    bool is_firmware = kind == OBJECT_FIRMWARE || kind == OBJECT_LINKED;
     if (site->binary) {
         if (is_firmware && is_planted(site))
             return RULE_PLANTED;
         if (!elf_file_is_code(binary_file(site->binary), site_inside(site)))
             return RULE_NOT_CODE;
-        if (object->kind != OBJECT_FIRMWARE && row_from_signal_return(site, row))
-            return RULE_STEP;
-
         struct frame_entry entry;
-        if (binary_frame_entry(site->binary, site_inside(site), &entry) &&
-            row_from_call_frames(&entry, site_inside(site), row)) {
+        bool is_described = binary_frame_entry(site->binary, site_inside(site), &entry);
+        /* Where a vDSO describes its signal frame, it leaves out the registers. */
+        if (!is_firmware && (!is_described || entry.is_signal_frame || site->is_return_address) &&
+            row_from_signal_return(site, row))
+            return RULE_STEP;
+        if (is_described && row_from_call_frames(&entry, site_inside(site), row)) {
             correct_by_code(site, row);
             if (is_firmware)
                 skip_save_helper_caller(site->abi, row);
             return row->return_address.kind == LOCATION_UNDEFINED ? RULE_ROOT : RULE_STEP;
         }
+        if (is_at_entry_point(site))
+            return RULE_ROOT;
         if ((site->is_return_address && row_from_arm_index(site, row)) ||
             row_from_code(site, SCAN_ANY, row) || row_from_arm_index(site, row))
             return RULE_STEP;
-        if (may_be_root(object, site))
+        if (has_root_name(site))
             return RULE_ROOT;
         if (site->abi->link == NO_REGISTER && row_from_x86_edges(site, row))
             return RULE_STEP;
@@ -123,10 +134,10 @@ static enum rule_kind find_row(const struct object *object, const struct code_si
 }
 
 static const struct rule *compile(struct rule_cache *cache, const struct code_site *site,
-                                  uint32_t object)
+                                  enum object_kind object_kind)
 {
     struct row row = {0};
-    enum rule_kind kind = find_row(&cache->recording->history.objects.items[object], site, &row);
+    enum rule_kind kind = find_row(object_kind, site, &row);
 
     struct location saved[REGISTER_COUNT];
     uint8_t count = 0;
@@ -149,7 +160,7 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
     struct rule *rule = arena_alloc(&cache->arena, sizeof *rule + count * sizeof *saved);
     *rule = (struct rule){
         .site = *site,
-        .object = object,
+
         .kind = (uint8_t)kind,
         .is_signal_frame = row.is_signal_frame,
         .is_signed = row.is_signed,
@@ -190,7 +201,7 @@ void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
             !site.binary || binary_address(site.binary, offset - is_return_address, &site.address);
         site.address += is_return_address;
         *id = (uint32_t)cache->rules.count;
-        vec_push(&cache->rules, is_placed ? compile(cache, &site, mapping->object) : &not_code);
+        vec_push(&cache->rules, is_placed ? compile(cache, &site, kind) : &not_code);
     }
     slot->rule = cache->rules.items[*id];
 }

@@ -16,7 +16,7 @@ enum rule_kind {
 /* What a step reads lies together, at the end. */
 struct rule {
     struct code_site site; /* its binary may be NULL */
-    uint32_t object;
+
     uint8_t kind;
     bool is_signal_frame : 1, is_signed : 1;
     uint8_t essential_count, saved_count; /* the essential registers come first */
@@ -76,6 +76,6 @@ static inline const struct rule *rule_cache_find(struct rule_cache *cache,
 }
 
 /* Whether a whole stack may end in the rule's function. This loads the symbols. */
-bool rule_may_be_root(const struct rule_cache *cache, const struct rule *rule);
+bool rule_may_be_root(const struct rule *rule);
 
 #endif

@@ -127,8 +127,10 @@ static bool leave_exception(struct walk *walk)
 {
     uint64_t exc_return = walk->pc;
     uint64_t frame = walk->value[ARM_SP];
-    if (exc_return & EXC_RETURN_PROCESS_STACK)
+    if (exc_return & EXC_RETURN_PROCESS_STACK) {
         frame = walk->stacks[1].address;
+        walk->is_on_second_stack = true;
+    }
     if (!(exc_return & EXC_RETURN_NO_CALLEE_FRAME))
         frame += CALLEE_FRAME_BYTES;
 
@@ -166,19 +168,15 @@ static uint64_t code_address(struct unwinder *unwinder, const struct rule *rule,
 }
 
 /* Why the walk could not leave a frame decides whether anything is missing. */
-static enum stack_end judge_end(const struct unwinder *unwinder, const struct sample *sample,
-                                const struct walk *walk, const struct rule *rule)
+static enum stack_end judge_end(const struct sample *sample, const struct walk *walk,
+                                const struct rule *rule)
 {
     /* A target that reached the top of the stack sent every pointer into code. */
-    const struct stack_slice *stack =
-        &sample->stacks[walk->stacks[1].address &&
-                        walk->value[walk->abi->sp] - walk->stacks[1].address <=
-                            walk->stacks[1].bytes.size];
+    const struct stack_slice *stack = &sample->stacks[walk->is_on_second_stack];
     bool is_past_all_callers = stack->present && sample->stack_end != STACK_CUT &&
                                rule->kind == RULE_STEP &&
                                walk->missed_address >= stack->address + stack->bytes.size;
-    return is_past_all_callers || rule_may_be_root(&unwinder->cache, rule) ? STACK_WHOLE
-                                                                           : STACK_CUT;
+    return is_past_all_callers || rule_may_be_root(rule) ? STACK_WHOLE : STACK_CUT;
 }
 
 static uint64_t marker_of(enum cpu_mode mode)
@@ -213,7 +211,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
             return STACK_WHOLE;
         walk->missed_address = 0;
         if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
-            return judge_end(unwinder, sample, walk, rule);
+            return judge_end(sample, walk, rule);
 
         fetched = prefetch_stack(walk, fetched);
 
@@ -236,7 +234,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         if (caller->kind == RULE_PLANTED)
             return STACK_WHOLE;
         if (caller->kind == RULE_NOT_CODE)
-            return rule_may_be_root(&unwinder->cache, rule) ? STACK_WHOLE : STACK_CUT;
+            return rule_may_be_root(rule) ? STACK_WHOLE : STACK_CUT;
         /* No call precedes the place that a signal handler returns to. */
         if (was_interrupted || (caller->is_signal_frame && registers->mode == MODE_USER))
             unwinder->chain[unwinder->length++] = marker_of(registers->mode);

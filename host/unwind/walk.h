@@ -9,6 +9,7 @@ struct walk {
     const struct abi *abi;
     const struct stack_slice *stacks; /* two */
     bool swaps;
+    bool is_on_second_stack;
 
     uint64_t pc;
     uint64_t known; /* bit n: value[n] is known */
