@@ -5,6 +5,7 @@
 #include "read/classic/reader.h"
 #include "read/perf/reader.h"
 #include "read/reader.h"
+#include "read/stitch.h"
 #include "read/stream/reader.h"
 #include "read/text/lines.h"
 #include "read/text/readers.h"
@@ -83,6 +84,8 @@ void recording_close(struct recording *recording)
     input_close(&recording->input);
     vec_free(&recording->machine.node_ids);
     vec_free(&recording->machine.node_of_cpu);
+    vec_free(&recording->machine.memory_ranges);
+    stitches_free(recording->stitches);
     vec_free(&recording->events);
     id_map_free(&recording->event_by_name);
     vec_free(&recording->counts);
@@ -108,8 +111,10 @@ uint32_t recording_add_event(struct recording *recording, struct event event)
 struct error *recording_read_slice(const struct recording *recording, size_t slice,
                                    struct sink *sink)
 {
-    return error_within(recording->reader->read_slice(recording, slice, sink), "%s",
-                        recording->name);
+    struct error *error = recording->stitches
+                              ? stitches_read_slice(recording, slice, sink)
+                              : recording->reader->read_slice(recording, slice, sink);
+    return error_within(error, "%s", recording->name);
 }
 
 void recording_describe(const struct recording *recording, const struct sample *sample,

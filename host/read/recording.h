@@ -36,6 +36,12 @@ struct given_frame {
     bool is_inlined;
 };
 
+/* Physical addresses that belong to one NUMA node. `end` is excluded. */
+struct memory_range {
+    uint64_t start, end;
+    uint32_t node;
+};
+
 /* Where a recording was made. Strings are NULL, and numbers 0, when unknown. */
 struct machine {
     enum arch arch;
@@ -45,6 +51,7 @@ struct machine {
     uint32_t cache_line_size;
     id_list node_ids;    /* NUMA nodes, empty ones too */
     id_list node_of_cpu; /* an index in node_ids for each CPU; NO_ID if it is offline */
+    VEC(struct memory_range) memory_ranges; /* sorted */
 };
 
 struct recording {
@@ -59,6 +66,7 @@ struct recording {
     uint64_t lost;          /* samples and other records that the recorder knew it dropped */
     size_t slice_count;
 
+    struct stitches *stitches; /* see stitch.h; or NULL */
     const struct reader *reader;
     void *reader_state;
 };

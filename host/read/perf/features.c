@@ -6,7 +6,8 @@
 
 enum {
     MAX_CPUS = 1 << 16,
-    MAX_NODES = 1 << 12
+    MAX_NODES = 1 << 12,
+    MAX_MEMORY_RANGES = 1 << 20,
 };
 
 static const char *read_string(struct perf_file *file, struct cursor *data)
@@ -73,6 +74,35 @@ static void read_nodes(struct perf_file *file, struct cursor *data)
     }
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+    return COMPARE(((const struct memory_range *)left)->start,
+                   ((const struct memory_range *)right)->start);
+}
+
+/* Each node has a bit for each block of physical memory. */
+static void read_memory_ranges(struct machine *machine, struct cursor *data)
+{
+    uint64_t version = cursor_u64(data), block_size = cursor_u64(data);
+    machine->memory_ranges.count = 0;
+    for (uint64_t left = version == 1 ? cursor_u64(data) : 0; left && !data->overran; left--) {
+        uint32_t node = (uint32_t)cursor_u64(data);
+        cursor_u64(data); /* the number of bits, which comes again */
+        uint64_t bit_count = cursor_u64(data), word = 0;
+        for (uint64_t bit = 0; bit < bit_count && !data->overran; bit++) {
+            word = bit % 64 ? word >> 1 : cursor_u64(data);
+            struct memory_range *last =
+                machine->memory_ranges.count ? vec_last(&machine->memory_ranges) : NULL;
+            if (word & 1 && last && last->node == node && last->end == bit * block_size)
+                last->end += block_size;
+            else if (word & 1 && machine->memory_ranges.count < MAX_MEMORY_RANGES)
+                vec_push(&machine->memory_ranges,
+                         (struct memory_range){bit * block_size, (bit + 1) * block_size, node});
+        }
+    }
+    vec_sort(&machine->memory_ranges, compare_ranges);
+}
+
 /* That of the first level-1 cache that holds data. */
 static uint32_t read_line_size(struct perf_file *file, struct cursor *data)
 {
@@ -128,6 +158,12 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor d
         break;
     case PERF_FEATURE_NUMA_TOPOLOGY:
         read_nodes(file, &data);
+        break;
+    case PERF_FEATURE_MEM_TOPOLOGY:
+        read_memory_ranges(machine, &data);
+        break;
+    case PERF_FEATURE_CPUID:
+        file->spe.midr = strtoull(read_string(file, &data), NULL, 16);
         break;
     case PERF_FEATURE_CACHE:
         machine->cache_line_size = read_line_size(file, &data);

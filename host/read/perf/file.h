@@ -4,6 +4,7 @@
 
 #include "read/perf/layout.h"
 #include "read/perf/sideband.h"
+#include "read/perf/spe.h"
 #include "read/reader.h"
 
 struct perf_source {
@@ -37,6 +38,7 @@ struct perf_file {
     VEC(struct perf_slice) slices;
     VEC(uint64_t) increases; /* of each counter that a sample read, since its last reading */
     struct perf_build_ids build_ids;
+    struct perf_spe spe;                  /* its slices follow the others, and its event likewise */
     struct perf_tracepoints *tracepoints; /* or NULL */
 };
 

@@ -54,7 +54,10 @@ static struct error *open_perf(struct recording *recording)
         source->layout = perf_layout_for(&source->attr, machine->arch);
         vec_push(&recording->events, describe_event(file, source));
     }
-    recording->slice_count = file->slices.count;
+    perf_spe_finish(&file->spe);
+    if (file->spe.is_present)
+        vec_push(&recording->events, (struct event){.name = "memory"});
+    recording->slice_count = file->slices.count + file->spe.traces.count;
     return NULL;
 }
 
@@ -127,6 +130,10 @@ static void yield_switch(const struct perf_file *file, const struct perf_record 
 static struct error *read_slice(const struct recording *recording, size_t index, struct sink *sink)
 {
     const struct perf_file *file = recording->reader_state;
+    if (index >= file->slices.count) {
+        perf_spe_read(&file->spe, index - file->slices.count, (uint32_t)file->events.count, sink);
+        return NULL;
+    }
     const struct perf_slice *slice = &file->slices.items[index];
     const struct perf_part *part = &file->parts.items[slice->part];
     struct slice_reading reading = {
@@ -152,6 +159,8 @@ static void describe(const struct recording *recording, const struct sample *sam
                      struct out *text)
 {
     const struct perf_file *file = recording->reader_state;
+    if (sample->event >= file->events.count)
+        return;
     const struct perf_event_attr *attr = &file->events.items[sample->event].attr;
     if (file->tracepoints && attr->type == PERF_TYPE_TRACEPOINT)
         perf_tracepoints_describe(file->tracepoints, attr->config, sample->payload, text);
@@ -170,6 +179,7 @@ static void close_perf(void *state)
     vec_free(&file->increases);
     id_map_free(&file->event_of_id);
     perf_build_ids_free(&file->build_ids);
+    perf_spe_free(&file->spe);
     perf_tracepoints_free(file->tracepoints);
     free(file);
 }

@@ -54,6 +54,15 @@ static uint64_t time_of(const struct perf_file *file, const struct perf_record *
     return time == UINT64_MAX ? 0 : time;
 }
 
+static void note_for_spe(struct perf_file *file, const struct perf_record *record,
+                         struct cursor attachment)
+{
+    uint32_t event =
+        file->spe.is_present && record->type < PERF_TOOL_ATTR ? perf_event_of(file, record) : NO_ID;
+    perf_spe_note(&file->spe, event == NO_ID ? NULL : &file->events.items[event].layout, record,
+                  attachment);
+}
+
 static void keep_change(struct scan *scan, const struct perf_record *record, uint64_t position)
 {
     struct change change = {scan->file->has_time ? time_of(scan->file, record) : position,
@@ -122,6 +131,7 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
 {
     struct perf_file *file = scan->file;
     struct cursor body = record->body;
+    note_for_spe(file, record, attachment);
     switch (record->type) {
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
@@ -173,6 +183,7 @@ static struct error *scan_slice(struct scan *scan, const struct perf_part *part,
                 keep_increases(scan, &record);
         } else if (perf_is_sideband(record.type)) {
             keep_change(scan, &record, part->position + slice->end);
+            note_for_spe(scan->file, &record, (struct cursor){0});
         } else {
             struct cursor attachment = perf_take_attachment(records, &record);
             if (records->overran)
@@ -283,7 +294,7 @@ struct error *perf_scan(struct perf_file *file)
         error = scan_folder(&scan);
     if (!error)
         apply_changes(&scan);
-    if (!error && scan.trace_bytes)
+    if (!error && scan.trace_bytes && !file->spe.is_present)
         notice_warning("%s: its hardware trace, such as Intel PT, is not decoded; only ordinary "
                        "samples are read",
                        file->recording->name);
