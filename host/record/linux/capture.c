@@ -6,6 +6,7 @@
 #include "record/linux/rings.h"
 #include "record/linux/sampling.h"
 #include "record/linux/snapshot.h"
+#include "record/linux/traces.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ struct capture {
     struct record_sink sink;
     struct record_sink *next; /* during a drain */
     const struct scope *scope;
-    bool keeps_switches;
+    bool keeps_switches, is_stopping;
 
     VEC(struct source) sources;
     /* Maps, names and forks come from an event of their own, which runs on every CPU. */
@@ -58,12 +59,31 @@ static void report_loss(struct capture *capture, uint64_t total, const struct re
     capture->lost_reported = total;
 }
 
+static void take_trace(struct capture *capture, const struct perf_event_header *record)
+{
+    vec_each(source, &capture->sources) {
+        if (!source->event->decode_trace)
+            continue;
+        if (traces_take(&capture->rings, record, source->event, capture->next) &&
+            !capture->is_stopping) {
+            descriptors_enable(&source->descriptors, true);
+            capture->lost_in_records++; /* at least */
+            report_loss(capture, capture->lost_in_records, record_origin(record));
+        }
+        return;
+    }
+}
+
 static void take_record(struct record_sink *sink, const struct perf_event_header *record)
 {
     struct capture *capture = (struct capture *)sink;
     if (record->type == PERF_RECORD_LOST) {
         capture->lost_in_records += ((const struct lost_record *)record)->count;
         report_loss(capture, capture->lost_in_records, record_origin(record));
+        return;
+    }
+    if (record->type == PERF_RECORD_AUX) {
+        take_trace(capture, record);
         return;
     }
     if (record_is_switch(record)) {
@@ -144,6 +164,9 @@ static struct error *open_events(struct capture *capture)
             descriptors_open(&source->descriptors, source->event, capture->scope, true, leader);
         TRY(error_within(error, "cannot sample %s", source->event->name));
         TRY(rings_connect(&capture->rings, &source->descriptors));
+        if (source->event->decode_trace)
+            TRY(error_within(traces_open(&capture->rings, &source->descriptors), "cannot sample %s",
+                             source->event->name));
         if (!leader)
             leader = &source->descriptors;
     }
@@ -152,6 +175,7 @@ static struct error *open_events(struct capture *capture)
 
 static void close_events(struct capture *capture)
 {
+    traces_close(&capture->rings);
     vec_each(source, &capture->sources)
         descriptors_close(&source->descriptors);
     descriptors_close(&capture->trackers);
@@ -291,7 +315,9 @@ void capture_stop(struct capture *capture, struct record_sink *sink)
 {
     enable_sources(capture, false);
     descriptors_enable(&capture->trackers, false);
+    capture->is_stopping = true;
     capture_drain(capture, sink);
+    capture->is_stopping = false;
 
     /* The kernel reports a loss with the next record that fits, and there may never be one. */
     uint64_t lost = count_lost(&capture->trackers);

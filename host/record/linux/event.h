@@ -20,6 +20,14 @@ struct event_part {
     id_list cpus; /* empty: all */
 };
 
+struct linux_event;
+struct record_origin;
+struct record_sink;
+
+/* Sends what a piece of a PMU's trace holds as samples of the event. */
+typedef void trace_decoder(const struct linux_event *event, const void *trace, size_t size,
+                           const struct record_origin *origin, struct record_sink *sink);
+
 /* Owns its strings and lists. */
 struct linux_event {
     char *name;
@@ -41,6 +49,7 @@ struct linux_event {
     bool is_allocator;    /* mem-alloc, whose probe is placed when it is opened */
     bool staggers_period; /* so that the CPUs' samples drift past each other */
     bool is_injected;     /* never opened: the caller makes its samples, with made_event_id() */
+    trace_decoder *decode_trace; /* if its PMU writes a trace instead of samples; else NULL */
 
     /* Opening sets these. */
     bool omits_kernel;        /* for lack of privilege */

@@ -99,6 +99,50 @@ static void write_nodes(struct out *out)
     vec_free(&nodes);
 }
 
+static void write_memory_blocks(uint32_t node, struct out *out)
+{
+    struct arena texts = {0};
+    text_list names = {0};
+    VEC(uint64_t) bitmap = {0};
+    kernel_entries(&names, &texts, NODES "/node%u", node);
+    vec_each(name, &names) {
+        uint64_t block;
+        if (!text_starts_with(*name, "memory") || !text_to_number(*name + strlen("memory"), &block))
+            continue;
+        while (bitmap.count <= block / 64)
+            vec_add(&bitmap);
+        bitmap.items[block / 64] |= 1ULL << block % 64;
+    }
+    out_u64(out, node);
+    out_u64(out, bitmap.count * 64);
+    out_u64(out, bitmap.count * 64);
+    out_bytes(out, bitmap.items, bitmap.count * sizeof *bitmap.items);
+    vec_free(&bitmap);
+    vec_free(&names);
+    arena_free(&texts);
+}
+
+/* Which node each physical address belongs to, if any sample will have one. */
+static void write_memory_topology(const written_event_list *events, struct out *out)
+{
+    bool is_needed = false;
+    vec_each(event, events)
+        is_needed |= (event->attr.sample_type & PERF_SAMPLE_PHYS_ADDR) != 0;
+    char *block_size =
+        is_needed ? kernel_text("/sys/devices/system/memory/block_size_bytes") : NULL;
+    if (!block_size)
+        return;
+    id_list nodes = {0};
+    kernel_id_ranges(&nodes, NODES "/online");
+    out_u64(out, 1); /* the version */
+    out_u64(out, strtoull(block_size, NULL, 16));
+    out_u64(out, nodes.count);
+    vec_each(node, &nodes)
+        write_memory_blocks(*node, out);
+    vec_free(&nodes);
+    free(block_size);
+}
+
 /* Those of the first CPU. */
 static void write_caches(struct out *out)
 {
@@ -216,6 +260,9 @@ void feature_write(unsigned feature, const struct writer *writer, struct out *bo
         break;
     case PERF_FEATURE_NUMA_TOPOLOGY:
         write_nodes(body);
+        break;
+    case PERF_FEATURE_MEM_TOPOLOGY:
+        write_memory_topology(writer->setup.events, body);
         break;
     case PERF_FEATURE_CACHE:
         write_caches(body);

@@ -9,6 +9,7 @@ struct ring {
     int file;
     uint32_t cpu;
     struct perf_event_mmap_page *control; /* the data follows this page */
+    char *trace;                          /* see traces.h; or NULL */
     uint64_t tail;
     uint64_t due, head; /* a drain must read up to `due`, and may read up to `head` */
     uint64_t time;      /* of the record at the tail */

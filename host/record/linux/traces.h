@@ -1,0 +1,19 @@
+/* The buffers that a tracing PMU fills, one beside each ring. The ring says what has come. */
+#ifndef BAREPERF_RECORD_LINUX_TRACES_H
+#define BAREPERF_RECORD_LINUX_TRACES_H
+
+#include "record/linux/rings.h"
+
+/* Gives a buffer to each ring that one of the descriptors is connected to, unless it has one. */
+struct error *traces_open(struct rings *rings, const descriptor_list *descriptors);
+/* Before the descriptors are closed. */
+void traces_close(struct rings *rings);
+
+/*
+ * Has the event decode the trace that a PERF_RECORD_AUX announces. Returns whether the buffer had
+ * filled up, after which the kernel has stopped the event.
+ */
+bool traces_take(struct rings *rings, const struct perf_event_header *record,
+                 const struct linux_event *event, struct record_sink *sink);
+
+#endif
