@@ -1,0 +1,148 @@
+#include "c2c/advice.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_NAMED = 4
+};
+
+enum remedy {
+    SEPARATE_FIELDS,
+    PAD_ELEMENTS, /* the groups lie in different elements of one array */
+    PAD_OBJECTS,  /* or in different objects of one type */
+};
+
+static const struct data_name *name_of(const struct c2c_line *line, const struct line_field *field)
+{
+    const struct line_access *best = &line->accesses.items[field->first_access];
+    for (size_t i = 1; i < field->access_count; i++) {
+        const struct line_access *access = &line->accesses.items[field->first_access + i];
+        if (access->name.field_size > best->name.field_size)
+            best = access;
+    }
+    return &best->name;
+}
+
+static const char *label_of(struct names *names, const struct line_field *field,
+                            const struct data_name *name)
+{
+    const char *path = name->field ? name->field : "";
+    const char *dot = *path && *path != '[' ? "." : "";
+    int64_t distance = field->offset - name->object_offset;
+    if (name->variable && (name->type || name->object_size == field->size))
+        return names_format(names, "%s%s%s", name->variable, dot, path);
+    if (name->variable)
+        return names_format(names, "%s+%" PRId64, name->variable, distance);
+    if (name->pointer && *dot)
+        return names_format(names, "%s->%s", name->pointer, path);
+    if (name->pointer)
+        return names_format(names, *path ? "(*%s)%s" : "*%s%s", name->pointer, path);
+    return names_format(names, "bytes %u-%u", field->offset, field->offset + field->size - 1);
+}
+
+/* If two paths first differ in an index, as "a[2].x" and "a[3].y" do: where that starts. Else -1.
+ */
+static int differing_index(const char *path, const char *other)
+{
+    int start = -1;
+    for (int at = 0; path[at] && path[at] == other[at]; at++) {
+        if (path[at] == '[' && path[at + 1] == ']')
+            return at;
+        start = path[at] == '[' ? at : path[at] == ']' ? -1 : start;
+    }
+    return start;
+}
+
+static enum remedy remedy_for(const struct c2c_line *line, const struct line_field *field,
+                              const struct line_field *other)
+{
+    const struct data_name *a = name_of(line, field), *b = name_of(line, other);
+    if (!a->type || a->type != b->type || a->variable != b->variable)
+        return SEPARATE_FIELDS;
+    if (differing_index(field->label, other->label) >= 0)
+        return PAD_ELEMENTS;
+    return a->object_offset != b->object_offset ? PAD_OBJECTS : SEPARATE_FIELDS;
+}
+
+static void write_labels(struct out *out, const struct c2c_line *line, uint32_t group)
+{
+    size_t count = 0;
+    vec_each(field, &line->fields) {
+        if (field->group == group && count++ < MOST_NAMED)
+            out_format(out, "%s%s", count > 1 ? ", " : "", field->label);
+    }
+    if (count > MOST_NAMED)
+        out_format(out, " and %zu more", count - MOST_NAMED);
+}
+
+static void advise_separating(struct out *out, const struct c2c_line *line, uint32_t line_size)
+{
+    out_text(out, "Separate ");
+    for (uint32_t group = 0; group < MIN(line->group_count, MOST_NAMED); group++) {
+        out_text(out, group == 0 ? "" : group == 1 ? " from " : "; and from ");
+        write_labels(out, line, group);
+    }
+    out_format(out, "%s: start each on a line of its own, with alignas(%u).",
+               line->group_count > MOST_NAMED ? "; and so on" : "", line_size);
+}
+
+/* Padding a type helps only if no two groups lie in one instance of it. */
+static void advise_moving(struct out *out, const struct c2c_line *line, uint32_t line_size)
+{
+    enum remedy remedy = SEPARATE_FIELDS;
+    const struct line_field *one = NULL, *another = NULL;
+    vec_each(field, &line->fields) {
+        for (const struct line_field *other = line->fields.items; other < field; other++) {
+            if (other->group != field->group && (!one || remedy != SEPARATE_FIELDS)) {
+                remedy = remedy_for(line, field, other);
+                one = field;
+                another = other;
+            }
+        }
+    }
+    if (!one || remedy == SEPARATE_FIELDS) {
+        advise_separating(out, line, line_size);
+    } else if (remedy == PAD_ELEMENTS) {
+        out_format(out, "Threads use neighbouring elements of %.*s. Align each element to %u bytes",
+                   differing_index(one->label, another->label), one->label, line_size);
+        out_text(out, line->line_count > 1 ? ", or give each thread a range of its own." : ".");
+    } else {
+        const struct data_name *name = name_of(line, one);
+        out_format(out,
+                   "Threads use neighbouring objects of type %s (%" PRIu64 " bytes). Pad each to "
+                   "a multiple of %u bytes, and allocate them with that alignment.",
+                   name->type, name->object_size, line_size);
+    }
+}
+
+static void advise_sharing_less(struct out *out, const struct c2c_line *line)
+{
+    const struct line_field *worst = NULL;
+    vec_each(field, &line->fields) {
+        if (field->writers.count && field->writers.count + field->readers.count > 1 &&
+            (!worst || field->samples > worst->samples))
+            worst = field;
+    }
+    if (worst || line->verdict == VERDICT_TRUE_SHARING)
+        out_format(out,
+                   "%sThreads contend for %s, which padding cannot help: give each thread a copy, "
+                   "or write less often.",
+                   out->size ? " " : "", worst ? worst->label : "the same bytes");
+}
+
+void line_advise(struct c2c_line *line, struct c2c_report *report)
+{
+    vec_each(field, &line->fields)
+        field->label = label_of(&report->names, field, name_of(line, field));
+    struct out text = {0};
+    if (!line->is_one_sided && line->verdict != VERDICT_TRUE_SHARING && line->group_count > 1)
+        advise_moving(&text, line, report->line_size);
+    if (!line->is_one_sided && line->verdict != VERDICT_FALSE_SHARING)
+        advise_sharing_less(&text, line);
+    if (!text.size)
+        out_text(&text, "Too few samples show who else uses this line. Record for longer.");
+    line->advice = names_add(&report->names, out_string(&text));
+    out_abandon(&text);
+}

@@ -1,0 +1,31 @@
+/* The memory that a thread was using at the moment of one sample with registers. */
+#ifndef BAREPERF_C2C_CLOCK_SIGHTING_H
+#define BAREPERF_C2C_CLOCK_SIGHTING_H
+
+#include "c2c/code/library.h"
+#include "c2c/line_sample.h"
+
+struct touch {
+    uint64_t line; /* line_identity() */
+    uint64_t address, code_address;
+    int32_t base_distance;
+    uint8_t size, kind;
+    bool is_stall; /* the sample's time went to this access; the others were only near it */
+};
+
+struct sighting {
+    struct touch touches[MAX_PATH_LENGTH];
+    size_t count;
+    bool has_code;
+    bool lacks_thread_pointer;
+    uint64_t lost_code_address; /* of a stalled access whose data address is gone; or 0 */
+};
+
+/* Whether the sample is of a clock, and has all the registers of a program that can be decoded. */
+bool sample_is_tick(const struct recording *recording, const struct sample *sample);
+
+/* `sample` has registers. `thread_pointer` is 0 if unknown. */
+void sighting_take(struct sighting *sighting, struct code_library *library,
+                   const struct sample *sample, uint64_t thread_pointer);
+
+#endif

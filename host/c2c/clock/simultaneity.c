@@ -1,0 +1,154 @@
+/*
+ * Counts pairs of ticks on two CPUs, a few microseconds apart, that are both at the memory with one
+ * of them writing. Threads that go there independently make as many such pairs as they do over a
+ * span of milliseconds. Threads that take turns make almost none.
+ */
+#include "c2c/clock/simultaneity.h"
+
+enum {
+    MICROSECOND = 1000,
+    NARROWEST_WINDOW = 8 * MICROSECOND,
+    ALWAYS_ALLOWED_WINDOW = 32 * MICROSECOND,
+    ONE_PERIOD_WINDOW = 512 * MICROSECOND,
+    WIDEST_WINDOW = 2048 * MICROSECOND,
+    BACKGROUND_WINDOW = 8192 * MICROSECOND,
+    MOST_BACKGROUND_SUBJECTS = 2000,
+    FEWEST_EXPECTED_PAIRS = 6,
+    ENOUGH_EXPECTED_PAIRS = 30,
+    FEWEST_WATCHED_PAIRS = 4,
+    /* A thread with a smaller part of its ticks at the memory is hidden from the clock. */
+    HIDDEN_RATIO = 20,
+};
+
+/* The ticks of other threads on other CPUs near the subjects, and those that conflict with them. */
+struct neighbours {
+    uint64_t before, after, conflicts;
+};
+
+struct simultaneity_test simultaneity_test_new(const struct timeline *timeline)
+{
+    return (struct simultaneity_test){timeline, mem_array(uint8_t, timeline->ticks.count),
+                                      mem_array(uint32_t, timeline->clock_ticks_by_thread.count)};
+}
+
+void simultaneity_test_free(struct simultaneity_test *test)
+{
+    free(test->kind_by_tick);
+    free(test->visits_by_thread);
+}
+
+static void meet(const struct simultaneity_test *test, size_t subject, size_t other,
+                 struct neighbours *found)
+{
+    const struct tick *own = &test->timeline->ticks.items[subject];
+    const struct tick *near = &test->timeline->ticks.items[other];
+    if (near->kind != TICK_CLOCK || near->thread == own->thread || near->cpu == own->cpu ||
+        !test->visits_by_thread[near->thread])
+        return;
+    *(other < subject ? &found->before : &found->after) += 1;
+    unsigned kind = test->kind_by_tick[other];
+    found->conflicts += kind && (kind | test->kind_by_tick[subject]) & ACCESS_WRITE;
+}
+
+static struct neighbours find_neighbours(const struct simultaneity_test *test,
+                                         const id_list *subjects, uint64_t window, size_t stride)
+{
+    const tick_list *ticks = &test->timeline->ticks;
+    struct neighbours found = {0};
+    for (size_t i = 0; i < subjects->count; i += stride) {
+        size_t subject = subjects->items[i];
+        uint64_t time = ticks->items[subject].time;
+        for (size_t at = subject; at-- > 0 && time - ticks->items[at].time <= window;)
+            meet(test, subject, at, &found);
+        for (size_t at = subject + 1; at < ticks->count && ticks->items[at].time - time <= window;
+             at++)
+            meet(test, subject, at, &found);
+    }
+    return found;
+}
+
+/* The chance that a neighbour conflicts, whatever the timing within a few milliseconds. */
+static double background_rate(const struct simultaneity_test *test, const id_list *subjects)
+{
+    struct neighbours found = find_neighbours(test, subjects, BACKGROUND_WINDOW,
+                                              subjects->count / MOST_BACKGROUND_SUBJECTS + 1);
+    return found.conflicts ? (double)found.conflicts / (double)(found.before + found.after) : 0;
+}
+
+static enum simultaneity judge_clock(const struct simultaneity_test *test, const id_list *subjects,
+                                     struct coincidence *coincidence)
+{
+    double rate = background_rate(test, subjects);
+    enum simultaneity result = NEVER_MET;
+    for (uint64_t window = NARROWEST_WINDOW; rate > 0 && window <= WIDEST_WINDOW; window *= 2) {
+        /*
+         * While one CPU is being sampled, the other runs uncontended and is seldom caught at the
+         * line. That leaves fewer visits with a neighbour just before them, and fewer pairs.
+         */
+        struct neighbours found = find_neighbours(test, subjects, window, 1);
+        double chances = (double)MIN(found.before, found.after);
+        struct coincidence seen = {found.conflicts / 2, rate * chances, window, false};
+
+        /* A wide window is for rare visits. With frequent ones it would only blur short turns. */
+        bool is_fair =
+            window <= ALWAYS_ALLOWED_WINDOW || (double)window * rate * rate <= NARROWEST_WINDOW;
+        if (!is_fair && (result != NEVER_MET || window > ONE_PERIOD_WINDOW))
+            break;
+        if (seen.expected < FEWEST_EXPECTED_PAIRS)
+            continue;
+        /* Threads that take turns are each there for at most half of the time. */
+        if (!is_fair && (double)seen.observed < 0.75 * chances)
+            break;
+        *coincidence = seen;
+        result = (double)seen.observed >= seen.expected / 2 ? SIMULTANEOUS : TAKEN_IN_TURNS;
+        if (seen.expected >= ENOUGH_EXPECTED_PAIRS)
+            break;
+    }
+    return result;
+}
+
+/* A watchpoint waits until it is hit, so it would find a thread that the clock sees taking turns.
+ */
+static enum simultaneity judge_watchpoints(const struct simultaneity_test *test, id_list *hits,
+                                           struct coincidence *coincidence)
+{
+    size_t kept = 0;
+    vec_each(hit, hits) {
+        uint32_t thread = test->timeline->ticks.items[*hit].thread;
+        if ((uint64_t)test->visits_by_thread[thread] * HIDDEN_RATIO <=
+            test->timeline->clock_ticks_by_thread.items[thread])
+            hits->items[kept++] = *hit;
+    }
+    hits->count = kept;
+    struct neighbours found = find_neighbours(test, hits, ONE_PERIOD_WINDOW, 1);
+    double expected = background_rate(test, hits) * (double)(found.before + found.after);
+    if (found.conflicts < FEWEST_WATCHED_PAIRS || (double)found.conflicts < 0.7 * expected)
+        return NEVER_MET;
+    *coincidence = (struct coincidence){found.conflicts, expected, ONE_PERIOD_WINDOW, true};
+    return SIMULTANEOUS;
+}
+
+enum simultaneity simultaneity_of(struct simultaneity_test *test, const struct visit *visits,
+                                  size_t count, struct coincidence *coincidence)
+{
+    id_list subjects = {0}, hits = {0};
+    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+        const struct tick *tick = &test->timeline->ticks.items[visit->tick];
+        if (!test->kind_by_tick[visit->tick]) {
+            vec_push(tick->kind == TICK_CLOCK ? &subjects : &hits, visit->tick);
+            test->visits_by_thread[tick->thread] += tick->kind == TICK_CLOCK;
+        }
+        test->kind_by_tick[visit->tick] |= visit->kind;
+    }
+    enum simultaneity result = judge_clock(test, &subjects, coincidence);
+    if (result == NEVER_MET)
+        result = judge_watchpoints(test, &hits, coincidence);
+
+    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+        test->kind_by_tick[visit->tick] = 0;
+        test->visits_by_thread[test->timeline->ticks.items[visit->tick].thread] = 0;
+    }
+    vec_free(&subjects);
+    vec_free(&hits);
+    return result;
+}

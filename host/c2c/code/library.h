@@ -1,0 +1,18 @@
+/* The paths through a recording's code, each decoded once. One library serves one thread. */
+#ifndef BAREPERF_C2C_CODE_LIBRARY_H
+#define BAREPERF_C2C_CODE_LIBRARY_H
+
+#include "c2c/code/path.h"
+#include "symbol/symbolizer.h"
+
+struct code_library;
+
+NEVER_NULL struct code_library *code_library_new(const struct recording *recording,
+                                                 struct symbolizer *symbolizer);
+void code_library_free(struct code_library *library);
+
+const struct recording *code_library_recording(const struct code_library *library);
+/* It lasts as long as the library. Empty if the code cannot be had or decoded. */
+struct path code_library_path(struct code_library *library, uint32_t object, uint64_t offset);
+
+#endif

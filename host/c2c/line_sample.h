@@ -1,0 +1,45 @@
+/* What either method of finding lines hands on: their samples, from which the rest follows. */
+#ifndef BAREPERF_C2C_LINE_SAMPLE_H
+#define BAREPERF_C2C_LINE_SAMPLE_H
+
+#include "c2c/code/instruction.h"
+#include "c2c/report.h"
+
+#define NO_DISTANCE INT32_MIN
+
+/* One access. A clock sample may show several. */
+struct line_sample {
+    uint64_t time, code_address, data_address, physical_address;
+    uint64_t identity;     /* sample_identity(), if its call chain belongs to this access */
+    int32_t base_distance; /* see struct line_access; or NO_DISTANCE */
+    uint32_t latency;
+    counter_set counters;
+    uint32_t pid, tid, cpu;
+    uint8_t size; /* 0 if unknown */
+    uint8_t kind; /* enum access_kind */
+    uint8_t mode; /* enum cpu_mode */
+    uint8_t cost;
+};
+
+typedef VEC(struct line_sample) line_sample_list;
+
+/* The samples of each of a report's lines, in the same order. */
+typedef VEC(line_sample_list) samples_by_line;
+
+/* Recognises a sample when the recording is read again. */
+static inline uint64_t sample_identity(const struct sample *sample)
+{
+    uint64_t parts[] = {sample->time, sample->tid, sample->ip, sample->address};
+    return hash_bytes(parts, sizeof parts);
+}
+
+/*
+ * One number for a line. `region` says whose memory it is, and `place` where in that. Two lines of
+ * one region never share a number, and others do by a chance of one in 2^64.
+ */
+static inline uint64_t line_identity(const uint64_t region[3], uint64_t place, uint32_t line_size)
+{
+    return hash_bytes(region, 3 * sizeof *region) ^ (place & ~(uint64_t)(line_size - 1));
+}
+
+#endif

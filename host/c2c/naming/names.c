@@ -1,0 +1,255 @@
+#include "c2c/naming/names.h"
+
+#include "c2c/code/library.h"
+#include "c2c/naming/pointers.h"
+#include "c2c/naming/types.h"
+
+/* The segments of one file, the gaps between them and its .bss. */
+enum {
+    MOST_MAPPINGS_OF_FILE = 8
+};
+
+/* An object that an access has shown to lie across the line. */
+struct placed_object {
+    const char *variable, *pointer;
+    Dwarf_Die type; /* `addr` is NULL if unknown */
+    int64_t offset; /* from the start of the line */
+    uint64_t size;
+    bool has_unknown_index; /* so it is placed rightly for its own access only */
+};
+
+struct indexed_object {
+    uint32_t object;
+    struct debug_index index;
+};
+
+/* What the instruction at a site tells, whichever line it accesses. */
+struct site_facts {
+    bool is_known, has_pointee;
+    const struct instruction *instruction; /* NULL unless it has a plain memory operand */
+    struct pointee pointee;
+};
+
+struct namer {
+    struct c2c_report *report;
+    const struct history *history;
+    struct code_library *library;
+    TABLE(struct indexed_object) indexes;
+    struct site_facts *facts;
+};
+
+/* It lasts until the next call. Its `binary` and its `dwarf` may be NULL. */
+static struct debug_index *index_of(struct namer *namer, uint32_t object)
+{
+    size_t known = namer->indexes.count;
+    struct indexed_object blank = {.object = object};
+    uint32_t id = table_intern(&namer->indexes, &blank, sizeof object);
+    struct debug_index *index = &namer->indexes.items[id].index;
+    if (id == known && object != NO_ID)
+        index->binary = symbolizer_binary(namer->report->source->symbolizer, object, NULL);
+    if (id == known && index->binary)
+        index->dwarf = binary_dwarf(index->binary);
+    return index;
+}
+
+static struct site_facts *facts_of(struct namer *namer, const struct line_access *access)
+{
+    struct site_facts *facts = &namer->facts[access->site];
+    const struct code_site *site = &namer->report->sites.items[access->site];
+    if (facts->is_known || site->object == NO_ID)
+        return facts;
+    facts->is_known = true;
+    struct path path = code_library_path(namer->library, site->object, site->offset);
+    if (!path.count || !path.steps[path.next].has_operand)
+        return facts;
+    facts->instruction = &path.steps[path.next];
+    struct debug_index *index = index_of(namer, site->object);
+    facts->has_pointee = index->dwarf && pointee_of_base(index, &path, &facts->pointee);
+    return facts;
+}
+
+static void place_entry(struct placed_object *placed, Dwarf_Die *entry)
+{
+    if (dwarf_diename(entry))
+        placed->variable = dwarf_diename(entry);
+    if (type_of(entry, &placed->type))
+        placed->size = MAX(placed->size, type_size(&placed->type));
+}
+
+/* `anchor` is a run-time address of the object, and `offset` is the same place's offset in it. */
+static bool place_in_object(struct namer *namer, const struct line_access *access, uint32_t object,
+                            uint64_t anchor, uint64_t offset, struct placed_object *placed)
+{
+    struct debug_index *index = index_of(namer, object);
+    uint64_t linked_anchor;
+    struct extent symbol;
+    if (!index->binary || !binary_address(index->binary, offset, &linked_anchor))
+        return false;
+    uint64_t address = access->data_address - anchor + linked_anchor;
+    if (!binary_variable(index->binary, address, &symbol) || !symbol.name)
+        return false;
+
+    /* Compilers number the statics of functions, as in "count.3". */
+    struct out plain = {0};
+    const char *name = demangle(symbol.name, &plain) ? out_string(&plain) : symbol.name;
+    *placed = (struct placed_object){
+        .variable = names_add_bytes(&namer->report->names, name, 1 + strcspn(name + !!*name, ".@")),
+        .offset = access->offset - (int64_t)(address - symbol.start),
+        .size = symbol.end - symbol.start};
+    out_abandon(&plain);
+    struct static_variable variable;
+    if (index->dwarf && debug_index_variable(index, address, linked_anchor, &variable))
+        place_entry(placed, &variable.entry);
+    return true;
+}
+
+/* In the file of the code, or else in the file whose mappings lead up to the address. */
+static bool place_static(struct namer *namer, const struct line_access *access,
+                         struct placed_object *placed)
+{
+    const struct code_site *site = &namer->report->sites.items[access->site];
+    if (place_in_object(namer, access, site->object, access->code_address, site->offset, placed))
+        return true;
+    uint64_t address = access->data_address;
+    for (int i = 0; i < MOST_MAPPINGS_OF_FILE; i++) {
+        const struct mapping *mapping =
+            history_locate(namer->history, MODE_USER, access->thread.pid, address, access->time);
+        if (!mapping || mapping->is_shared)
+            return false;
+        if (namer->history->objects.items[mapping->object].kind == OBJECT_FILE && !mapping->offset)
+            return place_in_object(namer, access, mapping->object, mapping->start, 0, placed);
+        address = mapping->start - 1;
+    }
+    return false;
+}
+
+/* On x86-64, the program's own thread-local block ends where the thread pointer points. */
+static bool place_thread_local(struct namer *namer, const struct line_access *access,
+                               const struct instruction *instruction, struct placed_object *placed)
+{
+    struct debug_index *index = index_of(namer, namer->report->sites.items[access->site].object);
+    const struct formula *operand = &instruction->operand;
+    if (!index->dwarf || !operand->adds_thread_pointer || operand->base != NO_REGISTER ||
+        operand->index != NO_REGISTER)
+        return false;
+    uint64_t offset = debug_index_thread_block_size(index) + operand->offset;
+    struct static_variable variable;
+    if (!debug_index_thread_local(index, offset, instruction->address, &variable))
+        return false;
+    *placed = (struct placed_object){.offset = access->offset - (int64_t)(offset - variable.start)};
+    place_entry(placed, &variable.entry);
+    return true;
+}
+
+static bool place_pointee(const struct line_access *access, struct site_facts *facts,
+                          struct placed_object *placed)
+{
+    const struct formula *operand = &facts->instruction->operand;
+    struct pointee *pointee = &facts->pointee;
+    int64_t distance = access->has_base_distance ? access->base_distance : (int64_t)operand->offset;
+    uint64_t offset = pointee_offset(pointee, distance);
+    struct type_part part;
+    if (!type_find_part(&pointee->type, offset, false, &part, NULL))
+        return false;
+    bool lacks_index =
+        pointee->has_unknown_index || (!access->has_base_distance && operand->index != NO_REGISTER);
+    *placed = (struct placed_object){.variable = pointee->is_variable ? pointee->pointer : NULL,
+                                     .pointer = pointee->is_variable ? NULL : pointee->pointer,
+                                     .type = pointee->type,
+                                     .offset = access->offset - (int64_t)offset,
+                                     .size = MAX(type_size(&pointee->type), offset + 1),
+                                     .has_unknown_index = lacks_index && part.is_in_array};
+    return true;
+}
+
+static bool place_object(struct namer *namer, struct line_access *access,
+                         struct placed_object *placed)
+{
+    struct site_facts *facts = facts_of(namer, access);
+    if (facts->instruction && !access->size)
+        access->size = facts->instruction->size;
+    return place_static(namer, access, placed) ||
+           (facts->instruction && place_thread_local(namer, access, facts->instruction, placed)) ||
+           (facts->instruction && facts->has_pointee && place_pointee(access, facts, placed));
+}
+
+static const char *keep_text(struct names *names, struct out *text)
+{
+    const char *kept = text->size ? names_add(names, out_string(text)) : NULL;
+    out_abandon(text);
+    return kept;
+}
+
+static struct data_name name_within(struct names *names, struct placed_object *placed,
+                                    uint32_t offset)
+{
+    struct data_name name = {.variable =
+                                 placed->variable ? names_add(names, placed->variable) : NULL,
+                             .pointer = placed->pointer ? names_add(names, placed->pointer) : NULL,
+                             .object_offset = placed->offset,
+                             .object_size = placed->size};
+    if (!placed->type.addr)
+        return name;
+    struct out type = {0}, path = {0};
+    struct type_part part;
+    type_write_name(&placed->type, &type);
+    if (type_find_part(&placed->type, (uint64_t)(offset - placed->offset),
+                       !placed->has_unknown_index, &part, &path)) {
+        name.field_offset = placed->offset + (int64_t)part.offset;
+        name.field_size = part.size;
+    }
+    name.type = keep_text(names, &type);
+    name.field = keep_text(names, &path);
+    return name;
+}
+
+/* A variable's name is better than a pointer's, and a whole struct's better than one member's. */
+static bool says_more(const struct placed_object *placed, const struct placed_object *other)
+{
+    return !placed->variable != !other->variable ? placed->variable != NULL
+                                                 : placed->size > other->size;
+}
+
+static void name_line(struct namer *namer, struct c2c_line *line)
+{
+    struct placed_object *own = mem_array(struct placed_object, line->accesses.count);
+    VEC(struct placed_object *) distinct = {0};
+    for (size_t i = 0; i < line->accesses.count; i++) {
+        bool is_new =
+            place_object(namer, &line->accesses.items[i], &own[i]) && !own[i].has_unknown_index;
+        vec_each(other, &distinct)
+            is_new &= (*other)->offset != own[i].offset || (*other)->size != own[i].size ||
+                      says_more(&own[i], *other);
+        if (is_new)
+            vec_push(&distinct, &own[i]);
+    }
+    /* What one instruction reveals also names the accesses of others, such as a library's. */
+    for (size_t i = 0; i < line->accesses.count; i++) {
+        struct line_access *access = &line->accesses.items[i];
+        struct placed_object *best = &own[i];
+        vec_each(other, &distinct) {
+            if ((uint64_t)(access->offset - (*other)->offset) < (*other)->size &&
+                says_more(*other, best))
+                best = *other;
+        }
+        access->name = name_within(&namer->report->names, best, access->offset);
+    }
+    vec_free(&distinct);
+    free(own);
+}
+
+void name_accesses(struct c2c_report *report)
+{
+    const struct source *source = report->source;
+    struct namer namer = {.report = report,
+                          .history = &source->recording->history,
+                          .library = code_library_new(source->recording, source->symbolizer),
+                          .facts = mem_array(struct site_facts, report->sites.count)};
+    vec_each(line, &report->lines)
+        name_line(&namer, line);
+    vec_each(indexed, &namer.indexes)
+        debug_index_free(&indexed->index);
+    table_free(&namer.indexes);
+    code_library_free(namer.library);
+    free(namer.facts);
+}

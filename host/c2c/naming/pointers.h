@@ -1,0 +1,23 @@
+/* Infers the type of an object on the heap from the variable that an instruction reaches it by. */
+#ifndef BAREPERF_C2C_NAMING_POINTERS_H
+#define BAREPERF_C2C_NAMING_POINTERS_H
+
+#include "c2c/code/path.h"
+#include "c2c/naming/debug_index.h"
+
+/* A register points `offset` bytes past the start of an object, or of an array of them. */
+struct pointee {
+    Dwarf_Die type;
+    const char *pointer; /* the variable or member that holds the pointer, or NULL */
+    int64_t offset;
+    bool is_variable;       /* `pointer` names the object itself */
+    bool has_unknown_index; /* some multiple of an element's size comes on top */
+};
+
+/* For the base register of the path's next instruction. */
+bool pointee_of_base(struct debug_index *index, const struct path *path, struct pointee *pointee);
+
+/* Where in one object an access lands, `distance` bytes past what the register holds. */
+uint64_t pointee_offset(struct pointee *pointee, int64_t distance);
+
+#endif

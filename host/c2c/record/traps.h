@@ -1,0 +1,29 @@
+/* A hardware breakpoint or watchpoint on one thread, which turns itself off after a few hits. */
+#ifndef BAREPERF_C2C_RECORD_TRAPS_H
+#define BAREPERF_C2C_RECORD_TRAPS_H
+
+#include "record/linux/records.h"
+
+enum {
+    /* x86-64 has four for each thread, and AArch64 at least two of each kind. */
+    TRAPS_PER_THREAD = 4,
+    MOST_TRAP_HITS = 4,
+};
+
+struct trap {
+    int file;
+    struct perf_event_mmap_page *ring;
+    uint64_t armed_ns;
+};
+
+/*
+ * `kind` is one of HW_BREAKPOINT_X, _W and _RW, and `fields` says what a hit's sample holds.
+ * False if the thread is gone, or the machine or the user can have no more traps.
+ */
+bool trap_arm(struct trap *trap, const struct perf_event_attr *fields, uint32_t tid, uint32_t kind,
+              uint64_t address, unsigned hits);
+/* The hits so far, which last until the trap is closed. */
+size_t trap_read(struct trap *trap, const struct sample_head *hits[MOST_TRAP_HITS]);
+void trap_close(struct trap *trap);
+
+#endif
