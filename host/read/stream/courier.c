@@ -116,7 +116,9 @@ static const struct register_numbers *start_registers(struct courier *courier,
     enum arch arch = courier->target->arch;
     if (arch == ARCH_UNKNOWN)
         return NULL;
-    courier->registers = (struct registers){.arch = arch, .mode = sample->mode, .pc = sample->ip};
+    /* An unwinder may decode from the PC on, so it is a software event's true return address. */
+    uint64_t pc = without_thumb_bit(courier, courier->walker.decoder.ip);
+    courier->registers = (struct registers){.arch = arch, .mode = sample->mode, .pc = pc};
     sample->registers = &courier->registers;
     return &register_numbers[arch];
 }
@@ -231,7 +233,9 @@ static void deliver_sample(struct courier *courier)
         courier->run ? stream_index_event(courier->index, courier->run, decoder->event) : NULL;
     if (!event)
         return;
-    struct owner owner = walker_sampled_owner(walker);
+    /* A switch is the outgoing task's, even where a handler such as PendSV carries it out. */
+    bool is_switch = event->type == PERF_EVENT_TYPE_SW && event->id == PERF_COUNT_SW_TASK_SWITCH;
+    struct owner owner = is_switch ? walker_task(walker) : walker_owner(walker);
     struct sample sample = {
         .event = event->published,
         .fields = HAS_CPU | HAS_SECTION | (owner.tid != NO_ID ? HAS_TASK : 0),

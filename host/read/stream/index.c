@@ -251,7 +251,9 @@ static void read_record(struct stream_index *index, uint32_t run)
     case BAREPERF_TAG_SWITCH:
     case BAREPERF_TAG_IRQ_ENTER:
         *is_running = true;
-        stream_index_task(index, walker->position.boot, walker_sampled_owner(walker).tid);
+        stream_index_task(index, walker->position.boot, walker_task(walker).tid);
+        if (decoder->irq)
+            stream_index_task(index, walker->position.boot, walker_owner(walker).tid);
         break;
     default:
         break;

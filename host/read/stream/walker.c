@@ -121,23 +121,19 @@ static uint32_t interrupt_tid(const struct decoder *decoder)
     return FIRST_INTERRUPT_TID + MIN(decoder->irq - 1, INTERRUPT_TID_COUNT - 1);
 }
 
-static struct owner task_of(const struct decoder *decoder)
-{
-    bool has_process = decoder->context.fields & BAREPERF_FIELD_PROCESS;
-    return (struct owner){has_process ? decoder->process : NO_ID, decoder->task};
-}
-
-struct owner walker_sampled_owner(const struct walker *walker)
+struct owner walker_task(const struct walker *walker)
 {
     const struct decoder *decoder = &walker->decoder;
-    struct owner task = task_of(decoder);
-    if (decoder->tag == BAREPERF_TAG_SWITCH)
-        return task;
-    if (decoder->irq)
-        return (struct owner){NO_ID, interrupt_tid(decoder)};
-    if (!(decoder->context.fields & BAREPERF_FIELD_TASK))
-        task.tid = NO_ID;
-    return task;
+    uint32_t fields = decoder->context.fields;
+    bool has_task = fields & BAREPERF_FIELD_TASK || decoder->tag == BAREPERF_TAG_SWITCH;
+    return (struct owner){fields & BAREPERF_FIELD_PROCESS ? decoder->process : NO_ID,
+                          has_task ? decoder->task : NO_ID};
+}
+
+struct owner walker_owner(const struct walker *walker)
+{
+    const struct decoder *decoder = &walker->decoder;
+    return decoder->irq ? (struct owner){NO_ID, interrupt_tid(decoder)} : walker_task(walker);
 }
 
 /* An exit ends the handlers inside it too, whose own exits were missed. */
@@ -157,7 +153,7 @@ static void follow_timeline(struct walker *walker)
     struct core_position *core = walker->core;
     struct owner before = owner_of(core);
     if (decoder->tag == BAREPERF_TAG_SWITCH) {
-        core->task = task_of(decoder);
+        core->task = walker_task(walker);
     } else if (decoder->irq) {
         leave_interrupt(core, interrupt_tid(decoder));
         if (decoder->tag == BAREPERF_TAG_IRQ_ENTER && core->nesting < MAX_NESTED_INTERRUPTS)

@@ -56,8 +56,10 @@ bool walker_next(struct walker *walker);
 /* Every owner leaves its core, as at the end of a stream. */
 void walker_release_cores(struct walker *walker);
 
-/* Whom the record just read is about: the interrupt if there is one, else the task. */
-struct owner walker_sampled_owner(const struct walker *walker);
+/* The task that the record just read is about. */
+struct owner walker_task(const struct walker *walker);
+/* The interrupt that it is about, or else that task. */
+struct owner walker_owner(const struct walker *walker);
 /*
  * Nanoseconds to add to the record's time, so that a change of name or mapping falls after the
  * samples before it even where they have no time of their own.

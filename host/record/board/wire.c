@@ -1,6 +1,8 @@
 #include "record/board/wire.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -25,6 +27,8 @@ static struct error *link_ended(int file, int cause)
 struct error *wire_receive(int file, int timeout_ms, int wake_file, struct out *received)
 {
     struct pollfd waits[] = {{file, POLLIN, 0}, {wake_file, POLLIN, 0}};
+    /* Or a server that holds back small packets would wait 40 ms for each acknowledgement. */
+    setsockopt(file, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     if (poll(waits, COUNT_OF(waits), timeout_ms) <= 0 || !waits[0].revents)
         return NULL;
     ssize_t size = read(file, out_room(received, READ_SIZE), READ_SIZE);
