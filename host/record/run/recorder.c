@@ -243,7 +243,8 @@ static void close_source(struct recorder *recorder)
 static void free_recorder(struct recorder *recorder)
 {
     live_free(recorder->live);
-    compressor_free(&recorder->compressor);
+    if (recorder->options.compression_level)
+        compressor_free(&recorder->compressor);
     writer_free(&recorder->writer);
     written_events_free(&recorder->written);
     vec_each(word, &recorder->command_line)
