@@ -12,7 +12,7 @@ CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 all:
 	@scripts/install-packages build
 	@test -f build/build.ninja || $(CONFIGURE) -B build
-	@cmake --build build --target bareperf
+	@cmake --build build --target bareperf bareperf_library
 
 test: lint sanitized-build
 	$(CTEST) build

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
+  fuse3
   libdeflate
   libdw
   libelf
@@ -12,11 +13,14 @@ pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
 # Everything but the command line, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 set(cli_sources ${sources})
-list(FILTER sources EXCLUDE REGEX "/host/cli/")
+list(FILTER sources EXCLUDE REGEX "/host/(cli/|library/shared\\.c)")
 list(FILTER cli_sources INCLUDE REGEX "/host/cli/")
 
-add_library(bareperf_host STATIC ${sources})
-target_include_directories(bareperf_host PUBLIC . ../format ../include)
+add_library(bareperf_host STATIC ${sources}
+  ../target/core/event_name.c ../target/shell/shell_device.c)
+set_target_properties(bareperf_host PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(bareperf_host PRIVATE -fno-semantic-interposition)
+target_include_directories(bareperf_host PUBLIC . ../format ../include ../target/shell)
 target_compile_definitions(bareperf_host PUBLIC _GNU_SOURCE BAREPERF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bareperf_host PUBLIC PkgConfig::HOST_LIBRARIES Threads::Threads iberty m Zydis
                       ${CMAKE_DL_LIBS})
@@ -34,3 +38,5 @@ target_include_directories(bareperf PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generate
 target_link_libraries(bareperf PRIVATE bareperf_host)
 bareperf_strict_warnings(bareperf)
 install(TARGETS bareperf)
+
+include(library/library.cmake)

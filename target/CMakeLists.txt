@@ -10,7 +10,3 @@ if(BAREPERF_ARCH)
   bareperf_add_library(bareperf_target)
   add_library(bareperf::target ALIAS bareperf_target)
 endif()
-
-if(BAREPERF_HOST AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/os/linux/CMakeLists.txt)
-  add_subdirectory(os/linux)
-endif()

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct error *map_file(int file, const char *name, struct bytes *input)
+struct error *input_map(int file, const char *name, struct bytes *input)
 {
     struct stat status;
     if (fstat(file, &status) != 0)
@@ -43,7 +43,7 @@ struct error *spool_open(struct out *spool)
 struct error *spool_to_input(struct out *spool, struct bytes *input)
 {
     out_flush(spool);
-    struct error *error = spool->failure ? NULL : map_file(spool->file, spool->path, input);
+    struct error *error = spool->failure ? NULL : input_map(spool->file, spool->path, input);
     return error_first(error, out_close(spool));
 }
 
@@ -71,7 +71,7 @@ static struct error *map_or_spool(int file, const char *name, struct bytes *inpu
     if (fstat(file, &status) != 0)
         return error_errno("cannot read %s", name);
     if (S_ISREG(status.st_mode) && status.st_size > 0)
-        return map_file(file, name, input);
+        return input_map(file, name, input);
     /* It may never end. */
     if (S_ISCHR(status.st_mode))
         return error_new("%s is a terminal or a device, not a file or a pipe", name);

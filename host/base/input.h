@@ -7,6 +7,8 @@
 
 /* Maps a file; "-" is standard input. A pipe is first copied to a spool. */
 struct error *input_open(const char *path, struct bytes *input);
+/* Maps an open regular file, which may then be closed. */
+struct error *input_map(int file, const char *name, struct bytes *input);
 void input_close(struct bytes *input);
 /* Lets a part that has been read leave resident memory. It can still be read again. */
 void input_release(struct bytes input, size_t offset, size_t size);

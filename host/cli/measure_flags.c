@@ -207,6 +207,21 @@ void measure_add_file_flags(struct measure_options *options, flag_list *flags)
               {'T', "timestamp", NULL, flag_ignored, NULL, NULL});
 }
 
+void measure_add_record_flags(struct measure_options *options, flag_list *flags)
+{
+    measure_add_event_flags(options, flags);
+    measure_add_sampling_flags(options, flags);
+    measure_add_scope_flags(options, flags);
+    measure_add_file_flags(options, flags);
+    flags_add(flags,
+              {0, "off-cpu", NULL, flag_true, &options->wants_off_cpu,
+               "also record where threads wait, as the event offcpu-time"},
+              {0, "switch-events", NULL, flag_true, &options->wants_switches,
+               "also record each context switch, for a timeline"},
+              {0, "timer", NULL, flag_true, &options->uses_timer,
+               "sample through ptrace, where perf_event_open is forbidden"});
+}
+
 struct error *measure_check(struct measure_options *options, char **operands)
 {
     options->command = operands && *operands ? operands : NULL;

@@ -15,6 +15,8 @@ void measure_add_event_flags(struct measure_options *options, flag_list *flags);
 void measure_add_sampling_flags(struct measure_options *options, flag_list *flags);
 /* -o, -z, -N and -q. */
 void measure_add_file_flags(struct measure_options *options, flag_list *flags);
+/* All of those, and --off-cpu, --switch-events and --timer. */
+void measure_add_record_flags(struct measure_options *options, flag_list *flags);
 
 /*
  * For Linux, after flags_parse(): takes `operands` as the command, and refuses flags that

@@ -15,8 +15,8 @@
 
 /* In the order of trial: formats that show at once come before those that need a search. */
 static const struct reader *const readers[] = {
-    &perf_reader,   &perf_script_reader, &dump_reader,   &classic_reader,
-    &zephyr_reader, &stream_reader,      &folded_reader, NULL,
+    &perf_reader,   &printed_perf_reader, &perf_script_reader, &dump_reader, &classic_reader,
+    &zephyr_reader, &stream_reader,       &folded_reader,      NULL,
 };
 
 bool input_is_elf(struct bytes input)

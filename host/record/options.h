@@ -21,7 +21,8 @@ struct measure_options {
     id_list pids, tids, cpus;
     bool is_system_wide;
     bool omits_children;
-    char **command; /* ends with NULL; NULL if there is none */
+    uint32_t omitted_tid; /* the measuring thread, in a process that measures itself */
+    char **command;       /* ends with NULL; NULL if there is none */
     double duration_s;
 
     const char *output;
@@ -34,6 +35,8 @@ struct measure_options {
     uint64_t stack_bytes;
     uint64_t ring_bytes; /* for each CPU */
     unsigned compression_level;
+    uint32_t section;
+    bool is_stopped_by_request; /* by `bareperf stop`, whose signal is no news */
     bool wants_off_cpu;
     bool wants_switches;
     bool uses_timer;     /* samples through ptrace, without perf_event_open */

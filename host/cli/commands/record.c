@@ -21,17 +21,7 @@ static struct error *run(char **words, int *status)
     struct measure_options options = {0};
     struct board_setup board = {0};
     flag_list flags = {0};
-    measure_add_event_flags(&options, &flags);
-    measure_add_sampling_flags(&options, &flags);
-    measure_add_scope_flags(&options, &flags);
-    measure_add_file_flags(&options, &flags);
-    flags_add(&flags,
-              {0, "off-cpu", NULL, flag_true, &options.wants_off_cpu,
-               "also record where threads wait, as the event offcpu-time"},
-              {0, "switch-events", NULL, flag_true, &options.wants_switches,
-               "also record each context switch, for a timeline"},
-              {0, "timer", NULL, flag_true, &options.uses_timer,
-               "sample through ptrace, where perf_event_open is forbidden"});
+    measure_add_record_flags(&options, &flags);
     board_add_console_flags(&board.link, &flags);
     board_add_debugger_flags(&board.link, &flags);
     flags_add(&flags,

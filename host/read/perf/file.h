@@ -24,14 +24,16 @@ struct perf_part {
 struct perf_slice {
     size_t part, start, end;
     size_t first_increase;
+    uint32_t section; /* at its start */
 };
 
 struct perf_file {
     struct recording *recording;
     bool is_big_endian, is_pipe, is_folder;
     bool is_unfinished; /* so a cut record at the end needs no warning of its own */
-    bool has_switches;
-    bool has_time; /* without it, a record's position stands for its time */
+    bool has_switches, has_sections;
+    size_t joined_event_count; /* events of earlier joined files, which later ones may repeat */
+    bool has_time;             /* without it, a record's position stands for its time */
     VEC(struct perf_source) events;
     struct id_map event_of_id;
     VEC(struct perf_part) parts;
@@ -75,6 +77,8 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor d
 
 /* scan.c: walks every part once, to fill the history and find the slices. */
 struct error *perf_scan(struct perf_file *file);
+/* The section of the samples after this record. */
+uint32_t perf_section_after(const struct perf_record *record, uint32_t section);
 /* Moves past data that follows a record without being counted in its size, and returns it. */
 struct cursor perf_take_attachment(struct cursor *records, const struct perf_record *record);
 

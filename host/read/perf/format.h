@@ -45,6 +45,14 @@ enum perf_tool_record {
     PERF_TOOL_COMPRESSED = 81,
     PERF_TOOL_FINISHED_INIT = 82,
     PERF_TOOL_COMPRESSED2 = 83,
+    /* No record, but the header of another pipe-form file, joined to the last. */
+    PERF_TOOL_RESTART = 0xffff,
+};
+
+/* Kinds of PERF_TOOL_EVENT_UPDATE. The second is ours, and perf passes over it. */
+enum perf_update {
+    PERF_UPDATE_NAME = 2,
+    PERF_UPDATE_SECTION = 0x62700001, /* the section of the samples that follow, as 64 bits */
 };
 
 enum perf_feature {
@@ -77,7 +85,12 @@ static inline bool perf_record_next(struct cursor *cursor, struct perf_record *r
 {
     record->type = cursor_u32(cursor);
     record->misc = cursor_u16(cursor);
-    record->body = cursor_part(cursor, cursor_u16(cursor) - sizeof(struct perf_event_header));
+    size_t size = cursor_u16(cursor);
+    if (record->type == (uint32_t)PERF_FILE_MAGIC || record->type == PERF_FILE_MAGIC >> 32) {
+        record->type = PERF_TOOL_RESTART;
+        size = PERF_PIPE_HEADER_SIZE;
+    }
+    record->body = cursor_part(cursor, size - sizeof(struct perf_event_header));
     return !cursor->overran;
 }
 

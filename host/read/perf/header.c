@@ -68,9 +68,16 @@ struct error *perf_add_event(struct perf_file *file, struct cursor attr, struct 
     if (!file->events.count)
         file->has_time = event.attr.sample_type & PERF_SAMPLE_TIME;
     file->has_switches |= event.attr.context_switch;
+    size_t index = 0;
+    while (index < file->joined_event_count && memcmp(&file->events.items[index].attr, &event.attr,
+                                                      sizeof event.attr) != 0) // NOLINT: no padding
+        index++;
+    if (index == file->joined_event_count) {
+        index = file->events.count;
+        vec_push(&file->events, event);
+    }
     while (cursor_left(&ids) >= 8)
-        *id_map_at(&file->event_of_id, cursor_u64(&ids)) = (uint32_t)file->events.count;
-    vec_push(&file->events, event);
+        *id_map_at(&file->event_of_id, cursor_u64(&ids)) = (uint32_t)index;
     return NULL;
 }
 

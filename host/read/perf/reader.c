@@ -6,6 +6,7 @@
 #include "read/perf/event_name.h"
 #include "read/perf/file.h"
 #include "read/perf/tracepoints.h"
+#include "read/text/console_data.h"
 
 static const char *name_of(struct perf_file *file, const struct perf_source *source)
 {
@@ -66,6 +67,7 @@ struct slice_reading {
     struct sink *sink;
     struct perf_scratch scratch;
     size_t next_increase;
+    uint32_t section;
 };
 
 static void yield_counters(struct slice_reading *reading, const struct perf_layout *layout,
@@ -98,6 +100,8 @@ static void yield_sample(struct slice_reading *reading, const struct perf_record
         return;
     }
     sample.event = event;
+    sample.section = reading->section;
+    sample.fields |= file->has_sections ? HAS_SECTION : 0;
     if (!file->has_time) {
         sample.time = position;
         sample.fields &= ~(uint32_t)HAS_TIME;
@@ -109,9 +113,10 @@ static void yield_sample(struct slice_reading *reading, const struct perf_record
 }
 
 /* A task's first run starts at its exec, and its last ends at its exit, with no switch record. */
-static void yield_switch(const struct perf_file *file, const struct perf_record *record,
-                         struct sink *sink)
+static void yield_switch(const struct slice_reading *reading, const struct perf_record *record)
 {
+    const struct perf_file *file = reading->file;
+    struct sink *sink = reading->sink;
     bool is_switch =
         record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     bool is_exec = record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
@@ -123,8 +128,8 @@ static void yield_switch(const struct perf_file *file, const struct perf_record 
     struct perf_trailer task = perf_decode_trailer(&file->events.items[event].layout, record);
     bool is_out = is_switch ? (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 : !is_exec;
     if (task.tid != NO_ID && task.time)
-        sink->task_switch(
-            sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu, 0, is_out});
+        sink->task_switch(sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu,
+                                                      reading->section, is_out});
 }
 
 static struct error *read_slice(const struct recording *recording, size_t index, struct sink *sink)
@@ -137,18 +142,20 @@ static struct error *read_slice(const struct recording *recording, size_t index,
     const struct perf_slice *slice = &file->slices.items[index];
     const struct perf_part *part = &file->parts.items[slice->part];
     struct slice_reading reading = {
-        file, sink, {.skips_stacks = sink->ignores_stacks}, slice->first_increase};
+        file, sink, {.skips_stacks = sink->ignores_stacks}, slice->first_increase, slice->section};
     struct cursor records = perf_cursor(file, (struct bytes){part->mapping.data, slice->end});
     cursor_seek(&records, slice->start);
     struct perf_record record;
     for (size_t offset = slice->start; perf_record_next(&records, &record);
          offset = records.offset) {
-        if (record.type == PERF_RECORD_SAMPLE)
+        if (record.type == PERF_RECORD_SAMPLE) {
             yield_sample(&reading, &record, part->position + offset);
-        else if (record.type >= PERF_TOOL_ATTR)
+        } else if (record.type >= PERF_TOOL_ATTR) {
+            reading.section = perf_section_after(&record, reading.section);
             perf_take_attachment(&records, &record);
-        else if (file->has_switches && sink->task_switch)
-            yield_switch(file, &record, sink);
+        } else if (file->has_switches && sink->task_switch) {
+            yield_switch(&reading, &record);
+        }
     }
     perf_scratch_free(&reading.scratch);
     input_release(part->mapping, slice->start, slice->end - slice->start);
@@ -183,6 +190,34 @@ static void close_perf(void *state)
     perf_tracepoints_free(file->tracepoints);
     free(file);
 }
+
+/* The magic number comes first, so the start of the text is enough to tell. */
+static bool recognises_printed(struct bytes input)
+{
+    byte_list start = {0};
+    console_decode_log((struct bytes){input.data, MIN(input.size, 4096)}, &start);
+    bool is_perf = perf_recognises(bytes_of(&start));
+    vec_free(&start);
+    return is_perf;
+}
+
+static struct error *open_printed(struct recording *recording)
+{
+    struct out spool;
+    TRY(spool_open(&spool));
+    byte_list data = {0};
+    console_decode_log(recording->input, &data);
+    spool.failure = write_whole(spool.file, data.items, data.count);
+    vec_free(&data);
+    input_close(&recording->input);
+    TRY(spool_to_input(&spool, &recording->input));
+    if (!perf_recognises(recording->input))
+        return error_new("its hex does not start a perf.data");
+    return open_perf(recording);
+}
+
+const struct reader printed_perf_reader = {"bareperf read", recognises_printed, open_printed,
+                                           read_slice,      describe,           close_perf};
 
 const struct reader perf_reader = {"perf.data", perf_recognises, open_perf,
                                    read_slice,  describe,        close_perf};

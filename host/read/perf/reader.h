@@ -5,5 +5,7 @@
 #include "read/reader.h"
 
 extern const struct reader perf_reader;
+/* The same, as the hex that `bareperf read` prints. */
+extern const struct reader printed_perf_reader;
 
 #endif

@@ -7,7 +7,6 @@
 
 enum {
     LOST_BY_FILTER = 1 << 15,
-    UPDATE_OF_NAME = 2,
     PREFETCH_DISTANCE = 2048
 };
 
@@ -29,6 +28,7 @@ struct scan {
     TABLE(struct reading) readings;
     struct perf_scratch scratch;
     bool has_readings;
+    uint32_t section;
     struct perf_inflater inflater;
     uint64_t lost_in_rings, lost_in_summary, lost_in_hardware;
     uint64_t trace_bytes;
@@ -42,6 +42,16 @@ struct cursor perf_take_attachment(struct cursor *records, const struct perf_rec
     if (record->type == PERF_TOOL_TRACING_DATA)
         return cursor_part(records, ((uint64_t)cursor_u32(&body) + 7) / 8 * 8);
     return cursor_part(records, 0);
+}
+
+uint32_t perf_section_after(const struct perf_record *record, uint32_t section)
+{
+    struct cursor body = record->body;
+    if (record->type == PERF_TOOL_EVENT_UPDATE && cursor_u64(&body) == PERF_UPDATE_SECTION) {
+        cursor_u64(&body); /* an event's id */
+        return (uint32_t)cursor_u64(&body);
+    }
+    return record->type == PERF_TOOL_RESTART ? 0 : section;
 }
 
 static uint64_t time_of(const struct perf_file *file, const struct perf_record *record)
@@ -122,7 +132,7 @@ static void update_event(struct perf_file *file, struct cursor body)
     uint64_t kind = cursor_u64(&body);
     uint32_t event = id_map_get(&file->event_of_id, cursor_u64(&body));
     const char *name = cursor_string(&body);
-    if (kind == UPDATE_OF_NAME && event != NO_ID && *name)
+    if (kind == PERF_UPDATE_NAME && event != NO_ID && *name)
         file->events.items[event].name = names_add(&file->recording->history.names, name);
 }
 
@@ -132,7 +142,12 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
     struct perf_file *file = scan->file;
     struct cursor body = record->body;
     note_for_spe(file, record, attachment);
+    scan->section = perf_section_after(record, scan->section);
+    file->has_sections |= scan->section != 0;
     switch (record->type) {
+    case PERF_TOOL_RESTART:
+        file->joined_event_count = file->events.count;
+        break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
         count_lost(scan, record);
@@ -204,7 +219,7 @@ static struct error *scan_part(struct scan *scan, size_t index, bool is_decompre
     cursor_seek(&records, part->start);
     size_t done = part->start;
     while (done < part->end && !records.overran) {
-        struct perf_slice slice = {index, done, done, file->increases.count};
+        struct perf_slice slice = {index, done, done, file->increases.count, scan->section};
         TRY(scan_slice(scan, part, &records, &slice, is_decompressed));
         vec_push(&file->slices, slice);
         input_release(part->mapping, done, slice.end - done);

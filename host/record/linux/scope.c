@@ -62,7 +62,8 @@ static struct error *choose_threads(struct scope *scope, const id_list *tids, co
 struct error *scope_resolve(struct scope *scope, const struct measure_options *options,
                             uint32_t child)
 {
-    *scope = (struct scope){.inherits = !options->omits_children, .child = child};
+    *scope = (struct scope){
+        .inherits = !options->omits_children, .child = child, .omitted_tid = options->omitted_tid};
     TRY(choose_cpus(scope, &options->cpus));
     if (options->tids.count)
         return choose_threads(scope, &options->tids, &options->pids);
@@ -89,6 +90,7 @@ bool scope_refresh(struct scope *scope)
     id_list present = {0};
     vec_each(pid, &scope->pids)
         kernel_numbered_entries(&present, "/proc/%u/task", *pid);
+    vec_keep(tid, &present, *tid != scope->omitted_tid);
     bool has_new = false;
     vec_each(tid, &present)
         has_new |= id_map_get(&known, *tid) == NO_ID;

@@ -9,6 +9,7 @@ struct scope {
     id_list pids; /* the processes that `tids` belong to */
     id_list tids; /* empty: everything that runs on `cpus` */
     id_list cpus, online_cpus;
+    uint32_t omitted_tid;
     bool has_whole_processes;
     bool inherits;       /* later threads and children are measured too */
     bool starts_at_exec; /* the one task is a child that has yet to run its program */

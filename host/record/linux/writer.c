@@ -9,7 +9,6 @@
 enum {
     PENDING_LIMIT = 256 << 10,
     FEATURE_LIMIT = 64, /* ours are all in the first word of the mask */
-    EVENT_UPDATE_NAME = 2,
     BUILD_ID_BYTES = 20,
 };
 
@@ -148,9 +147,16 @@ void writer_begin(struct writer *writer, const struct writer_setup *setup)
     /* A file that is never finished has its events' names from these. */
     vec_each(event, setup->events) {
         record_begin(&record, PERF_TOOL_EVENT_UPDATE, 0);
-        out_u64(&record, EVENT_UPDATE_NAME);
+        out_u64(&record, PERF_UPDATE_NAME);
         out_u64(&record, event->ids.items[0]);
         out_bytes(&record, event->name, strlen(event->name) + 1);
+        record_send(&record, NULL, &writer->sink);
+    }
+    if (setup->section) {
+        record_begin(&record, PERF_TOOL_EVENT_UPDATE, 0);
+        out_u64(&record, PERF_UPDATE_SECTION);
+        out_u64(&record, setup->events->items[0].ids.items[0]);
+        out_u64(&record, setup->section);
         record_send(&record, NULL, &writer->sink);
     }
     out_abandon(&record);

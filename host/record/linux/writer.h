@@ -23,6 +23,7 @@ struct writer_setup {
     bool is_pipe_form;
     char *const *command_line;  /* ends with NULL; may be NULL */
     unsigned compression_level; /* only declared: the caller compresses */
+    uint32_t section;
 };
 
 struct writer {

@@ -150,6 +150,19 @@ static void describe_machine(struct recording *recording)
     };
 }
 
+struct written_event live_describe_event(const struct linux_event *event,
+                                         const struct written_event *opened)
+{
+    struct written_event written = {event->name, event->tracepoint, opened->attr, {0}};
+    vec_append(&written.ids, opened->ids.items, opened->ids.count);
+    written.attr.sample_type &= ~event->stack_fields;
+    if (event->stack_fields & PERF_SAMPLE_REGS_USER)
+        written.attr.sample_regs_user = 0;
+    if (event->stack_fields & PERF_SAMPLE_STACK_USER)
+        written.attr.sample_stack_user = written.attr.exclude_callchain_user = 0;
+    return written;
+}
+
 struct live *live_new(const struct live_setup *setup)
 {
     struct live *live = mem_new(struct live);

@@ -19,6 +19,10 @@ struct live_setup {
     bool keeps_files;
 };
 
+/* What a file says of the event, once its stack memory has become call chains. */
+struct written_event live_describe_event(const struct linux_event *event,
+                                         const struct written_event *opened);
+
 struct live;
 
 NEVER_NULL struct live *live_new(const struct live_setup *setup);

@@ -128,15 +128,8 @@ static void describe_events(struct recorder *recorder, const written_event_list 
         if (recorder->options.call_graph == CALL_GRAPH_DWARF && !is_off_cpu)
             event->stack_fields = 0;
         struct written_event *written = vec_add(&recorder->written);
-        *written =
-            (struct written_event){event->name, event->tracepoint, opened->items[i].attr, {0}};
-        vec_append(&written->ids, opened->items[i].ids.items, opened->items[i].ids.count);
-        written->attr.sample_type &= ~event->stack_fields;
+        *written = live_describe_event(event, &opened->items[i]);
         written->attr.context_switch &= recorder->setup.options->wants_switches;
-        if (event->stack_fields & PERF_SAMPLE_REGS_USER)
-            written->attr.sample_regs_user = 0;
-        if (event->stack_fields & PERF_SAMPLE_STACK_USER)
-            written->attr.sample_stack_user = written->attr.exclude_callchain_user = 0;
         if (is_off_cpu)
             off_cpu_describe(written, i);
     }
@@ -155,7 +148,7 @@ static void begin_file(struct recorder *recorder)
     writer_begin(&recorder->writer,
                  &(struct writer_setup){&recorder->written, recorder->output.file,
                                         recorder->output.is_stream, recorder->command_line.items,
-                                        level});
+                                        level, recorder->options.section});
     recorder->file_sink = &recorder->writer.sink;
     if (level) {
         compressor_begin(&recorder->compressor, level, recorder->file_sink);
@@ -353,9 +346,11 @@ static void finish_file(struct recorder *recorder)
                        output->name);
     } else {
         fail(recorder, output_publish(output));
+        bool awaits_reading = recorder->options.is_stopped_by_request && output->is_stream;
         if (!recorder->failure && !recorder->options.is_quiet)
             notice_note("wrote %" PRIu64 " samples to %s (%.2f MB)", recorder->sample_count,
-                        output->name, (double)recorder->writer.size / 1e6);
+                        awaits_reading ? "the buffer that 'bareperf read' prints" : output->name,
+                        (double)recorder->writer.size / 1e6);
     }
     fail(recorder, output_close(output));
 }
@@ -369,7 +364,7 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
     off_cpu_end_waits(&recorder->off_cpu, end_time);
     off_cpu_free(&recorder->off_cpu);
     if (workload->signals.stop_signal && !workload->signals.is_from_terminal &&
-        !recorder->options.is_quiet)
+        !recorder->options.is_quiet && !recorder->options.is_stopped_by_request)
         notice_note("recording stopped by signal %d (%s)", workload->signals.stop_signal,
                     strsignal(workload->signals.stop_signal));
     tell_of_losses(recorder);

@@ -1,0 +1,265 @@
+#include "record/run/background.h"
+
+#include "base/input.h"
+#include "base/notice.h"
+#include "record/run/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char FLAGS[] = "flags";
+static const char DATA[] = "data";
+static const char READ_OFFSET[] = "read-offset";
+/* What the recorder said. It holds a lock on this file, which names it and ends with it. */
+static const char LOG[] = "log";
+
+static int open_inside(const struct background *background, const char *name, int flags)
+{
+    return openat(background->folder, name, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+}
+
+static struct error *open_folder(const char *path, int *folder)
+{
+    if (mkdir(path, 0700) != 0 && errno != EEXIST)
+        return error_errno("cannot make %s", path);
+    *folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (*folder < 0 || fstat(*folder, &status) != 0)
+        return error_errno("cannot open %s", path);
+    if (status.st_uid != geteuid() || (status.st_mode & 077))
+        return error_new("%s is not private to you; remove it, or set XDG_RUNTIME_DIR", path);
+    return NULL;
+}
+
+struct error *background_open(struct background *background)
+{
+    *background = (struct background){-1, -1};
+    /* sudo and su may pass on another user's XDG_RUNTIME_DIR. */
+    const char *base = getenv("XDG_RUNTIME_DIR");
+    struct stat status;
+    if (!base || stat(base, &status) != 0 || status.st_uid != geteuid())
+        base = "/tmp";
+    char *path = mem_format("%s/bareperf-%u", base, geteuid());
+    struct error *error = open_folder(path, &background->folder);
+    if (!error) {
+        background->lock = open_inside(background, "lock", O_RDWR | O_CREAT);
+        /* Unlike flock(), this lock is not inherited by the recorder. */
+        if (background->lock < 0 || lockf(background->lock, F_LOCK, 0) != 0)
+            error = error_errno("cannot lock %s", path);
+    }
+    free(path);
+    return error;
+}
+
+void background_close(struct background *background)
+{
+    if (background->lock >= 0)
+        close(background->lock);
+    if (background->folder >= 0)
+        close(background->folder);
+}
+
+/* Closes the file, which may be -1. */
+static void read_rest(int file, struct out *contents)
+{
+    enum {
+        STEP = 4096
+    };
+    if (file < 0)
+        return;
+    for (ssize_t size; (size = read(file, out_room(contents, STEP), STEP)) > 0;)
+        contents->size += (size_t)size;
+    close(file);
+}
+
+static struct error *replace_file(const struct background *background, const char *name,
+                                  const void *bytes, size_t size)
+{
+    int file = open_inside(background, name, O_WRONLY | O_CREAT | O_TRUNC);
+    int failure = file < 0 ? errno : write_whole(file, bytes, size);
+    if (file >= 0)
+        close(file);
+    errno = failure;
+    return failure ? error_errno("cannot save the measurement's %s", name) : NULL;
+}
+
+void background_load_flags(const struct background *background, struct out *flags)
+{
+    read_rest(open_inside(background, FLAGS, O_RDONLY), flags);
+}
+
+struct error *background_save_flags(const struct background *background, const struct out *flags)
+{
+    return replace_file(background, FLAGS, flags->data, flags->size);
+}
+
+/* 0 if none runs. */
+static pid_t running_recorder(const struct background *background)
+{
+    int log = open_inside(background, LOG, O_RDONLY);
+    if (log < 0)
+        return 0;
+    struct flock holder = {.l_type = F_WRLCK};
+    bool is_held = fcntl(log, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
+    close(log);
+    return is_held ? holder.l_pid : 0;
+}
+
+/* A line of the log starts with one of these. */
+enum {
+    LOGGED_NOTE = 'n',
+    LOGGED_WARNING = 'w',
+    LOGGED_ERROR = 'e'
+};
+
+static void log_line(char kind, const char *text)
+{
+    dprintf(STDERR_FILENO, "%c%.*s\n", kind, (int)strcspn(text, "\n"), text);
+}
+
+static void log_notice(enum notice_kind kind, const char *text)
+{
+    if (kind != NOTICE_STATUS)
+        log_line(kind == NOTICE_WARNING ? LOGGED_WARNING : LOGGED_NOTE, text);
+}
+
+/* Empties the log. Its error, if any, is returned. */
+static struct error *relay_log(const struct background *background)
+{
+    struct out log = {0};
+    int file = open_inside(background, LOG, O_RDWR);
+    read_rest(file < 0 ? -1 : dup(file), &log);
+    struct error *error = NULL;
+    if (file >= 0 && ftruncate(file, 0) != 0)
+        error = error_errno("cannot empty the measurement's log");
+    if (file >= 0)
+        close(file);
+    for (const char *line = out_string(&log); *line; line += strspn(line, "\n")) {
+        int length = (int)strcspn(line, "\n");
+        if (line[0] == LOGGED_ERROR)
+            error = error_first(error, error_new("%.*s", length - 1, line + 1));
+        else
+            (line[0] == LOGGED_WARNING ? notice_warning : notice_note)("%.*s", length - 1,
+                                                                       line + 1);
+        line += length;
+    }
+    out_abandon(&log);
+    return error;
+}
+
+/* It keeps none of the caller's descriptors, since whoever reads those waits for their end. */
+static bool detach(const struct background *background, bool spools, int *ready)
+{
+    enum {
+        READY = 3
+    };
+    int nothing = open("/dev/null", O_RDWR);
+    int log = open_inside(background, LOG, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+    int data = spools ? open_inside(background, DATA, O_WRONLY | O_CREAT | O_APPEND) : nothing;
+    if (setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(data, STDOUT_FILENO) < 0 ||
+        dup2(log, STDERR_FILENO) < 0 || dup2(*ready, READY) < 0)
+        return false;
+    *ready = READY;
+    closefrom(READY + 1);
+    return lockf(STDERR_FILENO, F_TLOCK, 0) == 0;
+}
+
+static _Noreturn void run_recorder(const struct background *background,
+                                   struct measure_options *options, int ready)
+{
+    notice_set_handler(log_notice);
+    if (!detach(background, !options->output, &ready))
+        _exit(1);
+    if (!options->output)
+        options->output = "-";
+    options->is_stopped_by_request = true;
+    struct recorder *recorder;
+    struct error *error = recorder_start(&(struct recorder_setup){.options = options}, &recorder);
+    if (!error) {
+        write_whole(ready, "", 1);
+        close(ready);
+        while (recorder_step(recorder, -1, -1))
+            continue;
+        error = recorder_finish(recorder, &(int){0});
+    }
+    if (error)
+        log_line(LOGGED_ERROR, error->message);
+    _exit(error != NULL);
+}
+
+struct error *background_start(const struct background *background, struct measure_options *options)
+{
+    pid_t other = running_recorder(background);
+    if (other)
+        return error_new(
+            "a measurement is already running (process %d); end it with 'bareperf stop'", other);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno("cannot start the recorder");
+    pid_t child = fork();
+    if (child == 0)
+        run_recorder(background, options, ends[1]);
+    struct error *error = child < 0 ? error_errno("cannot start the recorder") : NULL;
+    close(ends[1]);
+    bool has_begun = read(ends[0], &(char){0}, 1) == 1;
+    close(ends[0]);
+    error = error_first(error, relay_log(background));
+    if (has_begun)
+        return error;
+    unlinkat(background->folder, LOG, 0);
+    return error ? error : error_new("the recorder ended before it began to sample");
+}
+
+struct error *background_stop(const struct background *background)
+{
+    int log = open_inside(background, LOG, O_RDWR);
+    if (log < 0)
+        return error_new("no measurement is running; 'bareperf start' begins one");
+    pid_t recorder = running_recorder(background);
+    struct error *error = NULL;
+    if (recorder > 0 && kill(recorder, SIGTERM) != 0 && errno != ESRCH)
+        error = error_errno("cannot stop the recorder, process %d", recorder);
+    else if (lockf(log, F_LOCK, 0) != 0)
+        error = error_errno("cannot wait for the recorder");
+    close(log);
+    TRY(error);
+    error = relay_log(background);
+    unlinkat(background->folder, LOG, 0);
+    return error;
+}
+
+struct error *background_read(const struct background *background, uint64_t limit,
+                              struct error *(*take)(const uint8_t *bytes, size_t size))
+{
+    /* Asked first: a recorder that ends after this may have added to what is mapped below. */
+    bool is_running = running_recorder(background) != 0;
+    int file = open_inside(background, DATA, O_RDONLY);
+    if (file < 0)
+        return take(NULL, 0);
+    struct bytes data;
+    struct error *error = input_map(file, "the measurement's data", &data);
+    close(file);
+    TRY(error);
+
+    struct out saved = {0};
+    read_rest(open_inside(background, READ_OFFSET, O_RDONLY), &saved);
+    struct cursor field = cursor_over(saved.data, saved.size, HOST_IS_BIG_ENDIAN);
+    uint64_t offset = cursor_u64(&field);
+    out_abandon(&saved);
+    offset = MIN(offset, data.size);
+    size_t size = (size_t)MIN(limit, data.size - offset);
+    error = take(data.data + offset, size);
+    offset += size;
+    bool is_spent = offset == data.size && !is_running;
+    input_close(&data);
+    TRY(error);
+    if (!is_spent)
+        return replace_file(background, READ_OFFSET, &offset, sizeof offset);
+    unlinkat(background->folder, DATA, 0);
+    unlinkat(background->folder, READ_OFFSET, 0);
+    return NULL;
+}
