@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "work.h"
+#include "split.h"
 
 int main(int word_count, char **words)
 {
@@ -24,7 +24,8 @@ int main(int word_count, char **words)
         return 12;
     if (write(device, &attr, sizeof attr) != 0 || ioctl(device, _IO('T', 1), 5) != 0)
         return 13;
-    work(200);
+    wanted_ms = 600;
+    work(NULL);
     if (ioctl(device, _IO('T', 2), 0) != 0 || ioctl(device, _IO('T', 99), 0) != -1)
         return 14;
     for (ssize_t size; (size = read(device, data, sizeof data)) > 0;)

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "work.h"
+#include "split.h"
 
 #define CHECK(condition)                                                                           \
     ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(3)))
@@ -34,27 +34,28 @@ static void save(void)
         fwrite(piece, 1, size, stdout);
 }
 
-static void *later_thread(void *unused)
+static void work_for(long milliseconds)
 {
-    work(150);
-    return unused;
+    wanted_ms = milliseconds;
+    work(NULL);
 }
 
 static void sections(void)
 {
     configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 250, TRUE);
     LOS_PerfStart(1);
-    work(400);
+    work_for(600);
     LOS_PerfStop();
-    work(100);
+    work_for(100);
     LOS_PerfStart(2);
     pthread_t thread;
-    pthread_create(&thread, NULL, later_thread, NULL);
+    wanted_ms = 150;
+    pthread_create(&thread, NULL, work, NULL);
     pthread_join(thread, NULL);
     LOS_PerfStop();
     configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 250, TRUE);
     LOS_PerfStart(3);
-    work(50);
+    work_for(50);
     LOS_PerfStop();
     save();
 }
@@ -80,7 +81,7 @@ static void overflow(void)
     LOS_PerfFlushHookReg(count_flush);
     configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 250, TRUE);
     LOS_PerfStart(0);
-    work(200);
+    work_for(200);
     LOS_PerfStop();
     save();
     CHECK(notified == 1 && flushed > 0);
@@ -128,7 +129,7 @@ static void states(void)
         exit(bareperf_status() != PERF_STOPPED || LOS_PerfConfig(&attr) != LOS_OK);
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-    work(30);
+    work_for(30);
     CHECK(bareperf_stop() == LOS_OK && bareperf_stop() == LOS_ERRNO_PERF_STATUS_INVALID);
     save();
 }

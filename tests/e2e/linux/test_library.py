@@ -1,0 +1,111 @@
+"""libbareperf, and the device that `bareperf serve` offers, as installed."""
+
+import os
+import pathlib
+import re
+import signal
+
+import pytest
+
+from measuring import assert_split_with_callers, perf, user_stacks, wait_until
+from support.command import BUILD_DIR, ROOT, error_line, report, run, samples_by
+
+SOURCES = pathlib.Path(__file__).parent / "programs"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def installed(programs):
+    """Builds the programs with nothing but what pkg-config says of an installed tree."""
+    prefix = programs / "prefix"
+    run(["cmake", "--install", BUILD_DIR, "--prefix", prefix])
+    pc_file, = prefix.rglob("bareperf.pc")
+    flags = run(["pkg-config", "--cflags", "--libs", "bareperf"],
+                env={**os.environ, "PKG_CONFIG_PATH": str(pc_file.parent)}).stdout.split()
+    is_sanitized = "SANITIZE:BOOL=ON" in (BUILD_DIR / "CMakeCache.txt").read_text()
+    compiler = ["clang", "-fsanitize=address,undefined"] if is_sanitized else ["gcc"]
+    for name in ("self", "client"):
+        run([*compiler, "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls",
+             SOURCES / f"{name}.c", "-o", programs / name, *flags])
+    return prefix
+
+
+def recorded(user, *words):
+    user.data.write_bytes(user.run(*words, text=False).stdout)
+    return user.data
+
+
+@pytest.mark.once
+def test_the_library_exports_its_list_and_no_more(installed):
+    library, = installed.rglob("libbareperf.so")
+    exported = re.findall(r" T (\w+)@", run(["nm", "-D", library]).stdout)
+    listed = re.findall(r"^ +(\w+);", (ROOT / "host/library/exports.map").read_text(), re.MULTILINE)
+    declared = re.findall(r"(LOS_Perf\w+)\(", (ROOT / "include/los_perf.h").read_text())
+    assert sorted(exported) == sorted(listed)
+    assert set(declared) <= set(exported)
+
+
+@pytest.mark.parametrize("who", ["me", "ordinary"])
+def test_a_program_samples_sections_of_itself_in_all_threads(who, request):
+    data = recorded(request.getfixturevalue(who), "self", "sections")
+    assert len(report(data)["events"]) == 1
+    assert_split_with_callers(data, "work")
+    sections = samples_by("section", data)
+    assert list(sections) == [1, 2, 3]
+    assert samples_by("tid", data, "--section", "2").keys() - samples_by(
+        "tid", data, "--section", "1").keys()
+    assert "bareperf" not in samples_by("comm", data)
+
+
+def test_a_full_buffer_counts_its_losses_and_notifies_once(me):
+    result = report(recorded(me, "self", "overflow"))
+    assert result["events"][0]["samples"] > 20 and result["lost"] > 100
+
+
+def test_states_and_error_codes_and_a_fork(me):
+    data = recorded(me, "self", "states")
+    assert user_stacks(data)
+    assert "leaf_60" in perf("script", data.read_bytes())
+
+
+@pytest.mark.parametrize("who", ["me", "ordinary"])
+def test_each_start_counts_task_switches_from_zero(who, request):
+    done = request.getfixturevalue(who).run("self", "switches")
+    last_stop = done.stderr.split("time used")[1]
+    printed = re.findall(r"\[task switch\] eventType: 0x1 \[core \d+\]: (\d+)", last_stop)
+    assert sum(map(int, printed)) == int(done.stdout)
+    assert 45 <= int(done.stdout) < 95
+
+
+def test_allocations_are_counted_or_refused_with_the_privilege_named(root, ordinary):
+    refusal = ordinary.run("self", "allocations", status=4).stderr
+    assert "mem-alloc" in refusal and re.search("root|CAP_", refusal)
+    assert 50 <= int(root.run("self", "allocations").stdout) < 60
+
+
+@pytest.fixture
+def node(me):
+    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("needs /dev/fuse")
+    path = me.folder / "perf"
+    path.touch()
+    with me.start("bareperf", "serve", path) as server:
+        said = server.stderr.readline()
+        if "cannot serve" in said or "fusermount" in said:
+            pytest.skip(f"FUSE cannot mount here: {said}")
+        yield path
+        server.send_signal(signal.SIGTERM)
+    assert server.returncode == 0
+    wait_until(lambda: str(path) not in pathlib.Path("/proc/mounts").read_text())
+
+
+def test_a_client_of_the_served_device_gets_its_samples(me, node):
+    assert node.stat().st_mode & 0o777 == 0o600
+    data = recorded(me, "client", node)
+    assert_split_with_callers(data, "main", "work")
+    assert list(samples_by("section", data)) == [5]
+
+
+def test_serve_covers_only_an_empty_file(folder):
+    (folder / "notes").write_text("mine")
+    assert "not an empty file" in error_line("serve", folder / "notes")
+    assert "No such file" in error_line("serve", folder / "absent")

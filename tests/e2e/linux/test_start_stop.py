@@ -1,0 +1,76 @@
+"""start, stop and read, each an invocation of its own."""
+
+import pathlib
+import re
+import subprocess
+
+import pytest
+
+from measuring import user_stacks, wait_until
+from support.command import samples_by
+
+
+def cpu_ticks(process):
+    return int(pathlib.Path(f"/proc/{process.pid}/stat").read_text().split()[13])
+
+
+def let_it_work(process):
+    goal = cpu_ticks(process) + 10
+    wait_until(lambda: cpu_ticks(process) >= goal)
+
+
+@pytest.fixture(params=["me", "ordinary"])
+def user(request):
+    user = request.getfixturevalue(request.param)
+    user.options["env"]["XDG_RUNTIME_DIR"] = str(user.folder)
+    yield user
+    user.run("bareperf", "stop", status=None)
+
+
+@pytest.fixture
+def busy(user, running):
+    return running(user.start("split", "60000"))
+
+
+def test_two_sections_are_read_in_pieces_as_hex(user, busy):
+    for words in (["1", "-g", "-e", "clock", "-p", "1000", "-P", busy.pid], ["2"]):
+        user.run("bareperf", "start", *words)
+        let_it_work(busy)
+        recorder = re.search(r"already running \(process (\d+)",
+                             user.run("bareperf", "start", status=1).stderr)[1]
+        user.run("bareperf", "stop")
+        wait_until(lambda: subprocess.run(["grep", "-qs", "State:.[^Z]", f"/proc/{recorder}/status"],
+                                          check=False).returncode != 0)
+
+    first = user.run("bareperf", "read", "6").stdout
+    assert first == " 50 45 52 46\n 49 4c\n"
+    user.data.write_text(first + user.run("bareperf", "read", "0x1000000").stdout)
+    assert user.run("bareperf", "read", "100").stdout == ""
+    assert set(samples_by("section", user.data)) == {1, 2}
+    assert all("main" in stack for stack in user_stacks(user.data, "--section", "2"))
+
+
+def test_with_a_file_named_the_recording_goes_there(user, busy):
+    user.run("bareperf", "start", "-P", busy.pid, "-o", "perf.data")
+    let_it_work(busy)
+    assert "perf.data" in user.run("bareperf", "stop").stderr
+    assert next(iter(samples_by("symbol", user.data))) == "leaf_60"
+
+
+def test_a_start_that_fails_leaves_nothing_to_stop(user):
+    assert "no process 4194304" in user.run("bareperf", "start", "-P", "4194304", status=1).stderr
+    assert "no measurement" in user.run("bareperf", "stop", status=1).stderr
+    assert "no command" in user.run("bareperf", "start", "ls", status=2).stderr
+
+
+def test_an_ordinary_user_must_name_what_to_measure(ordinary):
+    ordinary.options["env"]["XDG_RUNTIME_DIR"] = str(ordinary.folder)
+    assert "-P or -t" in ordinary.run("bareperf", "start", status=1).stderr
+
+
+def test_a_folder_that_others_can_enter_is_refused(user):
+    user.run("bareperf", "read")
+    state, = user.folder.glob("bareperf-*")
+    assert state.stat().st_mode & 0o777 == 0o700
+    state.chmod(0o755)
+    assert "not private" in user.run("bareperf", "read", status=1).stderr
