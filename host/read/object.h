@@ -12,7 +12,7 @@ enum object_kind {
     OBJECT_KERNEL,   /* the address itself */
     OBJECT_JIT,      /* the address itself: executable memory with no file behind it */
     OBJECT_FIRMWARE, /* the address itself, as linked; --elf or --symbols names it */
-    OBJECT_LINKED,   /* the address as linked, in a program that `path` names on a target */
+    OBJECT_LINKED,   /* `load_address` plus the distance from the start of a target's program */
     OBJECT_DATA,     /* the address itself: a heap, a stack, or other memory with no file */
 };
 

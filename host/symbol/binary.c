@@ -24,7 +24,7 @@ struct binary {
     struct object object;
     const struct symbol_options *options;
     struct elf_file *file;
-    uint64_t kernel_shift; /* its run-time addresses less its linked ones */
+    uint64_t load_shift; /* its run-time addresses less its linked ones */
 
     pthread_mutex_t lock; /* recursive, since one part may need another */
     unsigned loaded;      /* bit n: enum part n */
@@ -132,7 +132,10 @@ struct binary *binary_new(struct elf_file *file, const struct object *object,
     uint64_t anchor;
     if (object->kind == OBJECT_KERNEL && object->anchor && object->load_address &&
         binary_function_named(binary, object->anchor, &anchor))
-        binary->kernel_shift = object->load_address - anchor;
+        binary->load_shift = object->load_address - anchor;
+    if (object->kind == OBJECT_LINKED && file->segments.count)
+        binary->load_shift = object->load_address -
+                             (file->segments.items[0].address - file->segments.items[0].offset);
     return binary;
 }
 
@@ -170,7 +173,7 @@ bool binary_address(const struct binary *binary, uint64_t offset, uint64_t *addr
 {
     if (counts_in_file(binary))
         return elf_file_address(binary->file, offset, address);
-    *address = offset - binary->kernel_shift;
+    *address = offset - binary->load_shift;
     return true;
 }
 
@@ -178,7 +181,7 @@ bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offs
 {
     if (counts_in_file(binary))
         return elf_file_offset(binary->file, address, offset);
-    *offset = address + binary->kernel_shift;
+    *offset = address + binary->load_shift;
     return true;
 }
 

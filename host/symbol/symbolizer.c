@@ -229,6 +229,10 @@ static void choose_source_of_names(struct symbolizer *symbolizer, struct subject
 
     if (listing && object->kind == OBJECT_KERNEL)
         subject->listing_shift = shift_to(listing, object);
+    /* A position-independent program lists addresses from 0, wherever it ran. */
+    if (listing && object->kind == OBJECT_LINKED && listing->symbols.count &&
+        vec_last(&listing->symbols)->start < object->load_address)
+        subject->listing_shift = 0 - object->load_address;
     if (listing && object->kind == OBJECT_MODULE) {
         subject->listing_shift = object->load_address;
         /* In another boot, modules lay elsewhere. */

@@ -99,8 +99,10 @@ bool classic_next(struct classic_parser *parser, struct classic_sample *sample)
         size_t start = cursor->offset;
         /* A sample that runs into a header is a partial one, made whole by the header's words. */
         if (parser->is_in_section && read_sample(parser, sample) &&
-            find_header(*cursor, start, cursor->offset) == cursor->offset)
+            find_header(*cursor, start, cursor->offset) == cursor->offset) {
+            parser->largest_sample = MAX(parser->largest_sample, cursor->offset - start);
             return true;
+        }
         bool overran = cursor->overran;
         cursor->overran = false;
         cursor->offset = find_header(*cursor, start, cursor->size);

@@ -27,6 +27,7 @@ struct classic_parser {
     bool has_paths;
     bool is_in_section;
     struct bareperf_classic_header section;
+    size_t largest_sample;
     size_t skipped_bytes, first_skipped; /* the latter is an offset */
     bool is_cut;                         /* the data ends inside a sample */
 };

@@ -10,7 +10,10 @@
 
 enum {
     /* A raw file with no header this early is taken for something else. */
-    LATEST_FIRST_HEADER = 64 * 1024
+    LATEST_FIRST_HEADER = 64 * 1024,
+    /* Addresses in the program that is loaded here are stored as they are; others, as offsets. */
+    PROGRAM_BASE = 0x02000000,
+    USUAL_BUFFER_SIZE = 20480,
 };
 
 struct conversion {
@@ -50,8 +53,9 @@ static const char *event_name(struct names *names, const struct bareperf_classic
     return board_event_name(names, PERF_EVENT_TYPE_RAW, id);
 }
 
-static uint32_t object_of(struct conversion *conversion, const char *path)
+static uint32_t object_of(struct conversion *conversion, const struct classic_address *address)
 {
+    const char *path = address->path;
     if (!conversion->parser.has_paths || text_equals(path, BAREPERF_CLASSIC_KERNEL_PATH))
         return conversion->firmware;
     if (!*path || text_equals(path, "invalid"))
@@ -61,6 +65,7 @@ static uint32_t object_of(struct conversion *conversion, const char *path)
     struct object object = {
         .path = is_file ? path : names_format(&history->names, "[%s]", path),
         .kind = is_file ? OBJECT_LINKED : OBJECT_DATA,
+        .load_address = is_file && address->value >= PROGRAM_BASE ? PROGRAM_BASE : 0,
     };
     return history_add_object(history, &object);
 }
@@ -70,7 +75,7 @@ static uint32_t frame_of(struct conversion *conversion, const struct classic_add
 {
     struct given_frame frame = {
         .offset = address->value & ~1U,
-        .object = object_of(conversion, address->path),
+        .object = object_of(conversion, address),
         .is_return_address = is_return_address,
     };
     return converter_frame(conversion->converter, &frame);
@@ -179,8 +184,12 @@ static struct error *convert(struct converter *converter, struct recording *reco
 {
     byte_list printed = {0};
     struct bytes data = recording->input;
+    bool is_counted = false;
     if (!is_raw(data)) {
-        console_decode_log(data, &printed);
+        struct console_totals totals = console_decode_log(data, &printed);
+        console_totals_warn(&totals, recording->name);
+        recording->lost = totals.lost;
+        is_counted = totals.bytes_sent != 0;
         data = bytes_of(&printed);
     }
     struct conversion conversion = {
@@ -194,6 +203,11 @@ static struct error *convert(struct converter *converter, struct recording *reco
     for (struct classic_sample raw; classic_next(&conversion.parser, &raw);)
         add_sample(&conversion, &raw);
     warn(&conversion);
+    if (!is_counted && data.size <= USUAL_BUFFER_SIZE &&
+        data.size + conversion.parser.largest_sample > USUAL_BUFFER_SIZE)
+        notice_warning("%s: the data fills LiteOS-A's usual buffer of %d bytes, so later samples "
+                       "were probably dropped, which this format does not count",
+                       recording->name, USUAL_BUFFER_SIZE);
     id_map_free(&conversion.roots);
     vec_free(&printed);
     return NULL;

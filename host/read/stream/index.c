@@ -285,6 +285,9 @@ void stream_index_add(struct stream_index *index, const struct chunk *chunk, uin
             context->fields & BAREPERF_FIELD_TIME || context->flags & BAREPERF_CONTEXT_TIMELINE;
         read_record(index, run_id);
     }
+    /* A small build sends no STOP. */
+    if (chunk->header.flags & BAREPERF_CHUNK_STOPPED)
+        index->cores[chunk->header.cpu].is_running = false;
     index->tally.malformed_chunks += walker->decoder.is_malformed;
 }
 

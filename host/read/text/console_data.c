@@ -1,9 +1,11 @@
 #include "read/text/console_data.h"
 
 #include "bareperf_stream.h"
+#include "base/notice.h"
 #include "read/text/lines.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 enum {
     HEX_PER_LINE = 4
@@ -116,18 +118,51 @@ static void decode_hex_line(char *line, struct fragment *held, byte_list *bytes)
     }
 }
 
-void console_decode_log(struct bytes log, byte_list *bytes)
+void console_totals_add(struct console_totals *totals, char *line, size_t framed_bytes)
+{
+    totals->unclaimed_bytes += framed_bytes;
+    char *text = strstr(line, CONSOLE_REPLY);
+    if (!text || !take_text(&text, CONSOLE_REPLY))
+        return;
+    if (take_text(&text, "started"))
+        totals->unclaimed_bytes = 0;
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t bytes;
+    /* With no bytes before it, the summary is of a recording that went to a file. */
+    if (totals->unclaimed_bytes && take_decimal(&text, &samples) &&
+        take_text(&text, " samples, ") && take_decimal(&text, &lost) &&
+        take_text(&text, " lost, ") && take_decimal(&text, &bytes)) {
+        totals->samples += samples;
+        totals->lost += lost;
+        totals->bytes_sent += bytes;
+        totals->bytes_received += totals->unclaimed_bytes;
+        totals->unclaimed_bytes = 0;
+    }
+}
+
+void console_totals_warn(const struct console_totals *totals, const char *name)
+{
+    if (totals->bytes_received != totals->bytes_sent)
+        notice_warning("%s: the board sent %" PRIu64 " bytes of recording, but %" PRIu64 " arrived",
+                       name, totals->bytes_sent, totals->bytes_received);
+}
+
+struct console_totals console_decode_log(struct bytes log, byte_list *bytes)
 {
     struct lines lines = lines_over(log);
     struct fragment held = {0};
+    struct console_totals totals = {0};
     for (char *line; (line = lines_next(&lines));) {
-        if (strstr(line, BAREPERF_LINE_PREFIX))
-            console_decode_framed(line, bytes);
-        else
+        size_t before = bytes->count;
+        console_decode_framed(line, bytes);
+        console_totals_add(&totals, line, bytes->count - before);
+        if (bytes->count == before)
             decode_hex_line(line, &held, bytes);
     }
     if (held.is_alone)
         vec_append(bytes, held.bytes.items, held.bytes.count);
     vec_free(&held.bytes);
     lines_free(&lines);
+    return totals;
 }

@@ -8,6 +8,8 @@
 #include <iconv.h>
 
 #define UTF8_MARK "\xef\xbb\xbf"
+/* What spaces become in text that is copied from a web page. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     ESCAPE = 0x1b,
@@ -39,6 +41,20 @@ size_t scan_decimal(const char *text, uint64_t *value)
     return length;
 }
 
+bool take_text(char **text, const char *expected)
+{
+    bool is_there = text_starts_with(*text, expected);
+    *text += is_there ? strlen(expected) : 0;
+    return is_there;
+}
+
+bool take_decimal(char **text, uint64_t *value)
+{
+    size_t length = scan_decimal(*text, value);
+    *text += length;
+    return length != 0;
+}
+
 /* The index of the last byte of the escape sequence at `at`, as ECMA-48 shapes them. */
 static size_t escape_end(const char *text, size_t at, size_t size)
 {
@@ -59,14 +75,18 @@ static size_t escape_end(const char *text, size_t at, size_t size)
 static size_t remove_controls(char *text, size_t size)
 {
     size_t at = 0;
-    while (at < size && ((uint8_t)text[at] >= ' ' || text[at] == '\t'))
+    while (at < size && ((int8_t)text[at] >= ' ' || text[at] == '\t'))
         at++;
     size_t kept = at;
     for (; at < size; at++) {
-        if (text[at] == ESCAPE)
+        if (text[at] == ESCAPE) {
             at = escape_end(text, at, size);
-        else if ((uint8_t)text[at] >= ' ' || text[at] == '\t')
+        } else if (size - at >= 2 && memcmp(text + at, NO_BREAK_SPACE, 2) == 0) {
+            text[kept++] = ' ';
+            at++;
+        } else if ((uint8_t)text[at] >= ' ' || text[at] == '\t') {
             text[kept++] = text[at];
+        }
     }
     return kept;
 }

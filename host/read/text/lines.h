@@ -65,4 +65,8 @@ size_t scan_hex(const char *text, uint64_t *value);
 /* Likewise for up to 19 decimal digits. */
 size_t scan_decimal(const char *text, uint64_t *value);
 
+/* Each moves past what it reads, and only if it is there. */
+bool take_text(char **text, const char *expected);
+bool take_decimal(char **text, uint64_t *value);
+
 #endif

@@ -60,7 +60,6 @@ static void add_sample(struct converter *converter, uint64_t *chain, uint32_t le
             chain[i] >= CHAIN_FIRST_MARKER)
             length = i;
     }
-    /* An odd address is Thumb's mark or x86's true place; the same function holds it either way. */
     chain[0] = MIN(chain[0], CHAIN_FIRST_MARKER - 1);
     struct sample sample = converter_blank_sample();
     sample.fields = HAS_IP | HAS_CHAIN | HAS_SECTION;
@@ -119,7 +118,7 @@ static struct error *convert(struct converter *converter, struct recording *reco
 
 static bool recognises(struct bytes input)
 {
-    if (!input_contains(input, "Perf buf"))
+    if (!input_contains(input, "Perf"))
         return false;
     struct lines lines = lines_over(input);
     uint64_t length;

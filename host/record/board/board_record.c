@@ -116,14 +116,14 @@ static void sum_up(const struct board_recorder *recorder, const struct dialogue 
 {
     struct live_totals totals = recorder->totals;
     const char *name = recorder->session.link.name;
-    if (recorder->is_classic && dialogue->has_summary) {
-        totals.samples = dialogue->samples;
-        totals.lost = dialogue->lost;
+    /* The classic format counts nothing itself. */
+    bool has_summary = dialogue->totals.bytes_sent != 0;
+    if (recorder->is_classic) {
+        totals.samples = dialogue->totals.samples;
+        totals.lost = dialogue->totals.lost;
     }
-    if (dialogue->has_summary && dialogue->bytes_received != dialogue->bytes_sent)
-        notice_warning("%s: the board sent %" PRIu64 " bytes of recording, but %" PRIu64 " arrived",
-                       name, dialogue->bytes_sent, dialogue->bytes_received);
-    else if (totals.damaged)
+    console_totals_warn(&dialogue->totals, name);
+    if (totals.damaged)
         notice_warning("%s: damaged or missing chunks: %" PRIu64, name, totals.damaged);
     if (totals.lost)
         notice_warning("%" PRIu64 " samples were lost; use a longer period, a larger buffer or a "
@@ -131,7 +131,7 @@ static void sum_up(const struct board_recorder *recorder, const struct dialogue 
                        totals.lost);
     if (is_quiet)
         return;
-    if (recorder->is_classic && !dialogue->has_summary)
+    if (recorder->is_classic && !has_summary)
         notice_note("wrote %" PRIu64 " bytes in the classic format to %s", totals.bytes,
                     recorder->output.name);
     else

@@ -1,15 +1,11 @@
 #include "record/board/dialogue.h"
 
-#include "bareperf_stream.h"
 #include "base/notice.h"
 #include "base/text.h"
-#include "read/text/console_data.h"
 #include "read/text/lines.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-
-#define REPLY "perf: "
 
 enum {
     LONGEST_LINE = 4096,
@@ -94,21 +90,6 @@ struct error *dialogue_command(const char *subcommand, const struct measure_opti
     return NULL;
 }
 
-/* Each moves past what it reads, and only if it is there. */
-static bool take_text(char **text, const char *expected)
-{
-    bool is_there = text_starts_with(*text, expected);
-    *text += is_there ? strlen(expected) : 0;
-    return is_there;
-}
-
-static bool take_number(char **text, uint64_t *number)
-{
-    size_t length = scan_decimal(*text, number);
-    *text += length;
-    return length != 0;
-}
-
 static enum count_role role_of(const char *name)
 {
     static const char *const names[ROLE_COUNT] = {
@@ -139,11 +120,11 @@ static bool hear_count(struct dialogue *dialogue, char *text)
 {
     const char *name = strsep(&text, " ");
     uint64_t count;
-    if (!text || !take_number(&text, &count))
+    if (!text || !take_decimal(&text, &count))
         return false;
     add_row(dialogue, name, NO_ID, count);
     for (uint64_t cpu; take_text(&text, " (cpu") || take_text(&text, ", cpu");) {
-        if (!take_number(&text, &cpu) || !take_text(&text, " ") || !take_number(&text, &count))
+        if (!take_decimal(&text, &cpu) || !take_text(&text, " ") || !take_decimal(&text, &count))
             return false;
         add_row(dialogue, name, (uint32_t)cpu, count);
     }
@@ -156,18 +137,13 @@ static void hear_result(struct dialogue *dialogue, char *text)
     uint64_t number;
     if (take_text(&text, "done")) {
         dialogue->has_ended = true;
-        if (take_text(&text, ", status ") && take_number(&text, &number))
+        if (take_text(&text, ", status ") && take_decimal(&text, &number))
             dialogue->status = (int)MIN(number, UINT8_MAX);
     } else if (dialogue->counts && take_text(&text, "count ")) {
         if (!hear_count(dialogue, text) && !dialogue->refusal)
             dialogue->refusal = mem_string("other output on the console garbled a count");
     } else if (dialogue->counts && take_text(&text, "elapsed ")) {
         dialogue->counts->elapsed_s = strtod(text, NULL);
-    } else if (take_number(&text, &number) && take_text(&text, " samples, ")) {
-        dialogue->samples = number;
-        dialogue->has_summary = take_number(&text, &dialogue->lost) &&
-                                take_text(&text, " lost, ") &&
-                                take_number(&text, &dialogue->bytes_sent);
     }
 }
 
@@ -197,19 +173,19 @@ static void hear_line(struct dialogue *dialogue, struct out *kept)
     char *line = line_clean(raw->data, raw->size);
     raw->size = 0;
 
-    char *reply = strstr(line, REPLY);
-    if (dialogue->has_started && strstr(line, BAREPERF_LINE_PREFIX)) {
+    char *reply = strstr(line, CONSOLE_REPLY);
+    if (dialogue->has_started) {
         byte_list bytes = {0};
         console_decode_framed(line, &bytes);
-        dialogue->bytes_received += bytes.count;
-        dialogue->replies++;
+        console_totals_add(&dialogue->totals, line, bytes.count);
+        dialogue->replies += bytes.count != 0;
         vec_free(&bytes);
-    } else if (*line && !dialogue->has_started) {
+    } else if (*line) {
         free(dialogue->last_other_line);
         dialogue->last_other_line = mem_string(line);
     }
     if (reply)
-        hear_reply(dialogue, reply + strlen(REPLY));
+        hear_reply(dialogue, reply + strlen(CONSOLE_REPLY));
 }
 
 void dialogue_hear(struct dialogue *dialogue, struct bytes bytes, struct out *kept)

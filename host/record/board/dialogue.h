@@ -2,8 +2,8 @@
 #ifndef BAREPERF_RECORD_BOARD_DIALOGUE_H
 #define BAREPERF_RECORD_BOARD_DIALOGUE_H
 
-#include "base/cursor.h"
 #include "base/out.h"
+#include "read/text/console_data.h"
 #include "record/counts.h"
 #include "record/options.h"
 
@@ -19,9 +19,7 @@ struct dialogue {
     char *refusal;    /* the board's reason, if it ended in failure */
     int status;       /* the workload's */
     uint64_t replies; /* the lines so far that were the command's */
-    bool has_summary;
-    uint64_t samples, lost;
-    uint64_t bytes_sent, bytes_received;
+    struct console_totals totals;
     char *last_other_line; /* or NULL */
     struct out line;
 };

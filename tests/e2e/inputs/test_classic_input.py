@@ -49,6 +49,11 @@ def test_paths_name_objects(saved):
     assert recording.by("dso") == {"libc.so": 1, "app": 2, "[HEAP]": 1, "[firmware]": 1}
 
 
+def test_the_main_programs_addresses_count_from_where_it_was_loaded(saved):
+    recording = saved(header(IP) + address(0x02000000 + FILTER, "/bin/app"))
+    assert recording.by("symbol") == {"filter": 1}
+
+
 def test_the_planted_end_of_a_chain_is_no_return_address(saved):
     planted = MAIN & ~0xff
     recording = saved(header(IP | CHAIN) + stack(CHECKSUM, 0x2100, planted)
@@ -66,6 +71,13 @@ def test_a_partial_sample_costs_the_rest_of_its_section(saved, path):
     assert recording.by("symbol") == {"filter": 2}
     assert f"{len(sample) - 4} bytes are not samples" in recording.notices()
     assert "cut short" in recording.notices()
+
+
+def test_data_that_fills_the_usual_buffer_is_suspect(saved):
+    sample = stack(FILTER, MAIN, path="kernel")
+    fitting = (20480 - 20) // len(sample)
+    assert "probably dropped" in saved(header(IP | CHAIN) + sample * fitting).notices()
+    assert "probably dropped" not in saved(header(IP | CHAIN) + sample * (fitting - 1)).notices()
 
 
 DATA = header(IP | CHAIN) + stack(FILTER, MAIN, path="kernel") * 3

@@ -67,6 +67,12 @@ def test_losses_on_the_target_and_on_the_link_add_up(saved):
     assert "missing chunks: 1, which held 1 samples" in recording.notices()
 
 
+def test_an_end_without_a_stop_is_pointed_out(saved):
+    chunk = three_chunks()[0]
+    assert "ends before the measurement stopped" in saved(Core().frame(chunk)).notices()
+    assert saved(Core(flags=stream.STOPPED).frame(chunk)).notices() == ""
+
+
 def test_counters_wrap_without_a_reboot(saved):
     core = Core(sequence=2**32 - 2, stored=2**32 - 1)
     recording = saved(b"".join(core.frame(chunk, lost=(2**32 - 1 + i) % 2**32)

@@ -157,6 +157,7 @@ WAYS = {
     "gzip": lambda lines: gzip.compress("\n".join(lines).encode("utf-16")),
     "colour": each(lambda line: f"\x1b]0;title\a\x1b[1;32m{line[:9]}\x1b[m{line[9:]}\x1b[0m\x1b[K"),
     "trailing-blanks": each(lambda line: line + "  "),
+    "web-page": each(lambda line: line.replace(" ", "\xa0")),
     "minicom": each(lambda line: "[2024-05-01 09:41:07.123] " + line),
     "tera-term": each(lambda line: "[Wed May 01 09:41:07.123 2024] " + line),
     "uptime": each(lambda line: "[   12.345678] " + line),

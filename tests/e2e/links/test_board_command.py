@@ -43,6 +43,8 @@ def test_a_classic_board_that_loses_a_line_is_found_out(record, port):
             "perf: 30 samples, 4 lost, 140 bytes", "perf: done")
         errors = recorder.finish()
     assert "sent 140 bytes of recording, but 108 arrived" in errors and "4 lost" in errors
+    assert command.report(recorder.path)["lost"] == 4
+    assert "108 arrived" in command.bareperf("report", "-i", recorder.path).stderr
 
 
 def test_a_refusal_is_passed_on_and_harms_no_earlier_recording(record, port, tmp_path):
