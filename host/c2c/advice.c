@@ -39,7 +39,7 @@ static const char *label_of(struct names *names, const struct line_field *field,
         return names_format(names, "%s->%s", name->pointer, path);
     if (name->pointer)
         return names_format(names, *path ? "(*%s)%s" : "*%s%s", name->pointer, path);
-    return names_format(names, "bytes %u-%u", field->offset, field->offset + field->size - 1);
+    return names_format(names, "offset %u", field->offset);
 }
 
 /* If two paths first differ in an index, as "a[2].x" and "a[3].y" do: where that starts. Else -1.

@@ -86,6 +86,21 @@ static void occasional_writer(int thread, long steps)
     write_or_read(thread, thread ? steps : steps / 256, 512);
 }
 
+static __attribute__((noinline)) uint64_t think(uint64_t value)
+{
+    return churn(value, 64);
+}
+
+/* The writer spends its time in another function, so the clock hardly ever catches it writing. */
+static void hidden_writer(int thread, long steps)
+{
+    uint64_t value = 1;
+    if (thread)
+        REPEAT(steps)(void) settings.limit;
+    else
+        REPEAT(steps / 64) settings.written = (long)(value = think(value));
+}
+
 static void read_only(int thread, long steps)
 {
     static LINE volatile long table[TABLE_SIZE];
@@ -245,6 +260,7 @@ const struct workload workloads[] = {
     {.name = "shared-atomic", shared_atomic},
     {.name = "busy-writer", busy_writer},
     {.name = "occasional-writer", occasional_writer},
+    {.name = "hidden-writer", hidden_writer},
     {.name = "read-only", read_only},
     {.name = "spinlocks", spinlocks},
     {.name = "mutexes", mutexes},

@@ -55,6 +55,7 @@ struct instruction {
     uint64_t address, target; /* as linked */
     uint8_t length;
     uint8_t flow;
+    bool is_no_op;
 
     uint64_t clobbers; /* every register that it changes */
     uint8_t assigned;  /* one of those, which gets `value`; or NO_REGISTER */

@@ -291,6 +291,7 @@ bool instruction_decode_aarch64(struct bytes code, struct instruction *instructi
     uint32_t word = cursor_u32(&cursor);
     unsigned group = bits(word, 28, 25);
     instruction->length = 4;
+    instruction->is_no_op = word == 0xd503201f;
     if (group == 2) { /* SVE, whose addresses depend on the vector length */
         instruction->clobbers = register_bit(bits(word, 4, 0));
         if (bits(word, 31, 31))

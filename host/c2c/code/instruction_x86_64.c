@@ -205,6 +205,7 @@ bool instruction_decode_x86_64(struct bytes code, struct instruction *instructio
         return false;
     instruction->length = decoded.about.length;
     instruction->flow = (uint8_t)find_flow(&decoded, instruction);
+    instruction->is_no_op = decoded.about.mnemonic == ZYDIS_MNEMONIC_NOP;
     if (!only_names_memory(&decoded.about))
         describe_access(&decoded, instruction);
     describe_registers(&decoded, instruction);

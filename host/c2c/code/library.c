@@ -53,14 +53,14 @@ const struct recording *code_library_recording(const struct code_library *librar
 }
 
 /* Only decoding from a function's start finds where its instructions begin, and its branches. */
-static struct path find_path(struct code_library *library, uint32_t object, uint64_t offset)
+const struct flow_graph *code_library_function(struct code_library *library, uint32_t object,
+                                               uint64_t offset, uint64_t *address)
 {
     struct binary *binary = symbolizer_binary(library->symbolizer, object, NULL);
-    uint64_t address;
     struct extent extent;
     if (!binary || !instruction_set_is_known(binary_file(binary)->arch) ||
-        !binary_address(binary, offset, &address) || !binary_function(binary, address, &extent))
-        return (struct path){.stalled = NO_STEP};
+        !binary_address(binary, offset, address) || !binary_function(binary, *address, &extent))
+        return NULL;
 
     struct known_function blank = {.key = {object, extent.start}};
     uint32_t id = table_intern(&library->functions, &blank, sizeof blank.key);
@@ -70,7 +70,15 @@ static struct path find_path(struct code_library *library, uint32_t object, uint
         code.size = (size_t)MIN(MIN(code.size, LONGEST_FUNCTION), extent.end - extent.start);
         flow_graph_build(graph, binary_file(binary)->arch, code, extent.start);
     }
-    return flow_graph_path(graph, address, &library->arena);
+    return graph;
+}
+
+static struct path find_path(struct code_library *library, uint32_t object, uint64_t offset)
+{
+    uint64_t address;
+    const struct flow_graph *graph = code_library_function(library, object, offset, &address);
+    return graph ? path_through(graph, address, &library->arena)
+                 : (struct path){.stalled = NO_STEP};
 }
 
 struct path code_library_path(struct code_library *library, uint32_t object, uint64_t offset)

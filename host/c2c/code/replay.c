@@ -65,7 +65,9 @@ static void note_access(struct machine_state *state, size_t index)
     if (step->has_operand &&
         evaluate(&step->operand, &state->registers, &state->replay->address[index])) {
         state->replay->known |= 1U << index;
-        state->replay->base[index] = value_of(&state->registers, step->operand.base);
+        state->replay->base[index] =
+            value_of(&state->registers, step->operand.adds_thread_pointer ? THREAD_POINTER_REGISTER
+                                                                          : step->operand.base);
     }
     if (step->access == ACCESS_WRITE)
         note_word(state, index);

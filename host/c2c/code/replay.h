@@ -18,7 +18,7 @@ static inline void register_file_set(struct register_file *file, unsigned number
 struct replay {
     uint32_t known; /* bit n: step n accesses address[n] */
     uint64_t address[MAX_PATH_LENGTH];
-    uint64_t base[MAX_PATH_LENGTH]; /* what its base register held */
+    uint64_t base[MAX_PATH_LENGTH]; /* its base register, or the thread pointer */
 };
 
 void path_replay(const struct path *path, const struct register_file *sampled,

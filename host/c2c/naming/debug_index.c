@@ -194,10 +194,15 @@ Dwarf_CFI *debug_index_call_frames(struct debug_index *index)
 
 uint64_t debug_index_thread_block_size(struct debug_index *index)
 {
+    GElf_Ehdr header;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(open_program(index), i, &segment); i++) {
+    bool is_program = gelf_getehdr(open_program(index), &header) && header.e_type == ET_EXEC;
+    uint64_t size = 0;
+    for (int i = 0; gelf_getphdr(index->program, i, &segment); i++) {
+        is_program |= segment.p_type == PT_INTERP;
         if (segment.p_type == PT_TLS && segment.p_align)
-            return (segment.p_memsz + segment.p_align - 1) / segment.p_align * segment.p_align;
+            size = (segment.p_memsz + segment.p_align - 1) / segment.p_align * segment.p_align;
     }
-    return 0;
+    /* The C library can be run as a program too, and so names an interpreter. */
+    return is_program && !strstr(binary_file(index->binary)->path, "libc.so") ? size : 0;
 }

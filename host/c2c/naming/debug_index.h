@@ -33,7 +33,7 @@ bool debug_index_thread_local(struct debug_index *index, uint64_t offset, uint64
 
 /* NULL if the file has no .eh_frame. */
 Dwarf_CFI *debug_index_call_frames(struct debug_index *index);
-/* The room that the file's thread-local variables take, with their alignment. */
+/* The room that a program's thread-local variables take, with their alignment. 0 for a library. */
 uint64_t debug_index_thread_block_size(struct debug_index *index);
 
 #endif

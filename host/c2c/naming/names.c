@@ -26,7 +26,7 @@ struct indexed_object {
 /* What the instruction at a site tells, whichever line it accesses. */
 struct site_facts {
     bool is_known, has_pointee;
-    const struct instruction *instruction; /* NULL unless it has a plain memory operand */
+    struct instruction instruction; /* all zeros if it cannot be decoded */
     struct pointee pointee;
 };
 
@@ -59,12 +59,16 @@ static struct site_facts *facts_of(struct namer *namer, const struct line_access
     if (facts->is_known || site->object == NO_ID)
         return facts;
     facts->is_known = true;
-    struct path path = code_library_path(namer->library, site->object, site->offset);
-    if (!path.count || !path.steps[path.next].has_operand)
+    uint64_t address;
+    const struct flow_graph *graph =
+        code_library_function(namer->library, site->object, site->offset, &address);
+    uint32_t node = graph ? flow_graph_node(graph, address) : NO_ID;
+    if (node == NO_ID)
         return facts;
-    facts->instruction = &path.steps[path.next];
+    facts->instruction = flow_graph_decode(graph, node);
     struct debug_index *index = index_of(namer, site->object);
-    facts->has_pointee = index->dwarf && pointee_of_base(index, &path, &facts->pointee);
+    facts->has_pointee = facts->instruction.has_operand && index->dwarf &&
+                         pointee_of_base(index, graph, &facts->instruction, &facts->pointee);
     return facts;
 }
 
@@ -129,10 +133,12 @@ static bool place_thread_local(struct namer *namer, const struct line_access *ac
 {
     struct debug_index *index = index_of(namer, namer->report->sites.items[access->site].object);
     const struct formula *operand = &instruction->operand;
-    if (!index->dwarf || !operand->adds_thread_pointer || operand->base != NO_REGISTER ||
-        operand->index != NO_REGISTER)
+    bool is_constant = operand->base == NO_REGISTER && operand->index == NO_REGISTER;
+    if (!index->dwarf || !operand->adds_thread_pointer ||
+        !(is_constant || access->has_base_distance))
         return false;
-    uint64_t offset = debug_index_thread_block_size(index) + operand->offset;
+    uint64_t offset = debug_index_thread_block_size(index) +
+                      (is_constant ? operand->offset : (uint64_t)access->base_distance);
     struct static_variable variable;
     if (!debug_index_thread_local(index, offset, instruction->address, &variable))
         return false;
@@ -144,7 +150,7 @@ static bool place_thread_local(struct namer *namer, const struct line_access *ac
 static bool place_pointee(const struct line_access *access, struct site_facts *facts,
                           struct placed_object *placed)
 {
-    const struct formula *operand = &facts->instruction->operand;
+    const struct formula *operand = &facts->instruction.operand;
     struct pointee *pointee = &facts->pointee;
     int64_t distance = access->has_base_distance ? access->base_distance : (int64_t)operand->offset;
     uint64_t offset = pointee_offset(pointee, distance);
@@ -166,11 +172,11 @@ static bool place_object(struct namer *namer, struct line_access *access,
                          struct placed_object *placed)
 {
     struct site_facts *facts = facts_of(namer, access);
-    if (facts->instruction && !access->size)
-        access->size = facts->instruction->size;
+    if (!access->size)
+        access->size = facts->instruction.size;
     return place_static(namer, access, placed) ||
-           (facts->instruction && place_thread_local(namer, access, facts->instruction, placed)) ||
-           (facts->instruction && facts->has_pointee && place_pointee(access, facts, placed));
+           place_thread_local(namer, access, &facts->instruction, placed) ||
+           (facts->has_pointee && place_pointee(access, facts, placed));
 }
 
 static const char *keep_text(struct names *names, struct out *text)

@@ -21,7 +21,7 @@ typedef VEC(struct local) local_list;
 
 struct inference {
     struct debug_index *index;
-    const struct path *path;
+    const struct flow_graph *graph;
     Dwarf_Die function;
 };
 
@@ -148,16 +148,16 @@ static bool find_in_memory(struct inference *inference, const struct instruction
     return is_found;
 }
 
-static bool infer(struct inference *inference, size_t at, unsigned number, int depth,
+static bool infer(struct inference *inference, uint64_t address, unsigned number, int depth,
                   struct pointee *pointee);
 
-static bool infer_loaded(struct inference *inference, size_t at, int depth, struct pointee *pointee)
+static bool infer_loaded(struct inference *inference, const struct instruction *load, int depth,
+                         struct pointee *pointee)
 {
-    const struct instruction *load = &inference->path->steps[at];
     struct pointee holder;
     struct type_part part;
-    bool is_variable = find_in_memory(inference, load, &holder);
-    if (!is_variable && !infer(inference, at, load->operand.base, depth + 1, &holder))
+    if (!find_in_memory(inference, load, &holder) &&
+        !infer(inference, load->address, load->operand.base, depth + 1, &holder))
         return false;
     uint64_t offset = pointee_offset(&holder, (int64_t)load->operand.offset);
     if (!type_find_part(&holder.type, offset, false, &part, NULL))
@@ -166,47 +166,76 @@ static bool infer_loaded(struct inference *inference, size_t at, int depth, stru
     return type_target(&part.type, &pointee->type);
 }
 
-static bool infer_sum(struct inference *inference, size_t at, int depth, struct pointee *pointee)
+static bool infer_set(struct inference *inference, const struct instruction *setter,
+                      unsigned number, int depth, struct pointee *pointee)
 {
-    const struct formula *sum = &inference->path->steps[at].value;
+    if (setter->assigned != number)
+        return setter->access == ACCESS_READ && setter->moved == number &&
+               infer_loaded(inference, setter, depth, pointee);
+    const struct formula *sum = &setter->value;
     if (sum->mask != UINT64_MAX ||
-        !(infer(inference, at, sum->base, depth + 1, pointee) ||
-          (sum->scale == 1 && infer(inference, at, sum->index, depth + 1, pointee))))
+        !(infer(inference, setter->address, sum->base, depth + 1, pointee) ||
+          (sum->scale == 1 && infer(inference, setter->address, sum->index, depth + 1, pointee))))
         return false;
     pointee->offset = (int64_t)((uint64_t)pointee->offset + sum->offset);
     pointee->has_unknown_index |= sum->index != NO_REGISTER;
     return true;
 }
 
-/* What a register points to just before step `at`: by DWARF, or else by where its value came from.
- */
-static bool infer(struct inference *inference, size_t at, unsigned number, int depth,
-                  struct pointee *pointee)
+static bool only_advances(const struct instruction *setter, unsigned number)
 {
-    const struct instruction *steps = inference->path->steps;
-    if (number >= LOAD_BIAS_REGISTER || depth > LONGEST_INFERENCE)
-        return false;
-    if (find_in_register(inference, steps[at].address, number, pointee))
-        return true;
-    while (at-- > 0) {
-        if (steps[at].assigned == number)
-            return infer_sum(inference, at, depth, pointee);
-        if (steps[at].clobbers & register_bit(number))
-            return steps[at].access == ACCESS_READ && steps[at].moved == number &&
-                   infer_loaded(inference, at, depth, pointee);
-    }
-    return false;
+    return setter->assigned == number && setter->value.base == number &&
+           setter->value.index == NO_REGISTER;
 }
 
-bool pointee_of_base(struct debug_index *index, const struct path *path, struct pointee *pointee)
+/* One instruction must give the pointer its value. Others may step it through an array. */
+static bool infer_from_setters(struct inference *inference, const instruction_list *setters,
+                               unsigned number, int depth, struct pointee *pointee)
 {
-    const struct instruction *access = &path->steps[path->next];
-    struct inference inference = {.index = index, .path = path};
-    if (!debug_index_function(index, access->address, &inference.function))
+    const struct instruction *origin = NULL;
+    vec_each(setter, setters) {
+        if (setters->count > 1 && only_advances(setter, number))
+            continue;
+        if (origin)
+            return false;
+        origin = setter;
+    }
+    if (!origin || !infer_set(inference, origin, number, depth, pointee))
         return false;
-    if (access->operand.base < LOAD_BIAS_REGISTER && find_in_memory(&inference, access, pointee))
+    int64_t size = (int64_t)MAX(MIN(type_size(&pointee->type), INT32_MAX), 1);
+    vec_each(setter, setters) {
+        if (setter != origin && (int64_t)setter->value.offset % size != 0)
+            return false;
+    }
+    return true;
+}
+
+/* What a register points to before an instruction: by DWARF, or else by where its value came from.
+ */
+static bool infer(struct inference *inference, uint64_t address, unsigned number, int depth,
+                  struct pointee *pointee)
+{
+    if (number >= LOAD_BIAS_REGISTER || depth > LONGEST_INFERENCE)
+        return false;
+    if (find_in_register(inference, address, number, pointee))
         return true;
-    return infer(&inference, path->next, access->operand.base, 0, pointee);
+    instruction_list setters = {0};
+    bool is_found = flow_graph_find_setters(inference->graph, address, number, &setters) &&
+                    infer_from_setters(inference, &setters, number, depth, pointee);
+    vec_free(&setters);
+    return is_found;
+}
+
+bool pointee_of_base(struct debug_index *index, const struct flow_graph *graph,
+                     const struct instruction *access, struct pointee *pointee)
+{
+    struct inference inference = {.index = index, .graph = graph};
+    const struct formula *operand = &access->operand;
+    if (operand->adds_thread_pointer ||
+        !debug_index_function(index, access->address, &inference.function))
+        return false;
+    return (operand->base < LOAD_BIAS_REGISTER && find_in_memory(&inference, access, pointee)) ||
+           infer(&inference, access->address, operand->base, 0, pointee);
 }
 
 uint64_t pointee_offset(struct pointee *pointee, int64_t distance)

@@ -2,7 +2,7 @@
 #ifndef BAREPERF_C2C_NAMING_POINTERS_H
 #define BAREPERF_C2C_NAMING_POINTERS_H
 
-#include "c2c/code/path.h"
+#include "c2c/code/flow_graph.h"
 #include "c2c/naming/debug_index.h"
 
 /* A register points `offset` bytes past the start of an object, or of an array of them. */
@@ -14,8 +14,8 @@ struct pointee {
     bool has_unknown_index; /* some multiple of an element's size comes on top */
 };
 
-/* For the base register of the path's next instruction. */
-bool pointee_of_base(struct debug_index *index, const struct path *path, struct pointee *pointee);
+bool pointee_of_base(struct debug_index *index, const struct flow_graph *graph,
+                     const struct instruction *access, struct pointee *pointee);
 
 /* Where in one object an access lands, `distance` bytes past what the register holds. */
 uint64_t pointee_offset(struct pointee *pointee, int64_t distance);
