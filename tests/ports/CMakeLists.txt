@@ -1,8 +1,10 @@
 # The ports against stand-ins for their kernels. tests/e2e/ports runs what this builds.
 
+add_subdirectory(host)
+
 if(NOT BAREPERF_SANITIZE)
   include(ExternalProject)
-  foreach(board cortex-m3)
+  foreach(board cortex-m3 cortex-a7-clang)
     ExternalProject_Add(ports-${board}
       SOURCE_DIR ${CMAKE_CURRENT_SOURCE_DIR}/image
       BINARY_DIR ${BAREPERF_FIRMWARE_DIR}/ports/${board}

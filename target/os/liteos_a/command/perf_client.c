@@ -14,7 +14,7 @@ static int device = -1;
 static bool call_kernel(struct liteos_a_call *call)
 {
     call->result = LOS_ERRNO_PERF_STATUS_INVALID;
-    return ioctl(device, (int)LITEOS_A_CALL_REQUEST, call) == 0;
+    return ioctl(device, LITEOS_A_CALL_REQUEST, call) == 0;
 }
 
 static struct liteos_a_call ask(uint32_t operation, uint32_t first, uint32_t second)

@@ -1,0 +1,104 @@
+"""The ports to FreeRTOS and LiteOS-M, and the template, each under its kernel's stand-in."""
+
+import re
+
+import pytest
+
+from support import command, ports
+
+pytestmark = pytest.mark.once
+each_kernel = pytest.mark.parametrize("kernel", ["freertos", "liteos_m", "template"])
+
+
+def saved(tmp_path, output):
+    (tmp_path / "console.log").write_text(output)
+    return tmp_path / "console.log"
+
+
+@each_kernel
+def test_two_tasks_report_their_split_with_names_and_callers(kernel, tmp_path):
+    log = saved(tmp_path, ports.console(kernel, "split", "perf record -p 400 sleep 4"))
+    stacks = command.stacks(log, "--elf", ports.console_image(kernel), "--no-inline")
+    for task in "filter", "control":
+        leaves = {stack: count for stack, count in stacks.items()
+                  if stack[0] == task and stack[-1] in ("sixty", "thirty", "ten")}
+        assert {stack[-3:-1] for stack in leaves} == {(f"{task}_task", f"{task}_round")}
+        ports.assert_split({stack[-1]: count for stack, count in leaves.items()})
+
+
+@each_kernel
+def test_software_events_match_the_kernels_own_counts(kernel):
+    rows = re.findall(r"events: (\S+) counted (\d+) of (\d+)", ports.console(kernel, "events"))
+    assert [name for name, _, _ in rows] == ["task-switch", "irq-in", "mem-alloc", "mux-pend"]
+    assert all(counted == truth != "0" for _, counted, truth in rows), rows
+
+
+@each_kernel
+def test_timeline_has_every_task_and_as_many_exits_as_entries(kernel, tmp_path):
+    log = saved(tmp_path, ports.console(kernel, "split", "perf record -T 1 sleep 0.1"))
+    done = command.bareperf("report", "-i", log, "--elf", ports.console_image(kernel), "--stdio")
+    timeline = done.stdout.split("between task switches")[1]
+    shares = {name: float(share) for share, name in
+              re.findall(r"([\d.]+)% +[\d.]+ +\d+ +([\w/]+)", timeline)}
+    assert shares["filter"] > 35 and shares["control"] > 35 and 0 < shares["console"] < 25
+    assert sum(share for name, share in shares.items() if name.startswith("irq/")) < 5
+
+
+@each_kernel
+def test_selftest_passes(kernel):
+    assert ports.console(kernel, "selftest") == "selftest: passed\n"
+
+
+@pytest.mark.parametrize("fault, advice", [
+    ("init", "bareperf_port_init() gave an error"),
+    ("clock-dead", "stands still"),
+    ("clock-rate", "disagrees with the kernel's tick"),
+    ("timer-dead", "never reaches bareperf_timer_interrupt()"),
+    ("timer-rate", "wrong rate"),
+    ("timer-asleep", "stops while the processor sleeps"),
+    ("pc", "regs.pc"),
+    ("sp", "regs.sp"),
+    ("lr", "regs.lr"),
+    ("irq", "regs.irq"),
+    ("name", "no name for the running task"),
+    ("context", "BAREPERF_IN_TASK in a task"),
+    ("unknown-stack", "does not know the running task's stack"),
+    ("endless-stack", "an address in no stack"),
+    ("switch-hook", "bareperf_hook_task_switch()"),
+    ("irq-hook", "bareperf_hook_irq_enter()"),
+    ("alloc-hook", "bareperf_hook_alloc()"),
+    ("mutex-hook", "bareperf_hook_mutex_wait()"),
+])
+def test_selftest_names_the_one_thing_that_is_wrong(fault, advice):
+    first, *rest = ports.console("template", f"break {fault}", "selftest").splitlines()
+    assert advice in first and rest == ["selftest: failed"]
+
+
+def test_freertos_calls_the_applications_own_trace_macros():
+    output = ports.console("freertos", "events", "own")
+    allocations, entries = re.search(r"(\d+) allocations, (\d+) entries", output).groups()
+    assert int(allocations) == 50  # the failed ones too
+    assert int(entries) >= int(re.search(r"irq-in counted (\d+)", output)[1]) > 0
+
+
+def test_freertos_shortens_a_tickless_sleep_only_while_it_measures():
+    output = ports.console("freertos", "tickless", "perf start -e clock", "tickless", "perf stop",
+                           "tickless")
+    half_a_wrap = 2 ** 31 * 1000 // 25_000_000
+    assert re.findall(r"would sleep (\d+)", output) == ["1000000", str(half_a_wrap), "1000000"]
+
+
+@pytest.mark.parametrize("setting, advice", [
+    ("-DtraceMALLOC(block,size)=", "BAREPERF_ALSO_"),
+    ("-DconfigUSE_TRACE_FACILITY=0", "configUSE_TRACE_FACILITY"),
+    ("-DconfigNUMBER_OF_CORES=2", "one core"),
+])
+def test_freertos_refuses_a_configuration_that_would_count_wrongly(setting, advice):
+    header = command.ROOT / "target/os/freertos/bareperf_freertos.h"
+    done = command.run(["cc", "-fsyntax-only", f"-I{command.ROOT}/include", setting, header],
+                       status=1)
+    assert advice in done.stderr
+
+
+def test_liteos_m_has_the_command_in_its_shell():
+    assert ports.counts(ports.console("liteos_m", "shell"))["clock"] in (49, 50, 51)
