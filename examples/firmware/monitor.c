@@ -21,8 +21,8 @@ struct summary {
 static const int16_t low_pass[TAPS] = {1,  2,  3,  4,  5,  6,  7, 8, 9, 10, 11, 12, 13, 14, 15, 16,
                                        15, 14, 13, 12, 11, 10, 9, 8, 7, 6,  5,  4,  3,  2,  1};
 
-/* The stages stay functions, as they would be in a program with a file for each. */
-#define STAGE static __attribute__((noinline))
+/* The stages stay plain functions, as they would in a program with a file for each. */
+#define STAGE static __attribute__((noinline, used))
 
 /* Stands in for an accelerometer on a turning shaft: a tone with noise on top. */
 STAGE void read_sensor(int16_t *samples)

@@ -17,12 +17,15 @@ struct board_frame {
 #endif
 };
 
+/* It goes by how the firmware is built, since code in ARM state calls a C library in Thumb. */
 static inline uintptr_t board_frame_pointer(const struct board_frame *frame)
 {
-#ifdef __aarch64__
+#if defined(__aarch64__)
     return frame->fp;
+#elif defined(__thumb__)
+    return frame->r[7];
 #else
-    return frame->r[frame->status & 0x20 ? 7 : 11]; /* by the Thumb bit */
+    return frame->r[11];
 #endif
 }
 

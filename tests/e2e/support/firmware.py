@@ -43,6 +43,10 @@ class Run:
     def report(self, *flags):
         return command.report(self.capture, "--elf", self.elf, *flags)
 
+    def warnings(self):
+        lines = self.bareperf("report", "--stdio").stderr.splitlines(keepends=True)
+        return "".join(line for line in lines if line.startswith("bareperf: warning: "))
+
     def samples_by(self, key, *flags):
         return command.samples_by(key, self.capture, "--elf", self.elf, *flags)
 

@@ -54,7 +54,8 @@ static char buffer[1 << 20];
 static struct bareperf_task_counts task_counts[8];
 static PerfConfigAttr attr = {.sampleType = ALL_FIELDS, .needSample = TRUE};
 static struct bareperf_extras extras = {.flags = BAREPERF_MIXED_TYPES};
-static uint32_t buffer_size = sizeof(buffer), drain, text, linger, flags, only_task, clock_start;
+static uint32_t buffer_size = sizeof(buffer), drain, text, linger, flags, only_task;
+static uint32_t clock_start, clock_divider;
 static void (*workload)(uint32_t rounds);
 static uint32_t rounds;
 
@@ -76,7 +77,9 @@ static const struct {
     {"text", &text},
     {"linger", &linger}, /* send nothing and never end, so that a debugger can read the buffer */
     {"second_core", &second_core}, /* runs the workload too */
-    {"clock_start", &clock_start}, /* on the MPS2 boards, whose clock can be set */
+    /* The MPS2 boards' clock can be set, and slowed down. */
+    {"clock_start", &clock_start},
+    {"clock_divider", &clock_divider},
 };
 
 static void add_event(uint32_t type, uint32_t id, uint32_t period)
@@ -211,7 +214,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 #ifdef BOARD_COUNTER
-    *(volatile uint32_t *)BOARD_COUNTER = clock_start;
+    ((volatile uint32_t *)BOARD_COUNTER)[0] = clock_start;
+    ((volatile uint32_t *)BOARD_COUNTER)[1] = clock_divider;
 #endif
     scheduler_init();
 
