@@ -1,5 +1,7 @@
 """Tasks, interrupts and software events under the tests' scheduler."""
 
+import re
+
 import pytest
 
 from support import firmware
@@ -34,8 +36,9 @@ def test_tasks_interrupts_and_idle_have_rows_of_their_own(tmp_path, board):
 @on(firmware.ALL)
 def test_the_timeline_gives_the_same_shares_with_no_samples(tmp_path, board):
     run = firmware.run(tmp_path, board, shares=25, task_switch=1, sample=0, flags=TIMELINE)
-    print(run.report())
-    assert large({}) == pytest.approx(expected_shares(board), abs=1)
+    times = {task["comm"]: task["time_ns"] for task in run.report()["tasks"]}
+    assert large(firmware.shares(times)) == pytest.approx(expected_shares(board), abs=0.5)
+    assert sum(times.values()) == pytest.approx(run.results["elapsed_us"] * 1000, rel=0.001)
 
 
 @on(["cortex-a7", "cortex-m3", "rv64"])
@@ -66,8 +69,8 @@ def test_software_samples_name_the_code_that_raised_them(tmp_path, board):
 @on(["cortex-a7", "cortex-m3", "rv32"])
 def test_an_allocations_sample_carries_its_size(tmp_path, board):
     run = firmware.run(tmp_path, board, kernel_calls=10, mem_alloc=1)
-    print(run.bareperf("script").stdout[:600], run.report())
-    assert 0
+    sizes = re.findall(r"mem-alloc: size=(\d+)", run.bareperf("script").stdout)
+    assert sizes == ["24", "24", "100"] * 10
 
 
 @on(["cortex-a7", "cortex-a53", "cortex-m4f", "rv32"])
