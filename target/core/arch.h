@@ -11,10 +11,6 @@
  *   uintptr_t bareperf_arch_irq_save(void);           masks interrupts, the sampling ones too
  *   void bareperf_arch_irq_restore(uintptr_t saved);
  *
- *   bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code);
- *       Whether the unwinder needs a stack word that points into neither code nor stack, such as
- *       EXC_RETURN or a stacked xPSR. follows_code: the word below it points into code.
- *
  * It may replace the inner loop of core/walk.h by defining BAREPERF_ARCH_FOLLOWS_FRAMES.
  * Its sources define bareperf_arch_event() and the functions declared here.
  */
@@ -25,6 +21,15 @@
 #include "bareperf_stream.h"
 
 #include "bareperf_arch.h"
+
+/*
+ * Whether the unwinder needs a stack word, other than as a frame pointer. follows_code: the word
+ * below it points into code. above: the word above it, or 0. An architecture that knows better, or
+ * has words like EXC_RETURN, defines the macro and the function.
+ */
+#ifndef BAREPERF_ARCH_FILTERS_SLICES
+#define bareperf_arch_slice_keeps(word, is_code, follows_code, above) (is_code)
+#endif
 
 /*
  * The library's side of bareperf_arch_event(armed, value), which is a few instructions of assembly:

@@ -11,24 +11,51 @@
 /* Values this close to their own place, or to zero, are spelled relative to that. */
 #define SLICE_NEAR_PLACE 0x2000U
 #define SLICE_NEAR_ZERO 0x100U
+/* The most words from a saved frame pointer up to its return address: r7 to lr, on Arm. */
+#define SLICE_SAVED_FP_REACH 6U
 
 #if BAREPERF_SLICE_BYTES < 2 * SLICE_CUT_ALIGNMENT
 #error "BAREPERF_SLICE_BYTES must be at least 256"
 #endif
 
-/* Entries come outermost first. If there are too many, the outer ones go. */
+/*
+ * Pointers up the stack are mostly stale or point at variables. A saved frame pointer lies just
+ * under a return address, except in a leaf, so the others go first. Then the outer entries do.
+ */
+static void slice_make_room(struct bareperf_entry *stack, struct bareperf_backtrace *backtrace)
+{
+    uint32_t kept = 0;
+    uintptr_t return_place = 0;
+
+    for (uint32_t i = 0; i < backtrace->depth; i++) {
+        uintptr_t place = stack[i].place;
+        if (stack[i].value - place >= SLICE_NEAR_PLACE) {
+            return_place = place;
+        } else if (return_place - place > SLICE_SAVED_FP_REACH * BAREPERF_WORD) {
+            continue;
+        }
+        stack[kept].place = place;
+        stack[kept++].value = stack[i].value;
+    }
+    if (kept == backtrace->depth) {
+        uint32_t removed = kept / 4;
+        kept -= removed;
+        for (uint32_t i = 0; i < kept; i++) {
+            stack[i].place = stack[i + removed].place;
+            stack[i].value = stack[i + removed].value;
+        }
+        backtrace->flags |= BAREPERF_STACK_CUT;
+    }
+    backtrace->depth = kept;
+    backtrace->unchanged = 0;
+}
+
+/* Entries come outermost first. */
 static void slice_add(struct bareperf_writer *writer, struct bareperf_backtrace *backtrace,
                       uintptr_t place, uintptr_t value)
 {
     if (backtrace->depth == writer->max_depth) {
-        uint32_t removed = backtrace->depth / 4;
-        backtrace->depth -= removed;
-        for (uint32_t i = 0; i < backtrace->depth; i++) {
-            writer->stack[i].place = writer->stack[i + removed].place;
-            writer->stack[i].value = writer->stack[i + removed].value;
-        }
-        backtrace->unchanged = 0;
-        backtrace->flags |= BAREPERF_STACK_CUT;
+        slice_make_room(writer->stack, backtrace);
     }
     struct bareperf_entry *entry = &writer->stack[backtrace->depth];
     if (backtrace->depth < backtrace->unchanged &&
@@ -82,9 +109,10 @@ static void slice_search(struct bareperf_writer *writer, struct bareperf_backtra
     for (const uintptr_t *word = (const uintptr_t *)high; word != low;) {
         uintptr_t value = *--word;
         if (value != 0 &&
-            (bareperf_is_code(&code, value) || (value > (uintptr_t)word && value <= high) ||
-             slice_range_holds(&other, value) ||
-             bareperf_arch_slice_keeps(value, word != low && bareperf_is_code(&code, word[-1])))) {
+            ((value > (uintptr_t)word && value <= high) || slice_range_holds(&other, value) ||
+             bareperf_arch_slice_keeps(value, bareperf_is_code(&code, value),
+                                       word != low && bareperf_is_code(&code, word[-1]),
+                                       (uintptr_t)(word + 1) != high ? word[1] : 0))) {
             slice_add(writer, backtrace, (uintptr_t)word, value);
         }
     }
@@ -109,7 +137,7 @@ void bareperf_take_slice(struct bareperf_writer *writer, const struct bareperf_r
     }
     slice_search(writer, backtrace, &bounds, &range, &outer);
 
-    bool link = bareperf_is_code(&bounds, regs->lr) || bareperf_arch_slice_keeps(regs->lr, false);
+    bool link = bareperf_arch_slice_keeps(regs->lr, bareperf_is_code(&bounds, regs->lr), false, 0);
     slice_add(writer, backtrace, regs->sp & SLICE_WORD_MASK, link ? regs->lr : 0);
     if (backtrace->unchanged > backtrace->depth) {
         backtrace->unchanged = backtrace->depth;

@@ -8,6 +8,7 @@ static struct {
     uint64_t dfr0, pfr0, ceid0, ceid1, level, control;
     uint64_t selected, selecting, types[32], counts[32];
     uint64_t enabled, interrupts, overflows;
+    bool prohibited;
 } cpu;
 
 static void synchronise(void)
@@ -49,6 +50,8 @@ WRITABLE(pmxevcntr_el0, cpu.counts[cpu.selected] = value)
 WRITABLE(pmcntenset_el0, cpu.enabled |= value)
 WRITABLE(pmcntenclr_el0, cpu.enabled &= ~value)
 WRITABLE(pmintenset_el1, cpu.interrupts |= value)
+WRITABLE(pmswinc_el0,
+         cpu.counts[0] += value & cpu.enabled & cpu.control & !cpu.types[0] & !cpu.prohibited)
 WRITABLE(pmovsclr_el0, cpu.overflows &= ~value)
 
 #include "arch/aarch64/aarch64_pmu.c" // NOLINT(bugprone-suspicious-include)
@@ -57,6 +60,7 @@ WRITABLE(pmovsclr_el0, cpu.overflows &= ~value)
 static int reset(void **state)
 {
     (void)state;
+    aarch64_pmu_has_counted = false;
     cpu = (__typeof__(cpu)){
         .dfr0 = 0x100, .pfr0 = 0x2222, .ceid0 = 0x3FFFFFFF, .level = 1, .control = 6 << 11};
     return 0;
@@ -82,7 +86,7 @@ static void named_events_get_the_manuals_numbers(void **state)
         bareperf_arch_pmu_program(2, code, BAREPERF_PMU_SAMPLES);
         assert_int_equal(cpu.types[2], numbers[i][1]);
     }
-    assert_int_equal(cpu.interrupts, 1 << 2);
+    assert_true(cpu.interrupts & 1 << 2);
     assert_int_equal(cpu.control, 6 << 11 | 1);
     cpu.ceid1 = 1 << 1;
     assert_int_equal(bareperf_arch_pmu_code(PERF_COUNT_HW_BRANCH_INSTRUCTIONS), 0x21);
@@ -110,6 +114,14 @@ static void a_core_without_a_standard_pmu_is_not_touched(void **state)
             assert_int_equal(bareperf_arch_pmu_pick(bareperf_arch_pmu_code(id), 0, 0), NONE);
         }
     }
+}
+
+static void counters_that_are_forbidden_to_count_are_refused(void **state)
+{
+    (void)state;
+    cpu.prohibited = true;
+    assert_int_equal(bareperf_arch_pmu_pick(0x08, 0, 0), NONE);
+    assert_int_equal(bareperf_arch_pmu_pick(0x11, 0, 0), CYCLE_COUNTER);
 }
 
 static void only_the_cycle_counter_divides(void **state)
@@ -169,6 +181,7 @@ int main(void)
         cmocka_unit_test_setup(named_events_get_the_manuals_numbers, reset),
         cmocka_unit_test_setup(what_the_core_lacks_is_refused, reset),
         cmocka_unit_test_setup(a_core_without_a_standard_pmu_is_not_touched, reset),
+        cmocka_unit_test_setup(counters_that_are_forbidden_to_count_are_refused, reset),
         cmocka_unit_test_setup(only_the_cycle_counter_divides, reset),
         cmocka_unit_test_setup(firmware_at_el2_counts_itself, reset),
         cmocka_unit_test_setup(a_counter_overflows_after_exactly_its_period, reset),

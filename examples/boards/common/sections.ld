@@ -4,6 +4,7 @@ ENTRY(board_reset)
 SECTIONS
 {
     .text : {
+        KEEP(*(.vector_table))
         __bareperf_code_start = .;
         KEEP(*(.vectors))
         *(.text .text.*)

@@ -5,7 +5,7 @@
     .syntax unified
     .thumb
 
-    .section .vectors, "a"
+    .section .vector_table, "a"
     .global board_vectors
 board_vectors:
     .word __bareperf_stack_end, board_reset
@@ -34,8 +34,8 @@ end board_task_start
 
 /* PendSV. Interrupts stay masked, since the main stack's context is written below its pointer. */
 function board_switch_entry
-    .cfi_undefined lr
     cpsid i
+    .cfi_undefined lr
     mov r3, lr
     mrs r0, psp
     lsls r1, r3, #29 /* EXC_RETURN bit 2: the process stack */
@@ -80,8 +80,10 @@ function board_switch_entry
     lsls r1, r3, #29
     bmi 3f
     mov sp, r0
-3:  cpsie i
-    bx r3
+3:  mov lr, r3
+    .cfi_same_value lr
+    cpsie i
+    bx lr
 end board_switch_entry
 
 function board_fault_entry

@@ -5,6 +5,7 @@
 
 #define AARCH64_CYCLE_COUNTER 31U
 
+#define AARCH64_EVENT_SOFTWARE_INCREMENT 0x00U
 #define AARCH64_EVENT_PC_WRITES 0x0CU
 #define AARCH64_EVENT_CYCLES 0x11U
 #define AARCH64_EVENT_BRANCHES 0x21U
@@ -17,6 +18,8 @@
 
 #define AARCH64_PMUV3P1 4U
 #define AARCH64_PMU_NOT_STANDARD 0xFU
+
+static bool aarch64_pmu_has_counted;
 
 /* ID_AA64DFR0_EL1.PMUVer, or 0 if the PMU's registers would trap. */
 static uint32_t aarch64_pmu_version(void)
@@ -61,6 +64,26 @@ static void aarch64_pmu_select(uint32_t counter)
     AARCH64_SYNCHRONISE();
 }
 
+/*
+ * In Secure state the event counters may be forbidden to count, and then read zero with no other
+ * sign. This is first asked before any of them is in use.
+ */
+static bool aarch64_pmu_events_count(void)
+{
+    if (!aarch64_pmu_has_counted) {
+        uintptr_t saved = bareperf_arch_irq_save();
+        bareperf_arch_pmu_program(0, AARCH64_EVENT_SOFTWARE_INCREMENT, 0);
+        uint32_t before = bareperf_arch_pmu_arm(0, 2);
+        bareperf_arch_pmu_start(1);
+        AARCH64_WRITE(pmswinc_el0, 1);
+        AARCH64_SYNCHRONISE();
+        bareperf_arch_pmu_stop(1);
+        aarch64_pmu_has_counted = bareperf_arch_pmu_read(0) != before;
+        bareperf_arch_irq_restore(saved);
+    }
+    return aarch64_pmu_has_counted;
+}
+
 uint32_t bareperf_arch_pmu_code(uint32_t id)
 {
     static const uint8_t codes[PERF_COUNT_HW_MAX] = {
@@ -100,7 +123,7 @@ uint32_t bareperf_arch_pmu_pick(uint32_t code, uint32_t needs, uint32_t taken)
     AARCH64_READ(pmcr_el0, control);
     for (uint32_t counter = 0; counter < ((control >> 11) & 0x1FU); counter++) {
         if (!((taken >> counter) & 1U)) {
-            return counter;
+            return aarch64_pmu_events_count() ? counter : BAREPERF_PMU_NONE;
         }
     }
     return BAREPERF_PMU_NONE;

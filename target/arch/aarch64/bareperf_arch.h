@@ -27,11 +27,4 @@ static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uint
     __asm__ volatile("msr daif, %0" : : "r"(saved) : "memory");
 }
 
-static inline bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code)
-{
-    (void)word;
-    (void)follows_code;
-    return false;
-}
-
 #endif

@@ -64,11 +64,4 @@ bareperf_follow_frames(uintptr_t *slot, uintptr_t *low, uintptr_t end, uintptr_t
     return out;
 }
 
-static inline bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code)
-{
-    (void)word;
-    (void)follows_code;
-    return false;
-}
-
 #endif

@@ -32,8 +32,15 @@ static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uint
     __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
 }
 
-static inline bool bareperf_arch_slice_keeps(uintptr_t word, bool follows_code)
+/* A return address is odd, and a stacked pc lies under an xPSR. With flash at address 0, this keeps
+ * out half of the small numbers. */
+#define BAREPERF_ARCH_FILTERS_SLICES
+static inline bool bareperf_arch_slice_keeps(uintptr_t word, bool is_code, bool follows_code,
+                                             uintptr_t above)
 {
+    if (is_code) {
+        return (word & 1U) != 0 || cortex_m_is_stacked_xpsr((uint32_t)above);
+    }
     return cortex_m_is_exc_return((uint32_t)word) ||
            (follows_code && cortex_m_is_stacked_xpsr((uint32_t)word));
 }

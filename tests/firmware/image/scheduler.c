@@ -169,8 +169,12 @@ void *kernel_allocate(size_t size)
 
 static void arm_tick(void)
 {
-    next_tick += BOARD_CLOCK_HZ / TICK_HZ;
-    board_timer_start(BOARD_IRQ_TICK, next_tick - (uint32_t)board_clock());
+    uint32_t now = (uint32_t)board_clock();
+
+    do {
+        next_tick += BOARD_CLOCK_HZ / TICK_HZ;
+    } while ((int32_t)(next_tick - now) <= 0);
+    board_timer_start(BOARD_IRQ_TICK, next_tick - now);
 }
 
 static void tick_handler(void)

@@ -1,5 +1,6 @@
 /* Workloads with tasks and interrupts. */
 #include "bareperf.h"
+#include "board.h"
 #include "scheduler.h"
 #include "workloads.h"
 
@@ -12,19 +13,19 @@ static DISTINCT float handler_maths(float angle)
 {
     float sum = 0;
 
-    for (int i = 0; i < 8; i++)
+    for (int i = 0; i < 4; i++)
         sum += cosf(angle + (float)i);
     return sum;
 }
 
-/* Uses the FPU, if there is one, so that the sampling interrupt finds long frames in handlers. */
+/* Takes a fifth of the time. It uses the FPU, if there is one, which lengthens exception frames. */
 static DISTINCT void handler_work(void)
 {
     static volatile float level;
+    uint32_t start = (uint32_t)board_clock();
 
-    for (int i = 0; i < 4; i++)
+    while ((uint32_t)board_clock() - start < BOARD_CLOCK_HZ / TICK_HZ / 5)
         level = handler_maths(level);
-    SPIN(500);
 }
 
 void run_interrupted_main(uint32_t rounds)
