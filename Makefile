@@ -7,12 +7,22 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all test lint install clean checked-build sanitized-build
+.PHONY: all demo bench test lint install clean checked-build sanitized-build
 
 all:
 	@scripts/install-packages build
 	@test -f build/build.ninja || $(CONFIGURE) -B build
 	@cmake --build build --target bareperf bareperf_library
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) --no-print-directory all
+	@examples/demo
+
+bench:
+	@scripts/install-packages build demo bench
+	@$(MAKE) --no-print-directory all
+	@$(PYTHON) -B bench/run.py $(PARTS)
 
 test: lint sanitized-build
 	$(CTEST) build
