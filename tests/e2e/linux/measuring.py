@@ -82,10 +82,10 @@ def assert_split(weights):
     assert all(abs(shares[name] - share) <= 5 for name, share in SPLIT.items()), shares
 
 
-def assert_split_with_callers(recording, *callers):
+def assert_split_with_callers(recording, *callers, flags=()):
     """`callers` must come just before each leaf's own caller, in every sample."""
     by_leaf = collections.Counter()
-    for stack, count in user_stacks(recording).items():
+    for stack, count in user_stacks(recording, *flags).items():
         wanted = (*callers, stack[-1].replace("leaf", "call"), stack[-1])
         assert stack[-len(wanted):] == wanted
         by_leaf[stack[-1]] += count

@@ -101,7 +101,8 @@ def node(me):
 def test_a_client_of_the_served_device_gets_its_samples(me, node):
     assert node.stat().st_mode & 0o777 == 0o600
     data = recorded(me, "client", node)
-    assert_split_with_callers(data, "main", "work")
+    # A privileged server measures the whole system, where other tests run the same leaves.
+    assert_split_with_callers(data, "main", "work", flags=("--comm", "client"))
     assert list(samples_by("section", data)) == [5]
 
 

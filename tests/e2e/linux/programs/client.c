@@ -25,7 +25,8 @@ int main(int word_count, char **words)
     if (write(device, &attr, sizeof attr) != 0 || ioctl(device, _IO('T', 1), 5) != 0)
         return 13;
     wanted_ms = 600;
-    work(NULL);
+    void *(*volatile uncloned)(void *) = work;
+    uncloned(NULL);
     if (ioctl(device, _IO('T', 2), 0) != 0 || ioctl(device, _IO('T', 99), 0) != -1)
         return 14;
     for (ssize_t size; (size = read(device, data, sizeof data)) > 0;)
