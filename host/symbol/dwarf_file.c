@@ -55,6 +55,21 @@ static void prepare_section(struct dwarf_file *opened, size_t index, enum dwarf_
     replace_data(elf_rawdata(handle, NULL), contents);
 }
 
+/* libdw refuses a dwz file of strings alone, so its note goes under the name of an unused section. */
+static void disguise_note(struct dwarf_file *opened)
+{
+    static const char disguise[] = ".debug_frame";
+    const struct elf_section *note = elf_file_section(opened->file, ".note.gnu.build-id");
+    size_t names;
+    GElf_Shdr header;
+    if (!note || elf_getshdrstrndx(opened->elf, &names) != 0 ||
+        !gelf_getshdr(elf_getscn(opened->elf, (size_t)(note - opened->file->sections.items)), &header))
+        return;
+    char *name = elf_strptr(opened->elf, names, header.sh_name);
+    if (name && strlen(name) >= sizeof disguise)
+        memcpy(name, disguise, sizeof disguise);
+}
+
 static struct dwarf_file *open_one(const struct elf_file *file, enum dwarf_need need)
 {
     if (!file || !file->is_mapped || file->is_relocatable)
@@ -74,7 +89,9 @@ static struct dwarf_file *open_one(const struct elf_file *file, enum dwarf_need 
     if (opened->elf) {
         for (size_t i = 0; i < file->sections.count; i++)
             prepare_section(opened, i, need);
-        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+        if (!elf_file_section(file, ".debug_info"))
+disguise_note(opened);
+opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
         /* All is mapped, and a system-wide recording has more objects than we have descriptors. */
         elf_cntl(opened->elf, ELF_C_FDDONE);
     }

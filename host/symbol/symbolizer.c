@@ -227,15 +227,15 @@ static void choose_source_of_names(struct symbolizer *symbolizer, struct subject
     else if (!given && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE))
         listing = kernel_listing(symbolizer);
 
-    if (listing && object->kind == OBJECT_KERNEL)
+    if (listing && object->anchor) {
         subject->listing_shift = shift_to(listing, object);
-    /* A position-independent program lists addresses from 0, wherever it ran. */
-    if (listing && object->kind == OBJECT_LINKED && listing->symbols.count &&
-        vec_last(&listing->symbols)->start < object->load_address)
-        subject->listing_shift = 0 - object->load_address;
-    if (listing && object->kind == OBJECT_MODULE) {
+    } else if (listing && object->kind == OBJECT_LINKED) {
+        /* A position-independent program lists addresses from 0, wherever it ran. */
+        if (listing->symbols.count && vec_last(&listing->symbols)->start < object->load_address)
+            subject->listing_shift = 0 - object->load_address;
+    } else if (listing && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE)) {
         subject->listing_shift = object->load_address;
-        /* In another boot, modules lay elsewhere. */
+        /* In another boot, all but the kernel's own code lay elsewhere. */
         if (shift_to(listing, recorded_kernel(symbolizer->recording)))
             listing = NULL;
     }

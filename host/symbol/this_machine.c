@@ -19,11 +19,13 @@ bool may_be_this_machine(const struct machine *machine)
 
 const struct object *recorded_kernel(const struct recording *recording)
 {
+    /* The first may only stand for the addresses that no map describes. */
+    const struct object *kernel = NULL;
     vec_each(object, &recording->history.objects) {
-        if (object->kind == OBJECT_KERNEL)
-            return object;
+        if (object->kind == OBJECT_KERNEL && (!kernel || object->anchor || object->build_id.size))
+            kernel = object;
     }
-    return NULL;
+    return kernel;
 }
 
 static struct build_id running_kernel_id(void)

@@ -1,0 +1,137 @@
+"""Stacks of programs that really ran, recorded by Linux perf."""
+
+import collections
+import re
+import shutil
+
+import pytest
+
+from support import elf_program, perf_file
+from support.command import bareperf, report, run, stacks
+
+DWARF = "-F 1000 --call-graph dwarf"
+PYTHON = """
+import json, re, time, zlib
+while time.process_time() < 0.6:
+    text = json.dumps([{"n": n, "s": str(n) * 9} for n in range(300)])
+    zlib.compress(text.encode()), re.findall(r"(\\d)\\1+", text), sorted(json.loads(text), key=str)
+"""
+JAVASCRIPT = """
+function churn(n) { return JSON.parse(JSON.stringify(Array.from({length: n}, (_, i) => [i]))); }
+while (process.cpuUsage().user < 600000) churn(2000).sort((a, b) => b[0] - a[0]);
+"""
+
+
+def own_frames(recording):
+    """Return {"main;f;g": samples}, from main() or the thread's function inwards."""
+    found = collections.Counter()
+    for stack, count in stacks(recording, "--no-inline").items():
+        starts = [at for at, name in enumerate(stack) if name in ("main", "in_thread", "[cut]")]
+        found[";".join(stack[starts[0] if starts else 1:])] += count
+    return found
+
+
+@pytest.fixture(scope="module")
+def workload(build_workload, perf_record):
+    return perf_record("-F 2000 --call-graph dwarf", build_workload("-fomit-frame-pointer"), "40")
+
+
+@pytest.mark.parametrize("stack", [
+    "main;repeat;calls_leaf;leaf",
+    "main;repeat;realigned;leaf",
+    "main;repeat;recursion;recurse;recurse;recurse;recurse;recurse;leaf",
+    "in_thread;repeat;calls_leaf;leaf",
+    "[cut];too_deep;leaf",
+])
+def test_each_kind_of_frame_is_unwound(workload, stack):
+    assert own_frames(workload)[stack] >= 20
+
+
+def test_a_signal_handler_leads_back_to_the_interrupted_code(workload):
+    found = {stack: n for stack, n in own_frames(workload).items() if "on_signal" in stack}
+    assert sum(found.values()) >= 20
+    assert all(stack.startswith("main;raises;") for stack in found), found
+
+
+def test_the_vdso_leads_to_its_caller(workload):
+    found = [[name for _, name, _ in frames]
+             for frames in elf_program.script(workload).values() if frames[0][2] == "[vdso]"]
+    assert sum("reads_clock" in names for names in found) >= 10
+    assert all("repeat" in names for names in found), found
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_a_stub_leads_to_its_caller(tmp_path, linker):
+    """Only bfd gives stubs call-frame information."""
+    source = "void far(void); void near(void) { far(); far(); }"
+    library = elf_program.compile_text(tmp_path / "library", source, "-shared", "-fPIC",
+                                       "-Wl,--build-id", f"-fuse-ld={linker}")
+    call, stub = re.search(r"(\w+):.*call +(\w+)", run(["objdump", "--disassemble=near", library]).stdout).groups()
+    file = perf_file.PerfFile()
+    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER, user_registers=0x1c0)
+    elf_program.map_program(file, library)
+    file.sample(int(stub, 16), pid=elf_program.PID, registers=[0x9008, 0x9000, int(stub, 16)],
+                stack=file.words([int(call, 16) + 5, 0, 0]))
+    assert stacks(file.write(tmp_path / "stub.data")) == {("app", "near", "far@plt"): 1}
+
+
+def test_only_the_deep_stacks_are_called_cut(workload):
+    cut = [stack for stack in own_frames(workload) if stack.startswith("[cut]")]
+    assert cut and all("too_deep" in stack or "repeat" not in stack for stack in cut), cut
+    assert "broken or cut" in bareperf("report", "-i", workload).stderr
+
+
+def test_recursion_counts_once_in_inclusive_time(workload):
+    rows = report(workload, "--sort", "symbol")["events"][0]["rows"]
+    children = {row["symbol"]: row["children"] for row in rows}
+    assert 0 < children["recurse"] <= children["recursion"]
+
+
+def test_code_without_call_frame_information_is_left_by_its_frame_pointer(build_workload, perf_record):
+    program = build_workload("-O0", "-fno-asynchronous-unwind-tables")
+    assert own_frames(perf_record(DWARF, program, "30"))["main;repeat;calls_leaf;leaf"] >= 10
+
+
+def test_frame_pointer_chains_regain_the_caller_of_a_leaf(build_workload, perf_record, tmp_path):
+    program = build_workload("-fno-omit-frame-pointer", "-momit-leaf-frame-pointer")
+    assert own_frames(perf_record("-F 1000 -g", program, "30"))["main;repeat;leaf"] >= 10
+    bareperf("record", "-F", "1000", "--call-graph", "fp", "-o", tmp_path / "fp.data", program, "30")
+    found = own_frames(tmp_path / "fp.data")
+    assert found["main;repeat;calls_leaf;leaf"] >= 10 and not found["main;repeat;leaf"]
+
+
+def test_stacks_that_end_at_a_root_are_not_called_broken(build_workload, perf_record):
+    recording = perf_record("-F 1000 -g", build_workload("-O0"), "20")
+    assert "broken or cut" not in bareperf("report", "-i", recording).stderr
+
+
+def is_complete(frames):
+    return any(name.startswith(("__libc_start_main", "start_thread")) for _, name, _ in frames[-2:-1])
+
+
+@pytest.mark.parametrize("flags, command", [
+    (f"{DWARF},16384", ["/usr/bin/python3", "-c", PYTHON]),
+    (f"{DWARF},32768", ["node", "-e", JAVASCRIPT]),
+], ids=["python", "node"])
+def test_stacks_that_perf_completes_are_identical(perf_record, flags, command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    recording = perf_record(flags, *command)
+    theirs = elf_program.parse_script(
+        run(["perf", "script", "-i", recording, "--no-inline", "--max-stack", "1024"]).stdout)
+    ours = elf_program.script(recording, "--no-inline")
+    complete = [key for key, frames in theirs.items() if is_complete(frames)]
+    assert len(complete) >= 50
+
+    def matches(key):
+        frames = ours[key]
+        # Before a V8 builtin has made its frame, perf misses its caller.
+        if frames[0][1].startswith("Builtins_") and len(frames) == len(theirs[key]) + 1:
+            frames = frames[:1] + frames[2:]
+        # perf shows a return address less 1.
+        return len(frames) == len(theirs[key]) and all(
+            our[0] - their[0] in (0, 1) for our, their in zip(frames, theirs[key]))
+
+    different = [(theirs[key], ours[key]) for key in complete if not matches(key)]
+    assert len(different) <= len(complete) // 100, different[:2]
+    assert sum(map(is_complete, ours.values())) >= 0.95 * len(ours)
