@@ -55,7 +55,8 @@ static void prepare_section(struct dwarf_file *opened, size_t index, enum dwarf_
     replace_data(elf_rawdata(handle, NULL), contents);
 }
 
-/* libdw refuses a dwz file of strings alone, so its note goes under the name of an unused section. */
+/* libdw refuses a dwz file of strings alone, so its note goes under the name of an unused section.
+ */
 static void disguise_note(struct dwarf_file *opened)
 {
     static const char disguise[] = ".debug_frame";
@@ -63,7 +64,8 @@ static void disguise_note(struct dwarf_file *opened)
     size_t names;
     GElf_Shdr header;
     if (!note || elf_getshdrstrndx(opened->elf, &names) != 0 ||
-        !gelf_getshdr(elf_getscn(opened->elf, (size_t)(note - opened->file->sections.items)), &header))
+        !gelf_getshdr(elf_getscn(opened->elf, (size_t)(note - opened->file->sections.items)),
+                      &header))
         return;
     char *name = elf_strptr(opened->elf, names, header.sh_name);
     if (name && strlen(name) >= sizeof disguise)
@@ -72,7 +74,7 @@ static void disguise_note(struct dwarf_file *opened)
 
 static struct dwarf_file *open_one(const struct elf_file *file, enum dwarf_need need)
 {
-    if (!file || !file->is_mapped || file->is_relocatable)
+    if (!file || !file->is_mapped)
         return NULL;
     /* libdw looks for .dwo files beside the file of a descriptor. */
     int descriptor = -1;
@@ -90,8 +92,8 @@ static struct dwarf_file *open_one(const struct elf_file *file, enum dwarf_need 
         for (size_t i = 0; i < file->sections.count; i++)
             prepare_section(opened, i, need);
         if (!elf_file_section(file, ".debug_info"))
-disguise_note(opened);
-opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
+            disguise_note(opened);
+        opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
         /* All is mapped, and a system-wide recording has more objects than we have descriptors. */
         elf_cntl(opened->elf, ELF_C_FDDONE);
     }
@@ -105,7 +107,8 @@ opened->dwarf = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
 struct dwarf_file *dwarf_file_open(const struct elf_file *file, const struct elf_file *shared,
                                    enum dwarf_need need)
 {
-    struct dwarf_file *opened = open_one(file, need);
+    /* A kernel module's DWARF would need its relocations applied. */
+    struct dwarf_file *opened = file && !file->is_relocatable ? open_one(file, need) : NULL;
     if (opened)
         opened->shared = open_one(shared, need);
     if (opened && opened->shared)

@@ -13,6 +13,8 @@ enum {
     ARM_SP = 13,
     ARM_LR = 14,
     ARM_PC = 15,
+
+    RISCV_T0 = 5,
 };
 
 struct abi {
@@ -30,6 +32,11 @@ const struct abi *abi_of(enum arch arch);
 static inline uint64_t register_bit(unsigned number)
 {
     return 1ULL << number;
+}
+
+static inline bool abi_is_riscv(const struct abi *abi)
+{
+    return abi->arch == ARCH_RISCV32 || abi->arch == ARCH_RISCV64;
 }
 
 static inline uint64_t abi_wrap(const struct abi *abi, uint64_t value)

@@ -398,8 +398,7 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
 bool call_before(const struct code_site *site, uint64_t *callee)
 {
     bool is_thumb = is_thumb_at(site);
-    bool has_short_calls =
-        is_thumb || site->abi->arch == ARCH_RISCV32 || site->abi->arch == ARCH_RISCV64;
+    bool has_short_calls = is_thumb || abi_is_riscv(site->abi);
     for (unsigned size = 4; size >= (has_short_calls ? 2 : 4); size -= 2) {
         struct instruction call = decode_at(site, is_thumb, site->address - size);
         if (call.operation == OP_CALL && call.size == size) {

@@ -93,6 +93,46 @@ bool row_from_x86_edges(const struct code_site *site, struct row *row)
     return words && !site->is_return_address;
 }
 
+static uint32_t riscv_instruction_at(const struct code_site *site, uint64_t address)
+{
+    struct bytes bytes = elf_file_loaded(binary_file(site->binary), address);
+    struct cursor code = cursor_over(bytes.data, bytes.size, false);
+    uint32_t half = cursor_u16(&code);
+    return half % 4 == 3 ? half | (uint32_t)cursor_u16(&code) << 16 : half;
+}
+
+void correct_save_helper(const struct code_site *site, struct row *row)
+{
+    enum {
+        JUMP_TO_T0 = 0x00028067,
+        SHORT_JUMP_TO_T0 = 0x8282
+    };
+    if (!abi_is_riscv(site->abi) || row->return_address.kind != LOCATION_REGISTER ||
+        row->return_address.source != RISCV_T0)
+        return;
+    uint32_t instruction = riscv_instruction_at(site, site->address);
+    /* The caller's frame is whole by then, as its own row after the call says. */
+    bool is_leaving = instruction == JUMP_TO_T0 || instruction == SHORT_JUMP_TO_T0;
+    struct extent function;
+    if (is_leaving || (binary_function(site->binary, site->address, &function) &&
+                       function.start == site->address))
+        *row = (struct row){register_plus(site->abi->sp, 0), row->return_address,
+                            .is_signal_frame = is_leaving};
+}
+
+int64_t save_helper_link(const struct code_site *caller)
+{
+    enum {
+        CALL_WITH_T0 = 0x2ef,
+        CALL_MASK = 0xfff
+    };
+    uint64_t callee = 0;
+    if (!caller->binary || !call_before(caller, &callee) || !callee ||
+        (riscv_instruction_at(caller, callee) & CALL_MASK) != CALL_WITH_T0)
+        return 0;
+    return (int64_t)(callee + 4 - caller->address);
+}
+
 void row_from_frame_pointer(const struct abi *abi, struct row *row)
 {
     int64_t word = abi->word_size;

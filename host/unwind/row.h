@@ -78,6 +78,14 @@ enum scan_effort {
 bool row_from_code(const struct code_site *site, enum scan_effort effort, struct row *row);
 void row_from_frame_pointer(const struct abi *abi, struct row *row);
 
+/*
+ * RISC-V functions built with -msave-restore start with "jal t0, __riscv_save_N", which makes their
+ * frame. libgcc's rows for it are wrong at its first and last instructions.
+ */
+void correct_save_helper(const struct code_site *site, struct row *row);
+/* How far from a return address its callee's t0 points, if that starts so; else 0. */
+int64_t save_helper_link(const struct code_site *caller);
+
 /* Whether a call ends at the site, on ARM, AArch64 and RISC-V. `callee` is 0 if it is indirect. */
 bool call_before(const struct code_site *site, uint64_t *callee);
 

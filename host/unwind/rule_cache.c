@@ -82,21 +82,6 @@ static void correct_by_code(const struct code_site *site, struct row *row)
         *row = scanned;
 }
 
-/*
- * RISC-V's __riscv_save_N returns through t0, which a target does not send. Its caller has only
- * just been entered, so ra still leads to the frame above.
- */
-static void skip_save_helper_caller(const struct abi *abi, struct row *row)
-{
-    enum {
-        T0 = 5
-    };
-    bool is_riscv = abi->arch == ARCH_RISCV32 || abi->arch == ARCH_RISCV64;
-    if (is_riscv && row->return_address.kind == LOCATION_REGISTER &&
-        row->return_address.source == T0)
-        row->return_address.source = abi->link;
-}
-
 static enum rule_kind find_row(enum object_kind kind, const struct code_site *site, struct row *row)
 {
     bool is_firmware = kind == OBJECT_FIRMWARE || kind == OBJECT_LINKED;
@@ -113,8 +98,7 @@ static enum rule_kind find_row(enum object_kind kind, const struct code_site *si
             return RULE_STEP;
         if (is_described && row_from_call_frames(&entry, site_inside(site), row)) {
             correct_by_code(site, row);
-            if (is_firmware)
-                skip_save_helper_caller(site->abi, row);
+            correct_save_helper(site, row);
             return row->return_address.kind == LOCATION_UNDEFINED ? RULE_ROOT : RULE_STEP;
         }
         if (is_at_entry_point(site))

@@ -199,6 +199,19 @@ static size_t prefetch_stack(const struct walk *walk, size_t fetched)
     return fetched;
 }
 
+/*
+ * A target does not send t0, through which RISC-V's helpers return. If the code does not show its
+ * value either, the function that called the helper is left out.
+ */
+static void supply_helper_link(struct unwinder *unwinder, struct walk *walk)
+{
+    uint64_t link;
+    if ((walk->known & register_bit(RISCV_T0)) || !walk_register(walk, walk->abi->link, &link))
+        return;
+    const struct rule *caller = rule_cache_find(&unwinder->cache, &unwinder->scope, link, true);
+    walk_set(walk, RISCV_T0, link + (uint64_t)save_helper_link(&caller->site));
+}
+
 /* Adds the callers of the frame at walk->pc to the chain. */
 static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
                                struct walk *walk, bool tracks_all)
@@ -209,6 +222,8 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
     for (unsigned interruptions = 0; unwinder->length + 2 <= MAX_CHAIN_LENGTH;) {
         if (rule->kind == RULE_ROOT)
             return STACK_WHOLE;
+        if (rule->return_address.source == RISCV_T0 && abi_is_riscv(walk->abi))
+            supply_helper_link(unwinder, walk);
         walk->missed_address = 0;
         if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
             return judge_end(sample, walk, rule);
