@@ -47,7 +47,9 @@ static const char *const root_names[] = {
     "reset_handler",
     "mainCRTStartup",
     "prvTaskExitError",
-    "OsTaskEntry", "OsTaskExit", "ArchSysExit",
+    "OsTaskEntry",
+    "OsTaskExit",
+    "ArchSysExit",
     "z_thread_entry",
 };
 

@@ -75,8 +75,6 @@ APART static void reads_clock(void)
     sink++;
 }
 
-
-
 static void on_signal(int number)
 {
     repeat(calls_leaf); // NOLINT(bugprone-signal-handler): it is raised, so nothing is interrupted
