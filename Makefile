@@ -7,7 +7,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all demo bench test lint install clean checked-build sanitized-build
+.PHONY: all demo bench bench-target test lint install clean checked-build sanitized-build
 
 all:
 	@scripts/install-packages build
@@ -23,6 +23,10 @@ bench:
 	@scripts/install-packages build demo bench
 	@$(MAKE) --no-print-directory all
 	@$(PYTHON) -B bench/run.py $(PARTS)
+
+bench-target:
+	@scripts/install-packages build demo
+	@$(PYTHON) -B bench/target/run.py
 
 test: lint sanitized-build
 	$(CTEST) build
