@@ -26,6 +26,12 @@ target_link_libraries(bareperf_host PUBLIC PkgConfig::HOST_LIBRARIES Threads::Th
                       ${CMAKE_DL_LIBS})
 bareperf_strict_warnings(bareperf_host)
 
+# The assembler embeds the page's files, so the compiler does not report them as dependencies.
+set(page_folder ${CMAKE_CURRENT_SOURCE_DIR}/view/html/page)
+file(GLOB page_files CONFIGURE_DEPENDS ${page_folder}/*)
+set_source_files_properties(view/html/page.c PROPERTIES
+  OBJECT_DEPENDS "${page_files}" COMPILE_DEFINITIONS PAGE_FOLDER="${page_folder}")
+
 # Each file in cli/commands is one subcommand.
 file(GLOB commands CONFIGURE_DEPENDS cli/commands/*.c)
 list(TRANSFORM commands REPLACE ".*/(.*)\\.c" "COMMAND(\\1)")

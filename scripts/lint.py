@@ -84,6 +84,9 @@ def checks(files: list[str]) -> list[list[str]]:
         (["clang-format", "--dry-run", "--Werror"], ending(".c", ".h", ".cpp")),
         ([sys.executable, "-m", "flake8"], ending(".py")),
         ([sys.executable, "-m", "mypy"], typed),
+        # Debian's modules are not on the search path of a Node.js from elsewhere.
+        (["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix"],
+         [name for name in ending(".js") if name.startswith("host/")]),
         (["shellcheck"], [name for name in files if is_shell_script(name)]),
     ]
     found = [command + names for command, names in batches if names]

@@ -2,7 +2,12 @@
 
 #include <pthread.h>
 
+enum {
+    MOST_KEPT_WARNINGS = 50
+};
+
 static notice_handler *handler;
+static text_list warnings;
 static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 
 notice_handler *notice_set_handler(notice_handler *show)
@@ -19,8 +24,11 @@ PRINTF_LIKE(2, 0) static void send(enum notice_kind kind, const char *format, va
     char *text = mem_vformat(format, arguments);
     pthread_mutex_lock(&handler_lock);
     handler(kind, text);
+    if (kind == NOTICE_WARNING && warnings.count < MOST_KEPT_WARNINGS)
+        vec_push(&warnings, text);
+    else
+        free(text);
     pthread_mutex_unlock(&handler_lock);
-    free(text);
 }
 
 void notice_note(const char *format, ...)
@@ -50,4 +58,9 @@ void notice_status(const char *format, ...)
 void notice_clear_status(void)
 {
     notice_status("%s", "");
+}
+
+const text_list *notice_warnings(void)
+{
+    return &warnings;
 }

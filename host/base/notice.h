@@ -2,7 +2,7 @@
 #ifndef BAREPERF_BASE_NOTICE_H
 #define BAREPERF_BASE_NOTICE_H
 
-#include "base/memory.h"
+#include "base/vec.h"
 
 enum notice_kind {
     NOTICE_NOTE,
@@ -21,5 +21,8 @@ PRINTF_LIKE(1, 2) void notice_warning(const char *format, ...);
 /* Progress, which only a terminal shows. Call it freely: the handler limits the rate. */
 PRINTF_LIKE(1, 2) void notice_status(const char *format, ...);
 void notice_clear_status(void);
+
+/* The first warnings so far, for a view that outlives or covers standard error. */
+const text_list *notice_warnings(void);
 
 #endif

@@ -56,6 +56,13 @@ static inline void out_text(struct out *out, const char *text)
     out_bytes(out, text, strlen(text));
 }
 
+static inline void out_uleb128(struct out *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        out_char(out, (char)(value | 0x80));
+    out_char(out, (char)value);
+}
+
 void out_repeat(struct out *out, char character, size_t count);
 /* Right-aligned in `width` columns, which may be 0. */
 void out_decimal(struct out *out, uint64_t value, unsigned width);

@@ -34,6 +34,7 @@ static inline const struct object *export_recorded_object(const struct profile *
 
 typedef struct error *exporter(const struct export_job *job, struct out *out);
 
+exporter export_html;       /* with_inlines, keeps_samples, keeps_timeline; writes every event */
 exporter export_folded;     /* with_inlines */
 exporter export_pprof;      /* with_inlines, with_lines */
 exporter export_callgrind;  /* with_inlines, with_lines */

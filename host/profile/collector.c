@@ -241,6 +241,7 @@ static void keep_sample(struct collector *collector, const struct sample *sample
             .time = sample->time,
             .period = sample->period,
             .ip = sample->ip,
+            .merged = sample->merged,
             .detail = text->size ? arena_copy(&collector->details, text->data, text->size) : NULL,
             .stack = tally,
         });

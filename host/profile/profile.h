@@ -96,9 +96,15 @@ struct tally {
 
 struct kept_sample {
     uint64_t time, period, ip;
+    uint64_t merged;    /* as in struct sample */
     const char *detail; /* a tracepoint's fields and the like, not yet inert; or NULL */
     uint32_t context, stack;
 };
+
+static inline struct total kept_sample_total(const struct kept_sample *sample)
+{
+    return (struct total){1 + sample->merged, sample->period};
+}
 
 /* A task or an interrupt held a CPU. The context's event is NO_ID. */
 struct run {

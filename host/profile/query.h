@@ -18,6 +18,7 @@ enum sort_key {
 
 /* As --sort and JSON spell them. */
 extern const char *const sort_key_names[KEY_COUNT];
+extern const char *const sort_key_headings[KEY_COUNT];
 
 struct sort_keys {
     enum sort_key items[KEY_COUNT];

@@ -8,6 +8,12 @@ const char *const sort_key_names[KEY_COUNT] = {
     [KEY_SYMBOL] = "symbol", [KEY_SRCLINE] = "srcline",
 };
 
+const char *const sort_key_headings[KEY_COUNT] = {
+    [KEY_COMM] = "Task",     [KEY_PID] = "Pid",         [KEY_TID] = "Tid",
+    [KEY_CPU] = "CPU",       [KEY_SECTION] = "Section", [KEY_DSO] = "Object",
+    [KEY_SYMBOL] = "Symbol", [KEY_SRCLINE] = "Line",
+};
+
 bool sort_keys_have(const struct sort_keys *keys, enum sort_key key)
 {
     for (size_t i = 0; i < keys->count; i++) {

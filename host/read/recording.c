@@ -125,3 +125,19 @@ void recording_describe(const struct recording *recording, const struct sample *
     else
         out_bytes(text, sample->payload.data, sample->payload.size);
 }
+
+const char *arch_name(enum arch arch)
+{
+    static const char *const names[] = {
+        [ARCH_UNKNOWN] = "another architecture",
+
+        [ARCH_X86] = "x86",
+        [ARCH_X86_64] = "x86-64",
+        [ARCH_ARM] = "ARM",
+        [ARCH_CORTEX_M] = "Cortex-M",
+        [ARCH_AARCH64] = "AArch64",
+        [ARCH_RISCV32] = "RV32",
+        [ARCH_RISCV64] = "RV64",
+    };
+    return names[arch];
+}

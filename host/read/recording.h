@@ -14,6 +14,12 @@ enum event_unit {
     UNIT_MICROSECONDS,
 };
 
+/* 0 for a unit that is not time. */
+static inline unsigned event_unit_ns(enum event_unit unit)
+{
+    return unit == UNIT_MICROSECONDS ? 1000 : unit == UNIT_NANOSECONDS;
+}
+
 struct event {
     const char *name;
     enum event_unit unit; /* of its periods */
@@ -70,6 +76,9 @@ struct recording {
     const struct reader *reader;
     void *reader_state;
 };
+
+/* As a user would name it. */
+const char *arch_name(enum arch arch);
 
 /* "-" is standard input. Damage that leaves something to read is a warning. */
 struct error *recording_open(const char *path, struct recording **recording);

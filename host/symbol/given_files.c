@@ -5,17 +5,6 @@
 
 #define OVERRIDE "--ignore-build-id uses it anyway"
 
-static const char *const arch_names[] = {
-    [ARCH_UNKNOWN] = "another architecture",
-    [ARCH_X86] = "x86",
-    [ARCH_X86_64] = "x86-64",
-    [ARCH_ARM] = "ARM",
-    [ARCH_CORTEX_M] = "Cortex-M",
-    [ARCH_AARCH64] = "AArch64",
-    [ARCH_RISCV32] = "RV32",
-    [ARCH_RISCV64] = "RV64",
-};
-
 static bool runs_on(enum arch code, enum arch machine, enum object_kind kind)
 {
     if (machine == ARCH_UNKNOWN || code == machine ||
@@ -68,7 +57,7 @@ static struct error *check_fit(const struct given_files *given, const struct obj
         return NULL;
     if (!runs_on(file->arch, machine, object->kind))
         return error_new("%s is code for %s, but the recording is from %s; " OVERRIDE, file->path,
-                         arch_names[file->arch], arch_names[machine]);
+                         arch_name(file->arch), arch_name(machine));
     if (object->build_id.size)
         return error_new("%s is from another build: its build id is %s, but the recording has "
                          "%s; " OVERRIDE,

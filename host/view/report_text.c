@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "view/report.h"
 #include "view/report_tree.h"
+#include "view/summary.h"
 
 #include <inttypes.h>
 
@@ -8,12 +9,6 @@ enum {
     WIDEST_INNER_COLUMN = 48,
     NARROWEST_LAST_COLUMN = 16,
     SAMPLES_WIDTH = 9
-};
-
-static const char *const headings[KEY_COUNT] = {
-    [KEY_COMM] = "Task",     [KEY_PID] = "Pid",         [KEY_TID] = "Tid",
-    [KEY_CPU] = "CPU",       [KEY_SECTION] = "Section", [KEY_DSO] = "Object",
-    [KEY_SYMBOL] = "Symbol", [KEY_SRCLINE] = "Line",
 };
 
 struct printer {
@@ -25,51 +20,14 @@ struct printer {
     struct out scratch, marked;
 };
 
-static void write_duration(struct out *out, double nanoseconds)
-{
-    if (nanoseconds >= 1e9)
-        out_format(out, "%.3f s", nanoseconds / 1e9);
-    else if (nanoseconds >= 1e6)
-        out_format(out, "%.3f ms", nanoseconds / 1e6);
-    else
-        out_format(out, "%.3f us", nanoseconds / 1e3);
-}
-
-static void write_summary(struct out *out, const struct profile *profile)
-{
-    const struct quality *quality = &profile->quality;
-    out_text(out, "# ");
-    out_grouped(out, quality->samples, 0);
-    out_text(out, " samples, ");
-    if (profile->filtered_out) {
-        out_grouped(out, profile->filtered_out, 0);
-        out_text(out, " filtered out, ");
-    }
-    out_grouped(out, profile->lost, 0);
-    out_text(out, " lost");
-    if (quality->samples)
-        out_format(out, "; %.1f%% named", percent_of(quality->named, quality->samples));
-    if (quality->whole || quality->broken)
-        out_format(out, "; %.1f%% of stacks complete",
-                   percent_of(quality->whole, quality->with_stack));
-    out_char(out, '\n');
-}
-
 static void write_event_heading(struct out *out, const struct profile_event *event)
 {
+    struct out heading = {0};
+    summary_write_event(&heading, &event->about, event->total);
     out_text(out, "\n# ");
-    out_inert(out, event->about.name);
-    out_text(out, ": ");
-    out_grouped(out, event->total.samples, 0);
-    out_text(out, " samples, ");
-    if (event->about.unit == UNIT_EVENTS) {
-        out_grouped(out, event->total.period, 0);
-        out_text(out, " events");
-    } else {
-        double scale = event->about.unit == UNIT_MICROSECONDS ? 1e3 : 1;
-        write_duration(out, (double)event->total.period * scale);
-    }
+    out_inert(out, out_string(&heading));
     out_char(out, '\n');
+    out_abandon(&heading);
 }
 
 static const char *cell_text(struct printer *printer, const struct row *row, enum sort_key key)
@@ -87,7 +45,7 @@ static void measure_columns(struct printer *printer, const id_list *shown)
     const struct sort_keys *keys = &printer->style->keys;
     size_t used = (printer->shows_children ? 20 : 10) + SAMPLES_WIDTH + 2;
     for (size_t i = 0; i + 1 < keys->count; i++) {
-        size_t width = strlen(headings[keys->items[i]]);
+        size_t width = strlen(sort_key_headings[keys->items[i]]);
         vec_each(id, shown) {
             const struct row *row = &printer->table->rows.items[*id];
             size_t needed = inert_width(cell_text(printer, row, keys->items[i]));
@@ -154,7 +112,7 @@ static void write_table(struct out *out, const struct row_table *table,
 
     out_text(out, printer.shows_children ? "# Children      Self  Samples" : "#     Self  Samples");
     for (size_t i = 0; i < style->keys.count; i++)
-        write_cell(&printer, i, headings[style->keys.items[i]]);
+        write_cell(&printer, i, sort_key_headings[style->keys.items[i]]);
     out_char(out, '\n');
     vec_each(id, &shown) {
         write_row(&printer, &table->rows.items[*id]);
@@ -174,7 +132,7 @@ static void write_shares(struct out *out, const struct profile *profile,
     vec_each(share, &profile->shares)
         total += share->time;
     out_text(out, "\n# CPU time between task switches: ");
-    write_duration(out, (double)total);
+    summary_write_duration(out, (double)total);
     out_text(out, "\n#    Share     Time (ms)     Runs  Task\n");
     vec_each(share, &profile->shares) {
         if (style->most_rows && (uint64_t)(share - profile->shares.items) >= style->most_rows)
@@ -212,7 +170,9 @@ static void write_counts(struct out *out, const struct profile *profile)
 void report_write_text(struct out *out, const struct profile *profile,
                        const struct report_style *style)
 {
-    write_summary(out, profile);
+    out_text(out, "# ");
+    summary_write_quality(out, profile);
+    out_char(out, '\n');
     for (uint32_t event = 0; event < profile->events.count; event++) {
         if (!report_shows_event(profile, style, event) ||
             !profile->events.items[event].total.samples)

@@ -3,16 +3,34 @@
 #include "base/text.h"
 #include "cli/analysis.h"
 
+#include <unistd.h>
+
 extern const struct command export_command;
 
 struct format {
     const char *name;
     exporter *write;
     struct profile_options needs;
+    bool is_binary, holds_all_events;
 };
 
 static const struct format formats[] = {
-    {"folded", export_folded, {.with_inlines = true}},
+    {"html",
+     export_html,
+     {.with_inlines = true, .keeps_samples = true, .keeps_timeline = true},
+     .holds_all_events = true},
+    {"svg", export_svg, .needs = {.with_inlines = true}},
+    {"folded", export_folded, .needs = {.with_inlines = true}},
+    {"pprof", export_pprof, {.with_inlines = true, .with_lines = true}, .is_binary = true},
+    {"speedscope", export_speedscope, .needs = {.with_inlines = true, .keeps_samples = true}},
+    {"chrome", export_chrome,
+     .needs = {.with_inlines = true, .keeps_samples = true, .keeps_timeline = true}},
+    {"callgrind", export_callgrind, .needs = {.with_inlines = true, .with_lines = true}},
+    {"perf",
+     export_perf_data,
+     {.with_offsets = true, .keeps_samples = true},
+     .is_binary = true,
+     .holds_all_events = true},
 };
 
 static struct error *flag_format(void *target, const char *value)
@@ -54,7 +72,9 @@ static struct error *export(struct analysis *analysis, char **words)
     struct export_job job = {.profile = &analysis->profile};
     flag_list flags = {0};
     analysis_add_input_flag(analysis, &flags);
-    flags_add(&flags, {0, "format", "NAME", flag_format, &format, "folded"},
+    flags_add(&flags,
+              {0, "format", "NAME", flag_format, &format,
+               "html, svg, folded, pprof, speedscope, chrome, callgrind or perf"},
               {'o', "output", "FILE", flag_text, &output_path, "write to a file"},
               {0, "weight", "period|samples", flag_weight, &job.weighs_samples,
                "what a stack's number is (period)"});
@@ -63,9 +83,13 @@ static struct error *export(struct analysis *analysis, char **words)
     TRY(flags_parse(&export_command, &flags, words, NULL));
     if (!format)
         return error_usage("export needs --format; see 'bareperf export --help'");
+    if (format->is_binary && !output_path && isatty(STDOUT_FILENO))
+        return error_usage("the %s format is binary; write it to a file with -o", format->name);
     TRY(analysis_load(analysis, format->needs));
     TRY(analysis_event(analysis, &job.event));
-    if (!analysis->event_name)
+    if (job.event == NO_ID)
+        return error_new("%s: there is no event to export", analysis->paths.items[0]);
+    if (!analysis->event_name && !format->holds_all_events)
         warn_of_other_events(&analysis->profile, job.event);
     job.title = text_base_name(analysis->paths.items[0]);
 
@@ -89,8 +113,9 @@ static struct error *run(char **words, int *status)
 
 const struct command export_command = {
     .name = "export",
-    .summary = "Write a recording in another tool's format.",
+    .summary = "Write a web page, a flame graph or another tool's format.",
     .operands = "--format NAME [FLAGS]",
-    .examples = "bareperf export --format folded -o stacks.txt",
+    .examples = "bareperf export --format html -o profile.html\n"
+                "bareperf export -i firmware.data --elf firmware.elf --format perf -o perf.data",
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "view/report.h"
 #include "cli/analysis.h"
 #include "cli/terminal.h"
+#include "view/tui/report_browser.h"
 
 extern const struct command report_command;
 
@@ -137,6 +138,18 @@ static struct error *print(struct report *report)
     return out_close(&out);
 }
 
+static struct error *show(struct report *report)
+{
+    const struct analysis *analysis = &report->analysis;
+    /* Counts and task switches alone have no rows to browse. */
+    if (report->is_plain || report->is_json || report->output_path ||
+        !analysis->profile.quality.samples || !screen_open())
+        return print(report);
+    browse_report(analysis->paths.items[0], &analysis->profile, &report->style, &analysis->filter);
+    screen_close();
+    return NULL;
+}
+
 static struct error *run(char **words, int *status)
 {
     (void)status;
@@ -146,7 +159,7 @@ static struct error *run(char **words, int *status)
     if (!error)
         error = load(&report);
     if (!error)
-        error = print(&report);
+        error = show(&report);
     analysis_free(&report.analysis);
     return error;
 }

@@ -223,6 +223,11 @@ static void write_compression(unsigned level, struct out *out)
 
 void feature_write(unsigned feature, const struct writer *writer, struct out *body)
 {
+    if (writer->setup.foreign_arch && feature != PERF_FEATURE_EVENT_DESC) {
+        if (feature == PERF_FEATURE_ARCH)
+            write_string(body, writer->setup.foreign_arch);
+        return;
+    }
     struct utsname system = {0};
     if (feature >= PERF_FEATURE_HOSTNAME && feature <= PERF_FEATURE_ARCH)
         uname(&system);

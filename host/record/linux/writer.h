@@ -24,6 +24,8 @@ struct writer_setup {
     char *const *command_line;  /* ends with NULL; may be NULL */
     unsigned compression_level; /* only declared: the caller compresses */
     uint32_t section;
+    /* If not NULL, the records are from a machine of this kind, so ours is not described. */
+    const char *foreign_arch;
 };
 
 struct writer {

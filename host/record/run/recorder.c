@@ -148,7 +148,7 @@ static void begin_file(struct recorder *recorder)
     writer_begin(&recorder->writer,
                  &(struct writer_setup){&recorder->written, recorder->output.file,
                                         recorder->output.is_stream, recorder->command_line.items,
-                                        level, recorder->options.section});
+                                        level, recorder->options.section, NULL});
     recorder->file_sink = &recorder->writer.sink;
     if (level) {
         compressor_begin(&recorder->compressor, level, recorder->file_sink);

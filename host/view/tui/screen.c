@@ -201,8 +201,3 @@ int screen_read_key(int timeout_ms)
         clearok(curscr, true);
     return code == '\b' || code == 0x7f ? INPUT_BACKSPACE : (int)code;
 }
-
-const text_list *screen_warnings(void)
-{
-    return &terminal.warnings.texts;
-}

@@ -54,7 +54,5 @@ void screen_put(struct area area, const struct line *line, size_t shift, enum ba
 void screen_box(struct area area);
 /* Shows what was drawn, then waits. */
 int screen_read_key(int timeout_ms);
-/* The warnings that have been held back. */
-const text_list *screen_warnings(void);
 
 #endif

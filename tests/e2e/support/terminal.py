@@ -7,7 +7,7 @@ import time
 
 from support.command import BAREPERF, run
 
-PATIENCE_S = 60
+PATIENCE_S = float(os.environ.get("BAREPERF_PATIENCE_S", 60))
 
 
 class Terminal:

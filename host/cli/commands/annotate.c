@@ -1,0 +1,163 @@
+#include "base/text.h"
+#include "cli/analysis.h"
+#include "cli/terminal.h"
+#include "profile/functions.h"
+#include "view/listing.h"
+#include "view/tui/annotation_browser.h"
+#include "view/tui/screen.h"
+
+extern const struct command annotate_command;
+
+struct annotate {
+    struct analysis analysis;
+    text_list functions;
+    double least_percent;
+    const char *source_folder, *output_path;
+    bool shows_source, is_json, is_plain;
+
+    struct row_table table;
+    id_list rows;
+};
+
+static struct error *parse(struct annotate *self, char **words)
+{
+    flag_list flags = {0};
+    analysis_add_input_flag(&self->analysis, &flags);
+    flags_add(&flags, {'s', NULL, "NAMES", flag_names, &self->functions, NULL},
+              {0, "percent-limit", "N", flag_real, &self->least_percent,
+               "with no FUNCTION, print those with at least N% of the samples (5)"},
+              {0, "source-dir", "DIR", flag_text, &self->source_folder,
+               "where the sources are, if not where they were compiled"},
+              {0, "no-source", NULL, flag_false, &self->shows_source, "show the code alone"},
+              {0, "format", "text|json", flag_is_json, &self->is_json, "the kind of output (text)"},
+              {0, "stdio|stdio2", NULL, flag_true, &self->is_plain, "print, even on a terminal"},
+              {'o', "output", "FILE", flag_text, &self->output_path, "write to a file"});
+    analysis_add_symbol_flags(&self->analysis, &flags);
+    analysis_add_filter_flags(&self->analysis, &flags);
+    TRY(flags_parse(&annotate_command, &flags, words, &words));
+    for (; *words; words++)
+        vec_push(&self->functions, *words);
+    /* As a filter, --symbol would make each function 100% of the event. */
+    text_list *filtered = &self->analysis.filter.functions;
+    vec_append(&self->functions, filtered->items, filtered->count);
+    filtered->count = 0;
+    return NULL;
+}
+
+/* "parse" also finds the compiler's clones, such as "parse.isra.0". */
+static struct error *choose_named(struct annotate *self, const char *name)
+{
+    struct suggestion meant = {.typed = name};
+    size_t earlier_count = self->rows.count;
+    for (uint32_t id = 0; id < self->table.rows.count && self->table.rows.items[id].self.samples;
+         id++) {
+        const char *function = self->table.rows.items[id].frame->function;
+        suggestion_offer(&meant, function);
+        if (text_equals(function, name) ||
+            (text_starts_with(function, name) && function_stem_length(function) == strlen(name)))
+            vec_push(&self->rows, id);
+    }
+    if (self->rows.count > earlier_count)
+        return NULL;
+    if (meant.best)
+        return error_new("no sample fell in '%s'; did you mean '%s'?", name, meant.best);
+    return error_new("no sample fell in '%s'; if it is inlined, annotate its caller", name);
+}
+
+static struct error *choose_rows(struct annotate *self)
+{
+    uint32_t event;
+    TRY(analysis_event(&self->analysis, &event));
+    if (event == NO_ID || !self->analysis.profile.events.items[event].total.samples)
+        return error_new("there are no samples to annotate");
+    query_run(&self->table, &self->analysis.profile,
+              &(struct query){.event = event, .keys = ANNOTATION_KEYS});
+    vec_each(name, &self->functions)
+        TRY(choose_named(self, *name));
+    for (uint32_t id = 0; !self->functions.count && id < self->table.rows.count; id++) {
+        struct total own = self->table.rows.items[id].self;
+        double percent = percent_of(own.period, self->table.total.period);
+        if (id == 0 || (own.samples && percent >= self->least_percent))
+            vec_push(&self->rows, id);
+    }
+    return NULL;
+}
+
+static void annotate_row(struct annotate *self, uint32_t row, struct annotation *annotation)
+{
+    annotation_build(annotation, &self->table, &self->table.rows.items[row], self->source_folder);
+}
+
+static struct error *print(struct annotate *self)
+{
+    struct out out;
+    TRY(analysis_open_output(&self->analysis, self->output_path, &out));
+    struct json json = {.out = &out};
+    if (self->is_json) {
+        json_begin_object(&json, NULL);
+        json_string(&json, "event",
+                    self->analysis.profile.events.items[self->table.query.event].about.name);
+        json_begin_array(&json, "functions");
+    }
+    vec_each(row, &self->rows) {
+        struct annotation annotation;
+        annotate_row(self, *row, &annotation);
+        out_repeat(&out, '\n', !self->is_json && row > self->rows.items);
+        if (self->is_json)
+            annotation_write_json(&annotation, &json);
+        else
+            annotation_write_text(&annotation, self->shows_source, terminal_has_colour(out.file),
+                                  &out);
+        annotation_free(&annotation);
+    }
+    if (self->is_json) {
+        json_end_array(&json);
+        json_end_object(&json);
+        out_char(&out, '\n');
+    }
+    return out_close(&out);
+}
+
+/* Leaving one function opens the next that was named. With no name, there is only the hottest. */
+static void browse(struct annotate *self)
+{
+    for (size_t i = 0; i < (self->functions.count ? self->rows.count : 1); i++) {
+        struct annotation annotation;
+        annotate_row(self, self->rows.items[i], &annotation);
+        browse_annotation(&annotation, self->shows_source);
+        annotation_free(&annotation);
+    }
+}
+
+static struct error *annotate(struct annotate *self, char **words)
+{
+    TRY(parse(self, words));
+    TRY(analysis_load(&self->analysis, annotation_options(&self->analysis.filter)));
+    TRY(choose_rows(self));
+    if (self->is_json || self->is_plain || self->output_path || !screen_open())
+        return print(self);
+    browse(self);
+    screen_close();
+    return NULL;
+}
+
+static struct error *run(char **words, int *status)
+{
+    (void)status;
+    struct annotate self = {.least_percent = 5, .shows_source = true};
+    struct error *error = annotate(&self, words);
+    vec_free(&self.functions);
+    vec_free(&self.rows);
+    row_table_free(&self.table);
+    analysis_free(&self.analysis);
+    return error;
+}
+
+const struct command annotate_command = {
+    .name = "annotate",
+    .summary = "Show a function's source and code, with each line's share.",
+    .operands = "[FLAGS] [FUNCTION...]",
+    .examples = "bareperf annotate\n"
+                "bareperf annotate -i firmware.data --elf firmware.elf fir_filter",
+    .run = run,
+};

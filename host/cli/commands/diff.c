@@ -1,0 +1,183 @@
+#include "view/diff.h"
+#include "base/notice.h"
+#include "base/text.h"
+#include "cli/analysis.h"
+#include "cli/terminal.h"
+
+extern const struct command diff_command;
+
+enum {
+    NOISY_ROWS_SHOWN = 10
+};
+
+enum diff_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_SVG,
+};
+
+struct differ {
+    struct analysis common; /* holds the flags, and is never loaded */
+    text_list listings;
+    struct diff_options options;
+    size_t format;
+    double limit; /* negative for none */
+    bool shows_all;
+    const char *output_path;
+
+    struct analysis sides[2];
+    struct diff diff;
+};
+
+static struct error *flag_format(void *target, const char *value)
+{
+    static const char *const formats[] = {"text", "json", "svg"};
+    return flag_choice(value, formats, COUNT_OF(formats), target);
+}
+
+static struct error *flag_percent(void *target, const char *value)
+{
+    char *number = mem_string(value);
+    number[strlen(number) - text_ends_with(number, "%")] = '\0';
+    struct error *error = flag_real(target, number);
+    free(number);
+    return error;
+}
+
+static struct error *parse(struct differ *self, char **words)
+{
+    flag_list flags = {0};
+    flags_add(
+        &flags,
+        {'s', "sort", "KEYS", flag_sort_keys, &self->options.keys,
+         "what makes a row, as in report (symbol)"},
+        {0, "children", NULL, flag_true, &self->options.is_inclusive, "compare inclusive costs"},
+        {0, "no-children", NULL, flag_false, &self->options.is_inclusive, NULL},
+        {0, "absolute", NULL, flag_true, &self->options.is_absolute,
+         "compare costs, not shares: for two runs that did the same work"},
+        {0, "fail-above", "PERCENT", flag_percent, &self->limit,
+         "exit with 1 if a row rises beyond noise, and by more than this part of the total"},
+        {0, "all", NULL, flag_true, &self->shows_all, "list every row that is within noise"},
+        {0, "format", "text|json|svg", flag_format, &self->format,
+         "svg is a differential flame graph (text)"},
+        {'o', "output", "FILE", flag_text, &self->output_path, "write to a file"},
+        {0, "stdio", NULL, flag_ignored, NULL, NULL},
+        {0, "symbols", "FILE", flag_each_text, &self->listings, NULL});
+    analysis_add_symbol_flags(&self->common, &flags);
+    analysis_add_filter_flags(&self->common, &flags);
+    TRY(flags_parse(&diff_command, &flags, words, &words));
+    if (words[0] && (!words[1] || words[2]))
+        return error_usage("diff compares two recordings; see 'bareperf diff --help'");
+    if (self->common.symbols.elf_paths.count > 2 || self->listings.count > 2)
+        return error_usage("give --elf or --symbols once for both recordings, or once for each");
+    vec_push(&self->common.paths, words[0] ? words[0] : "perf.data.old");
+    vec_push(&self->common.paths, words[0] ? words[1] : "perf.data");
+    return NULL;
+}
+
+/* The later recording is asked for the event that the earlier one gave. */
+static struct error *load_side(struct differ *self, size_t index, struct diff_side *side)
+{
+    struct analysis *analysis = &self->sides[index];
+    const text_list *programs = &self->common.symbols.elf_paths;
+    vec_push(&analysis->paths, self->common.paths.items[index]);
+    analysis->symbols = self->common.symbols;
+    analysis->symbols.elf_paths = (text_list){0};
+    if (programs->count)
+        vec_push(&analysis->symbols.elf_paths, programs->items[index % programs->count]);
+    if (self->listings.count)
+        analysis->symbols.listing_path = self->listings.items[index % self->listings.count];
+    analysis->event_name = self->common.event_name;
+    analysis->omits_inlines = self->common.omits_inlines;
+    *side = (struct diff_side){.profile = &analysis->profile, .name = analysis->paths.items[0]};
+
+    bool by_line = sort_keys_have(&self->options.keys, KEY_SRCLINE);
+    bool needs_stacks = self->options.is_inclusive || self->format == FORMAT_SVG;
+    TRY(analysis_open(analysis));
+    analysis->filter = self->common.filter;
+    struct error *error =
+        analysis_load(analysis, (struct profile_options){.leaves_only = !needs_stacks,
+                                                         .with_inlines = needs_stacks || by_line,
+                                                         .with_lines = by_line});
+    analysis->filter = (struct filter){0};
+    TRY(error_within(error, "%s", side->name));
+    TRY(analysis_event(analysis, &side->event));
+    if (side->event == NO_ID || !analysis->profile.events.items[side->event].total.period)
+        return error_new("%s: there are no samples to compare", side->name);
+    self->common.event_name = analysis->profile.events.items[side->event].about.name;
+    return NULL;
+}
+
+static struct error *print(const struct differ *self)
+{
+    struct out out;
+    TRY(analysis_open_output(&self->common, self->output_path, &out));
+    if (self->format == FORMAT_SVG)
+        diff_write_svg(&self->diff, &out);
+    else if (self->format == FORMAT_JSON)
+        diff_write_json(&self->diff, &out);
+    else
+        diff_write_text(&self->diff, self->shows_all ? SIZE_MAX : NOISY_ROWS_SHOWN,
+                        terminal_has_colour(out.file), &out);
+    return out_close(&out);
+}
+
+static struct error *check_limit(const struct diff *diff, double limit)
+{
+    const char *doubtful = NULL;
+    vec_each(row, &diff->rows) {
+        const char *name = row->values[diff->options.keys.count - 1];
+        if (row->change.delta > limit && change_is_real(&row->change))
+            return error_new("%s rose by %.2f%% of the total, which is above the limit of %g%%",
+                             name, row->change.delta, limit);
+        if (row->change.delta > limit && !doubtful)
+            doubtful = name;
+    }
+    bool whole_rose = change_is_real(&diff->whole) && diff->whole.delta > limit;
+    if (whole_rose && diff->options.is_absolute)
+        return error_new("the total rose by %.2f%%, which is above the limit of %g%%",
+                         diff->whole.delta, limit);
+    if (whole_rose)
+        notice_warning("the total rose by %.1f%%, which shares do not show; if both runs did the "
+                       "same work, pass --absolute",
+                       diff->whole.delta);
+    if (doubtful)
+        notice_warning("%s rose by more than the limit, but within noise; record for longer",
+                       doubtful);
+    return NULL;
+}
+
+static struct error *compare(struct differ *self, char **words)
+{
+    TRY(parse(self, words));
+    struct diff_side before;
+    struct diff_side after;
+    TRY(load_side(self, 0, &before));
+    TRY(load_side(self, 1, &after));
+    diff_build(&self->diff, before, after, &self->options);
+    TRY(print(self));
+    return self->limit < 0 ? NULL : check_limit(&self->diff, self->limit);
+}
+
+static struct error *run(char **words, int *status)
+{
+    (void)status;
+    struct differ self = {.options.keys = {{KEY_SYMBOL}, 1}, .limit = -1};
+    struct error *error = compare(&self, words);
+    diff_free(&self.diff);
+    analysis_free(&self.sides[1]);
+    analysis_free(&self.sides[0]);
+    analysis_free(&self.common);
+    vec_free(&self.listings);
+    return error;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Compare two recordings, and tell change from noise.",
+    .operands = "[FLAGS] [BEFORE AFTER]",
+    .examples = "bareperf diff old.data new.data --fail-above 5\n"
+                "bareperf diff old.data new.data --elf old.elf --elf new.elf\n"
+                "bareperf diff old.data new.data --format svg -o change.svg",
+    .run = run,
+};

@@ -1,0 +1,288 @@
+/* pprof's profile.proto, gzipped. */
+#include "base/text.h"
+#include "export/export.h"
+#include "symbol/build_id.h"
+
+#include <sys/stat.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+// clang-format off
+enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
+       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
+       PROFILE_COMMENT, PROFILE_DEFAULT_TYPE };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES,
+       MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+// clang-format on
+
+/* A frame together with the frames that it is inlined into. */
+struct location {
+    uint32_t outer; /* a location, or NO_ID */
+    uint32_t frame;
+};
+
+struct function {
+    uint32_t name, file; /* strings */
+};
+
+/* An id in the file is an index here plus one. */
+struct writer {
+    const struct export_job *job;
+    struct out profile, message, inner;
+    struct names strings;
+    TABLE(struct location) locations;
+    TABLE(struct function) functions;
+    TABLE(uint32_t) mappings; /* objects */
+    uint32_t *location_of_stack;
+};
+
+static void put_number(struct out *out, unsigned field, uint64_t value)
+{
+    out_uleb128(out, field << 3);
+    out_uleb128(out, value);
+}
+
+static void put_bytes(struct out *out, unsigned field, const void *bytes, size_t size)
+{
+    out_uleb128(out, field << 3 | 2);
+    out_uleb128(out, size);
+    out_bytes(out, bytes, size);
+}
+
+/* Empties `part`. */
+static void put_part(struct out *out, unsigned field, struct out *part)
+{
+    put_bytes(out, field, part->data, part->size);
+    part->size = 0;
+}
+
+static uint32_t string_id(struct writer *writer, const char *text)
+{
+    text = text ? text : "";
+    return names_id(&writer->strings, text, strlen(text));
+}
+
+static void put_type(struct writer *writer, unsigned field, const char *name, const char *unit)
+{
+    put_number(&writer->message, TYPE_NAME, string_id(writer, name));
+    put_number(&writer->message, TYPE_UNIT, string_id(writer, unit));
+    put_part(&writer->profile, field, &writer->message);
+}
+
+static uint64_t value_of(const struct writer *writer, uint64_t period)
+{
+    const struct event *event = &writer->job->profile->events.items[writer->job->event].about;
+    return period * MAX(event_unit_ns(event->unit), 1);
+}
+
+/* Stores find a CPU profile by the type "cpu" in "nanoseconds". */
+static void put_types(struct writer *writer)
+{
+    const struct profile_event *event = &writer->job->profile->events.items[writer->job->event];
+    bool is_time = event->about.unit != UNIT_EVENTS;
+    const char *name = is_time ? "cpu" : event->about.name;
+    const char *unit = is_time ? "nanoseconds" : "count";
+    put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
+    put_type(writer, PROFILE_PERIOD_TYPE, name, unit);
+    put_number(&writer->profile, PROFILE_PERIOD,
+               value_of(writer, event->total.period) / MAX(event->total.samples, 1));
+    put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
+               string_id(writer, writer->job->weighs_samples ? "samples" : name));
+}
+
+/* Samples have no calendar time, so the file's last change is taken as their end. */
+static void put_times(struct writer *writer)
+{
+    const struct profile *profile = writer->job->profile;
+    uint64_t duration = profile->time.last - MIN(profile->time.first, profile->time.last);
+    put_number(&writer->profile, PROFILE_DURATION, duration);
+    struct stat status;
+    if (stat(profile->sources->items[0].recording->name, &status) == 0) {
+        uint64_t end = (uint64_t)status.st_mtime * 1000000000;
+        put_number(&writer->profile, PROFILE_TIME, end - MIN(duration, end));
+    }
+}
+
+static void put_label(struct writer *writer, struct out *labels, const char *key, const char *text)
+{
+    put_number(&writer->inner, LABEL_KEY, string_id(writer, key));
+    put_number(&writer->inner, LABEL_TEXT, string_id(writer, text));
+    put_part(labels, SAMPLE_LABEL, &writer->inner);
+}
+
+/* Numbers go as text too: stores index only text labels, and pprof drops a numeric 0. */
+static void put_labels(struct writer *writer, struct out *labels, const struct context *context)
+{
+    static const char *const keys[] = {"pid", "tid", "cpu", "section"};
+    const uint32_t numbers[] = {context->pid, context->tid, context->cpu, context->section};
+    put_label(writer, labels, "comm", context->task);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (numbers[i] != NO_ID)
+            put_label(writer, labels, keys[i], names_format(&writer->strings, "%u", numbers[i]));
+    }
+}
+
+static void find_locations(struct writer *writer)
+{
+    const struct profile *profile = writer->job->profile;
+    writer->location_of_stack = mem_array(uint32_t, profile->stacks.count);
+    for (uint32_t i = 0; i < profile->stacks.count; i++) {
+        const struct stack *stack = &profile->stacks.items[i];
+        bool has_outer = profile_leaf(profile, i)->is_inlined && stack->parent != NO_ID;
+        struct location location = {has_outer ? writer->location_of_stack[stack->parent] : NO_ID,
+                                    stack->frame};
+        writer->location_of_stack[i] = table_intern(&writer->locations, &location, sizeof location);
+    }
+}
+
+static void put_samples(struct writer *writer)
+{
+    const struct profile *profile = writer->job->profile;
+    struct out labels = {0};
+    const struct context *labelled = NULL;
+    vec_each(tally, &profile->tallies) {
+        const struct context *context = export_context(writer->job, tally->context);
+        if (!context)
+            continue;
+        if (context != labelled) {
+            labels.size = 0;
+            put_labels(writer, &labels, context);
+            labelled = context;
+        }
+        for (uint32_t stack = tally->stack; stack != NO_ID;
+             stack = profile->stacks.items[profile_real_stack(profile, stack)].parent)
+            out_uleb128(&writer->inner, writer->location_of_stack[stack] + 1);
+        put_part(&writer->message, SAMPLE_LOCATIONS, &writer->inner);
+        put_number(&writer->message, SAMPLE_VALUE, tally->total.samples);
+        put_number(&writer->message, SAMPLE_VALUE, value_of(writer, tally->total.period));
+        out_bytes(&writer->message, labels.data, labels.size);
+        put_part(&writer->profile, PROFILE_SAMPLE, &writer->message);
+    }
+    out_abandon(&labels);
+}
+
+/* pprof takes the first mapping for the main program. */
+static void choose_main_mapping(struct writer *writer)
+{
+    const struct profile *profile = writer->job->profile;
+    for (uint32_t i = 0; i < profile->objects.count && !writer->mappings.count; i++) {
+        const struct profile_object *object = &profile->objects.items[i];
+        if (object->id != NO_ID && (object->kind == OBJECT_FIRMWARE ||
+                                    (object->kind == OBJECT_FILE && !strstr(object->name, ".so"))))
+            (void)table_intern(&writer->mappings, &i, sizeof i);
+    }
+}
+
+static void put_locations(struct writer *writer)
+{
+    const struct frame *frames = writer->job->profile->frames.items;
+    const struct location *locations = writer->locations.items;
+    for (uint32_t id = 0; id < writer->locations.count; id++) {
+        uint32_t object = frames[locations[id].frame].object;
+        put_number(&writer->message, LOCATION_ID, id + 1);
+        put_number(&writer->message, LOCATION_MAPPING,
+                   table_intern(&writer->mappings, &object, sizeof object) + 1);
+        for (uint32_t at = id; at != NO_ID; at = locations[at].outer) {
+            const struct frame *frame = &frames[locations[at].frame];
+            struct function function = {string_id(writer, frame->function),
+                                        string_id(writer, frame->file)};
+            put_number(&writer->inner, LINE_FUNCTION,
+                       table_intern(&writer->functions, &function, sizeof function) + 1);
+            put_number(&writer->inner, LINE_NUMBER, frame->line);
+            put_part(&writer->message, LOCATION_LINE, &writer->inner);
+        }
+        put_part(&writer->profile, PROFILE_LOCATION, &writer->message);
+    }
+    for (uint32_t id = 0; id < writer->functions.count; id++) {
+        put_number(&writer->message, FUNCTION_ID, id + 1);
+        put_number(&writer->message, FUNCTION_NAME, writer->functions.items[id].name);
+        put_number(&writer->message, FUNCTION_FILE, writer->functions.items[id].file);
+        put_part(&writer->profile, PROFILE_FUNCTION, &writer->message);
+    }
+}
+
+static void put_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->job->profile;
+    for (uint32_t id = 0; id < writer->mappings.count; id++) {
+        const struct profile_object *object = &profile->objects.items[writer->mappings.items[id]];
+        const struct object *recorded = export_recorded_object(profile, object);
+        put_number(&writer->message, MAPPING_ID, id + 1);
+        put_number(&writer->message, MAPPING_FILE, string_id(writer, object->path));
+        if (recorded && recorded->build_id.size)
+            put_number(&writer->message, MAPPING_BUILD_ID,
+                       string_id(writer, build_id_text(&recorded->build_id).hex));
+        for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
+            put_number(&writer->message, field, true);
+        put_part(&writer->profile, PROFILE_MAPPING, &writer->message);
+    }
+}
+
+/* Readers refuse invalid UTF-8, and print names to terminals as they are. */
+static void put_strings(struct writer *writer)
+{
+    vec_each(text, &writer->strings.texts) {
+        out_inert(&writer->message, *text);
+        put_part(&writer->profile, PROFILE_STRING, &writer->message);
+    }
+}
+
+static struct error *write_gzip(const struct out *plain, struct out *out)
+{
+    enum {
+        GZIP_WINDOW_BITS = MAX_WBITS + 16,
+        MEMORY_LEVEL = 8,
+        BLOCK = 1 << 16
+    };
+    z_stream stream = {.next_in = (const Bytef *)plain->data};
+    int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                              Z_DEFAULT_STRATEGY);
+    while (result == Z_OK) {
+        size_t left = plain->size - stream.total_in;
+        stream.avail_in = (uInt)MIN(left, BLOCK);
+        stream.next_out = (Bytef *)out_room(out, BLOCK);
+        stream.avail_out = BLOCK;
+        result = deflate(&stream, left <= BLOCK ? Z_FINISH : Z_NO_FLUSH);
+        out->size += BLOCK - stream.avail_out;
+    }
+    deflateEnd(&stream);
+    return result == Z_STREAM_END ? NULL : error_new("cannot compress: %s", zError(result));
+}
+
+struct error *export_pprof(const struct export_job *job, struct out *out)
+{
+    struct writer writer = {.job = job};
+    string_id(&writer, "");
+    put_types(&writer);
+    put_times(&writer);
+    if (job->profile->lost) {
+        const char *comment =
+            names_format(&writer.strings, "%ju samples were lost", (uintmax_t)job->profile->lost);
+        put_number(&writer.profile, PROFILE_COMMENT, string_id(&writer, comment));
+    }
+    find_locations(&writer);
+    put_samples(&writer);
+    choose_main_mapping(&writer);
+    put_locations(&writer);
+    put_mappings(&writer);
+    put_strings(&writer);
+    struct error *error = write_gzip(&writer.profile, out);
+
+    out_abandon(&writer.profile);
+    out_abandon(&writer.message);
+    out_abandon(&writer.inner);
+    names_free(&writer.strings);
+    table_free(&writer.locations);
+    table_free(&writer.functions);
+    table_free(&writer.mappings);
+    free(writer.location_of_stack);
+    return error;
+}

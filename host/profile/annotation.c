@@ -1,0 +1,247 @@
+#include "profile/annotation.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "profile/source_file.h"
+#include "symbol/binary.h"
+#include "symbol/disassembly/disassembler.h"
+#include "symbol/symbol_table.h"
+
+enum {
+    LARGEST_FUNCTION = 4 << 20
+};
+
+struct hit {
+    uint64_t offset, function_start;
+    struct total total;
+};
+
+struct jump {
+    uint64_t target;
+    uint32_t instruction;
+};
+
+struct annotator {
+    struct annotation *result;
+    struct symbolizer *symbolizer;
+    uint32_t object; /* in the recording */
+    struct binary *binary;
+    VEC(struct hit) hits; /* by offset */
+    VEC(struct jump) jumps;
+};
+
+static void add_note(struct annotation *annotation, const char *what, const char *why)
+{
+    vec_push(&annotation->notes, names_format(&annotation->names, "%s: %s", what, why));
+}
+
+static void gather_hits(struct annotator *self, const struct row_table *table,
+                        const struct row *row)
+{
+    for (uint32_t id = row->first_node; id != NO_ID; id = table->nodes.items[id].next_in_row) {
+        const struct node *node = &table->nodes.items[id];
+        const struct frame *frame = &table->profile->frames.items[node->frame];
+        if (!node->self.samples || frame->object != row->frame->object)
+            continue;
+        vec_push(&self->hits,
+                 (struct hit){frame->offset, frame->offset - frame->function_offset, node->self});
+        total_add(&self->result->total, node->self);
+    }
+    vec_sort_by(&self->hits, offset);
+}
+
+static struct annotated_instruction *add_instruction(struct annotation *annotation,
+                                                     uint64_t address)
+{
+    vec_push(&annotation->instructions,
+             (struct annotated_instruction){.address = address, .line = NO_ID, .target = NO_ID});
+    return vec_last(&annotation->instructions);
+}
+
+static void list_hits_alone(struct annotator *self)
+{
+    struct annotated_instruction *last = NULL;
+    self->result->instructions.count = 0;
+    vec_each(hit, &self->hits) {
+        if (!last || last->address != hit->offset)
+            last = add_instruction(self->result, hit->offset);
+        total_add(&last->total, hit->total);
+    }
+}
+
+static struct error *disassemble(struct annotator *self, struct disassembler *disassembler,
+                                 struct extent extent)
+{
+    struct bytes code = elf_file_loaded(binary_file(self->binary), extent.start);
+    if (code.size < extent.end - extent.start)
+        return error_new("%s does not hold its code", binary_file(self->binary)->path);
+    if (extent.end - extent.start > LARGEST_FUNCTION)
+        return error_new("it is larger than %d MB", LARGEST_FUNCTION >> 20);
+    struct out text = {0};
+    for (uint64_t address = extent.start; address < extent.end; text.size = 0) {
+        struct bytes rest = {code.data + (address - extent.start), extent.end - address};
+        enum code_kind kind = binary_code_kind(self->binary, address);
+        bool is_word = address % 4 == 0 && binary_code_kind(self->binary, address + 2) == kind;
+        struct decoded decoded =
+            kind == CODE_DATA
+                ? disassembler_decode_data(rest, is_word ? 4 : 2, &text)
+                : disassembler_decode(disassembler, rest, address, kind == CODE_THUMB, &text);
+        if (decoded.has_target)
+            vec_push(&self->jumps,
+                     (struct jump){decoded.target, (uint32_t)self->result->instructions.count});
+        add_instruction(self->result, address)->text =
+            names_add(&self->result->names, out_string(&text));
+        address += decoded.size;
+    }
+    out_abandon(&text);
+    return NULL;
+}
+
+/* Overloads and static functions may share a name, so the hits may lie in several extents. */
+static struct error *disassemble_hits(struct annotator *self, struct disassembler *disassembler)
+{
+    struct extent extent = {0};
+    vec_each(hit, &self->hits) {
+        uint64_t address;
+        uint64_t start;
+        if (!binary_address(self->binary, hit->offset, &address) ||
+            !binary_address(self->binary, hit->function_start, &start) || address < extent.start)
+            return error_new("its addresses are not in %s", binary_file(self->binary)->path);
+        if (address >= extent.end) {
+            uint64_t earlier_end = extent.end;
+            if (!binary_function(self->binary, address, &extent) || extent.start != start)
+                return error_new("no symbol says where it starts and ends");
+            extent.start = MAX(extent.start, earlier_end);
+            TRY(disassemble(self, disassembler, extent));
+        }
+        size_t rank = vec_rank(&self->result->instructions, address);
+        total_add(&self->result->instructions.items[rank - 1].total, hit->total);
+    }
+    return NULL;
+}
+
+static struct error *add_code(struct annotator *self)
+{
+    const char *why = "its addresses are in no map that the recording lists";
+    if (self->symbolizer)
+        self->binary = symbolizer_binary(self->symbolizer, self->object, &why);
+    if (!self->binary)
+        return error_new("%s", why ? why : "there is no file that holds it");
+    const struct elf_file *file = binary_file(self->binary);
+    if (file->is_big_endian && file->arch == ARCH_ARM)
+        return error_new("big-endian ARM code is not supported");
+    struct disassembler *disassembler;
+    TRY(disassembler_new(file->arch, &disassembler));
+    struct error *error = disassemble_hits(self, disassembler);
+    disassembler_free(disassembler);
+    return error;
+}
+
+static void follow_jumps(struct annotator *self)
+{
+    struct annotated_instruction *instructions = self->result->instructions.items;
+    vec_each(jump, &self->jumps) {
+        size_t rank = vec_rank(&self->result->instructions, jump->target);
+        struct code_place place = {0};
+        if (rank && instructions[rank - 1].address == jump->target) {
+            instructions[jump->instruction].target = (uint32_t)rank - 1;
+            instructions[rank - 1].is_target = true;
+        } else if (binary_offset(self->binary, jump->target, &place.offset)) {
+            symbolizer_resolve(self->symbolizer, self->object, 0, &place, 1);
+            instructions[jump->instruction].callee = place.frame ? place.frame->function : NULL;
+        }
+    }
+}
+
+static void find_lines(struct annotator *self)
+{
+    struct annotation *result = self->result;
+    size_t count = result->instructions.count;
+    struct code_place *places = mem_array(struct code_place, count);
+    for (size_t i = 0; i < count; i++)
+        binary_offset(self->binary, result->instructions.items[i].address, &places[i].offset);
+    symbolizer_resolve(self->symbolizer, self->object, WANT_LINES | WANT_INLINES, places, count);
+    for (size_t i = 0; i < count; i++) {
+        struct annotated_instruction *instruction = &result->instructions.items[i];
+        const struct source_frame *frame = places[i].frame;
+        if (!frame || !frame->file || !frame->line)
+            continue;
+        struct annotated_line line = {.file = names_add(&result->names, frame->file),
+                                      .number = frame->line};
+        instruction->line =
+            table_intern(&result->lines, &line, offsetof(struct annotated_line, text));
+        instruction->inlined_from = frame->inlined_into ? frame->function : NULL;
+        total_add(&result->lines.items[instruction->line].total, instruction->total);
+    }
+    free(places);
+    if (!result->lines.count)
+        add_note(result, "no source lines", "build with -g, or install the debug symbols");
+}
+
+static void read_lines_of(struct annotator *self, const char *path, const char *source_folder)
+{
+    struct annotation *result = self->result;
+    struct source_file file;
+    struct error *error = source_file_read(&file, path, source_folder);
+    if (error) {
+        add_note(result, error->message, "--source-dir says where the sources are");
+        error_free(error);
+        return;
+    }
+    time_t built = binary_file(self->binary)->status.st_mtime;
+    if (built && file.changed > built)
+        add_note(result, text_base_name(path), "changed since the build, so lines may not match");
+    vec_each(line, &result->lines) {
+        if (line->file == path && line->number <= file.lines.count)
+            line->text = names_add(&result->names, file.lines.items[line->number - 1]);
+    }
+    source_file_free(&file);
+}
+
+static void read_sources(struct annotator *self, const char *source_folder)
+{
+    struct names files = {0};
+    vec_each(line, &self->result->lines) {
+        size_t known = files.texts.count;
+        if (names_id(&files, line->file, strlen(line->file)) == known)
+            read_lines_of(self, line->file, source_folder);
+    }
+    names_free(&files);
+}
+
+void annotation_build(struct annotation *annotation, const struct row_table *table,
+                      const struct row *row, const char *source_folder)
+{
+    const struct profile *profile = table->profile;
+    const struct profile_object *object = &profile->objects.items[row->frame->object];
+    *annotation = (struct annotation){
+        .function = row->frame->function,
+        .object = object->name,
+        .event = profile->events.items[table->query.event].about.name,
+        .event_total = table->total,
+    };
+    struct annotator self = {.result = annotation, .object = object->id};
+    if (object->source != NO_ID)
+        self.symbolizer = profile->sources->items[object->source].symbolizer;
+    gather_hits(&self, table, row);
+    struct error *error = add_code(&self);
+    if (error) {
+        add_note(annotation, "no disassembly", error->message);
+        error_free(error);
+        list_hits_alone(&self);
+    } else {
+        follow_jumps(&self);
+        find_lines(&self);
+        read_sources(&self, source_folder);
+    }
+    vec_free(&self.hits);
+    vec_free(&self.jumps);
+}
+
+void annotation_free(struct annotation *annotation)
+{
+    vec_free(&annotation->instructions);
+    table_free(&annotation->lines);
+    vec_free(&annotation->notes);
+    names_free(&annotation->names);
+}

@@ -1,0 +1,52 @@
+/* One function's own samples, by instruction and by source line. */
+#ifndef BAREPERF_PROFILE_ANNOTATION_H
+#define BAREPERF_PROFILE_ANNOTATION_H
+
+#include "profile/query.h"
+
+/* What the profile and the table of an annotation are built with. */
+#define ANNOTATION_KEYS ((struct sort_keys){{KEY_DSO, KEY_SYMBOL}, 2})
+
+static inline struct profile_options annotation_options(const struct filter *filter)
+{
+    return (struct profile_options){
+        .filter = *filter,
+        .leaves_only = true,
+        .with_offsets = true,
+        .with_inlines = filter->functions.count || filter->through.count,
+    };
+}
+
+struct annotated_line {
+    const char *file;
+    uint64_t number;
+    const char *text; /* NULL if the file cannot be read */
+    struct total total;
+};
+
+struct annotated_instruction {
+    uint64_t address; /* as linked; without the code, the offset in the object */
+    const char *text; /* NULL without the code */
+    struct total total;
+    uint32_t line;            /* index, or NO_ID */
+    uint32_t target;          /* of a jump within the function: an index; else NO_ID */
+    const char *callee;       /* of a call or jump to another function, or NULL */
+    const char *inlined_from; /* the innermost inlined function, or NULL */
+    bool is_target;
+};
+
+struct annotation {
+    const char *function, *object, *event;
+    struct total total, event_total;
+    VEC(struct annotated_instruction) instructions; /* by address */
+    TABLE(struct annotated_line) lines;             /* in order of first use */
+    text_list notes;                                /* what is missing or doubtful, and why */
+    struct names names;
+};
+
+/* `source_folder` may be NULL: see source_file_read(). */
+void annotation_build(struct annotation *annotation, const struct row_table *table,
+                      const struct row *row, const char *source_folder);
+void annotation_free(struct annotation *annotation);
+
+#endif

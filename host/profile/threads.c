@@ -1,0 +1,55 @@
+#include "profile/threads.h"
+
+static bool is_per_cpu(const struct context *context)
+{
+    return context->tid == 0 || context->tid >= FIRST_INTERRUPT_TID;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct sampled_thread *a = left;
+    const struct sampled_thread *b = right;
+    int order = COMPARE(b->total.period, a->total.period);
+    return order ? order : COMPARE(a->samples.items[0], b->samples.items[0]);
+}
+
+sampled_thread_list threads_of_event(const struct profile *profile, uint32_t event)
+{
+    struct thread_key {
+        uint32_t source, pid, tid, cpu;
+    };
+    TABLE(struct thread_key) keys = {0};
+    sampled_thread_list threads = {0};
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct kept_sample *sample = &profile->samples.items[i];
+        const struct context *context = &profile->contexts.items[sample->context];
+        if (context->event != event)
+            continue;
+        struct thread_key key = {context->source, context->pid, context->tid,
+                                 is_per_cpu(context) ? context->cpu : NO_ID};
+        uint32_t id = table_intern(&keys, &key, sizeof key);
+        struct sampled_thread *thread = id < threads.count ? &threads.items[id] : vec_add(&threads);
+        thread->context = context;
+        total_add(&thread->total, kept_sample_total(sample));
+        vec_push(&thread->samples, i);
+    }
+    table_free(&keys);
+    vec_sort(&threads, compare_threads);
+    return threads;
+}
+
+void sampled_threads_free(sampled_thread_list *threads)
+{
+    vec_each(thread, threads)
+        vec_free(&thread->samples);
+    vec_free(threads);
+}
+
+char *thread_name(const struct context *context)
+{
+    if (!is_per_cpu(context))
+        return mem_format("%s (tid %u)", context->task, context->tid);
+    if (context->cpu != NO_ID)
+        return mem_format("%s (CPU %u)", context->task, context->cpu);
+    return mem_string(context->task);
+}

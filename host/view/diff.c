@@ -1,0 +1,154 @@
+#include "view/diff.h"
+
+#include "base/json.h"
+#include "export/svg.h"
+#include "view/line.h"
+#include "view/summary.h"
+
+static const char *verdict_of(const struct change *change)
+{
+    if (!change_is_real(change))
+        return "noise";
+    if (!change->before.samples)
+        return "new";
+    if (!change->after.samples)
+        return "gone";
+    return change->delta > 0 ? "more" : "less";
+}
+
+static enum style style_of(const struct change *change)
+{
+    if (!change_is_real(change))
+        return STYLE_FAINT;
+    return change->delta > 0 ? STYLE_HOT : STYLE_GOOD;
+}
+
+static const struct event *event_of(const struct diff_side *side)
+{
+    return &side->profile->events.items[side->event].about;
+}
+
+static void write_side(struct line *line, const char *label, const struct diff_side *side,
+                       struct total total)
+{
+    struct out summary = {0};
+    summary_write_event(&summary, event_of(side), total);
+    line_format(line, STYLE_PLAIN, "# %s %s, %s", label, side->name, out_string(&summary));
+    out_abandon(&summary);
+}
+
+static void write_row(const struct diff *diff, const struct diff_row *row, struct line *line)
+{
+    const struct change *change = &row->change;
+    const struct comparison *whole = &diff->comparison;
+    uint64_t later_whole = whole->is_absolute ? whole->before.period : whole->after.period;
+    line_format(line, STYLE_PLAIN, "%8.2f%%%8.2f%%",
+                percent_of(change->before.period, whole->before.period),
+                percent_of(change->after.period, later_whole));
+    line_format(line, style_of(change), "%+9.2f%%", change->delta);
+    line_format(line, STYLE_FAINT, "%8.2f%%", change->noise);
+    line_format(line, style_of(change), "  %-7s", verdict_of(change));
+    for (size_t i = 0; i < diff->options.keys.count; i++)
+        line_format(line, STYLE_PLAIN, i + 1 < diff->options.keys.count ? "  %-16s" : "  %s",
+                    row->values[i]);
+}
+
+void diff_write_text(const struct diff *diff, size_t most_noisy_rows, bool has_colour,
+                     struct out *out)
+{
+    struct line line = {0};
+    write_side(&line, "Before:", &diff->before, diff->whole.before);
+    line_print(&line, out, has_colour);
+    write_side(&line, "After: ", &diff->after, diff->whole.after);
+    line_format(&line, style_of(&diff->whole), " (%+.1f%%%s)", diff->whole.delta,
+                change_is_real(&diff->whole) ? "" : ", within noise");
+    line_print(&line, out, has_colour);
+    out_format(out, "# %s, as shares of %s\n\n",
+               diff->options.is_inclusive ? "Inclusive costs" : "Own costs",
+               diff->options.is_absolute ? "the earlier total" : "each recording's total");
+    line_add(&line, STYLE_BOLD, "#  Before    After    Change    Noise  Verdict");
+    for (size_t i = 0; i < diff->options.keys.count; i++)
+        line_format(&line, STYLE_BOLD, "  %-16s", sort_key_headings[diff->options.keys.items[i]]);
+    line_print(&line, out, has_colour);
+
+    size_t noisy_count = 0;
+    vec_each(row, &diff->rows) {
+        if (!change_is_real(&row->change) && noisy_count++ >= most_noisy_rows)
+            continue;
+        write_row(diff, row, &line);
+        line_print(&line, out, has_colour);
+    }
+    if (noisy_count > most_noisy_rows)
+        out_format(out, "# %zu more rows are within noise; --all lists them.\n",
+                   noisy_count - most_noisy_rows);
+    if (noisy_count == diff->rows.count)
+        out_text(out, "# No row changed by more than its noise.\n");
+    line_free(&line);
+}
+
+static void write_json_total(struct json *json, const char *key, struct total total)
+{
+    json_begin_object(json, key);
+    json_unsigned(json, "samples", total.samples);
+    json_unsigned(json, "period", total.period);
+    json_end_object(json);
+}
+
+static void write_json_change(struct json *json, const struct change *change)
+{
+    write_json_total(json, "before", change->before);
+    write_json_total(json, "after", change->after);
+    json_real(json, "change", change->delta);
+    json_real(json, "noise", change->noise);
+    json_string(json, "verdict", verdict_of(change));
+}
+
+void diff_write_json(const struct diff *diff, struct out *out)
+{
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_string(&json, "event", event_of(&diff->before)->name);
+    write_json_change(&json, &diff->whole);
+    json_begin_array(&json, "rows");
+    vec_each(row, &diff->rows) {
+        json_break_line(&json);
+        json_begin_object(&json, NULL);
+        for (size_t i = 0; i < diff->options.keys.count; i++)
+            json_string(&json, sort_key_names[diff->options.keys.items[i]], row->values[i]);
+        write_json_change(&json, &row->change);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+    out_char(out, '\n');
+}
+
+void diff_write_svg(const struct diff *diff, struct out *out)
+{
+    struct flame flame = {.has_names_only = true};
+    uint32_t *earlier_nodes = flame_add(&flame, diff->before.profile);
+    uint32_t *later_nodes = flame_add(&flame, diff->after.profile);
+    struct total *before =
+        flame_totals(&flame, diff->before.profile, earlier_nodes, diff->before.event);
+    struct total *after = flame_totals(&flame, diff->after.profile, later_nodes, diff->after.event);
+    struct comparison comparison = comparison_of(diff->whole.before, diff->whole.after,
+                                                 diff->options.is_absolute, flame.nodes.count);
+    struct change *changes = mem_array(struct change, flame.nodes.count);
+    for (size_t i = 0; i < flame.nodes.count; i++)
+        changes[i] = comparison_judge(&comparison, before[i], after[i]);
+
+    char *title = mem_format("From %s to %s", diff->before.name, diff->after.name);
+    char *subtitle = mem_format("%s: %+.1f%% in all. Widths are the later recording's. Red %s "
+                                "grew, blue ones shrank, and grey ones are within noise.",
+                                event_of(&diff->after)->name, diff->whole.delta,
+                                diff->options.is_absolute ? "costs" : "shares");
+    svg_write_flame(&(struct flame_picture){title, subtitle, &flame, after, false, changes}, out);
+    free(title);
+    free(subtitle);
+    free(changes);
+    free(before);
+    free(after);
+    free(earlier_nodes);
+    free(later_nodes);
+    flame_free(&flame);
+}

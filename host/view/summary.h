@@ -1,0 +1,16 @@
+/* The phrases that head every view of a profile. Their text is not yet inert. */
+#ifndef BAREPERF_VIEW_SUMMARY_H
+#define BAREPERF_VIEW_SUMMARY_H
+
+#include "profile/profile.h"
+
+/* As "1.250 ms". */
+void summary_write_duration(struct out *out, double nanoseconds);
+/* As "147 samples, 0 lost; 99.3% named". */
+void summary_write_quality(struct out *out, const struct profile *profile);
+/* As "cycles: 147 samples, 9,633,645 events". */
+void summary_write_event(struct out *out, const struct event *event, struct total total);
+/* Adds what is known of the machine: its name, its kernel and so on. */
+void summary_list_machine(const struct machine *machine, text_list *facts);
+
+#endif

@@ -1,0 +1,78 @@
+import dataclasses
+import pathlib
+
+import pytest
+
+from support import command, firmware
+from support.program import Program
+
+HOSTILE = [b"</script><script>window.broken=1</script>", b"<!--<img src=x onerror=broken=1>",
+           b"a\"b'c;d&e]]>", b"two\nlines", b"\x1b]0;title\x07\x1b[2J", b"bad\xff\xfe\xef\xbf\xbf",
+           b"=cmd|calc", b"(1) %s%n"]
+
+
+@dataclasses.dataclass
+class Recording:
+    path: pathlib.Path
+    flags: tuple = ()
+
+    @property
+    def words(self):
+        return ["-i", self.path, *self.flags]
+
+    def export(self, form, folder, *flags):
+        output = folder / f"export.{form}"
+        command.bareperf("export", *self.words, "--format", form, "-o", output, *flags)
+        return output
+
+    def event(self, *flags):
+        return command.report(self.path, *self.flags, "--sort", "symbol", *flags)["events"][0]
+
+    def column(self, member, *flags):
+        """Return {function: one member of its row in the report}, without zeros."""
+        return {row["symbol"]: row[member] for row in self.event(*flags)["rows"] if row[member]}
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    return Program(tmp_path_factory.mktemp("program"))
+
+
+@pytest.fixture(scope="session")
+def known(program, tmp_path_factory):
+    """One second of cpu-clock: 60 samples of "app", then 40 of "helper"; and page faults."""
+    file = program.recording()
+    faults = file.event("page-faults", fields=file.events[0].fields, config=2)
+    program.start(file, 2, "helper")
+    stacks = (["main;parse;hash"] * 30 + ["main;parse"] * 10 + ["main;walk;walk;walk"] * 20 +
+              ["main;store;hash"] * 15 + ["main;store"] * 25)
+    for index, stack in enumerate(stacks):
+        program.sample(file, f"_start;{stack}", pid=1 + (index >= 60), period=10**7,
+                       time=10**9 + index * 10**7)
+    program.sample(file, "_start;main;store", times=7, event=faults, period=3, time=10**9)
+    file.lost(5)
+    return Recording(file.write(tmp_path_factory.mktemp("known") / "known.data"))
+
+
+@pytest.fixture(scope="session")
+def hostile(tmp_path_factory):
+    """Each hostile name is that of a function and of a task, with ten samples."""
+    folder = tmp_path_factory.mktemp("hostile")
+    names = {f"f{index}".ljust(len(name), "x"): name for index, name in enumerate(HOSTILE)}
+    program = Program(folder, ["_start", *names])
+    image = program.path.read_bytes()
+    file = program.recording()
+    for pid, (placeholder, name) in enumerate(names.items(), 2):
+        image = image.replace(placeholder.encode(), name)
+        program.start(file, pid, name)
+        program.sample(file, f"_start;{placeholder}", times=10, pid=pid, time=1000 * pid)
+    program.path.write_bytes(image)
+    return Recording(file.write(folder / "<b>&\"'.data"))
+
+
+@pytest.fixture(scope="session")
+def board(tmp_path_factory):
+    """Two tasks and a tick on a Cortex-M, with a timeline."""
+    done = firmware.run(tmp_path_factory.mktemp("board"), "cortex-m4f", shares=10, clock=50,
+                        flags=2)
+    return Recording(done.capture, ("--elf", done.elf))

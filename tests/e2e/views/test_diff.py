@@ -1,0 +1,98 @@
+"""diff tells change from noise."""
+
+import json
+import random
+import xml.etree.ElementTree as xml
+
+import pytest
+
+from support import firmware
+from support.command import bareperf, error_line
+from support.program import Program
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def folded(tmp_path):
+    def write(**counts):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.txt"
+        path.write_text("".join(f"app;main;{name} {count}\n" for name, count in counts.items()))
+        return path
+    return write
+
+
+def verdicts(*words):
+    rows = json.loads(bareperf("diff", *words, "--format", "json").stdout)["rows"]
+    return [(row["symbol"], row["verdict"], round(row["change"], 2)) for row in rows]
+
+
+def test_changes_come_first_and_noise_is_named(folded):
+    pair = (folded(parse=3000, hash=5000, old=500, store=1500),
+            folded(parse=4500, hash=3780, fresh=200, store=1520))
+    assert verdicts(*pair) == [("parse", "more", 15), ("hash", "less", -12.2), ("old", "gone", -5),
+                               ("fresh", "new", 2), ("store", "noise", 0.2)]
+    assert bareperf("diff", *pair).stdout.splitlines()[5].split()[:3] == [
+        "30.00%", "45.00%", "+15.00%"]
+    assert "parse rose by 15.00%" in error_line("diff", *pair, "--fail-above", "14.9%")
+    assert bareperf("diff", *pair, "--fail-above", "15.1").stderr == ""
+
+    fills = {group.findtext(f"{SVG}title").split()[0]: group.find(f"{SVG}rect").get("fill")
+             for group in xml.fromstring(bareperf("diff", *pair, "--format=svg").stdout).iter(
+                 f"{SVG}g")}
+    redness = {name: int(fill[1:3], 16) - int(fill[5:], 16) for name, fill in fills.items()}
+    assert redness["parse"] > redness["fresh"] > 20 > abs(redness["store"]) > -20 > redness["hash"]
+
+
+def test_the_same_shares_from_few_samples_prove_nothing(folded):
+    pair = folded(parse=3, hash=7), folded(parse=4500, hash=5500)
+    assert {verdict for _, verdict, _ in verdicts(*pair)} == {"noise"}
+    assert "within noise" in bareperf("diff", *pair, "--fail-above", "5").stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--absolute"]])
+def test_draws_from_one_program_seldom_differ(folded, flags):
+    chance = random.Random(7)
+    names = [f"f{rank}" for rank in range(200)]
+
+    def draw():
+        drawn = chance.choices(names, [1 / (1 + rank) for rank in range(200)], k=3000)
+        return folded(**{name: drawn.count(name) for name in sorted(set(drawn))})
+
+    alarms = sum(verdicts(draw(), draw(), *flags)[0][1] != "noise" for _ in range(20))
+    assert alarms <= 1
+
+
+def test_absolute_sees_what_shares_hide(folded):
+    pair = folded(parse=9500, hash=500), folded(parse=19000, hash=500)
+    assert "pass --absolute" in bareperf("diff", *pair, "--fail-above", "5").stderr
+    assert verdicts(*pair, "--absolute") == [("parse", "more", 95), ("hash", "noise", 0)]
+    error_line("diff", *pair, "--absolute", "--fail-above", "5")
+
+
+def test_functions_match_across_builds(program, tmp_path):
+    rebuilt = Program(tmp_path, ["store", "hash_isra_0", "parse", "main", "_start"])
+    rebuilt.path.write_bytes(rebuilt.path.read_bytes().replace(b"hash_isra_0", b"hash.isra.0"))
+    pair = []
+    for build, name, count in (program, "hash", 100), (rebuilt, "hash_isra_0", 300):
+        file = build.recording()
+        build.sample(file, f"_start;main;{name}", times=count)
+        build.sample(file, "_start;main;parse", times=400 - count)
+        pair.append(file.write(tmp_path / f"{name}.data"))
+    assert verdicts(*pair) == [("hash", "more", 50), ("parse", "less", -50)]
+    assert ("main", "noise", 0) in verdicts(*pair, "--children")
+
+
+def test_each_firmware_has_its_own_elf_file(tmp_path):
+    old, new = (firmware.run(tmp_path, board, split=3, clock=20)
+                for board in ("cortex-m4f", "cortex-a7"))
+    rows = verdicts(old.capture, new.capture, "--elf", old.elf, "--elf", new.elf)
+    assert {verdict for _, verdict, _ in rows} == {"noise"}
+    assert set(old.samples_by("symbol")) <= {name for name, _, _ in rows}
+    assert "build" in error_line("diff", old.capture, new.capture, "--elf", old.elf)
+
+
+def test_what_cannot_be_compared_is_refused(known, folded, hostile):
+    assert "no event 'cpu-clock'" in error_line("diff", hostile.path, folded(main=1))
+    assert "two recordings" in error_line("diff", known.path, status=2)
+    assert "\x1b" not in bareperf("diff", hostile.path, known.path, "--all").stdout

@@ -1,0 +1,198 @@
+"""Each export, opened by another project's reader, has the report's totals."""
+
+import collections
+import json
+import re
+import shutil
+import tarfile
+import xml.etree.ElementTree as xml
+
+import jsonschema
+import pytest
+
+from support.command import bareperf, error_line, run
+
+SPEEDSCOPE_PACKAGE = "speedscope@1.25.0"
+SVG = "{http://www.w3.org/2000/svg}"
+FORMATS = ["pprof", "speedscope", "chrome", "callgrind", "perf", "html", "svg"]
+
+
+@pytest.fixture(params=["known", "board"])
+def recording(request):
+    return request.getfixturevalue(request.param)
+
+
+def pprof(file, *flags):
+    return run(["go", "tool", "pprof", "-symbolize=none", "-nodefraction=0", *flags, file]).stdout
+
+
+def pprof_top(file, *flags):
+    """Return ({function: flat}, {function: cumulative})."""
+    rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*?)(?: \(.*inline\))?$",
+                      pprof(file, "-top", *flags), re.MULTILINE)
+    return ({name: int(flat) for flat, _, name in rows if flat != "0"},
+            {name: int(cumulative) for _, cumulative, name in rows})
+
+
+def test_pprof_has_the_reports_samples_and_times(recording, tmp_path):
+    file = recording.export("pprof", tmp_path)
+    flat, _ = pprof_top(file, "-noinlines", "-sample_index=samples")
+    assert flat == recording.column("samples")
+    nanoseconds = 1000 if recording.flags else 1
+    _, cumulative = pprof_top(file, "-unit=ns")
+    assert cumulative == {name: period * nanoseconds
+                          for name, period in recording.column("children").items()}
+
+
+def test_pprof_labels_select_tasks(known, tmp_path):
+    file = known.export("pprof", tmp_path)
+    for focus in "comm=helper", "pid=^2$":
+        assert pprof_top(file, "-sample_index=samples", f"-tagfocus={focus}")[0] == {
+            "store": 25, "hash": 15}
+    assert "PeriodType: cpu nanoseconds\nPeriod: 10000000" in pprof(file, "-raw")
+    assert "5 samples were lost" in pprof(file, "-comments")
+    assert "page-faults/count" in pprof(known.export("pprof", tmp_path, "-e", "page-faults"), "-raw")
+
+
+def callgrind(file, *flags):
+    done = run(["callgrind_annotate", "--threshold=100", "--auto=no", "--show-percs=no", *flags,
+                file], cwd=file.parent)
+    assert done.stderr == ""
+    rows = re.findall(r"^ *([\d,]+) +[\d,]+ +(?!\[task\])\S+?:(.*) \[.*\]$", done.stdout,
+                      re.MULTILINE)
+    return {name: int(cost.replace(",", "")) for cost, name in rows if cost != "0"}
+
+
+def test_callgrind_has_the_reports_own_and_inclusive_costs(recording, tmp_path):
+    file = recording.export("callgrind", tmp_path)
+    assert callgrind(file) == recording.column("period")
+    assert callgrind(file, "--inclusive=yes") == recording.column("children", "--no-inline")
+
+
+def perf_report(file, *flags):
+    text = run(["perf", "--buildid-dir", file.parent, "report", "-i", file, "--stdio", "-g", "none",
+                "-t", "\t", *flags]).stdout
+    first_event = text.split("# Samples:")[1]
+    return [[cell.strip() for cell in line.split("\t")] for line in first_event.splitlines()[1:]
+            if "\t" in line and not line.startswith("#")]
+
+
+def test_perf_reads_the_samples_tasks_and_stacks(recording, tmp_path):
+    file = recording.export("perf", tmp_path)
+    rows = perf_report(file, "--no-children", "-F", "sample,period,sym")
+    assert {name[4:]: int(count) for count, _, name in rows} == recording.column("samples")
+    assert {name[4:]: int(period) for _, period, name in rows} == recording.column("period")
+
+    tasks = recording.event("--sort", "comm")["rows"]
+    assert {name: int(count) for count, name in perf_report(
+        file, "--no-children", "-F", "sample,comm")} == {
+            row["comm"]: row["samples"] for row in tasks}
+
+    whole = recording.event()["period"]
+    inclusive = {row[-1][4:]: float(row[0][:-1]) for row in perf_report(file, "--sort", "sym")}
+    assert inclusive == pytest.approx(
+        {name: 100 * period / whole
+         for name, period in recording.column("children", "--no-inline").items()}, abs=0.006)
+
+
+def test_exported_perf_data_keeps_every_event_and_the_losses(known, tmp_path):
+    piped = bareperf("export", *known.words, "--format", "perf", text=False).stdout
+    again = bareperf("report", "-i", "-", "--format", "json", input=piped, text=False).stdout
+    assert json.loads(again) == json.loads(bareperf("report", *known.words, "--format=json").stdout)
+
+
+@pytest.fixture(scope="session")
+def speedscope_schema(tmp_path_factory):
+    if not shutil.which("npm"):
+        pytest.skip("speedscope's schema comes in its npm package, and npm is not installed")
+    folder = tmp_path_factory.mktemp("speedscope")
+    done = run(["npm", "pack", "--prefer-offline", "--fetch-retries=0", "--fetch-timeout=20000",
+                "--no-update-notifier", SPEEDSCOPE_PACKAGE], cwd=folder, status=None)
+    if done.returncode != 0:
+        pytest.skip(f"npm cannot fetch {SPEEDSCOPE_PACKAGE}: {done.stderr.strip()[:200]}")
+    with tarfile.open(next(folder.glob("*.tgz"))) as package:
+        return json.load(package.extractfile("package/dist/release/file-format-schema.json"))
+
+
+@pytest.mark.once
+def test_speedscope_fits_its_schema(recording, speedscope_schema, tmp_path):
+    document = json.loads(recording.export("speedscope", tmp_path).read_bytes())
+    jsonschema.validate(document, speedscope_schema)
+
+
+def test_speedscope_has_the_reports_inclusive_periods(recording, tmp_path):
+    document = json.loads(recording.export("speedscope", tmp_path).read_bytes())
+    names = [frame["name"] for frame in document["shared"]["frames"]]
+    inclusive = collections.Counter()
+    for profile in document["profiles"]:
+        assert sum(profile["weights"]) == profile["endValue"]
+        for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
+            inclusive.update({names[frame]: weight for frame in stack})
+    assert inclusive == recording.column("children")
+
+
+def trace_events(recording, folder):
+    return json.loads(recording.export("chrome", folder).read_bytes())["traceEvents"]
+
+
+def test_trace_slices_nest_and_hold_the_reports_periods(recording, tmp_path):
+    open_names, last_time = collections.defaultdict(list), {}
+    inclusive = collections.Counter()
+    for event in trace_events(recording, tmp_path):
+        track = event["pid"], event["tid"]
+        if event["ph"] in "BE":
+            assert event["ts"] >= last_time.get(track, 0)
+            last_time[track] = event["ts"]
+        if event["ph"] == "B":
+            open_names[track].append(event["name"])
+        elif event["ph"] == "E" and (name := open_names[track].pop()) not in open_names[track]:
+            inclusive[name] += event["args"]["period"]
+    assert not any(open_names.values())
+    assert inclusive == recording.column("children")
+
+
+def test_trace_shows_tasks_and_interrupts_on_their_cpu(board, tmp_path):
+    runs = [event for event in trace_events(board, tmp_path) if event["ph"] == "X"]
+    names = {event["name"] for event in runs}
+    assert {"control", "logger"} < names and any(name.startswith("irq/") for name in names)
+    for earlier, later in zip(runs, runs[1:]):
+        assert earlier["ts"] + earlier["dur"] <= later["ts"] + 1e-6
+
+
+def test_svg_widths_are_shares(known, tmp_path):
+    groups = xml.parse(known.export("svg", tmp_path)).iter(f"{SVG}g")
+    widths = {group.findtext(f"{SVG}title"): float(group.find(f"{SVG}rect").get("width")) + 1
+              for group in groups}
+    whole = widths["app (60 samples, 60.00%)"] + widths["helper (40 samples, 40.00%)"]
+    assert widths["hash (30 samples, 30.00%)"] / whole == pytest.approx(0.30, abs=1e-4)
+    assert widths["hash (15 samples, 15.00%)"] / whole == pytest.approx(0.15, abs=1e-4)
+
+
+def test_hostile_names_stay_text(hostile, tmp_path):
+    picture = xml.parse(hostile.export("svg", tmp_path))
+    assert {element.tag.removeprefix(SVG) for element in picture.iter()} == {
+        "svg", "g", "title", "rect", "text"}
+    assert any("</script><script>" in title.text for title in picture.iter(f"{SVG}title"))
+
+    frames = json.loads(hostile.export("speedscope", tmp_path).read_bytes())["shared"]["frames"]
+    assert {"two\nlines", "a\"b'c;d&e]]>"} < {frame["name"] for frame in frames}
+    assert "two\nlines" in {event.get("name") for event in trace_events(hostile, tmp_path)}
+
+    for costs in (callgrind(hostile.export("callgrind", tmp_path)),
+                  pprof_top(hostile.export("pprof", tmp_path), "-unit=ns")[0]):
+        assert list(costs.values()) == [10000] * 8
+        assert "two\\x0alines" in costs and "(1) %s%n" in costs and "\x1b" not in "".join(costs)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_filter_that_leaves_nothing_gives_an_empty_export(known, tmp_path, form):
+    assert known.export(form, tmp_path, "--comm", "nobody").stat().st_size > 0
+
+
+def test_folded_input_keeps_its_counts_and_has_no_trace(tmp_path):
+    folded = tmp_path / "stacks.txt"
+    folded.write_text("app;main;work 70\napp;main 30\n")
+    document = json.loads(bareperf("export", "-i", folded, "--format", "speedscope", "--weight",
+                                   "samples").stdout)
+    assert sorted(document["profiles"][0]["weights"]) == [30, 70]
+    assert "time of each sample" in error_line("export", "-i", folded, "--format", "chrome")
