@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,6 +9,12 @@ static void (*exhaustion_handler)(void);
 void mem_on_exhaustion(void (*handler)(void))
 {
     exhaustion_handler = handler;
+}
+
+void mem_keep_freed(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that glibc takes */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 static void *checked(void *block)

@@ -21,6 +21,8 @@
 
 /* `handler` must not return. Without one, exhaustion aborts. */
 void mem_on_exhaustion(void (*handler)(void));
+/* Has the process reuse large freed blocks, where fresh ones would cost a fault for each page. */
+void mem_keep_freed(void);
 
 /* All of these are released with free(). mem_alloc() gives zeros. */
 NEVER_NULL void *mem_alloc(size_t count, size_t size);

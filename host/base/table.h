@@ -61,6 +61,26 @@ table_index_probe(struct table_index *index, const void *items, size_t count, si
         slot_->id_plus_one - 1;                                                                    \
     })
 
+/* Where a probe for the key starts. */
+static inline __attribute__((always_inline)) const struct table_slot *
+table_index_home(const struct table_index *index, const void *key, size_t key_size)
+{
+    static const struct table_slot none;
+    return index->capacity
+               ? &index->slots[(uint32_t)hash_bytes(key, key_size) & (index->capacity - 1)]
+               : &none;
+}
+
+/* Some time before table_intern(), the first of these and then the second hide its two misses. */
+#define table_prefetch_slot(table, item, key_size)                                                 \
+    __builtin_prefetch(table_index_home(&(table)->index, item, key_size))
+#define table_prefetch_item(table, item, key_size)                                                 \
+    do {                                                                                           \
+        uint32_t id_plus_one_ = table_index_home(&(table)->index, item, key_size)->id_plus_one;    \
+        if (id_plus_one_)                                                                          \
+            __builtin_prefetch(&(table)->items[id_plus_one_ - 1]);                                 \
+    } while (0)
+
 /* Keeps the items, which may then be reordered, but not added to. */
 #define table_drop_index(table)                                                                    \
     (free((table)->index.slots), (table)->index = (struct table_index){0})

@@ -66,6 +66,7 @@ static struct error *run(char **words, int *status)
 
 int main(int count, char **words)
 {
+    mem_keep_freed();
     terminal_start();
     int status = 0;
     int failure = terminal_report(run(words + (count > 0), &status));

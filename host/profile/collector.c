@@ -6,7 +6,8 @@
 
 enum {
     CACHED_ADDRESSES = 1 << 13,
-    CACHED_THREADS = 1 << 7
+    CACHED_THREADS = 1 << 7,
+    BATCH_SIZE = 32
 };
 
 #define CHAIN_HYPERVISOR ((uint64_t)-32)
@@ -42,7 +43,15 @@ struct segment {
     uint32_t flags;
 };
 
+/* A sample that waits to be tallied. */
+struct waiting_leaf {
+    struct location location;
+    struct leaf_tally tally;
+};
+
 struct collector_caches {
+    struct waiting_leaf waiting[BATCH_SIZE];
+    size_t waiting_count;
     struct cached_address addresses[CACHED_ADDRESSES];
     struct cached_thread threads[CACHED_THREADS];
     VEC(struct segment) segments;
@@ -55,8 +64,14 @@ static uint32_t flags_of_mode(enum cpu_mode mode)
     return mode == MODE_KERNEL ? LOCATION_KERNEL : mode == MODE_USER ? 0 : LOCATION_FOREIGN;
 }
 
-static uint32_t find_location(struct collector *collector, uint32_t space, uint64_t address,
-                              uint32_t flags, uint64_t time, struct time_span *valid)
+static uint32_t space_of(const struct collector *collector, const struct cached_thread *thread,
+                         uint32_t flags)
+{
+    return flags & LOCATION_KERNEL ? collector->caches->kernel_space : thread->space;
+}
+
+static struct location find_location(struct collector *collector, uint32_t space, uint64_t address,
+                                     uint32_t flags, uint64_t time, struct time_span *valid)
 {
     struct location location = {address, NO_ID, flags};
     const struct mapping *mapping = NULL;
@@ -70,21 +85,23 @@ static uint32_t find_location(struct collector *collector, uint32_t space, uint6
         /* Broken stacks hold endless different values, which all read as unknown. */
         location.offset = 0;
     }
-    return table_intern(&collector->locations, &location, sizeof location);
+    return location;
 }
 
 static inline const struct cached_address *locate(struct collector *collector,
                                                   const struct cached_thread *thread,
                                                   uint64_t address, uint32_t flags, uint64_t time)
 {
-    uint32_t space = flags & LOCATION_KERNEL ? collector->caches->kernel_space : thread->space;
+    uint32_t space = space_of(collector, thread, flags);
     uint32_t key = (space + 2) << LOCATION_FLAG_BITS | flags;
     struct cached_address *entry =
         &collector->caches->addresses[hash_word(address + key) % CACHED_ADDRESSES];
     if (entry->address != address || entry->space_and_flags != key ||
         !span_holds(entry->valid, time)) {
         *entry = (struct cached_address){address, ALL_TIME, key, 0};
-        entry->location = find_location(collector, space, address, flags, time, &entry->valid);
+        struct location location =
+            find_location(collector, space, address, flags, time, &entry->valid);
+        entry->location = table_intern(&collector->locations, &location, sizeof location);
     }
     return entry;
 }
@@ -190,9 +207,9 @@ static inline void descend(struct collector *collector, struct descent *descent,
     descent->call = thread->path.items[descent->depth++].call;
 }
 
-/* Fills in the tally's call and location. */
-static void place_stack(struct collector *collector, struct cached_thread *thread,
-                        const struct sample *sample, struct leaf_tally *tally)
+/* Fills in the tally's call, and returns where the leaf is. */
+static struct location place_stack(struct collector *collector, struct cached_thread *thread,
+                                   const struct sample *sample, struct leaf_tally *tally)
 {
     struct collector_caches *caches = collector->caches;
     bool leaves_only = collector->options->leaves_only;
@@ -207,10 +224,11 @@ static void place_stack(struct collector *collector, struct cached_thread *threa
         leaf_flags = innermost->flags;
         chain_has_leaf = true;
     }
-    tally->location = locate(collector, thread, leaf, leaf_flags, sample->time)->location;
+    struct location location = find_location(collector, space_of(collector, thread, leaf_flags),
+                                             leaf, leaf_flags, sample->time, &ALL_TIME);
     tally->call = NO_ID;
     if (leaves_only)
-        return;
+        return location;
 
     struct descent descent = {thread, sample->time, 0, NO_ID};
     tally->stack_end = sample->chain_length > MAX_CHAIN_LENGTH ? STACK_CUT : sample->stack_end;
@@ -225,9 +243,36 @@ static void place_stack(struct collector *collector, struct cached_thread *threa
             descend(collector, &descent, *segment.first, segment.flags);
     }
     tally->call = descent.call;
+    return location;
 }
 
-static void keep_sample(struct collector *collector, const struct sample *sample, uint32_t tally)
+/* The tables outgrow the processor's cache, and in a batch the misses overlap. */
+static void tally_waiting(struct collector *collector)
+{
+    const size_t key_size = offsetof(struct leaf_tally, total);
+    struct waiting_leaf *waiting = collector->caches->waiting;
+    size_t count = collector->caches->waiting_count;
+    collector->caches->waiting_count = 0;
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_item(&collector->locations, &waiting[i].location, sizeof(struct location));
+    for (size_t i = 0; i < count; i++) {
+        waiting[i].tally.location =
+            table_intern(&collector->locations, &waiting[i].location, sizeof(struct location));
+        table_prefetch_slot(&collector->tallies, &waiting[i].tally, key_size);
+    }
+    for (size_t i = 0; i < count; i++)
+        table_prefetch_item(&collector->tallies, &waiting[i].tally, key_size);
+    for (size_t i = 0; i < count; i++) {
+        size_t known = collector->tallies.count;
+        uint32_t id = table_intern(&collector->tallies, &waiting[i].tally, key_size);
+        if (id < known)
+            total_add(&collector->tallies.items[id].total, waiting[i].tally.total);
+        if (collector->options->keeps_samples)
+            collector->samples.items[collector->samples.count - count + i].stack = id;
+    }
+}
+
+static void keep_sample(struct collector *collector, const struct sample *sample)
 {
     struct out *text = &collector->caches->detail;
     text->size = 0;
@@ -243,7 +288,6 @@ static void keep_sample(struct collector *collector, const struct sample *sample
             .ip = sample->ip,
             .merged = sample->merged,
             .detail = text->size ? arena_copy(&collector->details, text->data, text->size) : NULL,
-            .stack = tally,
         });
 }
 
@@ -271,11 +315,11 @@ static void take_sample(struct sink *sink, const struct sample *sample)
     }
 
     struct cached_thread *thread = thread_of(collector, sample);
-    struct leaf_tally tally = {.context = context_of(collector, thread, sample, tag)};
-    place_stack(collector, thread, sample, &tally);
-    uint32_t id = table_intern(&collector->tallies, &tally, offsetof(struct leaf_tally, total));
-    total_add(&collector->tallies.items[id].total,
-              (struct total){1 + sample->merged, sample->period});
+    struct waiting_leaf *leaf = &collector->caches->waiting[collector->caches->waiting_count++];
+    leaf->tally = (struct leaf_tally){.context = context_of(collector, thread, sample, tag),
+                                      .total = {1 + sample->merged, sample->period}};
+    leaf->location = place_stack(collector, thread, sample, &leaf->tally);
+    table_prefetch_slot(&collector->locations, &leaf->location, sizeof leaf->location);
 
     collector->fields_by_event[sample->event] |= sample->fields;
     if (sample->fields & HAS_TIME) {
@@ -283,7 +327,9 @@ static void take_sample(struct sink *sink, const struct sample *sample)
         collector->time.last = MAX(collector->time.last, sample->time);
     }
     if (options->keeps_samples)
-        keep_sample(collector, sample, id);
+        keep_sample(collector, sample);
+    if (collector->caches->waiting_count == BATCH_SIZE)
+        tally_waiting(collector);
 }
 
 static void take_switch(struct sink *sink, const struct task_switch *change)
@@ -334,5 +380,8 @@ void collector_free(struct collector *collector)
 
 struct error *collector_read_slice(struct collector *collector, size_t slice)
 {
-    return recording_read_slice(collector->source->recording, slice, &collector->sink);
+    struct error *error =
+        recording_read_slice(collector->source->recording, slice, &collector->sink);
+    tally_waiting(collector);
+    return error;
 }

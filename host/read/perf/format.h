@@ -94,4 +94,27 @@ static inline bool perf_record_next(struct cursor *cursor, struct perf_record *r
     return !cursor->overran;
 }
 
+/*
+ * Each header's place depends on the last, so the processor cannot look ahead by itself. Small
+ * records touch every line; large ones hold stack copies, and are mostly all of one size.
+ * Unless it is inlined, GCC finds that this function does nothing, and drops the calls.
+ */
+static inline __attribute__((always_inline)) void
+perf_prefetch_after(const struct cursor *cursor, const struct perf_record *record)
+{
+    enum {
+        LINE = 64,
+        DISTANCE = 4096,
+        RECORDS_AHEAD = 4
+    };
+    uintptr_t next = (uintptr_t)cursor->data + cursor->offset;
+    size_t size = sizeof(struct perf_event_header) + record->body.size;
+    if (size >= DISTANCE) {
+        __builtin_prefetch((const void *)(next + RECORDS_AHEAD * size));
+        return;
+    }
+    for (size_t done = 0; done < size; done += LINE)
+        __builtin_prefetch((const void *)(next + DISTANCE - done));
+}
+
 #endif

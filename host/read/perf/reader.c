@@ -149,6 +149,7 @@ static struct error *read_slice(const struct recording *recording, size_t index,
     for (size_t offset = slice->start; perf_record_next(&records, &record);
          offset = records.offset) {
         if (record.type == PERF_RECORD_SAMPLE) {
+            perf_prefetch_after(&records, &record);
             yield_sample(&reading, &record, part->position + offset);
         } else if (record.type >= PERF_TOOL_ATTR) {
             reading.section = perf_section_after(&record, reading.section);

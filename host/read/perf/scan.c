@@ -6,8 +6,7 @@
 #include <errno.h>
 
 enum {
-    LOST_BY_FILTER = 1 << 15,
-    PREFETCH_DISTANCE = 2048
+    LOST_BY_FILTER = 1 << 15
 };
 
 struct change {
@@ -192,8 +191,7 @@ static struct error *scan_slice(struct scan *scan, const struct perf_part *part,
     struct perf_record record;
     while (slice->end < limit && perf_record_next(records, &record)) {
         if (record.type == PERF_RECORD_SAMPLE) {
-            /* Each header's place depends on the last, so the processor cannot look ahead. */
-            __builtin_prefetch(records->data + MIN(records->offset + PREFETCH_DISTANCE, limit));
+            perf_prefetch_after(records, &record);
             if (scan->has_readings)
                 keep_increases(scan, &record);
         } else if (perf_is_sideband(record.type)) {
