@@ -136,6 +136,9 @@ void line_advise(struct c2c_line *line, struct c2c_report *report)
 {
     vec_each(field, &line->fields)
         field->label = label_of(&report->names, field, name_of(line, field));
+    line->advice = "";
+    if (!line->cost)
+        return;
     struct out text = {0};
     if (!line->is_one_sided && line->verdict != VERDICT_TRUE_SHARING && line->group_count > 1)
         advise_moving(&text, line, report->line_size);

@@ -95,6 +95,7 @@ static struct error *describe_lines(struct c2c_report *report, samples_by_line *
     vec_each(line, &report->lines) {
         line_judge(line, report);
         line_advise(line, report);
+        report->contended_count += line->cost > 0;
     }
     struct error *error =
         report->options.with_chains && row_count ? chains_add(report, &row_of_sample) : NULL;

@@ -30,7 +30,7 @@ enum row_key {
 struct c2c_options {
     enum c2c_metric metric;
     unsigned row_keys;
-    bool shows_all; /* keeps the lines that hold under 0.1% of the metric */
+    bool shows_all; /* keeps the lines with a tiny cost; with hardware samples, even with none */
     bool omits_source;
     bool omits_lines; /* only the totals are wanted */
     bool with_chains;
@@ -189,6 +189,7 @@ struct c2c_report {
     struct coverage coverage;
     uint64_t total_cost;        /* the whole of which each line's cost is a part */
     VEC(struct c2c_line) lines; /* the worst first */
+    size_t contended_count;     /* the first so many have a cost, and so a verdict */
     VEC(struct code_site) sites;
 
     /* Hardware samples only. A line is shared if another core's cache served a load of it. */

@@ -7,10 +7,14 @@
 #include "base/parallel.h"
 #include "c2c/overlap.h"
 
+/* The rank of a shared line that is not shown. */
+#define HIDDEN (NO_ID - 1)
+
 struct shared_line {
     uint64_t identity;
     uint64_t address; /* the lowest, if processes differ */
     uint64_t cost, tie_break;
+    bool has_transfers; /* the others are noted only when all lines are wanted */
 };
 
 struct kept_access {
@@ -81,6 +85,7 @@ static void add_shared(struct worker *worker, const struct shared_line *more)
     line->address = MIN(line->address, more->address);
     line->cost += more->cost;
     line->tie_break += more->tie_break;
+    line->has_transfers |= more->has_transfers;
 }
 
 static void note_transfer(struct sink *sink, const struct sample *sample)
@@ -88,7 +93,7 @@ static void note_transfer(struct sink *sink, const struct sample *sample)
     struct worker *worker = (struct worker *)sink;
     const struct search *search = worker->search;
     counter_set set = counters_of_sample(sample->data_source, sample->address, true);
-    if (!(set & TRANSFER_COUNTERS))
+    if (!(set & TRANSFER_COUNTERS) && !search->report->options.shows_all)
         return;
     const struct mapping *data = locate(search, sample, sample->mode, sample->address);
     add_shared(worker, &(struct shared_line){
@@ -96,6 +101,7 @@ static void note_transfer(struct sink *sink, const struct sample *sample)
                            .address = sample->address & ~(uint64_t)(search->report->line_size - 1),
                            .cost = count_bits(set & search->metric),
                            .tie_break = count_bits(set & search->tie_break),
+                           .has_transfers = set & TRANSFER_COUNTERS,
                        });
 }
 
@@ -139,10 +145,9 @@ static void count_sample(struct sink *sink, const struct sample *sample)
     overlap_note(&worker->overlap, sample->time, sample->tid, sample->cpu);
 
     uint32_t rank = id_map_get(&search->ranks, identify_line(search, sample, data));
-    if (rank == NO_ID)
-        return;
-    memory_counts_add(&worker->shared_totals, set);
-    if (rank < search->report->lines.count)
+    if (rank == HIDDEN)
+        memory_counts_add(&worker->shared_totals, set);
+    else if (rank != NO_ID)
         vec_push(worker->kept, (struct kept_access){describe(search, sample, set), rank});
 }
 
@@ -185,17 +190,19 @@ static void rank_lines(struct search *search)
             add_shared(first, line);
         table_free(&search->workers[i].shared);
     }
-    vec_each(line, &first->shared)
+    vec_each(line, &first->shared) {
         report->total_cost += line->cost;
-    report->shared_line_count = first->shared.count;
+        report->shared_line_count += line->has_transfers;
+    }
 
     /* Only the lines that are shown need an order. */
     VEC(struct shared_line) shown = {0};
-    uint64_t least_cost = report->options.shows_all ? 1 : MAX(1, (report->total_cost + 999) / 1000);
+    uint64_t least_cost = report->options.shows_all ? 0 : MAX(1, (report->total_cost + 999) / 1000);
     vec_each(line, &first->shared) {
-        *id_map_at(&search->ranks, line->identity) = NO_ID - 1;
         if (line->cost >= least_cost && !report->options.omits_lines)
             vec_push(&shown, *line);
+        else if (line->has_transfers)
+            *id_map_at(&search->ranks, line->identity) = HIDDEN;
     }
     table_free(&first->shared);
     vec_sort(&shown, compare_shared);
@@ -218,6 +225,10 @@ static void gather(struct search *search, samples_by_line *samples)
             vec_push(&samples->items[access->line], access->sample);
         }
         vec_free(&search->kept[slice]);
+    }
+    vec_each(line, &report->lines) {
+        if (memory_counts_sum(&line->counts, TRANSFER_COUNTERS))
+            memory_counts_merge(&report->shared_totals, &line->counts);
     }
     struct overlap overlap = {0};
     for (unsigned i = 0; i < parallel_worker_count(); i++) {

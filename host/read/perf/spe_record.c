@@ -61,7 +61,7 @@ static uint64_t neoverse_source(const struct packets *packets)
 
 static uint64_t source_by_events(uint64_t events)
 {
-    uint64_t source = events & EVENT_REMOTE ? LEVEL(REM_CCE1) : 0;
+    uint64_t source = events & EVENT_REMOTE ? PERF_MEM_S(REMOTE, REMOTE) : 0;
     if (events & (EVENT_LLC_ACCESS | EVENT_LLC_MISS))
         return source | LEVEL(L3) | (events & EVENT_LLC_MISS ? LEVEL(MISS) : LEVEL(HIT));
     if (events & (EVENT_L1_ACCESS | EVENT_L1_REFILL))

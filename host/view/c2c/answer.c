@@ -2,6 +2,7 @@
 
 #include "view/c2c/words.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -30,13 +31,10 @@ static void add_paragraph(sheet *lines, enum style style, struct out *text, size
 
 static void add_headline(sheet *lines, const struct c2c_report *report, size_t index, size_t width)
 {
-    static const char *const verdicts[] = {[VERDICT_FALSE_SHARING] = "False sharing",
-                                           [VERDICT_TRUE_SHARING] = "True sharing",
-                                           [VERDICT_MIXED] = "Mixed false and true sharing"};
     const struct c2c_line *line = &report->lines.items[index];
     struct out text = {0};
-    out_format(&text, "%zu. %s", index + 1,
-               line->is_one_sided ? "Sharing of unknown kind" : verdicts[line->verdict]);
+    const char *verdict = verdict_words(line);
+    out_format(&text, "%zu. %c%s", index + 1, toupper(*verdict), verdict + 1);
     if (*line_owner(line))
         out_format(&text, " in %s", line_owner(line));
     if (line->line_count > 1)
@@ -250,7 +248,7 @@ void answer_add_coverage(sheet *lines, const struct c2c_report *report, size_t w
     add_paragraph(lines, STYLE_PLAIN, &text, 0, width);
 
     double overlap = percent_of(coverage->side_by_side, coverage->samples);
-    bool is_in_doubt = !report->lines.count && overlap < 10;
+    bool is_in_doubt = !report->contended_count && overlap < 10;
     if (coverage->thread_count < 2)
         out_text(&text, "Only one thread was sampled, so no threads ran at the same time.");
     else if (!coverage->side_by_side)

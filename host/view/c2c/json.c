@@ -186,8 +186,8 @@ void c2c_write_json(struct json *json, const char *key, const struct c2c_report 
         json_end_object(json);
     }
     json_begin_array(json, "lines");
-    vec_each(line, &report->lines)
-        write_line(json, report, line);
+    for (size_t i = 0; i < report->contended_count; i++)
+        write_line(json, report, &report->lines.items[i]);
     json_end_array(json);
     json_end_object(json);
 }

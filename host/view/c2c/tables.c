@@ -98,7 +98,7 @@ static void fill_verdict(struct grid *grid, const struct c2c_line *line)
 {
     grid->group = NULL;
     grid_text(grid, "Verdict", line->verdict == VERDICT_TRUE_SHARING ? STYLE_WARM : STYLE_HOT,
-              line->is_one_sided ? "unknown" : verdict_words(line->verdict), SIZE_MAX);
+              verdict_words(line), SIZE_MAX);
     grid_text(grid, "Variable or type", STYLE_BOLD, line_owner(line), SHORT_NAME_WIDTH);
 }
 

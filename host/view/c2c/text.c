@@ -28,15 +28,15 @@ static void begin_row(struct printer *printer, struct grid *grid, size_t indent)
 static void print_answer(struct printer *printer)
 {
     const struct c2c_report *report = printer->report;
-    for (size_t i = 0; i < MIN(report->lines.count, MOST_ANSWERS); i++)
+    for (size_t i = 0; i < MIN(report->contended_count, MOST_ANSWERS); i++)
         answer_add_line(&printer->lines, report, i, printer->style->width);
-    if (report->lines.count > MOST_ANSWERS) {
+    if (report->contended_count > MOST_ANSWERS) {
         line_format(sheet_add(&printer->lines), STYLE_BOLD, "%zu more lines are in the tables%s.",
-                    report->lines.count - MOST_ANSWERS,
+                    report->contended_count - MOST_ANSWERS,
                     printer->style->shows_tables ? "" : " of --stdio");
         sheet_add(&printer->lines);
     }
-    if (!report->lines.count && report->coverage.samples) {
+    if (!report->contended_count && report->coverage.samples) {
         bool is_thin = report->method == METHOD_HARDWARE && report->shared_line_count;
         line_add(sheet_add(&printer->lines), STYLE_BOLD,
                  is_thin ? "No single cache line stands out."

@@ -4,11 +4,14 @@
 
 #include <inttypes.h>
 
-const char *verdict_words(enum verdict verdict)
+const char *verdict_words(const struct c2c_line *line)
 {
-    return verdict == VERDICT_FALSE_SHARING  ? "false sharing"
-           : verdict == VERDICT_TRUE_SHARING ? "true sharing"
-                                             : "mixed";
+    static const char *const verdicts[] = {[VERDICT_FALSE_SHARING] = "false sharing",
+                                           [VERDICT_TRUE_SHARING] = "true sharing",
+                                           [VERDICT_MIXED] = "false and true sharing"};
+    return !line->cost          ? "no contention seen"
+           : line->is_one_sided ? "sharing of unknown kind"
+                                : verdicts[line->verdict];
 }
 
 const char *line_owner(const struct c2c_line *line)

@@ -5,7 +5,7 @@
 #include "base/out.h"
 #include "c2c/report.h"
 
-const char *verdict_words(enum verdict verdict);
+const char *verdict_words(const struct c2c_line *line);
 /* The variable or the type that a line belongs to; "" if neither is known. */
 const char *line_owner(const struct c2c_line *line);
 
