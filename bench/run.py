@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Run the benchmarks, each beside its peer.
 
-usage: run.py [PART...]     (analysis, recorder, c2c and target by default)
+usage: run.py [PART...]     (analysis, recorder, c2c-report, c2c-detection and target by default)
 """
 
 import subprocess
@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import analysis
 import recorder
+from c2c import detection, large_report
 from measure import ROOT, WORK, heading
 
 
@@ -24,6 +25,8 @@ def script(title: str, *paths: str) -> Callable[[], None]:
 PARTS = {
     "analysis": analysis.run,
     "recorder": recorder.run,
+    "c2c-report": large_report.run,
+    "c2c-detection": detection.run,
     "target": script("The target library's cost", "target/run.py"),
 }
 
