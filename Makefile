@@ -7,12 +7,12 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all demo bench bench-target test lint install clean checked-build sanitized-build
+.PHONY: all demo bench bench-target test lint install deb clean checked-build sanitized-build
 
 all:
 	@scripts/install-packages build
 	@test -f build/build.ninja || $(CONFIGURE) -B build
-	@cmake --build build --target bareperf bareperf_library
+	@cmake --build build --target installable
 
 demo:
 	@scripts/install-packages build demo
@@ -36,7 +36,7 @@ lint: checked-build
 	$(PYTHON) scripts/lint.py
 
 checked-build:
-	@scripts/install-packages build demo bench test
+	@scripts/install-packages build demo bench deb test
 	$(CONFIGURE) -B build $(CHECKED)
 	cmake --build build
 
@@ -47,6 +47,10 @@ sanitized-build: checked-build
 
 install: all
 	cmake --install build --prefix $(PREFIX)
+
+deb: all
+	@scripts/install-packages deb
+	cpack --config build/CPackConfig.cmake
 
 clean:
 	rm -rf build

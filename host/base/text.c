@@ -83,6 +83,27 @@ void out_inert_column(struct out *out, const char *text, size_t width)
     out_repeat(out, ' ', width - dots - used);
 }
 
+void out_wrapped(struct out *out, const char *text, size_t indent, size_t width)
+{
+    char *words = mem_string(text);
+    size_t column = indent;
+    for (char *next = words; next;) {
+        const char *word = strsep(&next, " ");
+        size_t length = inert_width(word);
+        if (column > indent && column + 1 + length > width) {
+            out_char(out, '\n');
+            out_repeat(out, ' ', column = indent);
+        } else if (column > indent) {
+            out_char(out, ' ');
+            column++;
+        }
+        out_inert(out, word);
+        column += length;
+    }
+    out_char(out, '\n');
+    free(words);
+}
+
 void out_csv_field(struct out *out, const char *text, const char *separator)
 {
     struct out inert = {0};

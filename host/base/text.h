@@ -20,6 +20,11 @@ void out_inert(struct out *out, const char *text);
 size_t inert_width(const char *text);
 /* out_inert(), cut with "..." or padded with spaces to exactly `width` columns. */
 void out_inert_column(struct out *out, const char *text, size_t width);
+/*
+ * out_inert() and a newline, from column `indent` on. Lines break at spaces so as to fit `width`,
+ * which may be SIZE_MAX, and go on at that column.
+ */
+void out_wrapped(struct out *out, const char *text, size_t indent, size_t width);
 /* One CSV field: quoted where needed, and never a formula to a spreadsheet. */
 void out_csv_field(struct out *out, const char *text, const char *separator);
 

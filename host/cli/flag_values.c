@@ -11,6 +11,8 @@ enum {
 
 /* Pieces of the command line last as long as it does. */
 static struct arena pieces;
+/* During flag_list_choices(). */
+static text_list *offered;
 
 struct error *flag_true(void *target, const char *value)
 {
@@ -109,9 +111,19 @@ struct error *flag_ids(void *target, const char *value)
     return error;
 }
 
+void flag_list_choices(const struct flag *flag, text_list *choices)
+{
+    offered = choices;
+    if (flag->value_name)
+        error_free(flag->set(flag->target, "?"));
+    offered = NULL;
+}
+
 struct error *flag_choice(const char *value, const char *const *choices, size_t count,
                           size_t *index)
 {
+    if (offered)
+        vec_append(offered, choices, count);
     for (*index = 0; *index < count; ++*index) {
         if (text_equals(value, choices[*index]))
             return NULL;

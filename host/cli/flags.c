@@ -9,6 +9,12 @@ struct parser {
     char **next;
 };
 
+/* During flags_read(). */
+static struct {
+    flag_reader *read;
+    void *context;
+} reader;
+
 static bool has_name(const struct flag *flag, const char *name, size_t length)
 {
     for (const char *spelling = flag->name; spelling;) {
@@ -24,6 +30,7 @@ static struct error *unknown_name(const struct parser *parser, const char *name,
 {
     struct arena texts = {0};
     struct suggestion meant = {.typed = arena_copy(&texts, name, length)};
+    suggestion_offer(&meant, "help");
     vec_each(flag, parser->flags) {
         if (flag->name && flag->help)
             suggestion_offer(&meant, arena_copy(&texts, flag->name, strcspn(flag->name, "|")));
@@ -68,6 +75,13 @@ static struct error *parse_name(struct parser *parser, const char *name)
 
 static struct error *parse_letters(struct parser *parser, const char *letters)
 {
+    /* Read as letters, "-sort" would fail over the value "ort", and "-output" would name a file. */
+    size_t length = strcspn(letters, "=");
+    vec_each(flag, parser->flags) {
+        if (length > 3 && has_name(flag, letters, length))
+            return error_usage("unknown flag -%.*s; did you mean --%.*s?", (int)length, letters,
+                               (int)length, letters);
+    }
     for (; *letters; letters++) {
         const struct flag *found = NULL;
         vec_each(flag, parser->flags) {
@@ -109,7 +123,10 @@ static struct error *parse_words(struct parser *parser, char **words)
 struct error *flags_parse(const struct command *command, flag_list *flags, char **words,
                           char ***operands)
 {
-    struct error *error = parse_words(&(struct parser){command, flags, words}, words);
+    if (reader.read)
+        reader.read(reader.context, flags);
+    struct error *error = reader.read ? error_usage("the flags were only read")
+                                      : parse_words(&(struct parser){command, flags, words}, words);
     vec_free(flags);
     if (operands)
         *operands = words;
@@ -118,4 +135,13 @@ struct error *flags_parse(const struct command *command, flag_list *flags, char 
     if (error)
         error->is_usage = true;
     return error;
+}
+
+void flags_read(const struct command *command, flag_reader *read, void *context)
+{
+    reader.read = read;
+    reader.context = context;
+    int status = 0;
+    error_free(command->run((char *[]){NULL}, &status));
+    reader.read = NULL;
 }

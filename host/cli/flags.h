@@ -46,6 +46,12 @@ typedef VEC(struct flag) flag_list;
 struct error *flags_parse(const struct command *command, flag_list *flags, char **words,
                           char ***operands);
 
+/* Calls `read` with the flags of a command that has no subcommands, instead of running it. */
+typedef void flag_reader(void *context, const flag_list *flags);
+void flags_read(const struct command *command, flag_reader *read, void *context);
+/* For a reader: appends the words that the flag's setter offers to flag_choice(), if any. */
+void flag_list_choices(const struct flag *flag, text_list *choices);
+
 /* The index of `value` among `choices`, or an error that lists them. */
 struct error *flag_choice(const char *value, const char *const *choices, size_t count,
                           size_t *index);

@@ -1,72 +1,106 @@
 #include "cli/help.h"
 
-#include "base/out.h"
+#include "base/text.h"
 #include "cli/terminal.h"
 
 #include <unistd.h>
 
 enum {
-    HELP_COLUMN = 28,
-    NARROW_HELP_COLUMN = 8,
+    COMMAND_COLUMN = 12,
+    FLAG_COLUMN = 28,
+    NARROW_COLUMN = 8,
     WIDEST_HELP = 100
 };
 
-static void write_wrapped(struct out *out, const char *text, size_t indent, size_t width)
+struct page {
+    struct out out;
+    size_t width;
+    struct arena texts;
+};
+
+void help_write_spelling(struct out *out, const struct flag *flag)
 {
-    for (size_t column = indent; *text; text += strspn(text, " ")) {
-        size_t length = strcspn(text, " ");
-        if (column > indent && column + 1 + length > width) {
-            out_char(out, '\n');
-            out_repeat(out, ' ', column = indent);
-        } else if (column > indent) {
-            out_char(out, ' ');
-            column++;
-        }
-        out_bytes(out, text, length);
-        column += length;
-        text += length;
-    }
-    out_char(out, '\n');
+    if (flag->letter)
+        out_format(out, "-%c%s", flag->letter, flag->name ? ", " : "");
+    if (flag->name)
+        out_format(out, "--%.*s", (int)strcspn(flag->name, "|"), flag->name);
+    if (flag->value_name)
+        out_format(out, " %s", flag->value_name);
 }
 
-static void write_flag(struct out *out, const struct flag *flag, size_t width)
+text_list help_lines(const char *text, struct arena *texts)
+{
+    text_list lines = {0};
+    for (char *next = text ? arena_string(texts, text) : NULL; next;)
+        vec_push(&lines, strsep(&next, "\n"));
+    return lines;
+}
+
+static void write_entry(struct page *page, const char *term, const char *meaning, size_t column)
+{
+    size_t indent = page->width < 2 * column ? NARROW_COLUMN : column;
+    bool fits = strlen(term) + 4 <= indent;
+    out_format(&page->out, "  %s%s", term, fits ? "" : "\n");
+    out_repeat(&page->out, ' ', fits ? indent - strlen(term) - 2 : indent);
+    out_wrapped(&page->out, meaning, indent, page->width);
+}
+
+static void write_flag(struct page *page, const struct flag *flag)
 {
     struct out spelling = {0};
-    if (flag->letter)
-        out_format(&spelling, "  -%c%s", flag->letter, flag->name ? ", " : "");
-    else
-        out_repeat(&spelling, ' ', 6);
-    if (flag->name)
-        out_format(&spelling, "--%.*s", (int)strcspn(flag->name, "|"), flag->name);
-    if (flag->value_name)
-        out_format(&spelling, " %s", flag->value_name);
-    out_bytes(out, spelling.data, spelling.size);
-
-    size_t indent = width < 2 * HELP_COLUMN ? NARROW_HELP_COLUMN : HELP_COLUMN;
-    bool fits = spelling.size + 2 <= indent;
-    out_repeat(out, '\n', !fits);
-    out_repeat(out, ' ', fits ? indent - spelling.size : indent);
-    write_wrapped(out, flag->help, indent, width);
+    out_repeat(&spelling, ' ', flag->letter ? 0 : strlen("-x, "));
+    help_write_spelling(&spelling, flag);
+    write_entry(page, out_string(&spelling), flag->help, FLAG_COLUMN);
     out_abandon(&spelling);
+}
+
+static void write_introduction(struct page *page, const struct command *command)
+{
+    struct out usage = {0};
+    command_write_title(&usage, command, ' ');
+    if (*command->operands)
+        out_format(&usage, " %s", command->operands);
+    out_text(&page->out, "usage: ");
+    out_wrapped(&page->out, out_string(&usage), strlen("usage: "), page->width);
+    out_abandon(&usage);
+    out_char(&page->out, '\n');
+    out_wrapped(&page->out, command->summary, 0, page->width);
+    text_list paragraphs = help_lines(command->details, &page->texts);
+    vec_each(paragraph, &paragraphs) {
+        out_char(&page->out, '\n');
+        out_wrapped(&page->out, *paragraph, 0, page->width);
+    }
+    vec_free(&paragraphs);
+}
+
+/* These are never broken, so that they can be copied. */
+static void write_examples(struct page *page, const struct command *command)
+{
+    out_text(&page->out, "\nexamples:\n");
+    text_list examples = help_lines(command->examples, &page->texts);
+    vec_each(example, &examples)
+        out_format(&page->out, "  %s\n", *example);
+    vec_free(&examples);
+}
+
+struct error *help_print(const struct command *command, const flag_list *flags, int file)
+{
+    struct page page = {.width = MIN(terminal_width(file), WIDEST_HELP)};
+    out_attach(&page.out, file, "the help");
+    write_introduction(&page, command);
+    out_repeat(&page.out, '\n', flags->count || command->subcommands);
+    for (const struct command *const *next = command->subcommands; next && *next; next++)
+        write_entry(&page, command_word(*next), (*next)->summary, COMMAND_COLUMN);
+    vec_each(flag, flags) {
+        if (flag->help)
+            write_flag(&page, flag);
+    }
+    write_examples(&page, command);
+    arena_free(&page.texts);
+    return out_close(&page.out);
 }
 
 void help_print_and_exit(const struct command *command, const flag_list *flags)
 {
-    size_t width = MIN(terminal_width(STDOUT_FILENO), WIDEST_HELP);
-    struct out out;
-    out_attach(&out, STDOUT_FILENO, "standard output");
-    out_format(&out, "usage: bareperf %s %s\n\n", command->name, command->operands);
-    write_wrapped(&out, command->summary, 0, width);
-    out_repeat(&out, '\n', flags->count > 0);
-    vec_each(flag, flags) {
-        if (flag->help)
-            write_flag(&out, flag, width);
-    }
-    out_text(&out, "\nexamples:\n");
-    for (const char *line = command->examples; *line; line += strspn(line, "\n")) {
-        size_t length = strcspn(line, "\n");
-        out_format(&out, "  %.*s\n", (int)length, line);
-        line += length;
-    }
-    _exit(terminal_report(out_close(&out)));
+    _exit(terminal_report(help_print(command, flags, STDOUT_FILENO)));
 }

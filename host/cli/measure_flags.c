@@ -152,7 +152,7 @@ static struct error *set_compression(void *target, const char *value)
 void measure_add_scope_flags(struct measure_options *options, flag_list *flags)
 {
     flags_add(flags,
-              {'P', "pid", "IDS", flag_ids, &options->pids, "measure these running processes"},
+              {'P', "pid", "PIDS", flag_ids, &options->pids, "measure these running processes"},
               {'t', "tid", "IDS", flag_ids, &options->tids, "measure these running threads"},
               {'a', "all-cpus", NULL, flag_true, &options->is_system_wide,
                "measure everything that runs"},

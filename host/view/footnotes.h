@@ -15,13 +15,12 @@ static inline size_t footnote_number(struct footnotes *footnotes, const char *te
 }
 
 /* Writes the notes and frees them. */
-static inline void footnotes_finish(struct footnotes *footnotes, struct out *out)
+static inline void footnotes_finish(struct footnotes *footnotes, struct out *out, size_t width)
 {
     const text_list *texts = &footnotes->texts.texts;
     for (size_t i = 0; i < texts->count; i++) {
         out_format(out, "%s[%zu] ", i ? "" : "\n", i + 1);
-        out_inert(out, texts->items[i]);
-        out_char(out, '\n');
+        out_wrapped(out, texts->items[i], strlen(i < 9 ? "[9] " : "[10] "), width);
     }
     names_free(&footnotes->texts);
 }

@@ -5,6 +5,8 @@
 enum {
     VALUE_WIDTH = 16,
     UNIT_WIDTH = 2,
+    NARROW_WIDTH = 60,
+    NARROW_VALUE_WIDTH = 11,
 };
 
 /* Where there is no interval. */
@@ -15,16 +17,33 @@ static double percent_of(double part, double whole)
     return whole > 0 ? 100 * part / whole : 0;
 }
 
-static void write_text_value(struct out *out, const struct count_row *row)
+/* On a narrow terminal, the values get less room and what follows a name may go under it. */
+struct text_table {
+    struct out *out;
+    size_t width, name_width;
+    int value_width;
+    struct footnotes *reasons; /* or NULL */
+};
+
+static struct text_table text_table(const struct stat_view *view, const struct counts *counts)
+{
+    struct text_table table = {view->out, view->width, strlen("  CPU999"),
+                               view->width < NARROW_WIDTH ? NARROW_VALUE_WIDTH : VALUE_WIDTH, NULL};
+    vec_each(row, &counts->rows)
+        table.name_width = MAX(table.name_width, inert_width(row->name));
+    return table;
+}
+
+static void write_text_value(struct out *out, const struct count_row *row, int width)
 {
     if (row->reason)
-        out_format(out, "%*s", VALUE_WIDTH, "not counted");
+        out_format(out, "%*s", width, "not counted");
     else if (row->role == ROLE_CPU_TIME)
-        out_format(out, "%*.2f", VALUE_WIDTH, count_seconds(row) * 1e3);
+        out_format(out, "%*.2f", width, count_seconds(row) * 1e3);
     else if (row->scale > 0)
-        out_format(out, "%*.2f", VALUE_WIDTH, count_value(row));
+        out_format(out, "%*.2f", width, count_value(row));
     else
-        out_grouped(out, row->count, VALUE_WIDTH);
+        out_grouped(out, row->count, (unsigned)width);
     const char *unit = row->reason || !row->unit    ? ""
                        : row->role == ROLE_CPU_TIME ? "ms"
                                                     : row->unit;
@@ -41,16 +60,9 @@ static void write_text_metric(struct out *out, struct count_metric metric)
     out_format(out, "  %8.3f %s%s", metric.value, prefixes[prefix], metric.unit);
 }
 
-static void write_text_row(struct out *out, const struct counts *counts,
-                           const struct count_row *row, size_t name_width)
+static void write_remarks(struct out *out, const struct counts *counts, const struct count_row *row,
+                          struct footnotes *reasons)
 {
-    write_text_value(out, row);
-    if (row->cpu == NO_ID) {
-        out_char(out, ' ');
-        out_inert_column(out, row->name, name_width);
-    } else {
-        out_format(out, "   CPU%-*u", (int)name_width - 5, row->cpu);
-    }
     struct count_metric metric = counts_metric(counts, row);
     if (metric.unit)
         write_text_metric(out, metric);
@@ -60,40 +72,76 @@ static void write_text_row(struct out *out, const struct counts *counts,
         out_format(out, "  (scaled from %.1f%% of the time)", 100 * (1 - row->missed_share));
     if (row->omits_kernel)
         out_text(out, "  (user mode only)");
+    if (row->reason && reasons)
+        out_format(out, "  [%zu]", footnote_number(reasons, row->reason));
 }
 
-static void write_text_rows(struct out *out, double end_s, const struct counts *counts,
-                            struct footnotes *reasons)
+/* Writes a line from two parts in memory, and frees them. */
+static void write_text_line(const struct text_table *table, struct out *start, struct out *remarks)
 {
-    size_t name_width = strlen("  CPU999");
-    vec_each(row, &counts->rows)
-        name_width = MAX(name_width, inert_width(row->name));
+    out_bytes(table->out, start->data, start->size);
+    const char *text = out_string(remarks);
+    if (!*text || inert_width(out_string(start)) + inert_width(text) <= table->width) {
+        out_format(table->out, "%s\n", text);
+    } else {
+        size_t indent = (size_t)table->value_width + UNIT_WIDTH + 4;
+        out_format(table->out, "\n%*s", (int)indent, "");
+        out_wrapped(table->out, text, indent, table->width);
+    }
+    out_abandon(start);
+    out_abandon(remarks);
+}
+
+static void write_text_rows(const struct text_table *table, double end_s,
+                            const struct counts *counts)
+{
     vec_each(row, &counts->rows) {
         if (row->reason && row->cpu != NO_ID)
             continue;
+        struct out start = {0};
+        struct out remarks = {0};
         if (end_s >= 0)
-            out_format(out, "%10.3f s", end_s);
-        write_text_row(out, counts, row, name_width);
-        if (row->reason && reasons)
-            out_format(out, "  [%zu]", footnote_number(reasons, row->reason));
-        out_char(out, '\n');
+            out_format(&start, "%10.3f s", end_s);
+        write_text_value(&start, row, table->value_width);
+        if (row->cpu == NO_ID) {
+            out_char(&start, ' ');
+            out_inert_column(&start, row->name, table->name_width);
+        } else {
+            out_format(&start, "   CPU%-*u", (int)table->name_width - 5, row->cpu);
+        }
+        write_remarks(&remarks, counts, row, table->reasons);
+        write_text_line(table, &start, &remarks);
     }
 }
 
-static void write_text_totals(struct out *out, const struct counts *counts)
+static void write_text_interval(const struct stat_view *view, double end_s,
+                                const struct counts *counts)
 {
+    struct text_table table = text_table(view, counts);
+    write_text_rows(&table, end_s, counts);
+}
+
+static void write_text_totals(const struct stat_view *view, const struct counts *counts)
+{
+    struct out *out = view->out;
     struct footnotes reasons = {0};
+    struct text_table table = text_table(view, counts);
+    table.reasons = &reasons;
     out_char(out, '\n');
-    write_text_rows(out, NO_TIME, counts, &reasons);
-    out_format(out, "\n%*.6f s  elapsed", VALUE_WIDTH, counts->elapsed_s);
+    write_text_rows(&table, NO_TIME, counts);
+    out_char(out, '\n');
+
+    struct out elapsed = {0};
+    struct out spread = {0};
+    out_format(&elapsed, "%*.6f s  elapsed", table.value_width, counts->elapsed_s);
     if (counts->run_count > 1)
-        out_format(out, "  (+- %.2f%%; the mean and standard deviation of %u runs)",
+        out_format(&spread, "  (+- %.2f%%; the mean and standard deviation of %u runs)",
                    percent_of(counts->elapsed_spread_s, counts->elapsed_s), counts->run_count);
+    write_text_line(&table, &elapsed, &spread);
     if (counts->has_cpu_times)
-        out_format(out, "\n%*.6f s  user\n%*.6f s  system", VALUE_WIDTH, counts->user_s,
-                   VALUE_WIDTH, counts->system_s);
-    out_char(out, '\n');
-    footnotes_finish(&reasons, out);
+        out_format(out, "%*.6f s  user\n%*.6f s  system\n", table.value_width, counts->user_s,
+                   table.value_width, counts->system_s);
+    footnotes_finish(&reasons, out, view->width);
 }
 
 static void write_csv_row(const struct stat_view *view, const struct counts *counts,
@@ -239,7 +287,7 @@ void stat_view_interval(struct stat_view *view, double end_s, const struct count
     else if (view->format == STAT_CSV)
         write_csv_rows(view, end_s, counts);
     else
-        write_text_rows(view->out, end_s, counts, NULL);
+        write_text_interval(view, end_s, counts);
     view->has_intervals = true;
 }
 
@@ -248,7 +296,7 @@ void stat_view_totals(struct stat_view *view, const struct counts *counts)
     if (view->format == STAT_JSON)
         write_json_totals(view, counts);
     else if (view->format == STAT_TEXT)
-        write_text_totals(view->out, counts);
+        write_text_totals(view, counts);
     else if (!view->has_intervals) /* totals would have a column fewer than the intervals */
         write_csv_rows(view, NO_TIME, counts);
 }

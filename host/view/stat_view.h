@@ -15,6 +15,7 @@ struct stat_view {
     struct out *out;
     enum stat_format format;
     const char *separator; /* for CSV */
+    size_t width;          /* for text: the terminal's, or SIZE_MAX */
 
     bool has_intervals;
     struct json json;

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "cli/flags.h"
+#include "cli/terminal.h"
 #include "record/run/checkup.h"
 #include "view/footnotes.h"
 
@@ -31,16 +32,19 @@ static void write_json(struct out *out)
 static void write_text(struct out *out)
 {
     struct footnotes footnotes = {0};
+    size_t width = terminal_width(out->file);
     out_text(out, "On this machine, can you:\n");
     for (const struct check *check = checks; check->key; check++) {
         struct error *obstacle = check->run();
-        out_format(out, "  %-5s%s", obstacle ? "no" : "yes", check->ability);
-        if (obstacle)
-            out_format(out, " [%zu]", footnote_number(&footnotes, obstacle->message));
-        out_char(out, '\n');
+        char *line = obstacle ? mem_format("%s [%zu]", check->ability,
+                                           footnote_number(&footnotes, obstacle->message))
+                              : mem_string(check->ability);
+        out_text(out, obstacle ? "  no   " : "  yes  ");
+        out_wrapped(out, line, strlen("  yes  "), width);
+        free(line);
         error_free(obstacle);
     }
-    footnotes_finish(&footnotes, out);
+    footnotes_finish(&footnotes, out, width);
 }
 
 static struct error *run(char **words, int *status)
@@ -48,7 +52,8 @@ static struct error *run(char **words, int *status)
     (void)status;
     bool is_json = false;
     flag_list flags = {0};
-    flags_add(&flags, {0, "format", "FORMAT", flag_is_json, &is_json, "text or json"});
+    flags_add(&flags,
+              {0, "format", "text|json", flag_is_json, &is_json, "the kind of output (text)"});
     TRY(flags_parse(&doctor_command, &flags, words, NULL));
     struct out out;
     out_attach(&out, STDOUT_FILENO, "standard output");
@@ -58,7 +63,7 @@ static struct error *run(char **words, int *status)
 
 const struct command doctor_command = {
     .name = "doctor",
-    .summary = "say what this machine can record, and how to allow the rest",
+    .summary = "Say what this machine can record, and how to allow the rest.",
     .operands = "[FLAGS]",
     .examples = "bareperf doctor",
     .run = run,

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/flags.h"
+#include "cli/terminal.h"
 #include "record/run/catalogue.h"
 #include "view/footnotes.h"
 
@@ -9,7 +10,8 @@
 extern const struct command list_command;
 
 enum {
-    NAME_WIDTH = 26
+    NAME_WIDTH = 26,
+    SHORTEST_REST = 24,
 };
 
 static void write_json(struct out *out, const struct catalogue *catalogue)
@@ -39,17 +41,23 @@ static void write_json(struct out *out, const struct catalogue *catalogue)
 static void write_text(struct out *out, const struct catalogue *catalogue)
 {
     struct footnotes footnotes = {0};
+    size_t width = terminal_width(out->file);
     vec_each(entry, &catalogue->entries) {
-        out_text(out, "  ");
-        out_inert_column(out, entry->name, MAX(inert_width(entry->name), NAME_WIDTH));
-        out_format(out, " [%s]", entry->kind);
+        struct out rest = {0};
+        out_format(&rest, "[%s]", entry->kind);
         if (entry->reason)
-            out_format(out, "  unavailable [%zu]", footnote_number(&footnotes, entry->reason));
+            out_format(&rest, "  unavailable [%zu]", footnote_number(&footnotes, entry->reason));
         for (size_t i = 0; i < entry->alias_count; i++)
-            out_format(out, "%s%s", i ? ", " : "  also ", entry->aliases[i]);
-        out_char(out, '\n');
+            out_format(&rest, "%s%s", i ? ", " : "  also ", entry->aliases[i]);
+        size_t name_width = MAX(inert_width(entry->name), MIN(NAME_WIDTH, width / 3));
+        bool fits = name_width + SHORTEST_REST <= width;
+        out_text(out, "  ");
+        out_inert_column(out, entry->name, name_width);
+        out_text(out, fits ? " " : "\n    ");
+        out_wrapped(out, out_string(&rest), fits ? name_width + 3 : 4, width);
+        out_abandon(&rest);
     }
-    footnotes_finish(&footnotes, out);
+    footnotes_finish(&footnotes, out, width);
 }
 
 static struct error *run(char **words, int *status)
@@ -57,7 +65,8 @@ static struct error *run(char **words, int *status)
     (void)status;
     bool is_json = false;
     flag_list flags = {0};
-    flags_add(&flags, {0, "format", "FORMAT", flag_is_json, &is_json, "text or json"});
+    flags_add(&flags,
+              {0, "format", "text|json", flag_is_json, &is_json, "the kind of output (text)"});
     char **patterns;
     TRY(flags_parse(&list_command, &flags, words, &patterns));
 
@@ -78,7 +87,9 @@ static struct error *run(char **words, int *status)
 
 const struct command list_command = {
     .name = "list",
-    .summary = "list the events, and whether this machine and user can have them",
+    .summary = "List the events, and whether this machine and user can have them.",
+    .details = "A KIND is hardware, timed, software, cache, pmu or tracepoint. A PATTERN is part "
+               "of a name, or has the shell's wildcards. Tracepoints are listed only on request.",
     .operands = "[FLAGS] [KIND | PATTERN]...",
     .examples = "bareperf list\n"
                 "bareperf list tracepoint\n"

@@ -39,7 +39,12 @@ static struct error *run(char **words, int *status)
 
 const struct command record_command = {
     .name = "record",
-    .summary = "sample a command, running tasks or a board into a file",
+    .summary = "Sample a command, running tasks or a board into a file.",
+    .details = "On Linux, the command is followed into all its threads and children, and the event "
+               "is cycles, or cpu-clock on a machine without counters. With -P, -t or -a, a "
+               "command only sets how long to record. Ctrl-C ends the recording and keeps it.\n"
+               "The exit status is the command's. An earlier recording is kept, with .old after "
+               "its name.",
     .operands = "[FLAGS] [--] [COMMAND...]",
     .examples = "bareperf record -g ./server --port 8080\n"
                 "bareperf record -g -P 1234 --duration 10\n"

@@ -1,5 +1,6 @@
 #include "cli/board.h"
 #include "cli/measure_flags.h"
+#include "cli/terminal.h"
 #include "record/board/board.h"
 #include "record/run/counting.h"
 #include "view/stat_view.h"
@@ -99,6 +100,7 @@ static struct error *count_and_show(struct request *request, char **operands, in
     else
         out_attach(&out, STDERR_FILENO, "standard error");
     request->view.out = &out;
+    request->view.width = terminal_width(out.file);
     struct counts counts = {0};
     struct error *error = count(request, operands, &counts, status);
     if (error) {
@@ -125,7 +127,10 @@ static struct error *run(char **words, int *status)
 
 const struct command stat_command = {
     .name = "stat",
-    .summary = "count events in a command, running tasks or a board",
+    .summary = "Count events in a command, running tasks or a board.",
+    .details = "On Linux, all the command's threads and children count. With -P, -t or -a, a "
+               "command only sets how long to count. An event that cannot be counted shows the "
+               "reason, never 0. The exit status is the command's.",
     .operands = "[FLAGS] [--] [COMMAND...]",
     .examples = "bareperf stat -r 5 gzip -kf big.log\n"
                 "bareperf stat -e task-switch,mem-alloc -I 1000 -P 1234\n"

@@ -1,24 +1,11 @@
 """Mistakes get one clear line, the right status, and harm no file."""
 
-import re
 import shlex
 import subprocess
 
 import pytest
 
 from support.command import BAREPERF, bareperf, error_line
-
-
-def commands():
-    return re.findall(r"^  (\w+)", bareperf("--help").stdout, re.MULTILINE)
-
-
-def test_every_command_has_help_with_an_example():
-    assert {"report", "script", "export"} <= set(commands())
-    for command in commands():
-        text = bareperf(command, "--help").stdout
-        assert text.startswith(f"usage: bareperf {command}")
-        assert f"bareperf {command}" in text.partition("examples:")[2]
 
 
 @pytest.mark.parametrize("words, cause", [

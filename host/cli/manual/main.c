@@ -1,0 +1,107 @@
+/* usage: bareperf_manual OUTPUT_FOLDER SOURCE_FOLDER */
+#include "base/input.h"
+#include "base/text.h"
+#include "cli/manual/manual.h"
+#include "cli/terminal.h"
+
+static struct arena texts;
+static topic_list topics;
+
+static enum value_kind kind_of_value(const struct flag *flag)
+{
+    static const struct {
+        const char *name;
+        enum value_kind kind;
+    } kinds[] = {{"FILE", VALUE_FILE},
+                 {"DEVICE", VALUE_FILE},
+                 {"DIR", VALUE_FOLDER},
+                 {"EVENTS", VALUE_EVENTS},
+                 {"PIDS", VALUE_PROCESS}};
+    for (size_t i = 0; flag->value_name && i < COUNT_OF(kinds); i++) {
+        if (text_equals(flag->value_name, kinds[i].name))
+            return kinds[i].kind;
+    }
+    return flag->value_name ? VALUE_OTHER : VALUE_NONE;
+}
+
+static void read_flags(void *context, const flag_list *flags)
+{
+    struct topic *topic = context;
+    vec_each(flag, flags) {
+        if (!flag->help)
+            continue;
+        struct manual_flag *copy = vec_add(&topic->flags);
+        char *names = flag->name ? arena_string(&texts, flag->name) : NULL;
+        copy->flag = (struct flag){flag->letter, strsep(&names, "|"), flag->value_name,
+                                   .help = arena_string(&texts, flag->help)};
+        while (names)
+            vec_push(&copy->other_names, strsep(&names, "|"));
+        copy->value = kind_of_value(flag);
+        copy->is_value_optional = flag->value_name && *flag->value_name == '[';
+        flag_list_choices(flag, &copy->choices);
+    }
+}
+
+static void read_topics(void)
+{
+    vec_add(&topics)->command = &bareperf_command;
+    for (size_t i = 0; i < topics.count; i++) {
+        const struct command *command = topics.items[i].command;
+        if (!command->subcommands)
+            flags_read(command, read_flags, &topics.items[i]);
+        for (const struct command *const *next = command->subcommands; next && *next; next++)
+            vec_add(&topics)->command = *next;
+    }
+}
+
+static struct error *write_man_page(const char *folder, const struct topic *topic)
+{
+    struct out title = {0};
+    command_write_title(&title, topic->command, '-');
+    const char *path = arena_format(&texts, "%s/man1/%s.1", folder, out_string(&title));
+    out_abandon(&title);
+    struct out out;
+    TRY(out_open(&out, path));
+    man_page_write(&out, topic);
+    return out_close(&out);
+}
+
+/* The script at `source` has a line that stands for what `write` gives. */
+static struct error *write_completion(const char *path, const char *source,
+                                      void (*write)(struct out *, const topic_list *))
+{
+    static const char marker[] = "# @GENERATED@\n";
+    size_t size;
+    char *script = file_read_text(source, &size);
+    const char *place = script ? strstr(script, marker) : NULL;
+    struct out out;
+    struct error *error =
+        place ? out_open(&out, path) : error_new("%s is unreadable or lacks its marker", source);
+    if (place && !error) {
+        out_bytes(&out, script, (size_t)(place - script));
+        write(&out, &topics);
+        out_text(&out, place + strlen(marker));
+        error = out_close(&out);
+    }
+    free(script);
+    return error;
+}
+
+static struct error *write_all(const char *folder, const char *sources)
+{
+    read_topics();
+    vec_each(topic, &topics)
+        TRY(write_man_page(folder, topic));
+    TRY(write_completion(arena_format(&texts, "%s/bareperf", folder),
+                         arena_format(&texts, "%s/completion.bash", sources), bash_write_tables));
+    return write_completion(arena_format(&texts, "%s/_bareperf", folder),
+                            arena_format(&texts, "%s/completion.zsh", sources),
+                            zsh_write_functions);
+}
+
+int main(int count, char **words)
+{
+    terminal_start();
+    return terminal_report(count == 3 ? write_all(words[1], words[2])
+                                      : error_usage("name the output and source folders"));
+}
