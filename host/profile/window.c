@@ -132,7 +132,7 @@ void window_add(struct window *window, const struct sample *sample)
 void window_advance(struct window *window)
 {
     vec_push(&window->batches, (struct batch){.lost_before = window->live->lost});
-    if (window->span && window->batches.count > window->span)
+    if (window->batches.count > window->span)
         drop_batches(window, 1);
 }
 

@@ -6,7 +6,7 @@
 
 struct window;
 
-/* `live` and `options` must outlive the window. It keeps `span` batches, or all if that is 0. */
+/* `live` and `options` must outlive the window. It keeps `span` batches. */
 NEVER_NULL struct window *window_new(const struct recording *live,
                                      const struct symbol_options *options, size_t span);
 void window_free(struct window *window);

@@ -78,7 +78,7 @@ static int read_key(struct listing_page *listing)
 {
     listing->page.heading_count = listing->headings.count;
     listing->page.row_count = listing->rows.count;
-    return page_read_key(&listing->page, WAIT_FOR_EVER);
+    return page_read_key(&listing->page);
 }
 
 /* The selection goes to the item's first row, which stays where it is when the rows are remade. */

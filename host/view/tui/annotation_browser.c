@@ -117,7 +117,7 @@ void browse_annotation(const struct annotation *annotation, bool shows_source)
     lay_out(&browser, annotation);
     step_in_heat(&browser, NO_ID, false);
     for (int key = INPUT_NONE; key != 'q' && key != INPUT_ESCAPE;) {
-        key = page_read_key(&browser.page, WAIT_FOR_EVER);
+        key = page_read_key(&browser.page);
         act(&browser, key);
     }
     free(browser.sought);

@@ -39,7 +39,7 @@ char *dialog_prompt(struct page *page, const char *label)
         size_t width = inert_width(out_string(&line.text));
         area.row = area.height - 1;
         screen_put(area, &line, width - MIN(width, (size_t)area.width), BAND_NONE);
-        key = screen_read_key(WAIT_FOR_EVER);
+        key = screen_read_key();
     }
     char *answer = key == INPUT_ENTER ? mem_string(out_string(&typed)) : NULL;
     line_free(&line);
@@ -84,7 +84,7 @@ bool dialog_choose(struct page *page, const char *title, const text_list *choice
     for (size_t selected = *choice; selected < choices->count;) {
         page_draw(page);
         draw_box(title, choices, 0, selected);
-        int key = screen_read_key(WAIT_FOR_EVER);
+        int key = screen_read_key();
         if (key == INPUT_ENTER || key == INPUT_RIGHT) {
             *choice = selected;
             return true;
@@ -121,7 +121,7 @@ void dialog_show(struct page *page, const char *title, const text_list *paragrap
             wrap(*paragraph, (size_t)MAX(width, 1), &arena, &rows);
         page_draw(page);
         size_t fitting = draw_box(title, &rows, top, SIZE_MAX);
-        key = screen_read_key(WAIT_FOR_EVER);
+        key = screen_read_key();
         top += key == INPUT_DOWN && top + fitting < rows.count;
         top -= key == INPUT_UP && top > 0;
         vec_free(&rows);

@@ -102,10 +102,10 @@ static bool move_by_key(struct page *page, int key)
     }
 }
 
-int page_read_key(struct page *page, int timeout_ms)
+int page_read_key(struct page *page)
 {
     page_draw(page);
-    int key = screen_read_key(timeout_ms);
+    int key = screen_read_key();
     if (key != INPUT_NONE)
         page->message = NULL;
     if (key == '?' || key == 'h' || key == INPUT_HELP) {

@@ -2,7 +2,7 @@
  * A whole screen: a title, fixed headings, a scrolling list, and a line of hints.
  *
  *     struct page page = {.title = "Lines", .row_count = n, .write_row = write_row, .owner = self};
- *     for (int key; (key = page_read_key(&page, WAIT_FOR_EVER)) != 'q';)
+ *     for (int key; (key = page_read_key(&page)) != 'q';)
  *         act(key, page.selected);
  */
 #ifndef BAREPERF_VIEW_TUI_PAGE_H
@@ -37,7 +37,7 @@ struct page {
  * Draws the page and returns one key. Moving, resizing and `?` are dealt with here, and give
  * INPUT_NONE. A terminal that has gone gives 'q' for ever.
  */
-int page_read_key(struct page *page, int timeout_ms);
+int page_read_key(struct page *page);
 void page_draw(struct page *page);
 /* Selects a row, and brings it to the middle if it is out of sight. */
 void page_go_to(struct page *page, size_t row);

@@ -81,6 +81,8 @@ static void write_selection(const struct report_browser *browser, struct line *l
     const struct profile *profile = browser->profile;
     if (browser->style.event >= profile->events.count) {
         line_add(line, STYLE_PLAIN, "No samples yet");
+        if (browser->advice)
+            line_format(line, STYLE_FAINT, ": %s", browser->advice);
         return;
     }
     struct out summary = {0};
@@ -380,9 +382,9 @@ static void show_details(struct report_browser *browser)
     vec_free(&lines);
 }
 
-int report_browser_step(struct report_browser *browser, int timeout_ms)
+int report_browser_step(struct report_browser *browser)
 {
-    int key = page_read_key(&browser->page, timeout_ms);
+    int key = page_read_key(&browser->page);
     const struct outline_entry *entry = selected_entry(browser);
     bool is_dead_end =
         key == INPUT_ENTER && entry && !entry->is_open &&
@@ -425,7 +427,7 @@ void browse_report(const char *title, const struct profile *profile,
 {
     struct report_browser browser = {.title = title, .style = *style, .filter = filter};
     report_browser_show(&browser, profile);
-    while (report_browser_step(&browser, WAIT_FOR_EVER) != 'q')
+    while (report_browser_step(&browser) != 'q')
         continue;
     report_browser_free(&browser);
 }

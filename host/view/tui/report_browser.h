@@ -11,6 +11,7 @@ struct report_browser {
     struct report_style style;
     const struct filter *filter; /* that the profile was built with */
     bool is_live;
+    const char *advice; /* shown while there are no samples; or NULL */
 
     struct page page;
     const struct profile *profile;
@@ -24,9 +25,8 @@ struct report_browser {
 
 /* Changes to a new profile, and keeps the user's place. The old one must still exist. */
 void report_browser_show(struct report_browser *browser, const struct profile *profile);
-/* Draws, and deals with one key. Returns 'q' when the user leaves, or a key that it does not use.
- */
-int report_browser_step(struct report_browser *browser, int timeout_ms);
+/* Draws, and deals with one key. Returns 'q' when the user leaves, or a key that it ignores. */
+int report_browser_step(struct report_browser *browser);
 /* Whether the user is reading rows that a new profile would take away. */
 bool report_browser_is_held(const struct report_browser *browser);
 void report_browser_free(struct report_browser *browser);

@@ -23,6 +23,8 @@ static struct {
     bool has_colour;
     notice_handler *earlier_handler;
     struct names warnings;
+    enum chore_result (*chore)(void *owner);
+    void *chore_owner;
 } terminal;
 
 static void hold_notice(enum notice_kind kind, const char *text)
@@ -54,6 +56,7 @@ static void release_terminal(void)
     if (terminal.keyboard != stdin)
         fclose(terminal.keyboard);
     terminal.curses = NULL;
+    terminal.chore = NULL;
 }
 
 bool screen_open(void)
@@ -187,12 +190,23 @@ static bool has_hung_up(void)
     return poll(&keyboard, 1, 0) > 0;
 }
 
-int screen_read_key(int timeout_ms)
+void screen_set_chore(enum chore_result (*chore)(void *owner), void *owner)
+{
+    terminal.chore = chore;
+    terminal.chore_owner = owner;
+    nodelay(stdscr, true);
+}
+
+int screen_read_key(void)
 {
     refresh();
-    timeout(timeout_ms);
     wint_t code;
-    int kind = get_wch(&code);
+    int kind;
+    while ((kind = get_wch(&code)) == ERR && terminal.chore && !has_hung_up()) {
+        enum chore_result result = terminal.chore(terminal.chore_owner);
+        if (result != CHORE_GOES_ON)
+            return result == CHORE_ENDED ? INPUT_CLOSED : INPUT_NONE;
+    }
     if (kind == ERR)
         return has_hung_up() ? INPUT_CLOSED : INPUT_NONE;
     if (kind == KEY_CODE_YES)

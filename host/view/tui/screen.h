@@ -9,8 +9,8 @@ enum {
     INPUT_TAB = '\t',
     INPUT_ENTER = '\n',
     INPUT_ESCAPE = 27,
-    INPUT_NONE = 0x110000, /* the wait ended, or the screen must be drawn again */
-    INPUT_CLOSED,          /* the terminal is gone */
+    INPUT_NONE = 0x110000, /* the screen must be drawn again */
+    INPUT_CLOSED,          /* the terminal is gone, or the chore has ended */
     INPUT_UP,
     INPUT_DOWN,
     INPUT_LEFT,
@@ -24,8 +24,10 @@ enum {
     INPUT_HELP,
 };
 
-enum {
-    WAIT_FOR_EVER = -1
+enum chore_result {
+    CHORE_GOES_ON,
+    CHORE_WANTS_DRAWING, /* the wait for a key gives INPUT_NONE */
+    CHORE_ENDED,         /* it gives INPUT_CLOSED */
 };
 
 enum band {
@@ -53,6 +55,8 @@ void screen_put(struct area area, const struct line *line, size_t shift, enum ba
 /* An empty box, whose border lies just inside `area`. */
 void screen_box(struct area area);
 /* Shows what was drawn, then waits. */
-int screen_read_key(int timeout_ms);
+int screen_read_key(void);
+/* Until screen_close(), waiting for a key calls `chore` over and over. It must sleep a little. */
+void screen_set_chore(enum chore_result (*chore)(void *owner), void *owner);
 
 #endif

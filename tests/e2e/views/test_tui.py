@@ -42,7 +42,7 @@ def test_search_zoom_and_events(known):
         terminal.press("Tab")
         terminal.wait_for("page-faults: 7 samples", "100.00%")
         terminal.press("i")
-        terminal.wait_for("testhost", "were lost")
+        terminal.wait_for("x86-64", "were lost")
         terminal.press("q")
         terminal.quit()
 

@@ -1,0 +1,244 @@
+#include "base/notice.h"
+#include "cli/analysis.h"
+#include "cli/board.h"
+#include "cli/measure_flags.h"
+#include "cli/terminal.h"
+#include "profile/window.h"
+#include "record/clock.h"
+#include "record/watch.h"
+#include "view/tui/report_browser.h"
+
+#include <math.h>
+
+extern const struct command top_command;
+
+enum {
+    /* The longest that a key waits to be seen. */
+    STEP_MS = 20,
+    PRINTED_ROWS = 20,
+    MOST_BATCHES = 100000,
+};
+
+struct top {
+    struct sink sink;         /* first, so that its callback can find the rest */
+    struct analysis analysis; /* holds the symbol flags, and is never loaded */
+    struct measure_options options;
+    struct link_options link;
+    struct report_style style;
+    double delay_s, window_s;
+    bool is_plain;
+
+    struct watch *watch;
+    struct window *window;
+    const source_list *sources;
+    struct profile profiles[2], *profile; /* the browser needs the old one while it changes over */
+    struct report_browser browser;
+    uint64_t due_ms;
+    bool is_due, is_over, has_warned;
+    struct error *failure;
+};
+
+static struct error *parse(struct top *self, char **words)
+{
+    flag_list flags = {0};
+    measure_add_scope_flags(&self->options, &flags);
+    measure_add_event_flags(&self->options, &flags);
+    measure_add_sampling_flags(&self->options, &flags);
+    board_add_console_flags(&self->link, &flags);
+    board_add_debugger_flags(&self->link, &flags);
+    flags_add(
+        &flags, {0, "delay", "SECONDS", flag_real, &self->delay_s, "the time between updates (1)"},
+        {0, "window", "SECONDS", flag_real, &self->window_s,
+         "how long a sample stays in the table (10)"},
+        {0, "sort", "KEYS", flag_sort_keys, &self->style.keys, "what makes a row, as in report"},
+        {0, "children", NULL, flag_true, &self->style.shows_children,
+         "rank rows by their inclusive cost; needs -g"},
+        {0, "no-children", NULL, flag_false, &self->style.shows_children, NULL},
+        {0, "stdio", NULL, flag_true, &self->is_plain, "print each table, even on a terminal"},
+        {0, "rows", "N", flag_number, &self->style.most_rows, "at most N rows (20 when printing)"});
+    analysis_add_symbol_flags(&self->analysis, &flags);
+    TRY(flags_parse(&top_command, &flags, words, NULL));
+    if (self->delay_s < 0.01 || self->delay_s > 86400)
+        return error_usage("--delay must be from 0.01 seconds to a day");
+    self->style.tree_kind = self->style.shows_children ? TREE_CALLEES : TREE_SELF_CALLERS;
+    bool is_board = link_is_chosen(&self->link);
+    if (!self->style.keys.count)
+        self->style.keys = is_board ? (struct sort_keys){{KEY_COMM, KEY_SYMBOL}, 2}
+                                    : (struct sort_keys){{KEY_COMM, KEY_DSO, KEY_SYMBOL}, 3};
+    if (self->link.gdb && self->analysis.symbols.elf_paths.count)
+        self->link.elf_path = self->analysis.symbols.elf_paths.items[0];
+    if (is_board)
+        return board_check(&self->options, NULL);
+    struct measure_options *options = &self->options;
+    /* A lone -p is left for measure_check(), which explains that it does not attach. */
+    bool may_mean_pid = options->period && !options->events.count;
+    options->is_system_wide |=
+        !options->pids.count && !options->tids.count && !options->cpus.count && !may_mean_pid;
+    return measure_check(options, NULL);
+}
+
+static void take_sample(struct sink *sink, const struct sample *sample)
+{
+    struct top *self = (struct top *)sink;
+    if (!report_browser_is_held(&self->browser))
+        window_add(self->window, sample);
+}
+
+static void fail(struct top *self, struct error *error)
+{
+    self->failure = error_first(self->failure, error);
+    self->is_over |= self->failure != NULL;
+}
+
+/* This also runs under dialogs and annotations, so that no buffer fills while the user reads. */
+static enum chore_result gather(void *owner)
+{
+    struct top *self = owner;
+    if (self->is_over)
+        return CHORE_ENDED;
+    self->is_over = !watch_step(self->watch, STEP_MS);
+    uint64_t now_ms = record_clock_ms();
+    bool is_time = now_ms >= self->due_ms;
+    if (is_time) {
+        self->due_ms = now_ms + (uint64_t)(self->delay_s * 1000);
+        self->is_due = true;
+        if (!report_browser_is_held(&self->browser))
+            window_advance(self->window);
+    }
+    fail(self, window_sources(self->window, &self->sources));
+    return self->is_over ? CHORE_ENDED : is_time ? CHORE_WANTS_DRAWING : CHORE_GOES_ON;
+}
+
+static void update_profile(struct top *self)
+{
+    self->profile = &self->profiles[self->profile == self->profiles];
+    profile_free(self->profile);
+    bool by_line = sort_keys_have(&self->style.keys, KEY_SRCLINE);
+    fail(self,
+         profile_build(self->profile, self->sources,
+                       &(struct profile_options){.with_inlines = true, .with_lines = by_line}));
+    /* Once, and not on the evidence of the first few samples. */
+    uint64_t samples = self->profile->quality.samples;
+    if (!self->has_warned && (samples >= 100 || (samples && self->is_over))) {
+        profile_warn(self->profile);
+        self->has_warned = true;
+    }
+    self->is_due = false;
+}
+
+static struct error *print(struct top *self)
+{
+    update_profile(self);
+    if (!self->profile->quality.samples) {
+        notice_note("no samples: %s", watch_advice(self->watch));
+        return NULL;
+    }
+    struct out out;
+    TRY(out_open(&out, NULL));
+    struct report_style style = self->style;
+    style.most_rows = style.most_rows ? style.most_rows : PRINTED_ROWS;
+    style.width = terminal_width(out.file);
+    style.has_colour = terminal_has_colour(out.file);
+    report_write_text(&out, self->profile, &style);
+    out_char(&out, '\n');
+    return out_close(&out);
+}
+
+static char *describe_scope(const struct top *self)
+{
+    const struct measure_options *options = &self->options;
+    struct out title = {0};
+    if (link_is_chosen(&self->link)) {
+        out_text(&title, watch_recording(self->watch)->name);
+    } else if (options->is_system_wide && !options->cpus.count) {
+        out_text(&title, "The whole system");
+    } else {
+        vec_each(pid, &options->pids)
+            out_format(&title, "%sprocess %u", title.size ? ", " : "", *pid);
+        vec_each(tid, &options->tids)
+            out_format(&title, "%sthread %u", title.size ? ", " : "", *tid);
+        vec_each(cpu, &options->cpus)
+            out_format(&title, "%sCPU %u", title.size ? ", " : "", *cpu);
+    }
+    char *text = mem_format("%s: the last %g s", out_string(&title), self->window_s);
+    out_abandon(&title);
+    return text;
+}
+
+static void browse(struct top *self)
+{
+    char *title = describe_scope(self);
+    struct report_browser *browser = &self->browser;
+    *browser = (struct report_browser){
+        .title = title, .style = self->style, .filter = &self->analysis.filter, .is_live = true};
+    screen_set_chore(gather, self);
+    self->is_due = true;
+    for (int key = INPUT_NONE; key != 'q'; key = report_browser_step(browser)) {
+        if (key == 'z') {
+            window_clear(self->window);
+            fail(self, window_sources(self->window, &self->sources));
+        }
+        if (key == 'z' || (self->is_due && !report_browser_is_held(browser))) {
+            browser->advice = self->profile ? watch_advice(self->watch) : NULL;
+            update_profile(self);
+            report_browser_show(browser, self->profile);
+        }
+    }
+    report_browser_free(browser);
+    screen_close();
+    free(title);
+}
+
+static void follow(struct top *self)
+{
+    double batch_count = MIN(MAX(round(self->window_s / self->delay_s), 1), MOST_BATCHES);
+    self->window_s = batch_count * self->delay_s;
+    /* One more batch is being filled. */
+    self->window =
+        window_new(watch_recording(self->watch), &self->analysis.symbols, (size_t)batch_count + 1);
+    fail(self, window_sources(self->window, &self->sources));
+    self->due_ms = record_clock_ms() + (uint64_t)(self->delay_s * 1000);
+    if (!self->is_plain && screen_open()) {
+        browse(self);
+    } else {
+        while (gather(self) != CHORE_ENDED) {
+            if (self->is_due)
+                fail(self, print(self));
+        }
+    }
+    /* When the process or the time ends, the last table stays on the terminal. */
+    if (self->is_over && !self->failure)
+        fail(self, print(self));
+    profile_free(&self->profiles[0]);
+    profile_free(&self->profiles[1]);
+    window_free(self->window);
+}
+
+static struct error *run(char **words, int *status)
+{
+    (void)status;
+    struct top self = {.sink.sample = take_sample,
+                       .style = {.event = NO_ID, .least_branch_percent = 0.5},
+                       .delay_s = 1,
+                       .window_s = 10};
+    struct error *error = parse(&self, words);
+    if (!error)
+        error = watch_start(&self.options, &self.link, &self.sink, &self.watch);
+    if (!error) {
+        follow(&self);
+        error = error_first(self.failure, watch_finish(self.watch));
+    }
+    measure_options_free(&self.options);
+    analysis_free(&self.analysis);
+    return error;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "Show a live profile of a process, the system or a board.",
+    .operands = "[FLAGS]",
+    .examples = "bareperf top\n"
+                "bareperf top -g -P 1234\n"
+                "bareperf top --serial /dev/ttyUSB0 --elf firmware.elf",
+    .run = run,
+};
