@@ -185,7 +185,8 @@ bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offs
     return true;
 }
 
-static bool find_extent(const symbol_table *table, uint64_t address, struct extent *extent)
+static const struct symbol *find_extent(const symbol_table *table, uint64_t address,
+                                        struct extent *extent)
 {
     const struct symbol *symbol = symbol_table_find(table, address);
     if (symbol)
@@ -216,11 +217,15 @@ static bool find_stub(struct binary *binary, uint64_t address, struct extent *fu
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function)
 {
     need(binary, PART_FUNCTIONS);
-    if (find_stub(binary, address, function) || find_extent(&binary->functions, address, function))
+    if (find_stub(binary, address, function))
+        return true;
+    const struct symbol *symbol = find_extent(&binary->functions, address, function);
+    /* An export without a size would reach over the stripped functions that follow it. */
+    if (symbol && !(symbol->is_sizeless && binary->is_stripped))
         return true;
     struct frame_entry entry;
-    if (!binary_frame_entry(binary, address, &entry))
-        return false;
+    if (!binary_frame_entry(binary, address, &entry) || (symbol && entry.start <= symbol->start))
+        return symbol;
     *function = (struct extent){entry.start, entry.end, NULL};
     return true;
 }

@@ -341,8 +341,10 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
     }
     place->root = last->root;
     place->frame = last->plain;
-    if (binary && detail) {
-        binary_source(binary, address, detail, &subject->levels);
+    bool has_source = binary || (subject->object.kind == OBJECT_KERNEL && subject->binary &&
+                                 binary_address(subject->binary, place->offset, &address));
+    if (has_source && detail) {
+        binary_source(subject->binary, address, detail, &subject->levels);
         place->frame = frames_of(symbolizer, subject, last->plain);
     }
 }
@@ -352,6 +354,9 @@ void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned
 {
     struct subject *subject = lock_subject(symbolizer, object);
     choose_source_of_names(symbolizer, subject);
+    /* kallsyms has no lines, but an installed image of the same kernel may. */
+    if (subject->object.kind == OBJECT_KERNEL && (detail & WANT_LINES))
+        find_binary(symbolizer, subject);
     struct last_function last = {0};
     for (size_t i = 0; i < count; i++)
         resolve_place(symbolizer, subject, detail, &places[i], &last);

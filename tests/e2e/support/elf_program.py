@@ -49,7 +49,8 @@ def map_program(file, path, recorded_path=None, **options):
     options.setdefault("identity", build_id(path))
     for offset, address, size in code_segments(path):
         slack = address % 4096
-        map_file(file, address - slack, size + slack, recorded_path or path, offset - slack, **options)
+        map_file(file, address - slack, size + slack, recorded_path or path, offset - slack,
+                 **options)
 
 
 def recording_of(path, places, arch="x86_64", **options):

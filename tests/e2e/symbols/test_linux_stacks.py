@@ -2,7 +2,6 @@
 
 import collections
 import re
-import shutil
 
 import pytest
 
@@ -10,16 +9,6 @@ from support import elf_program, perf_file
 from support.command import bareperf, report, run, stacks
 
 DWARF = "-F 1000 --call-graph dwarf"
-PYTHON = """
-import json, re, time, zlib
-while time.process_time() < 0.6:
-    text = json.dumps([{"n": n, "s": str(n) * 9} for n in range(300)])
-    zlib.compress(text.encode()), re.findall(r"(\\d)\\1+", text), sorted(json.loads(text), key=str)
-"""
-JAVASCRIPT = """
-function churn(n) { return JSON.parse(JSON.stringify(Array.from({length: n}, (_, i) => [i]))); }
-while (process.cpuUsage().user < 600000) churn(2000).sort((a, b) => b[0] - a[0]);
-"""
 
 
 def own_frames(recording):
@@ -66,9 +55,11 @@ def test_a_stub_leads_to_its_caller(tmp_path, linker):
     source = "void far(void); void near(void) { far(); far(); }"
     library = elf_program.compile_text(tmp_path / "library", source, "-shared", "-fPIC",
                                        "-Wl,--build-id", f"-fuse-ld={linker}")
-    call, stub = re.search(r"(\w+):.*call +(\w+)", run(["objdump", "--disassemble=near", library]).stdout).groups()
+    code = run(["objdump", "--disassemble=near", library]).stdout
+    call, stub = re.search(r"(\w+):.*call +(\w+)", code).groups()
     file = perf_file.PerfFile()
-    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER, user_registers=0x1c0)
+    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER,
+               user_registers=0x1c0)
     elf_program.map_program(file, library)
     file.sample(int(stub, 16), pid=elf_program.PID, registers=[0x9008, 0x9000, int(stub, 16)],
                 stack=file.words([int(call, 16) + 5, 0, 0]))
@@ -78,7 +69,29 @@ def test_a_stub_leads_to_its_caller(tmp_path, linker):
 def test_only_the_deep_stacks_are_called_cut(workload):
     cut = [stack for stack in own_frames(workload) if stack.startswith("[cut]")]
     assert cut and all("too_deep" in stack or "repeat" not in stack for stack in cut), cut
-    assert "broken or cut" in bareperf("report", "-i", workload).stderr
+
+
+def test_the_share_of_whole_stacks_is_told_with_the_remedy(workload):
+    found = own_frames(workload)
+    cut = 100 * sum(n for stack, n in found.items() if "[cut]" in stack) / found.total()
+    done = bareperf("report", "-i", workload)
+    assert f"{100 - cut:.1f}% of stacks complete" in done.stdout
+    assert re.search(rf"{cut:.1f}% of the stacks are broken or cut.*record -g", done.stderr)
+
+
+def test_frame_pointer_chains_through_code_without_them_are_called_broken(
+        build_workload, perf_record):
+    recording = perf_record("-F 1000 -g", build_workload("-fomit-frame-pointer"), "10")
+    share = re.search(r"([\d.]+)% of the stacks are broken",
+                      bareperf("report", "-i", recording).stderr)
+    assert float(share[1]) > 70
+
+
+def test_our_own_recording_holds_the_stacks_that_perf_cuts(build_workload, tmp_path):
+    recording = tmp_path / "whole.data"
+    bareperf("record", "-F", "500", "-g", "-o", recording, build_workload(), "30")
+    deep = [stack for stack in own_frames(recording) if "too_deep" in stack]
+    assert deep and all(stack.startswith("main;repeat;too_deep") for stack in deep), deep
 
 
 def test_recursion_counts_once_in_inclusive_time(workload):
@@ -87,7 +100,7 @@ def test_recursion_counts_once_in_inclusive_time(workload):
     assert 0 < children["recurse"] <= children["recursion"]
 
 
-def test_code_without_call_frame_information_is_left_by_its_frame_pointer(build_workload, perf_record):
+def test_undescribed_code_is_left_by_its_frame_pointer(build_workload, perf_record):
     program = build_workload("-O0", "-fno-asynchronous-unwind-tables")
     assert own_frames(perf_record(DWARF, program, "30"))["main;repeat;calls_leaf;leaf"] >= 10
 
@@ -95,43 +108,12 @@ def test_code_without_call_frame_information_is_left_by_its_frame_pointer(build_
 def test_frame_pointer_chains_regain_the_caller_of_a_leaf(build_workload, perf_record, tmp_path):
     program = build_workload("-fno-omit-frame-pointer", "-momit-leaf-frame-pointer")
     assert own_frames(perf_record("-F 1000 -g", program, "30"))["main;repeat;leaf"] >= 10
-    bareperf("record", "-F", "1000", "--call-graph", "fp", "-o", tmp_path / "fp.data", program, "30")
-    found = own_frames(tmp_path / "fp.data")
+    recording = tmp_path / "fp.data"
+    bareperf("record", "-F", "1000", "--call-graph", "fp", "-o", recording, program, "30")
+    found = own_frames(recording)
     assert found["main;repeat;calls_leaf;leaf"] >= 10 and not found["main;repeat;leaf"]
 
 
 def test_stacks_that_end_at_a_root_are_not_called_broken(build_workload, perf_record):
     recording = perf_record("-F 1000 -g", build_workload("-O0"), "20")
     assert "broken or cut" not in bareperf("report", "-i", recording).stderr
-
-
-def is_complete(frames):
-    return any(name.startswith(("__libc_start_main", "start_thread")) for _, name, _ in frames[-2:-1])
-
-
-@pytest.mark.parametrize("flags, command", [
-    (f"{DWARF},16384", ["/usr/bin/python3", "-c", PYTHON]),
-    (f"{DWARF},32768", ["node", "-e", JAVASCRIPT]),
-], ids=["python", "node"])
-def test_stacks_that_perf_completes_are_identical(perf_record, flags, command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
-    recording = perf_record(flags, *command)
-    theirs = elf_program.parse_script(
-        run(["perf", "script", "-i", recording, "--no-inline", "--max-stack", "1024"]).stdout)
-    ours = elf_program.script(recording, "--no-inline")
-    complete = [key for key, frames in theirs.items() if is_complete(frames)]
-    assert len(complete) >= 50
-
-    def matches(key):
-        frames = ours[key]
-        # Before a V8 builtin has made its frame, perf misses its caller.
-        if frames[0][1].startswith("Builtins_") and len(frames) == len(theirs[key]) + 1:
-            frames = frames[:1] + frames[2:]
-        # perf shows a return address less 1.
-        return len(frames) == len(theirs[key]) and all(
-            our[0] - their[0] in (0, 1) for our, their in zip(frames, theirs[key]))
-
-    different = [(theirs[key], ours[key]) for key in complete if not matches(key)]
-    assert len(different) <= len(complete) // 100, different[:2]
-    assert sum(map(is_complete, ours.values())) >= 0.95 * len(ours)

@@ -21,7 +21,8 @@ BUILDS = {
     "cortex-m3": (ARM, f"{ARM_GCC} -O2 -mcpu=cortex-m3 -funwind-tables", None),
     "cortex-m3-O0": (ARM, f"{ARM_GCC} -O0 -mcpu=cortex-m3", None),
     "arm": (ARM, f"{ARM_GCC} -O2 -marm -mcpu=arm926ej-s", None),
-    "thumb-clang": (ARM, f"{CLANG}thumbv7a-none-eabi -O2 -fshort-enums", f"{ARM_GCC} -mcpu=cortex-a7 -mthumb"),
+    "thumb-clang": (ARM, f"{CLANG}thumbv7a-none-eabi -O2 -fshort-enums",
+                    f"{ARM_GCC} -mcpu=cortex-a7 -mthumb"),
     "aarch64-signed": (AARCH64, f"{AARCH64_GCC} -O2 -mbranch-protection=pac-ret", None),
     "aarch64-clang": (AARCH64, f"{CLANG}aarch64-none-elf -O2", AARCH64_GCC),
     "rv32": (RV32, f"{RISCV_GCC} -O2 -march=rv32imac -mabi=ilp32", None),
@@ -85,7 +86,8 @@ def test_stacks_are_right_at_every_instruction(stepped, name):
 
 
 # The first of these has .ARM.exidx.
-@pytest.mark.parametrize("name", ["cortex-m3", "cortex-m3-O0", "arm", "thumb-clang", "aarch64-signed"])
+@pytest.mark.parametrize("name",
+                         ["cortex-m3", "cortex-m3-O0", "arm", "thumb-clang", "aarch64-signed"])
 def test_stacks_need_no_call_frame_information(stepped, name):
     program, arch, moments = stepped(name)
     assert_right(without_call_frames(program), arch, moments)

@@ -50,6 +50,7 @@ def test_a_stripped_program_gets_a_remedy_and_the_paths_tried(tmp_path):
     (name,) = samples_by("symbol", recording)
     assert name.startswith("program+0x")
     messages = bareperf("report", "-i", recording, "--verbose").stderr
+    assert "100.0% of the samples have no name, in program" in messages
     assert "is stripped; install its debug symbols" in messages
     assert str(by_build_id(pathlib.Path("/"), program)) in messages
 
@@ -57,7 +58,8 @@ def test_a_stripped_program_gets_a_remedy_and_the_paths_tried(tmp_path):
 @pytest.mark.parametrize("method", ["none", "zlib-gabi", "zlib-gnu", "zstd"])
 def test_debug_files_are_found_by_build_id(tmp_path, method):
     program, recording = make_program(tmp_path)
-    split_off(program, by_build_id(tmp_path / "root", program), f"--compress-debug-sections={method}")
+    split_off(program, by_build_id(tmp_path / "root", program),
+              f"--compress-debug-sections={method}")
     assert names(recording, "--sysroot", tmp_path / "root") == ["inner", "hidden"]
 
 
@@ -161,9 +163,12 @@ def test_a_container_keeps_its_names_after_it_has_ended(build_workload, tmp_path
     container = ["unshare", "--map-root-user", "--mount", "--pid", "--fork"]
     if run([*container, "true"], status=None).returncode:
         pytest.skip("this user may not make namespaces")
-    program = compile_text(tmp_path / "jit", (pathlib.Path(__file__).parent / "programs/jit.c").read_text(), "-O1")
-    inside = 'exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/app && chmod +x /tmp/app && exec /tmp/app'
-    bareperf("record", "-F", "1000", "-o", tmp_path / "run.data", *container, "sh", "-c", inside, program)
+    program = tmp_path / "jit"
+    run(["gcc", "-O1", "-o", program, pathlib.Path(__file__).parent / "programs/jit.c"])
+    inside = ('exec 3<"$0" && mount -t tmpfs none /tmp && cat <&3 >/tmp/app && '
+              'chmod +x /tmp/app && exec /tmp/app')
+    bareperf("record", "-F", "1000", "-o", tmp_path / "run.data",
+             *container, "sh", "-c", inside, program)
     program.unlink()
     found = samples_by("symbol", tmp_path / "run.data")
     assert found["compiled_ahead"] > 20 and found["compiled just in time"] > 20
@@ -184,12 +189,28 @@ def test_the_latest_line_of_a_jit_map_wins(tmp_path):
         "JS:*outer a.js:1", "JS:*outer a.js:1", "newest", "[unknown]"]
 
 
+def test_jit_code_keeps_its_names_when_a_file_is_later_mapped_over_it(tmp_path):
+    program = compile_text(tmp_path / "program", SOURCE)
+    place = addresses(program)["hidden"]
+    file = perf_file.PerfFile()
+    file.event(fields=perf_file.USUAL | perf_file.CALLCHAIN)
+    file.mmap(PID, 0, 0x10000, "//anon")
+    file.mmap(PID, 0, 0x10000, "/program", time=2000)
+    file.sample(place, pid=PID, time=1000)
+    file.sample(place, pid=PID, time=3000)
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / f"tmp/perf-{PID}.map").write_text(f"{place:x} 10 just in time\n")
+    recording = file.write(tmp_path / "jit.data")
+    assert leaf_names(recording, "--sysroot", tmp_path) == ["just in time", "hidden"]
+
+
 def kernel_recording(path, text, places, is_local=False, identity=b"", module=None):
     file = perf_file.PerfFile()
     if is_local:
         file.features.update({3: file.string(platform.node()), 4: file.string(platform.release())})
     file.event(fields=perf_file.USUAL | perf_file.CALLCHAIN)
-    map_file(file, text, 0x1000000, "[kernel.kallsyms]_text", text, identity, KERNEL_PID, misc=perf_file.KERNEL)
+    map_file(file, text, 0x1000000, "[kernel.kallsyms]_text", text, identity, KERNEL_PID,
+             misc=perf_file.KERNEL)
     if module:
         map_file(file, TEXT + 0x3f000000, 0x1000, module, 0, b"", KERNEL_PID, misc=perf_file.KERNEL)
     for time, place in enumerate(places, 1):
@@ -205,9 +226,11 @@ def test_local_kallsyms_serve_only_this_kernel_and_boot(tmp_path):
     text, place = at["_text"], at["schedule"] + 4
     assert leaf_names(kernel_recording(tmp_path, text, [place], is_local=True)) == ["schedule"]
 
-    for cause, moved, options in [("not of the running kernel", 0, {}),
-                                  ("not of the running kernel", 0, {"is_local": True, "identity": b"x" * 20}),
-                                  ("started again", 0x200000, {"is_local": True})]:
+    for cause, moved, options in [
+        ("not of the running kernel", 0, {}),
+        ("not of the running kernel", 0, {"is_local": True, "identity": b"x" * 20}),
+        ("started again", 0x200000, {"is_local": True}),
+    ]:
         recording = kernel_recording(tmp_path, text + moved, [place + moved], **options)
         assert cause in bareperf("report", "-i", recording).stderr
         assert leaf_names(recording) == ["[unknown]"]
@@ -236,14 +259,29 @@ def test_kernel_and_module_files_are_moved_to_where_they_ran(tmp_path):
     assert leaf_names(recording, "--vmlinux", kernel, "--sysroot", tmp_path) == ["work", "probe"]
 
 
+def test_an_installed_kernel_image_adds_lines_to_kallsyms(tmp_path):
+    image = tmp_path / f"usr/lib/debug/boot/vmlinux-{platform.release()}"
+    image.parent.mkdir(parents=True)
+    compile_text(tmp_path / "vmlinux", "void _text(void) {}\nvoid work(void) {}",
+                 "-g", "-nostdlib", "-static").rename(image)
+    work = TEXT + addresses(image)["work"] - addresses(image)["_text"]
+    (tmp_path / "kallsyms").write_text(f"{TEXT:x} T _text\n{work:x} T work\n")
+    recording = kernel_recording(tmp_path, TEXT, [work], is_local=True, identity=build_id(image))
+    (line,) = samples_by("srcline", recording, "--kallsyms", tmp_path / "kallsyms",
+                         "--sysroot", tmp_path)
+    assert line.endswith("vmlinux.c:2")
+
+
 def test_a_damaged_program_never_stops_the_report(tmp_path):
     program = compile_text(tmp_path / "program", SOURCE, "-O1", "-g", "-Wl,-z,noseparate-code")
     start = addresses(program)["_start"]
     file = perf_file.PerfFile()
-    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER, user_registers=0x1c0)
+    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER,
+               user_registers=0x1c0)
     file.mmap(PID, 0x10000, 0x1000, "/program")
     for place in range(0x10000 + start - 32, 0x10000 + start + 300, 3):
-        file.sample(place, pid=PID, registers=[0x7000, 0x7000, place], stack=file.words([place] * 8))
+        file.sample(place, pid=PID, registers=[0x7000, 0x7000, place],
+                    stack=file.words([place] * 8))
     recording = file.write(tmp_path / "run.data")
     whole, dice = program.read_bytes(), random.Random(1)
     for _ in range(40):

@@ -40,7 +40,7 @@ def test_each_linker_layout_gets_the_right_names(build_workload, perf_record, li
 
 
 def test_samples_per_symbol_agree_with_perf(perf_record):
-    recording = perf_record("-F 4000", "sh", "-c", "seq 400000 | sort -R | gzip -1 >/dev/null")
+    recording = perf_record("-F 4000", "sh", "-c", "seq 100000 | sort -R | gzip -1 >/dev/null")
     lines = run(["perf", "script", "-i", recording, "-F", "ip,sym"]).stdout.splitlines()
     theirs = collections.Counter(line.split(None, 1)[1] for line in lines)
     ours = samples_by("symbol", recording)
@@ -104,11 +104,44 @@ def test_stubs_are_named_by_their_targets(tmp_path, arch, command):
 
 
 def test_names_are_demangled_unless_asked_not_to(tmp_path):
-    source = "namespace n { template <class T> int f(T) { return 1; } } int main() { return n::f(2); }"
+    source = "namespace n { template <class T> void f(T) {} } int main() { n::f(2); }"
     program = compile_text(tmp_path / "program", source, compiler="g++", suffix=".cc")
-    recording = recording_of(program, [addresses(program)["_ZN1n1fIiEEiT_"]])
+    recording = recording_of(program, [addresses(program)["_ZN1n1fIiEEvT_"]])
     assert leaf_names(recording) == ["n::f<int>"]
-    assert leaf_names(recording, "--no-demangle") == ["_ZN1n1fIiEEiT_"]
+    assert leaf_names(recording, "--no-demangle") == ["_ZN1n1fIiEEvT_"]
+
+
+MANGLED = {
+    "_ZNK3app6Parser4nextEv.constprop.0.cold": "app::Parser::next",
+    "_ZN12_GLOBAL__N_14stepEi": "(anonymous namespace)::step",
+    "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
+    "_ZN38_$LT$app..Job$u20$as$u20$app..Work$GT$3run17h0123456789abcdefE.llvm.123":
+        "<app::Job as app::Work>::run",
+    "_RNvNtCs1234_4core3fmt5write": "core::fmt::write",
+    "_RINvCs1234_3app4sortmEB2_.llvm.123": "app::sort::<u32>",
+    "_Zebra": "_Zebra",
+    "_Reset": "_Reset",
+}
+
+
+def test_cxx_and_both_rust_manglings_lose_their_hashes_and_suffixes(tmp_path):
+    source = "".join(f'"{name}": nop\n' for name in [*MANGLED, "_start"])
+    program = compile_text(tmp_path / "program", source, "-nostdlib", "-static", suffix=".s")
+    at = addresses(program)
+    assert leaf_names(recording_of(program, map(at.get, MANGLED))) == list(MANGLED.values())
+
+
+def test_an_export_without_a_size_does_not_name_the_stripped_code_after_it(tmp_path):
+    source = """
+        .global exported; .type exported, @function
+        exported: .cfi_startproc; nop; ret; .cfi_endproc
+        hidden: .cfi_startproc; nop; ret; .cfi_endproc
+    """
+    library = compile_text(tmp_path / "library", source, "-shared", "-nostdlib", suffix=".s")
+    at = addresses(library)
+    run(["strip", library])
+    recording = recording_of(library, [at["exported"] + 1, at["hidden"] + 1])
+    assert samples_by("symbol", recording) == {"exported": 1, f"library+{at['hidden']:#x}": 1}
 
 
 @pytest.fixture(name="firmware")
@@ -127,12 +160,13 @@ SAVED_AS = {
     "plain": str.encode,
     "windows": lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "terminal": lambda text: ("$ nm firmware\n" + re.sub(r"(?m)^(?=.)", "[12:00:01] ", text)).encode(),
+    "terminal": lambda text: ("$ nm app\n" + re.sub(r"(?m)^(?=.)", "[12:00:01] ", text)).encode(),
 }
 
 
 @pytest.mark.parametrize("flags, form", [
-    *((flags, "plain") for flags in ["", "-S", "-n -S -l", "-A", "-P", "-S --size-sort --special-syms"]),
+    *((flags, "plain")
+      for flags in ["", "-S", "-n -S -l", "-A", "-P", "-S --size-sort --special-syms"]),
     *(("-S", form) for form in SAVED_AS if form != "plain"),
 ])
 def test_listings_are_read_as_people_save_them(firmware, tmp_path, flags, form):

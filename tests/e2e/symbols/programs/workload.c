@@ -62,7 +62,9 @@ APART static void realigned(void)
 APART static void too_deep(void)
 {
     volatile char room[20000];
-    room[0] = 1;
+    /* The kernel's copy of a stack ends at the first page that was never touched. */
+    for (size_t i = 0; i < sizeof room; i += 1000)
+        room[i] = 1;
     leaf();
     sink += (unsigned)room[0];
 }
