@@ -17,11 +17,11 @@ extern "C" {
 #define BAREPERF_TAP_LOS_HOOK_TYPE_ISR_EXIT ~, bareperf_hook_irq_exit
 
 #define BAREPERF_TAP_SWITCH() bareperf_hook_task_switch(g_losTask.newTask->taskID, 0)
-/* The tick is an interrupt too, and comes before a cycle counter can wrap twice. */
+/* The tick is an interrupt too, and comes before the clock or a counter can wrap twice. */
 #define BAREPERF_TAP_IRQ_ENTER(number)                                                             \
     do {                                                                                           \
         bareperf_hook_irq_enter(number);                                                           \
-        if (BAREPERF_HW_PMU) {                                                                     \
+        if (BAREPERF_HW_PMU || BAREPERF_CLOCK_BITS < 64) {                                         \
             bareperf_poll();                                                                       \
         }                                                                                          \
     } while (0)

@@ -1,4 +1,7 @@
-/* The port for LiteOS-M on Cortex-M. The board provides the timer and bareperf_port_init(). */
+/*
+ * The port for LiteOS-M on Cortex-M. The board provides the timer, bareperf_port_init() and the
+ * clock: LOS_SysCycleGet() is a whole period behind from SysTick's wrap until its handler has run.
+ */
 #include "../shared/build_note.h"
 #include "../shared/linker_bounds.h"
 #include "bareperf_liteos_m.h"
@@ -7,10 +10,9 @@
 #include "los_debug.h"
 #include "los_interrupt.h"
 #include "los_task.h"
-#include "los_tick.h"
 
-#if BAREPERF_CPUS != 1 || BAREPERF_CLOCK_BITS != 64
-#error "LiteOS-M has one core and a 64-bit clock"
+#if BAREPERF_CPUS != 1
+#error "LiteOS-M has one core"
 #endif
 
 uint32_t bareperf_port_task(void)
@@ -43,16 +45,6 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 const void *bareperf_port_build_note(void)
 {
     return bareperf_optional_build_note();
-}
-
-uint64_t bareperf_port_time(void)
-{
-    return BAREPERF_CALC_TIME_BY_TICK ? LOS_TickCountGet() : LOS_SysCycleGet();
-}
-
-uint32_t bareperf_port_time_hz(void)
-{
-    return BAREPERF_CALC_TIME_BY_TICK ? LOSCFG_BASE_CORE_TICK_PER_SECOND : g_sysClock;
 }
 
 uint32_t bareperf_port_irq(void)

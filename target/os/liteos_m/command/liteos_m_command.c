@@ -5,6 +5,7 @@
 #include "los_task.h"
 #include "los_tick.h"
 #include "shell.h"
+#include "show.h"
 #include "uart.h"
 
 #define LITEOS_M_CTRL_C 3

@@ -18,7 +18,6 @@ struct running_tasks g_losTask;
 LosTaskCB *g_taskCBArray = tasks;
 UINT32 g_taskMaxNum = MAX_THREADS;
 UINT32 g_idleTaskID = IDLE_THREAD;
-UINT32 g_sysClock = BOARD_CLOCK_HZ;
 
 void face_created(uint32_t thread, const char *name, uint32_t *stack, size_t words)
 {
@@ -86,11 +85,6 @@ UINT32 LOS_MS2Tick(UINT32 ms)
     return ms;
 }
 
-UINT64 LOS_SysCycleGet(void)
-{
-    return board_clock(); /* no test lasts until it wraps */
-}
-
 UINT32 LOS_IntLock(void)
 {
     return board_mask_all();
@@ -153,6 +147,17 @@ bool system_obey(const char *line)
 
     return strncmp(line, "shell", 5) == 0 && bareperf_liteos_m_add_command() == LOS_OK &&
            command(sizeof words / sizeof words[0], words) == 0;
+}
+
+/* Narrow, so that it wraps within a test. */
+uint64_t bareperf_port_time(void)
+{
+    return board_clock() & ((1U << BAREPERF_CLOCK_BITS) - 1);
+}
+
+uint32_t bareperf_port_time_hz(void)
+{
+    return BOARD_CLOCK_HZ;
 }
 
 uint32_t bareperf_port_timer_hz(void)

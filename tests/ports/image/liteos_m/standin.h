@@ -8,7 +8,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define LOSCFG_BASE_CORE_TICK_PER_SECOND 1000U
 #define LOSCFG_USE_SYSTEM_DEFINED_INTERRUPT 1
 #define OS_SYS_VECTOR_CNT 16U
 #define PRINTK printf
@@ -25,12 +24,10 @@ extern struct running_tasks {
     LosTaskCB *newTask;
 } g_losTask;
 extern LosTaskCB *g_taskCBArray;
-extern UINT32 g_taskMaxNum, g_idleTaskID, g_sysClock;
+extern UINT32 g_taskMaxNum, g_idleTaskID;
 
 UINT32 LOS_TaskDelay(UINT32 ticks);
 UINT32 LOS_MS2Tick(UINT32 ms);
-UINT64 LOS_TickCountGet(void);
-UINT64 LOS_SysCycleGet(void);
 
 typedef void (*HWI_PROC_FUNC)(void);
 UINT32 LOS_IntLock(void);
