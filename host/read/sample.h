@@ -27,7 +27,8 @@ enum cpu_mode {
  * A chain lists code addresses from the leaf outwards, with no Thumb bit. As in perf.data, a marker
  * sets the mode of what follows; before any, the sample's mode holds. The first address, and the
  * first after each marker, is a PC. The rest are return addresses. So an unwinder repeats the
- * marker after a signal or exception frame.
+ * marker after a signal or exception frame. A last CHAIN_USER, with nothing after it, says that
+ * the stack is cut; perf passes over it.
  */
 #define CHAIN_KERNEL ((uint64_t)-128)
 #define CHAIN_USER ((uint64_t)-512)

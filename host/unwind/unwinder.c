@@ -219,7 +219,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
     const struct registers *registers = sample->registers;
     size_t fetched = prefetch_stack(walk, 0);
     const struct rule *rule = rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, false);
-    for (unsigned interruptions = 0; unwinder->length + 2 <= MAX_CHAIN_LENGTH;) {
+    for (unsigned interruptions = 0; unwinder->length + 3 <= MAX_CHAIN_LENGTH;) {
         if (rule->kind == RULE_ROOT)
             return STACK_WHOLE;
         if (rule->return_address.source == RISCV_T0 && abi_is_riscv(walk->abi))
@@ -274,6 +274,8 @@ static void unwind(struct unwinder *unwinder, struct sample *sample)
         end = walk_out(unwinder, sample, &walk, true);
     }
     sample->stack_end = end;
+    if (end == STACK_CUT && sample->registers->mode == MODE_USER)
+        unwinder->chain[unwinder->length++] = CHAIN_USER;
 }
 
 static bool is_frame_pointer(const struct abi *abi, unsigned number)

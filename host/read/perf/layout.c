@@ -141,6 +141,8 @@ static void take_chain(struct cursor *body, struct perf_scratch *scratch, struct
         return;
     sample->chain = NATIVE_WORDS(start, count, body->swaps, &scratch->chain);
     sample->chain_length = (uint32_t)count;
+    if (count && sample->chain[count - 1] == CHAIN_USER)
+        sample->stack_end = STACK_CUT;
 }
 
 static void take_branches(const struct perf_layout *layout, struct cursor *body,

@@ -94,6 +94,16 @@ def test_our_own_recording_holds_the_stacks_that_perf_cuts(build_workload, tmp_p
     assert deep and all(stack.startswith("main;repeat;too_deep") for stack in deep), deep
 
 
+def test_our_own_recording_marks_what_stays_cut_and_perf_reads_it(build_workload, tmp_path):
+    recording = tmp_path / "cut.data"
+    bareperf("record", "-F", "500", "-g", "-o", recording, build_workload("-DDEEP_BYTES=99000"),
+             "30")
+    count = own_frames(recording)["[cut];too_deep;leaf"]
+    theirs = elf_program.parse_script(run(["perf", "script", "-i", recording]).stdout)
+    assert [[name for _, name, _ in frames] for frames in theirs.values()].count(
+        ["leaf", "too_deep"]) == count > 0
+
+
 def test_recursion_counts_once_in_inclusive_time(workload):
     rows = report(workload, "--sort", "symbol")["events"][0]["rows"]
     children = {row["symbol"]: row["children"] for row in rows}

@@ -5,6 +5,9 @@
 #include <time.h>
 
 #define APART __attribute__((noinline))
+#ifndef DEEP_BYTES
+#define DEEP_BYTES 20000
+#endif
 
 static volatile unsigned sink;
 static long phase_ns;
@@ -61,7 +64,7 @@ APART static void realigned(void)
 
 APART static void too_deep(void)
 {
-    volatile char room[20000];
+    volatile char room[DEEP_BYTES];
     /* The kernel's copy of a stack ends at the first page that was never touched. */
     for (size_t i = 0; i < sizeof room; i += 1000)
         room[i] = 1;
