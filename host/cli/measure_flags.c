@@ -1,7 +1,9 @@
 #include "cli/measure_flags.h"
 
+#include "base/notice.h"
 #include "base/text.h"
 #include "record/linux/event.h"
+#include "record/linux/kernel_files.h"
 #include "record/linux/sampling.h"
 
 #include <ctype.h>
@@ -49,9 +51,11 @@ struct error *flag_positive(void *target, const char *value)
 
 static struct error *set_period(void *target, const char *value)
 {
+    struct measure_options *options = target;
     if (strchr(value, ','))
         return error_usage("'%s' is not a period; to attach to processes, use -P", value);
-    return flag_positive(target, value);
+    options->may_mean_pid = true;
+    return flag_positive(&options->period, value);
 }
 
 static struct error *set_frequency(void *target, const char *value)
@@ -62,7 +66,9 @@ static struct error *set_frequency(void *target, const char *value)
 static struct error *set_prescaler(void *target, const char *value)
 {
     size_t index;
-    TRY(flag_choice(value, (const char *const[]){"0", "1"}, 2, &index));
+    static const char *const choices[] = {"0", "1"};
+    TRY(error_within(flag_choice(value, choices, COUNT_OF(choices), &index),
+                     "sets the prescaler, unlike perf's -d"));
     *(bool *)target = index;
     return NULL;
 }
@@ -167,9 +173,9 @@ void measure_add_event_flags(struct measure_options *options, flag_list *flags)
     flags_add(flags,
               {'e', "event", "EVENTS", set_events, &options->events,
                "the events, with commas between; see 'bareperf list'"},
-              {'p', "period|count", "N", set_period, &options->period,
+              {'p', "period", "N", set_period, options,
                "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
-              {'c', NULL, "N", set_period, &options->period, "the same as -p"},
+              {'c', "count", "N", flag_positive, &options->period, "the same as -p"},
               {'d', "prescale", "0|1", set_prescaler, &options->is_prescaled,
                "1 counts cycles in units of 64"});
 }
@@ -196,9 +202,9 @@ void measure_add_file_flags(struct measure_options *options, flag_list *flags)
               {'o', "output", "FILE", flag_text, &options->output,
                "where the recording goes, instead of perf.data; - is standard output"},
               {'z', "compression-level", "[LEVEL]", set_compression, &options->compression_level,
-               "compress with zstd"},
+               "compress with zstd; a level (1) is attached, as in -z3"},
               {'N', "no-buildid-cache", NULL, flag_true, &options->keeps_no_files,
-               "keep no copies of the programs, in case they are rebuilt"},
+               "do not keep the copies that give names to programs after a rebuild"},
               {'q', "quiet", NULL, flag_true, &options->is_quiet, "print only warnings and errors"},
               /* Habits from perf that ask for what happens here anyway. */
               {0, "no-bpf-event", NULL, flag_ignored, NULL, NULL},
@@ -222,17 +228,31 @@ void measure_add_record_flags(struct measure_options *options, flag_list *flags)
                "sample through ptrace, where perf_event_open is forbidden"});
 }
 
+/* With Linux perf, "-p 1234 sleep 10" measures process 1234 for ten seconds. */
+static void warn_of_attaching_habit(const struct measure_options *options)
+{
+    struct task_stat stat;
+    if (text_equals(text_base_name(options->command[0]), "sleep") && options->period < NO_ID &&
+        task_read_stat((uint32_t)options->period, &stat))
+        notice_warning(
+            "-p sets the period, so this measures sleep; to attach to %s, use -P %" PRIu64,
+            stat.name, options->period);
+}
+
 struct error *measure_check(struct measure_options *options, char **operands)
 {
     options->command = operands && *operands ? operands : NULL;
     bool names_tasks = options->pids.count || options->tids.count;
-    if (!options->command && !names_tasks && !options->is_system_wide && !options->cpus.count) {
-        if (options->period)
+    bool names_cpus = options->is_system_wide || options->cpus.count;
+    if (!options->command && !names_tasks && !names_cpus) {
+        if (options->may_mean_pid)
             return error_usage("-p sets the period; to attach to process %" PRIu64
                                ", use -P %" PRIu64,
                                options->period, options->period);
         return error_usage("name a command to run, or what to measure with -P, -t or -a");
     }
+    if (options->may_mean_pid && !names_tasks && !names_cpus)
+        warn_of_attaching_habit(options);
     if (names_tasks && options->is_system_wide)
         return error_usage("-a measures everything, so it cannot go with -P or -t");
     if (options->period && options->frequency)

@@ -3,6 +3,7 @@
 #define BAREPERF_RECORD_CLOCK_H
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define NS_PER_MS UINT64_C(1000000)
@@ -18,6 +19,11 @@ static inline uint64_t record_clock_ns(void)
 static inline uint64_t record_clock_ms(void)
 {
     return record_clock_ns() / NS_PER_MS;
+}
+
+static inline double timeval_seconds(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
 #endif

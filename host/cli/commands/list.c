@@ -60,6 +60,24 @@ static void write_text(struct out *out, const struct catalogue *catalogue)
     footnotes_finish(&footnotes, out, width);
 }
 
+static struct error *nothing_matches(const char *pattern)
+{
+    struct catalogue all = {0};
+    catalogue_build(&all, (char *[]){(char[]){"*"}, NULL});
+    struct suggestion meant = {.typed = pattern};
+    vec_each(entry, &all.entries) {
+        const char *colon = strchr(entry->name, ':');
+        suggestion_offer(&meant, colon && !strchr(pattern, ':') ? colon + 1 : entry->name);
+        for (size_t i = 0; i < entry->alias_count; i++)
+            suggestion_offer(&meant, entry->aliases[i]);
+    }
+    struct error *error =
+        meant.best ? error_new("no event matches '%s'; did you mean '%s'?", pattern, meant.best)
+                   : error_new("no event matches '%s'", pattern);
+    catalogue_free(&all);
+    return error;
+}
+
 static struct error *run(char **words, int *status)
 {
     (void)status;
@@ -79,7 +97,7 @@ static struct error *run(char **words, int *status)
         (is_json ? write_json : write_text)(&out, &catalogue);
         error = out_close(&out);
     } else {
-        error = error_new("no event matches '%s'", patterns[0]);
+        error = nothing_matches(patterns[0]);
     }
     catalogue_free(&catalogue);
     return error;

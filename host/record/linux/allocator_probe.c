@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "record/linux/elf_peek.h"
 #include "record/linux/kernel_files.h"
+#include "record/linux/program.h"
 #include "record/linux/snapshot.h"
 #include "record/linux/tracefs.h"
 
@@ -77,22 +78,6 @@ static void probe_map(struct record_sink *sink, const struct perf_event_header *
         probe_file(placer, mapped_file_open(map));
 }
 
-static int open_program(const char *name)
-{
-    const char *folders = getenv("PATH");
-    if (strchr(name, '/') || !folders)
-        return open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int file = -1;
-    for (; file < 0 && *folders; folders += *folders == ':') {
-        int length = (int)strcspn(folders, ":");
-        char *path = mem_format("%.*s/%s", length, folders, name);
-        file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        free(path);
-        folders += length;
-    }
-    return file;
-}
-
 /* Removes what killed processes left behind. The kernel refuses if a probe is in use. */
 static void remove_orphans(const char *root, int definitions)
 {
@@ -122,8 +107,10 @@ struct error *allocator_probe_place(struct linux_event *event, const struct scop
     char *tracepoint = mem_format(SUBSYSTEM "/" NAME_PREFIX "%d_%u", getpid(), serial++);
     placer.tracepoint = tracepoint;
 
-    if (scope->program)
-        probe_file(&placer, open_program(scope->program));
+    char *program = scope->program ? program_find(scope->program) : NULL;
+    if (program)
+        probe_file(&placer, open(program, O_RDONLY | O_CLOEXEC));
+    free(program);
     for (size_t i = 0; !scope->starts_at_exec && i < scope->pids.count; i++)
         snapshot_maps(scope->pids.items[i], 0, false, &placer.sink);
     /* Programs that have yet to start will most likely use the same C library as this one. */

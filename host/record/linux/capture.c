@@ -336,3 +336,8 @@ void capture_drain(struct capture *capture, struct record_sink *sink)
     capture->next = sink;
     rings_drain(&capture->rings, &capture->sink);
 }
+
+bool capture_has_overflowed(const struct capture *capture)
+{
+    return capture->lost_in_records || capture->rings.was_crowded;
+}

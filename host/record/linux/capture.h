@@ -34,5 +34,7 @@ void capture_stop(struct capture *capture, struct record_sink *sink);
 /* Readable when a ring is filling up. */
 int capture_wake_file(const struct capture *capture);
 void capture_drain(struct capture *capture, struct record_sink *sink);
+/* Whether a loss can be for want of room. Newer kernels also count samples that they skipped. */
+bool capture_has_overflowed(const struct capture *capture);
 
 #endif

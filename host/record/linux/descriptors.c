@@ -4,6 +4,7 @@
 #include "record/linux/access.h"
 #include "record/linux/allocator_probe.h"
 #include "record/linux/kernel_files.h"
+#include "record/linux/program.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -172,9 +173,12 @@ static struct error *open_one(descriptor_list *descriptors, struct linux_event *
     if (place.file < 0)
         return errno == ESRCH ? NULL : event_open_failure(event, place.tid, errno);
     vec_push(descriptors, place);
-    if (event->filter && ioctl(place.file, PERF_EVENT_IOC_SET_FILTER, event->filter) != 0)
-        return error_errno("the kernel does not accept the event's filter");
-    return NULL;
+    if (!event->filter || ioctl(place.file, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
+        return NULL;
+    /* Newer kernels allow filters only to those who may watch the kernel. */
+    bool lacks_privilege = errno == EACCES;
+    struct error *error = error_errno("the kernel does not accept the event's filter");
+    return error_first(lacks_privilege ? access_check(ACCESS_KERNEL) : NULL, error);
 }
 
 static struct error *open_part(descriptor_list *descriptors, struct linux_event *event,
@@ -198,6 +202,8 @@ struct error *descriptors_open(descriptor_list *descriptors, struct linux_event 
 {
     if (event->problem)
         return error_new("%s", event->problem);
+    if (scope->program)
+        TRY(program_check(scope->program));
     if (event->is_uncore && scope->tids.count)
         return error_new("it counts for a whole socket, so it needs -a");
     if (event->attr.exclude_kernel && event->attr.type != PERF_TYPE_TRACEPOINT &&

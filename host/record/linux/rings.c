@@ -178,6 +178,7 @@ void rings_drain(struct rings *rings, struct record_sink *sink)
     vec_each(ring, &rings->rings) {
         ring->due = read_head(ring);
         bytes_due += ring->due - ring->tail;
+        rings->was_crowded |= ring->due - ring->tail > rings->size / 2;
     }
     size_t count = 0;
     vec_each(ring, &rings->rings) {

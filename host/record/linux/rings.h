@@ -18,8 +18,9 @@ struct ring {
 /* All zeros is closed. */
 struct rings {
     VEC(struct ring) rings;
-    size_t size;   /* of each one's data */
-    int wake_file; /* readable when a ring is a quarter full */
+    size_t size;      /* of each one's data */
+    int wake_file;    /* readable when a ring is a quarter full */
+    bool was_crowded; /* a drain has found a ring more than half full */
     struct ring **heap;
     struct out joined; /* a record that wraps around the end */
 };

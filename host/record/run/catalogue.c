@@ -10,17 +10,19 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-/* The first three are LiteOS-A's. */
-static const struct kind {
+struct kind {
     const char *label, *short_name;
-} kinds[] =
-    {
-        [FAMILY_HARDWARE] = {"Hardware event", "hw"},
-        [FAMILY_TIMED] = {"Timed event", "timed"},
-        [FAMILY_SOFTWARE] = {"Software event", "sw"},
-        [FAMILY_CACHE] = {"Cache event", "hwcache"},
-},
-  pmu_kind = {"PMU event", "pmus"}, tracepoint_kind = {"Tracepoint event", "tracepoints"};
+};
+
+/* The first three are LiteOS-A's. */
+static const struct kind kinds[] = {
+    [FAMILY_HARDWARE] = {"Hardware event", "hw"},
+    [FAMILY_TIMED] = {"Timed event", "timed"},
+    [FAMILY_SOFTWARE] = {"Software event", "sw"},
+    [FAMILY_CACHE] = {"Cache event", "hwcache"},
+};
+static const struct kind pmu_kind = {"PMU event", "pmus"};
+static const struct kind tracepoint_kind = {"Tracepoint event", "tracepoints"};
 
 struct error *catalogue_try(const char *name)
 {
@@ -30,10 +32,12 @@ struct error *catalogue_try(const char *name)
     struct error *error = access_check(ACCESS_OWN_TASKS);
     if (!error && event->problem)
         error = error_new("%s", event->problem);
-    if (!error && event->attr.type == PERF_TYPE_TRACEPOINT) {
-        /* Closing a tracepoint takes tens of milliseconds, so these are not opened. */
-        error = event->parts.count ? access_check(ACCESS_KERNEL) : NULL;
-    } else if (!error && !event_needs_switch_records(event)) {
+    /* Closing a tracepoint takes tens of milliseconds, so it is opened only if there is doubt. */
+    bool is_sure = event->is_allocator ||
+                   (event->attr.type == PERF_TYPE_TRACEPOINT &&
+                    access_accepts((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                            .config = PERF_COUNT_SW_DUMMY}));
+    if (!error && !is_sure && !event_needs_switch_records(event)) {
         struct scope self = {.tids = {.items = (uint32_t[]){0}, .count = 1}};
         descriptor_list descriptors = {0};
         error = descriptors_open(&descriptors, event, &self, false, NULL);

@@ -1,6 +1,6 @@
 #include "record/run/counting.h"
 
-#include "record/linux/access.h"
+#include "base/notice.h"
 #include "record/linux/counters.h"
 #include "record/run/workload.h"
 
@@ -28,11 +28,6 @@ static struct error *choose_events(const struct measure_options *options, event_
     return NULL;
 }
 
-static double seconds_of(struct timeval time)
-{
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
 /* What the kernel tells any parent about its child; -1 if the event is not among that. */
 static double count_from_usage(const struct linux_event *event, const struct rusage *usage)
 {
@@ -41,7 +36,7 @@ static double count_from_usage(const struct linux_event *event, const struct rus
     switch (event->attr.config) {
     case PERF_COUNT_SW_CPU_CLOCK:
     case PERF_COUNT_SW_TASK_CLOCK:
-        return (seconds_of(usage->ru_utime) + seconds_of(usage->ru_stime)) * 1e9;
+        return (timeval_seconds(usage->ru_utime) + timeval_seconds(usage->ru_stime)) * 1e9;
     case PERF_COUNT_SW_CONTEXT_SWITCHES:
         return (double)(usage->ru_nvcsw + usage->ru_nivcsw);
     case PERF_COUNT_SW_PAGE_FAULTS:
@@ -61,8 +56,8 @@ static void add_usage(const struct counting *counting, struct counts *counts)
     if (!workload->has_child_ended || !workload->scope.starts_at_exec)
         return;
     counts->has_cpu_times = true;
-    counts->user_s = seconds_of(workload->usage.ru_utime);
-    counts->system_s = seconds_of(workload->usage.ru_stime);
+    counts->user_s = timeval_seconds(workload->usage.ru_utime);
+    counts->system_s = timeval_seconds(workload->usage.ru_stime);
     if (counting->setup->is_per_cpu || !workload->scope.inherits)
         return;
     /* Where perf_event_open is forbidden, a few counts can still be had. */
@@ -137,6 +132,11 @@ static struct error *count_once(struct counting *counting, struct counts *counts
 static struct error *count_all_runs(struct counting *counting, counts_list *runs, int *status)
 {
     TRY(choose_events(counting->setup->options, &counting->events));
+    vec_each(event, &counting->events) {
+        if (event_is_clock(event) && (event->attr.exclude_user || event->attr.exclude_kernel))
+            notice_warning("%s counts user and kernel time alike; only sampling tells them apart",
+                           event->name);
+    }
     do {
         TRY(count_once(counting, vec_add(runs), status));
     } while (runs->count < counting->setup->run_count && !counting->workload.signals.stop_signal &&

@@ -1,5 +1,4 @@
-/* Records flow from the capture or the timer through live, off_cpu and the compressor to the
- * writer. */
+/* Records flow from the capture or the timer, by live, off_cpu and compressor, to the writer. */
 #include "record/run/recorder.h"
 
 #include "base/input.h"
@@ -320,9 +319,13 @@ bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
 static void tell_of_losses(const struct recorder *recorder)
 {
     uint64_t lost = live_recording(recorder->live)->lost;
-    if (lost)
+    if (lost && recorder->capture && capture_has_overflowed(recorder->capture))
         notice_warning("%" PRIu64 " records were lost, against %" PRIu64 " samples kept, because "
                        "the rings filled up; sample less often, or enlarge them with -m",
+                       lost, recorder->sample_count);
+    else if (lost > recorder->sample_count / 100)
+        notice_warning("the kernel skipped %" PRIu64 " samples, against %" PRIu64 " kept, although "
+                       "the rings had room; sample less often",
                        lost, recorder->sample_count);
     if (recorder->throttle_count)
         notice_warning("the kernel paused the sampling %" PRIu64 " times, so busy code is "

@@ -2,6 +2,8 @@
 
 #include "base/notice.h"
 #include "base/out.h"
+#include "record/linux/access.h"
+#include "record/linux/program.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,12 +15,15 @@ enum {
     /* How often tasks that are not our children are checked for their end. */
     WATCH_INTERVAL_MS = 20,
     GRACE_MS = 1000,
+    /* Events miss the ends of processes, but never this much of a command's CPU time. */
+    NOTABLE_UNSEEN_MS = 50,
+    NOTABLE_UNSEEN_RATIO = 3,
     SIGNAL_STATUS_BASE = 128,
 };
 
 struct error *workload_open(struct workload *workload, const struct measure_options *options)
 {
-    *workload = (struct workload){.options = options, .gate = -1};
+    *workload = (struct workload){.options = options, .gate = -1, .witness = -1};
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, the command's status would be lost */
     getrlimit(RLIMIT_NOFILE, &workload->old_file_limit);
     rlim_t most = workload->old_file_limit.rlim_max;
@@ -46,6 +51,42 @@ static _Noreturn void run_child(const struct workload *workload, int gate, bool 
     _exit(1);
 }
 
+static void open_witness(struct workload *workload)
+{
+    const struct scope *scope = &workload->scope;
+    if (!scope->program || !scope->inherits || workload->options->uses_timer)
+        return;
+    struct error *known_problem = program_check(scope->program);
+    struct perf_event_attr attr = dummy_attr();
+    attr.inherit = attr.enable_on_exec = true;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+    if (!known_problem)
+        workload->witness = perf_event_open(&attr, workload->child, -1, -1);
+    error_free(known_problem);
+}
+
+/* The kernel gives no sign when it stops measuring a child that runs a privileged program. */
+static void close_witness(struct workload *workload)
+{
+    struct {
+        uint64_t count, enabled_ns;
+    } reading;
+    if (workload->witness < 0)
+        return;
+    if (workload->has_child_ended &&
+        read(workload->witness, &reading, sizeof reading) == sizeof reading) {
+        double seen_s = (double)reading.enabled_ns / 1e9;
+        double unseen_s = timeval_seconds(workload->usage.ru_utime) +
+                          timeval_seconds(workload->usage.ru_stime) - seen_s;
+        if (unseen_s * 1e3 > NOTABLE_UNSEEN_MS && unseen_s > NOTABLE_UNSEEN_RATIO * seen_s)
+            notice_warning("%.2f s of the command's %.2f s of CPU time went unmeasured; the kernel "
+                           "stops measuring at a set-user-ID program, such as sudo",
+                           unseen_s, seen_s + unseen_s);
+    }
+    close(workload->witness);
+    workload->witness = -1;
+}
+
 struct error *workload_prepare(struct workload *workload, bool guards_output)
 {
     workload->scope = (struct scope){0};
@@ -67,7 +108,9 @@ struct error *workload_prepare(struct workload *workload, bool guards_output)
             return error_errno("cannot start %s", workload->options->command[0]);
         workload->child = child;
     }
-    return scope_resolve(&workload->scope, workload->options, (uint32_t)workload->child);
+    TRY(scope_resolve(&workload->scope, workload->options, (uint32_t)workload->child));
+    open_witness(workload);
+    return NULL;
 }
 
 void workload_release(struct workload *workload)
@@ -180,6 +223,7 @@ int workload_end(struct workload *workload)
         waitpid(workload->child, NULL, 0);
     else if (workload->child && !workload->has_child_ended)
         end_child(workload);
+    close_witness(workload);
     workload->gate = -1;
     workload->child = 0;
     scope_free(&workload->scope);

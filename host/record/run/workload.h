@@ -19,6 +19,7 @@ struct workload {
     struct scope scope;
     pid_t child; /* or 0 */
     int gate;    /* a socket to the child, until it is released */
+    int witness; /* an event whose time enabled is the CPU time that events could see; or -1 */
     bool has_child_ended, has_timed_out;
     int status; /* as a shell would give it */
     struct rusage usage;

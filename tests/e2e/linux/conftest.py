@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from measuring import NOBODY, User, sysctl
+from measuring import NOBODY, UNASSIGNED_UID, User, sysctl
 from support.command import BAREPERF, run
 
 SOURCES = pathlib.Path(__file__).parent / "programs"
@@ -53,6 +53,17 @@ def ordinary(folder, programs):
     user = User(folder, programs)
     user.become(NOBODY)
     return user
+
+
+@pytest.fixture
+def privileged_split(root, programs):
+    """A copy that runs as a user who owns nothing."""
+    if os.statvfs(root.folder).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    path = pathlib.Path(shutil.copy(programs / "split", root.folder / "privileged"))
+    os.chown(path, UNASSIGNED_UID, -1)
+    path.chmod(0o4755)
+    return path
 
 
 @pytest.fixture

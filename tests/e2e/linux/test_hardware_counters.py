@@ -15,19 +15,23 @@ pytestmark = pytest.mark.once
 KERNEL = pathlib.Path("/usr/lib/debian-installer/images/12/arm64/text/debian-installer/arm64/linux")
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 COMPILER = "aarch64-linux-gnu-gcc"
-# What needs a library that Debian's cross compiler lacks is left out, and never called.
 SOURCES = ["base/*.c", "record/*.c", "record/linux/*.c", "record/run/*.c", "cli/terminal.c",
            "view/stat_view.c", "read/history.c", "read/address_space.c", "read/recording.c",
-           "read/perf/layout.c", "read/perf/registers.c", "read/perf/sideband.c"]
+           "read/stitch.c", "read/perf/layout.c", "read/perf/registers.c", "read/perf/sideband.c"]
+# These need libraries that Debian's cross compiler lacks, and the guest never calls them.
 LEFT_OUT = {"decompress.c", "compressor.c"}
+NEVER_CALLED = r"(compressor|keeper|symbolizer|unwinder)_\w+"
 
 
 def build(folder):
     sources = [path for pattern in SOURCES for path in sorted((ROOT / "host").glob(pattern))
                if path.name not in LEFT_OUT]
-    run([COMPILER, "-static", "-D_GNU_SOURCE", '-DBAREPERF_VERSION="test"', f"-I{ROOT}/host",
-         f"-I{ROOT}/format", PROGRAMS / "guest.c", *sources, "-lm", "-o", folder / "init",
-         "-Wl,--unresolved-symbols=ignore-all"])
+    warnings = run([COMPILER, "-static", "-D_GNU_SOURCE", '-DBAREPERF_VERSION="test"',
+                    f"-I{ROOT}/host", f"-I{ROOT}/format", PROGRAMS / "guest.c", *sources, "-lm",
+                    "-o", folder / "init", "-ffunction-sections",
+                    "-Wl,--gc-sections,--warn-unresolved-symbols"], timeout=500).stderr
+    for name in re.findall(r"undefined reference to .(\w+)", warnings):
+        assert re.fullmatch(NEVER_CALLED, name), f"add the file that defines {name} to SOURCES"
     run([COMPILER, "-static", "-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls",
          PROGRAMS / "split.c", "-o", folder / "split"])
     archive = run(["cpio", "-o", "-H", "newc"], cwd=folder, input=b"init\nsplit\n", text=False)

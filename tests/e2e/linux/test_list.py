@@ -35,6 +35,7 @@ def test_tracepoints_are_found_by_pattern(root):
     names = [event["name"] for event in listed(root, "sched:*")]
     assert "sched:sched_switch" in names and all(name.startswith("sched:") for name in names)
     assert "no-such-event" in error_line("list", "no-such-event")
+    assert "did you mean 'sched_switch'" in error_line("list", "sched_swich")
 
 
 def test_doctor_gives_an_ordinary_user_the_smallest_fix(ordinary):

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from measuring import wait_until
+from measuring import NOBODY, sysctl, wait_until
 from support.command import error_line
 
 
@@ -161,3 +161,48 @@ def test_an_interrupt_still_gives_the_counts(me, running):
 def test_what_is_out_of_reach_is_one_error(ordinary, flags, words):
     [line] = ordinary.run("bareperf", "stat", *flags, "true", status=1).stderr.splitlines()
     assert words in line
+
+
+def test_a_set_user_id_program_is_no_row_of_zeros(ordinary, privileged_split):
+    clock, migrations = ordinary.stat("-e", "task-clock,migrations", privileged_split, 100)["events"]
+    assert clock["count"] >= 100e6
+    assert migrations["count"] is None and "set-user-ID" in migrations["reason"]
+    [line] = ordinary.record(privileged_split, 100, status=1).splitlines()
+    assert "set-user-ID" in line
+    for command in ("stat", "record"):
+        said = ordinary.run("bareperf", command, "sh", "-c", f"{privileged_split} 200; true").stderr
+        assert "went unmeasured" in said
+    assert "unmeasured" not in ordinary.run("bareperf", "stat", "known", "fork", 500).stderr
+
+
+def test_a_clock_for_one_mode_says_that_it_counts_both(me):
+    assert "kernel time alike" in me.run("bareperf", "stat", "-e", "task-clock:u", "true").stderr
+
+
+@pytest.mark.parametrize("command", ["stat", "record"])
+def test_perfs_way_to_attach_for_a_time_gets_a_warning(me, command):
+    def said(flag, *words):
+        return me.run("bareperf", command, flag, os.getpid(), *words).stderr
+
+    assert f"use -P {os.getpid()}" in said("-p", "sleep", 0)
+    assert "use -P" not in said("-p", "true") + said("-c", "sleep", 0)
+
+
+def test_a_readable_tracefs_gives_an_ordinary_user_system_calls_and_no_false_zero(root):
+    """tracefs has one mode for all its mounts, so the user gets a copy of the few files needed."""
+    tracepoints = "syscalls/sys_enter_futex sched/sched_switch irq/irq_handler_entry"
+    script = f"""
+        mkdir real && mount -t tracefs none real && mount -t tmpfs none /sys/kernel/tracing || exit 77
+        for name in {tracepoints}; do
+            install -D -m 444 real/events/$name/id /sys/kernel/tracing/events/$name/id
+        done
+        exec setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups \\
+            bareperf stat --format json \\
+            -e syscalls:sys_enter_futex,mux-pend,sched:sched_switch,irq-in known futex 40"""
+    done = root.run("unshare", "--mount", "sh", "-c", script, status=None)
+    if done.returncode == 77 or "unshare" in done.stderr or sysctl("perf_event_paranoid") != 2:
+        pytest.skip("needs a mount namespace and kernel.perf_event_paranoid=2")
+    calls, waits, *others = json.loads(done.stdout)["events"]
+    assert calls["count"] == 80
+    assert waits["count"] == 40 or "perf_event_paranoid=1" in waits["reason"]
+    assert all("perf_event_paranoid=1" in event["reason"] for event in others)
