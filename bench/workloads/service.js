@@ -7,7 +7,7 @@ const util = require('util');
 const vm = require('vm');
 const zlib = require('zlib');
 
-const plugin = [util.inspect, util.isDeepStrictEqual, querystring.parse, URL, require('stream').Readable]
+const plugin = [util.inspect, querystring.parse, URL, require('stream').Readable]
   .map((code) => `(${code})`).join(';\n');
 
 function makeLog(batch) {
