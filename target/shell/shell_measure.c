@@ -1,14 +1,13 @@
 /* `stat` and `record`: a measurement around a workload. A host reads the lines that start with
- * "perf: ", so they are an interface; docs/target-command.md lists them. */
+ * "perf: ", so they are an interface; docs/on-target-command.md lists them. */
 #include "shell_parts.h"
 
 #define SHELL_CANNOT_RUN 127
 #define SHELL_DRAIN_MS 5U
 #define SHELL_KEY_MS 100U
 #define SHELL_LONGEST_SLEEP_MS 60000U
-#define SHELL_PIECES_PER_TURN                                                                      \
-    64U /* then see whether the workload is over, however slow the link                            \
-         */
+/* After so many, see whether the workload is over, however slow the link. */
+#define SHELL_PIECES_PER_TURN 64U
 #define SHELL_FRACTION_DIGITS 6U
 
 struct shell_run {

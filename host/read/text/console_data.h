@@ -7,7 +7,7 @@
 
 typedef VEC(uint8_t) byte_list;
 
-/* What starts each line of the target's perf command: see docs/target-command.md. */
+/* What starts each line of the target's perf command: see docs/on-target-command.md. */
 #define CONSOLE_REPLY "perf: "
 
 /* What that command said of its recordings to the console, beside the bytes that came of them. */

@@ -1,4 +1,4 @@
-/* Talking to the `perf` command on a board's console: see docs/target-command.md. */
+/* Talking to the `perf` command on a board's console: see docs/on-target-command.md. */
 #ifndef BAREPERF_RECORD_BOARD_DIALOGUE_H
 #define BAREPERF_RECORD_BOARD_DIALOGUE_H
 
