@@ -14,6 +14,7 @@ pytestmark = pytest.mark.once
 BOARD = "cortex-a7-clang"
 WORKER, APP = 2, 3
 STOPPED = 2
+KERNEL_CALLERS = "kernel_round", "kernel_main", "OsTaskEntry"
 
 
 def image_of(name):
@@ -86,14 +87,24 @@ def test_library_is_ready_at_boot():
     assert f"status after boot {STOPPED}\n" in perf("list")
 
 
-@pytest.mark.parametrize("event", ["clock -p 100", "cycles -p 100000"])
-def test_kernel_task_has_its_pc_and_callers_on_a_board_that_names_no_pmu_interrupt(event):
-    assert_split_under(classic_stacks(record("kernel", event), WORKER),
-                       "kernel_round", "kernel_main", "OsTaskEntry")
+def test_kernel_task_has_its_pc_and_callers():
+    assert_split_under(classic_stacks(record("kernel"), WORKER), *KERNEL_CALLERS)
+
+
+def test_cycles_are_sampled_on_a_board_that_names_no_pmu_interrupt():
+    assert_split_under(classic_stacks(record("kernel", "cycles -p 100000"), WORKER),
+                       *KERNEL_CALLERS)
+
+
+def test_user_sample_has_the_interrupted_pc():
+    leaves = collections.Counter()
+    for stack, count in classic_stacks(record("user"), APP).items():
+        leaves[stack[0]] += count
+    ports.assert_split(dict(leaves.most_common(3)))
 
 
 @pytest.mark.parametrize("workload", ["user", "user holder-blocked"])
-def test_user_process_has_its_pc_and_callers_as_offsets_in_its_file(workload):
+def test_user_sample_has_its_callers_as_offsets_in_its_file(workload):
     assert_split_under(classic_stacks(record(workload), APP),
                        "user_round", "user_main", "user_start")
 
@@ -104,7 +115,8 @@ def test_user_samples_print_nothing_and_leave_no_lock_held():
         f"kernel: status after boot {STOPPED}", "kernel: 2 traced calls, 0 locks held"]
 
 
-def test_regions_that_may_be_changing_are_not_searched():
+def test_user_sample_takes_no_mutex_and_leaves_changing_regions_alone():
+    """The stand-in has no mutex calls, so a port that made one would not link."""
     stacks = classic_stacks(record("user holder-preempted"), APP)
     assert stacks.most_common(1)[0][0] == ("unknown",) * 4
     assert not any(name.startswith("user_") for stack in stacks for name in stack)

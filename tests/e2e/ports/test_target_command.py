@@ -38,6 +38,12 @@ def earlier(tmp_path):
     ("stat - true", "unknown flag '-'"),
     ("stat -ee cycles true", "unknown flag '-ee'"),
     *((f"record -{flag}", f"'-{flag}' needs a value") for flag in "epotsPdjDT"),
+])
+def test_unknown_flag_or_missing_value_is_an_error(line, cause):
+    assert cause in error_of(*line.split(), status=2)
+
+
+@pytest.mark.parametrize("line, cause", [
     ("stat -o file true", "belongs to record"),
     ("stat -e nonsense true", "unknown event 'nonsense'"),
     ("stat -e mem-alloc, true", "unknown event ''"),
@@ -71,7 +77,7 @@ def test_wrong_usage_names_the_cause(line, cause):
     ("read 10", "empty"),
     ("stat -e mem-alloc,mem-alloc true", "repeats"),
 ])
-def test_failure_names_the_cause(line, cause):
+def test_failure_has_status_1_and_names_the_cause(line, cause):
     assert cause in error_of(*line.split(), status=1)
 
 
