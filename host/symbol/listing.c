@@ -26,8 +26,9 @@ static bool take_hex(char **at, uint64_t *value)
     char *digits = *at + ((*at)[0] == '0' && ((*at)[1] | 0x20) == 'x' ? 2 : 0);
     char *next = digits;
     uint64_t sum = 0;
-    for (; isxdigit((unsigned char)*next); next++)
-        sum = sum << 4 | (uint64_t)(*next <= '9' ? *next - '0' : (*next | 0x20) - 'a' + 10);
+    /* With no branch on the kind of digit, which would be mispredicted in most addresses. */
+    for (unsigned digit; isxdigit((int)(digit = (unsigned char)*next)); next++)
+        sum = sum << 4 | ((digit & 15) + 9 * (digit >> 6));
     if (next == digits || next - digits > 16 || !ends_word(*next))
         return false;
     *value = sum;
@@ -57,7 +58,7 @@ static bool parse_usual(char *at, struct entry *entry)
     entry->type = *at;
     entry->name = skip_blanks(at + 1);
     /* A tab starts the place that `nm -l` adds, or a kernel symbol's module. */
-    entry->name[strcspn(entry->name, "\t")] = '\0';
+    *strchrnul(entry->name, '\t') = '\0';
     return true;
 }
 
@@ -140,9 +141,9 @@ struct listing *listing_parse(char *text, size_t size, enum listing_kind kind, e
     listing->kind = kind;
     listing->text = text;
     for (char *line = text; line < text + size;) {
-        char *end = line + strcspn(line, "\r\n");
+        char *end = strchrnul(line, '\n');
         char *next = end + 1;
-        while (end > line && end[-1] == ' ')
+        while (end > line && (end[-1] == ' ' || end[-1] == '\r'))
             end--;
         *end = '\0';
         if (kind == LISTING_JIT)

@@ -71,25 +71,36 @@ static uint64_t riscv_slot(struct cursor code, uint64_t start)
     return start + sign_extended(high & 0xfffff000, 32) + sign_extended(load >> 20, 12);
 }
 
+/* Leaves `entries` just after the address of the relocation that fills the slot. */
+static bool seek_relocation(struct cursor *entries, size_t size, unsigned word, uint64_t slot)
+{
+    size_t count = entries->size / size;
+    /* Slots are mostly listed in order, and a large library has tens of thousands. */
+    uint64_t likely = (slot - cursor_word(entries, word)) / word;
+    for (size_t tries = 0; tries < count; tries++) {
+        size_t first = likely < count ? (size_t)likely : count - 1;
+        cursor_seek(entries, (tries <= first ? first - tries : tries) * size);
+        if (cursor_word(entries, word) == slot)
+            return true;
+    }
+    return false;
+}
+
 static void name_slot(const struct elf_file *file, uint64_t slot, struct plt_stub *stub)
 {
     unsigned word = file->word_size;
-    vec_each(section, &file->sections) {
-        if ((section->type != SHT_RELA && section->type != SHT_REL) ||
-            !(section->flags & SHF_ALLOC))
-            continue;
-        /* From the end, since a large program's first relocations are many, and not for stubs. */
-        size_t size = (section->type == SHT_RELA ? 3 : 2) * word;
+    /* From the end, since a large program's first relocations are many, and not for stubs. */
+    for (size_t i = file->sections.count; i--;) {
+        const struct elf_section *section = &file->sections.items[i];
+        bool has_addend = section->type == SHT_RELA;
         struct cursor entries = elf_file_cursor(file, section->bytes);
-        for (size_t i = section->bytes.size / size; i--;) {
-            cursor_seek(&entries, i * size);
-            if (cursor_word(&entries, word) != slot)
-                continue;
-            uint64_t info = cursor_word(&entries, word);
-            stub->target = elf_symbols_name(file, section->link, info >> (word == 8 ? 32 : 8));
-            stub->resolver = section->type == SHT_RELA ? cursor_word(&entries, word) : 0;
-            return;
-        }
+        if ((!has_addend && section->type != SHT_REL) || !(section->flags & SHF_ALLOC) ||
+            !seek_relocation(&entries, (has_addend ? 3 : 2) * word, word, slot))
+            continue;
+        uint64_t info = cursor_word(&entries, word);
+        stub->target = elf_symbols_name(file, section->link, info >> (word == 8 ? 32 : 8));
+        stub->resolver = has_addend ? cursor_word(&entries, word) : 0;
+        return;
     }
 }
 

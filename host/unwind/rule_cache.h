@@ -59,10 +59,10 @@ void rule_cache_free(struct rule_cache *cache);
 void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
                      bool is_return_address, struct cached_rule *slot);
 
-/* The rule lasts as long as the cache. */
-static inline const struct rule *rule_cache_find(struct rule_cache *cache,
-                                                 const struct rule_scope *scope, uint64_t address,
-                                                 bool is_return_address)
+/* The slot lasts until the next look-up. */
+static inline const struct cached_rule *rule_cache_slot(struct rule_cache *cache,
+                                                        const struct rule_scope *scope,
+                                                        uint64_t address, bool is_return_address)
 {
     uint64_t key = cache->recording->history.generation << 33 | (uint64_t)scope->space << 1 |
                    is_return_address;
@@ -72,7 +72,15 @@ static inline const struct rule *rule_cache_find(struct rule_cache *cache,
         *slot = (struct cached_rule){address, key, ALL_TIME, NULL};
         rule_cache_fill(cache, scope, is_return_address, slot);
     }
-    return slot->rule;
+    return slot;
+}
+
+/* The rule lasts as long as the cache. */
+static inline const struct rule *rule_cache_find(struct rule_cache *cache,
+                                                 const struct rule_scope *scope, uint64_t address,
+                                                 bool is_return_address)
+{
+    return rule_cache_slot(cache, scope, address, is_return_address)->rule;
 }
 
 /* Whether a whole stack may end in the rule's function. This loads the symbols. */

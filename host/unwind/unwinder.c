@@ -1,15 +1,12 @@
 #include "unwind/unwinder.h"
 
-#include "unwind/rule_cache.h"
-#include "unwind/walk.h"
+#include "unwind/plain_steps.h"
 
 enum {
     /* Only these frames may move down the stack, so without a limit they could loop. */
     MAX_INTERRUPTIONS = 32,
     /* How far into a function its prologue may reach. */
     PROLOGUE_BYTES = 16,
-    PREFETCH_BYTES = 1024,
-    CACHE_LINE_BYTES = 64,
 };
 
 /* Cortex-M: ARMv7-M and ARMv8-M architecture manuals, "Exception return behavior". */
@@ -32,6 +29,7 @@ struct unwinder {
     const struct recording *recording;
     struct rule_cache cache;
     struct rule_scope scope; /* of the sample in hand */
+    struct plain_steps plain;
     uint32_t length;
     uint64_t chain[MAX_CHAIN_LENGTH];
 };
@@ -184,19 +182,24 @@ static uint64_t marker_of(enum cpu_mode mode)
     return mode == MODE_USER ? CHAIN_USER : CHAIN_KERNEL;
 }
 
-/*
- * Each frame's place depends on the frame before, so without this every one would wait for memory.
- * Returns the offset that has been fetched up to.
- */
-static size_t prefetch_stack(const struct walk *walk, size_t fetched)
+/* Returns whether the short cut has added any frames. */
+static bool add_plain_frames(struct unwinder *unwinder, struct walk *walk)
 {
-    const struct stack_slice *stack = &walk->stacks[0];
-    uint64_t reached = walk->value[walk->abi->sp] - stack->address;
-    size_t end = (size_t)MIN(reached + PREFETCH_BYTES, stack->bytes.size);
-    for (fetched = (size_t)MAX(fetched, MIN(reached, end)); fetched < end;
-         fetched += CACHE_LINE_BYTES)
-        __builtin_prefetch(stack->bytes.data + fetched);
-    return fetched;
+    size_t count = plain_steps_take(&unwinder->plain, walk, unwinder->chain + unwinder->length,
+                                    MAX_CHAIN_LENGTH - 1 - unwinder->length);
+    unwinder->length += (uint32_t)count;
+    return count;
+}
+
+static void add_frame(struct unwinder *unwinder, const struct registers *registers,
+                      const struct cached_rule *slot, bool was_interrupted)
+{
+    /* No call precedes the place that a signal handler returns to. */
+    if (was_interrupted || (slot->rule->is_signal_frame && registers->mode == MODE_USER))
+        unwinder->chain[unwinder->length++] = marker_of(registers->mode);
+    else
+        plain_steps_note(&unwinder->plain, unwinder->scope.abi, slot);
+    unwinder->chain[unwinder->length++] = slot->address;
 }
 
 /*
@@ -217,7 +220,6 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
                                struct walk *walk, bool tracks_all)
 {
     const struct registers *registers = sample->registers;
-    size_t fetched = prefetch_stack(walk, 0);
     const struct rule *rule = rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, false);
     for (unsigned interruptions = 0; unwinder->length + 3 <= MAX_CHAIN_LENGTH;) {
         if (rule->kind == RULE_ROOT)
@@ -227,8 +229,6 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         walk->missed_address = 0;
         if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
             return judge_end(sample, walk, rule);
-
-        fetched = prefetch_stack(walk, fetched);
 
         bool was_interrupted = rule->is_signal_frame;
         if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {
@@ -244,16 +244,16 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         if (!walk->pc && rule->kind == RULE_STEP && !was_interrupted)
             return STACK_WHOLE;
 
-        const struct rule *caller =
-            rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, !was_interrupted);
+        bool is_added = !was_interrupted && !tracks_all && add_plain_frames(unwinder, walk);
+        const struct cached_rule *slot =
+            rule_cache_slot(&unwinder->cache, &unwinder->scope, walk->pc, !was_interrupted);
+        const struct rule *caller = slot->rule;
         if (caller->kind == RULE_PLANTED)
             return STACK_WHOLE;
         if (caller->kind == RULE_NOT_CODE)
             return rule_may_be_root(rule) ? STACK_WHOLE : STACK_CUT;
-        /* No call precedes the place that a signal handler returns to. */
-        if (was_interrupted || (caller->is_signal_frame && registers->mode == MODE_USER))
-            unwinder->chain[unwinder->length++] = marker_of(registers->mode);
-        unwinder->chain[unwinder->length++] = walk->pc;
+        if (!is_added)
+            add_frame(unwinder, registers, slot, was_interrupted);
         rule = caller;
     }
     return STACK_CUT;
@@ -266,6 +266,8 @@ static void unwind(struct unwinder *unwinder, struct sample *sample)
     uint32_t start = unwinder->length;
 
     struct walk walk = start_walk(unwinder, sample);
+    plain_steps_begin(&unwinder->plain, &unwinder->recording->history, &unwinder->scope, &walk);
+    walk_prefetch(&walk.stacks[0], 0, 0);
     enum stack_end end = walk_out(unwinder, sample, &walk, false);
     /* Restoring every register costs twice the time, and few functions keep their CFA in others. */
     if (end == STACK_CUT && (walk.missed_registers & ~walk.abi->essential)) {

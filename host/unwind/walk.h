@@ -53,6 +53,23 @@ static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *valu
     return false;
 }
 
+/*
+ * Each frame's place depends on the frame before, so without this every one would wait for memory.
+ * Both numbers are offsets in the copy. Returns the new `fetched`.
+ */
+static inline uint64_t walk_prefetch(const struct stack_slice *stack, uint64_t reached,
+                                     uint64_t fetched)
+{
+    enum {
+        AHEAD = 1024,
+        CACHE_LINE = 64
+    };
+    uint64_t end = MIN(reached + AHEAD, stack->bytes.size);
+    for (fetched = MAX(fetched, reached); fetched < end; fetched += CACHE_LINE)
+        __builtin_prefetch(stack->bytes.data + fetched);
+    return fetched;
+}
+
 /* Evaluates a DWARF expression, with `cfa_or_null` first on its stack. */
 bool walk_evaluate(struct walk *walk, struct bytes expression, const uint64_t *cfa_or_null,
                    uint64_t *result);
