@@ -19,6 +19,18 @@ struct reading {
     struct slice_result *slices;
 };
 
+/* Linux takes 50 ms or more to list its symbols, in which the other workers can read on. */
+static void load_kernel_names_if_sampled(const struct collector *collector)
+{
+    const struct object *objects = collector->source->recording->history.objects.items;
+    vec_each(location, &collector->locations) {
+        if (location->object != NO_ID && objects[location->object].kind == OBJECT_KERNEL) {
+            symbolizer_resolve(collector->source->symbolizer, location->object, 0, NULL, 0);
+            return;
+        }
+    }
+}
+
 static struct error *read_slice(void *context, size_t slice, unsigned worker)
 {
     struct reading *reading = context;
@@ -33,6 +45,8 @@ static struct error *read_slice(void *context, size_t slice, unsigned worker)
     TRY(collector_read_slice(collector, slice));
     result->end_sample = collector->samples.count;
     result->end_switch = collector->switches.count;
+    if (slice == 0)
+        load_kernel_names_if_sampled(collector);
     return NULL;
 }
 

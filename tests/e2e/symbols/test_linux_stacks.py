@@ -66,6 +66,27 @@ def test_a_stub_leads_to_its_caller(tmp_path, linker):
     assert stacks(file.write(tmp_path / "stub.data")) == {("app", "near", "far@plt"): 1}
 
 
+def test_one_address_is_unwound_by_the_code_that_is_there_at_the_time(tmp_path):
+    """Two programs differ only in the size of a frame."""
+    file = perf_file.PerfFile()
+    file.event(fields=perf_file.USUAL | perf_file.REGS_USER | perf_file.STACK_USER,
+               user_registers=0x1c0)
+    for time, (pid, words) in enumerate([(1, 2), (65, 4), (1, 4), (1, 2), (2, 4)], 1):
+        program = elf_program.compile_text(tmp_path / f"frame{words}", f"""
+            _start: .cfi_startproc; .cfi_undefined rip; nop; nop; .cfi_endproc
+            again: .cfi_startproc; .cfi_def_cfa_offset {8 * words}; nop; nop; .cfi_endproc
+        """, "-nostdlib", "-static", suffix=".s")
+        at = elf_program.addresses(program)
+        file.mmap(pid, 0x400000, 0x2000, f"/{program.name}", time=time * 1000)
+        callers = [at["again"] + 1] * 4 + [at["_start"] + 1]
+        stack = file.words([word for caller in callers for word in [0] * (words - 1) + [caller]])
+        for _ in range(3):
+            file.sample(at["again"], pid=pid, time=time * 1000 + 1,
+                        registers=[0, 0x9000, at["again"]], stack=stack)
+    found = stacks(file.write(tmp_path / "run.data"), "--sysroot", tmp_path)
+    assert {stack[1:] for stack in found} == {("_start", *["again"] * 5)}
+
+
 def test_only_the_deep_stacks_are_called_cut(workload):
     cut = [stack for stack in own_frames(workload) if stack.startswith("[cut]")]
     assert cut and all("too_deep" in stack or "repeat" not in stack for stack in cut), cut
