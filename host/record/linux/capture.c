@@ -132,6 +132,8 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
         tracker->build_id = false;
     tracker->mmap = tracker->mmap2 = tracker->comm = tracker->comm_exec = tracker->task = true;
     tracker->context_switch = options->wants_switches;
+    /* Linux perf finds call-frame information through the maps that are not executable. */
+    tracker->mmap_data = options->call_graph == CALL_GRAPH_DWARF;
     rings_prepare_attr(tracker);
 
     vec_each(source, &capture->sources) {

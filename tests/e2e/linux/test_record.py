@@ -79,6 +79,7 @@ def test_we_find_the_same_samples_in_a_recording_of_perfs(me):
 def test_stack_copies_can_be_kept_for_later(me):
     me.record("--call-graph", "dwarf,4096", "split", 400)
     assert me.data.stat().st_size > 400 * 4096
+    assert perf("script", me.data, "--no-inline").count("call_60") > 150
     assert_split_with_callers(me.data, "main", "work")
 
 
