@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -79,8 +80,18 @@ static void on_bus_error(int signal_number)
     die("bareperf: a file shrank or became unreadable while it was being read\n");
 }
 
+/* Or a recording could get a closed stream's number, and messages would be written into it. */
+static void reserve_standard_streams(void)
+{
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++) {
+        if (fcntl(file, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+    }
+}
+
 void terminal_start(void)
 {
+    reserve_standard_streams();
     status_time_ms = now_ms();
     notice_set_handler(show_notice);
     mem_on_exhaustion(on_exhaustion);

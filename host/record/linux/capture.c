@@ -22,6 +22,7 @@ struct capture {
     struct record_sink *next; /* during a drain */
     const struct scope *scope;
     bool keeps_switches, is_stopping;
+    uint64_t start_time; /* of the sampling; the tracker starts earlier */
 
     VEC(struct source) sources;
     /* Maps, names and forks come from an event of their own, which runs on every CPU. */
@@ -88,7 +89,8 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     }
     if (record_is_switch(record)) {
         const struct record_origin *origin = record_origin(record);
-        if (scope_omits_cpus(capture->scope) && !ids_hold(&capture->scope->cpus, origin->cpu))
+        if (origin->time < capture->start_time ||
+            (scope_omits_cpus(capture->scope) && !ids_hold(&capture->scope->cpus, origin->cpu)))
             return;
         if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
             sample_switch(capture, origin);
@@ -298,6 +300,7 @@ void capture_start(struct capture *capture, struct record_sink *sink)
     }
     vec_free(&everyone);
     enable_sources(capture, true);
+    capture->start_time = record_clock_ns();
 }
 
 static uint64_t count_lost(const descriptor_list *descriptors)

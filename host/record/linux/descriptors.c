@@ -98,7 +98,10 @@ static struct error *explain_rejection(const struct linux_event *event, int fail
         return error_new("this CPU cannot sample the event so precisely; try without :p");
     if (event->joins_group && failure == EINVAL)
         return error_new("the CPU cannot count the whole group at once");
-    if (failure == EOPNOTSUPP && event->attr.sample_period)
+    struct perf_event_attr counter = {.type = event->attr.type, .config = event->attr.config};
+    bool is_other_pmu = event_is_hardware(event) && !is_cpu_event;
+    if (event->attr.sample_period &&
+        (failure == EOPNOTSUPP || (is_other_pmu && access_accepts(counter))))
         return error_new("the PMU cannot sample this event, only count it");
     errno = failure;
     return is_cpu_event ? error_new("this CPU does not have the event")

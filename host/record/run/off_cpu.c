@@ -86,6 +86,8 @@ static void end_wait(struct off_cpu *off_cpu, struct task_wait *task, uint64_t t
                                      .chain_length = task->chain.count};
         sample.origin.id = made_event_id(off_cpu->event);
         sample.origin.time = time;
+        off_cpu->waited_ns += sample.period;
+        off_cpu->stackless_ns += sample.chain_length ? 0 : sample.period;
         record_send_sample(&off_cpu->made, &sample, off_cpu->next);
     }
     task->is_waiting = false;

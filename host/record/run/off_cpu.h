@@ -29,6 +29,7 @@ struct off_cpu {
 
     TABLE(struct task_wait) tasks;
     id_list stackless; /* indexes of `tasks` */
+    uint64_t waited_ns, stackless_ns;
     struct out made;
 };
 

@@ -331,6 +331,11 @@ static void tell_of_losses(const struct recorder *recorder)
         notice_warning("the kernel paused the sampling %" PRIu64 " times, so busy code is "
                        "undercounted; sample less often",
                        recorder->throttle_count);
+    const struct off_cpu *waits = &recorder->off_cpu;
+    if (waits->stackless_ns > waits->waited_ns / 20 && reads_waiting_stacks(recorder))
+        notice_warning("%.0f%% of the waiting time has no stack, since those waits were too short "
+                       "or out of reach; 'bareperf doctor' says how to sample every task switch",
+                       100 * (double)waits->stackless_ns / (double)waits->waited_ns);
 }
 
 static void finish_file(struct recorder *recorder)

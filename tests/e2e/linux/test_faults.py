@@ -156,3 +156,8 @@ def test_little_locked_memory_gives_smaller_rings_and_then_a_clear_error(ordinar
 def test_a_time_limit_ends_the_command_without_failing(me):
     me.record("--duration", 0.3, "sh", "-c", "echo $$ > pid; exec sleep 60")
     assert not os.path.exists(f"/proc/{int((me.folder / 'pid').read_text())}")
+
+
+def test_messages_do_not_land_in_the_recording_when_the_standard_streams_are_closed(me):
+    me.run("sh", "-c", "bareperf record split 20 >&- 2>&-")
+    assert b"bareperf: " not in me.data.read_bytes() and samples_by("symbol", me.data)["leaf_60"]

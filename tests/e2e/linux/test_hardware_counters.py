@@ -51,7 +51,7 @@ def guest(tmp_path_factory):
                    "-initrd", folder / "initrd", "-append", "console=ttyAMA0 panic=-1 quiet"],
                   input="", timeout=500).stdout
     _, *parts = re.split(r"^== (\w+)\n", console, flags=re.MULTILINE)
-    assert parts[::2] == ["short", "long", "multiplexed", "recording", "end"], console[-3000:]
+    assert parts[::2] == "short long multiplexed refused recording end".split(), console[-3000:]
     return folder, dict(zip(parts[::2], parts[1::2]))
 
 
@@ -77,6 +77,11 @@ def test_nine_events_on_six_counters_are_scaled_and_say_so(guest):
     for event in events(guest, "multiplexed"):
         assert event["counted_share"] == pytest.approx(6 / 9, abs=0.1)
         assert event["count"] == pytest.approx(200_000_000, rel=0.03)
+
+
+def test_debians_own_setting_is_named_when_it_is_the_obstacle(guest):
+    [event] = events(guest, "refused")
+    assert "perf_event_paranoid=2' (it is 3)" in event["reason"]
 
 
 def test_cycles_are_the_default_event_and_give_the_split(guest):

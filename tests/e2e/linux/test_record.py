@@ -160,6 +160,10 @@ def test_off_cpu_time_goes_to_the_callers_that_wait(user, flags, request):
     assert "wait_long" in perf("script", user.data)
 
 
+def test_waits_too_short_for_an_ordinary_users_stacks_are_owned_up_to(ordinary):
+    assert "waiting time has no stack" in ordinary.record("--off-cpu", "known", "sleep", 200)
+
+
 def test_a_wait_that_spans_the_whole_recording_is_there(me, running):
     pid = running(me.start("sleep", 60)).pid
     wait_until(lambda: "nanosleep" in open(f"/proc/{pid}/wchan", encoding="ascii").read())

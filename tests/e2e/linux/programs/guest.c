@@ -64,11 +64,21 @@ static struct error *record(void)
     return NULL;
 }
 
+/* Debian's kernel starts with kernel.perf_event_paranoid=3. */
+static struct error *count_as_nobody(void)
+{
+    if (seteuid(65534) != 0)
+        return error_errno("cannot change the user");
+    struct error *error = count("refused", "cycles:u", "1");
+    return error_first(error, seteuid(0) == 0 ? NULL : error_errno("cannot change the user"));
+}
+
 static struct error *measure(void)
 {
     TRY(count("short", "instructions:u cycles:u cache-misses", "1000000"));
     TRY(count("long", "{instruction:u,r08:u} armv8_pmuv3/inst_retired/u cycles:u", "11000000"));
     TRY(count("multiplexed", "r08:u r08:u r08:u r08:u r08:u r08:u r08:u r08:u r08:u", "100000000"));
+    TRY(count_as_nobody());
     return record();
 }
 
