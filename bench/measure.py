@@ -1,9 +1,7 @@
 """Timing commands side by side, and printing the results against their bars."""
 
 import dataclasses
-import os
 import pathlib
-import resource
 import statistics
 import subprocess
 import sys
@@ -55,19 +53,6 @@ def measure(command: Command) -> Cost:
 def output_of(command: Command) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True,
                           errors="replace").stdout
-
-
-def own_cpu_seconds(command: Command) -> float:
-    """Return the CPU time of a command's process, without that of its children."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-    fields = pathlib.Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    children = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if process.wait() != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed")
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime - children
 
 
 def heading(text: str) -> None:

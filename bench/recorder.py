@@ -1,13 +1,28 @@
 """The recorder's own cost, beside perf's."""
 
+import os
 import pathlib
+import subprocess
+import sys
+import time
 
-from measure import BAREPERF, WORK, Command, heading, judge, measure, own_cpu_seconds, show
+from measure import BAREPERF, WORK, Command, heading, judge, measure, show
 from recordings import NODE, PYTHON
 
 PERF: Command = ["perf", "record", "-N", "--no-bpf-event"]
 OURS: Command = [BAREPERF, "record"]
 SECONDS = "8"
+
+
+def own_cpu_seconds(command: Command) -> float:
+    """Return the CPU time of a command's process, without that of its children."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+    # What clock_getcpuclockid() gives. It lasts until the process is collected.
+    seconds = time.clock_gettime(~process.pid << 3 | 2)
+    if process.wait() != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed")
+    return seconds
 
 
 def judge_share(label: str, own: float, peer: float) -> None:
@@ -27,6 +42,7 @@ def run() -> None:
                 measure(recording(PERF, "", peer_file, ["true"])).seconds)
 
     for title, own_flags, peer_flags, program in [
+            ("no chains (Node.js, 20 kHz)", "-F 20000", "-F 20000", NODE),
             ("frame-pointer chains (Node.js, 20 kHz)", "-F 20000 --call-graph fp",
              "-F 20000 --call-graph fp", NODE),
             ("whole stacks without frame pointers (CPython, 2 kHz)", "-F 2000 -g",
@@ -35,6 +51,8 @@ def run() -> None:
         judge_share("CPU time over perf's",
                     own_cpu_seconds(recording(OURS, own_flags, own_file, [*program, SECONDS])),
                     own_cpu_seconds(recording(PERF, peer_flags, peer_file, [*program, SECONDS])))
+    show("bareperf's file", f"{own_file.stat().st_size / 1e6:.1f} MB")
+    show("perf's file", f"{peer_file.stat().st_size / 1e6:.1f} MB")
     judge("perf's file over ours", peer_file.stat().st_size / own_file.stat().st_size, "x", 20)
     for path in WORK.glob("recorded-*"):
         path.unlink()
