@@ -24,6 +24,8 @@ MEANINGFUL_FLAG = re.compile(
     r"-[DUI].|-std=|--target=|--sysroot=|-ffreestanding|-O|-nostdinc"
     r"|-m(cpu=|arch=|abi=|thumb$|arm$|fpu=|float-abi=|32$)")
 FLAGS_WITH_VALUE = ("-isystem", "-include", "-idirafter")
+# They are not on the search path of a Node.js from elsewhere.
+WITH_DEBIAN_MODULES = ["env", "NODE_PATH=/usr/share/nodejs"]
 
 
 def project_files() -> list[str]:
@@ -84,9 +86,9 @@ def checks(files: list[str]) -> list[list[str]]:
         (["clang-format", "--dry-run", "--Werror"], ending(".c", ".h", ".cpp")),
         ([sys.executable, "-m", "flake8"], ending(".py")),
         ([sys.executable, "-m", "mypy"], typed),
-        # Debian's modules are not on the search path of a Node.js from elsewhere.
-        (["env", "NODE_PATH=/usr/share/nodejs", "eslint", "--format=unix"],
+        ([*WITH_DEBIAN_MODULES, "eslint", "--format=unix"],
          [name for name in ending(".js") if name.startswith("host/")]),
+        ([*WITH_DEBIAN_MODULES, "node", "scripts/lint-style.js"], ending(".css")),
         (["shellcheck"], [name for name in files if is_shell_script(name)]),
     ]
     found = [command + names for command, names in batches if names]

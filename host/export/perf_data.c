@@ -249,10 +249,22 @@ static void send_losses(struct converter *self)
     record_send(&self->record, &self->origin, &self->writer.sink);
 }
 
+/* As folded stacks have. */
+static bool has_names_only(const struct profile *profile)
+{
+    vec_each(frame, &profile->frames) {
+        if (frame->offset)
+            return false;
+    }
+    return profile->frames.count != 0;
+}
+
 /* The header holds sizes that are known last, and `out` may be a pipe: hence the spool. */
 struct error *export_perf_data(const struct export_job *job, struct out *out)
 {
     const struct profile *profile = job->profile;
+    if (has_names_only(profile))
+        return error_new("perf.data needs the addresses of samples, and these have only names");
     struct out spool;
     TRY(spool_open(&spool));
     written_event_list events = describe_events(profile);

@@ -82,12 +82,12 @@ static uint64_t value_of(const struct writer *writer, uint64_t period)
     return period * MAX(event_unit_ns(event->unit), 1);
 }
 
-/* Stores find a CPU profile by the type "cpu" in "nanoseconds". */
+/* Stores find a CPU profile by the type "cpu" in "nanoseconds", which waiting time is not. */
 static void put_types(struct writer *writer)
 {
     const struct profile_event *event = &writer->job->profile->events.items[writer->job->event];
     bool is_time = event->about.unit != UNIT_EVENTS;
-    const char *name = is_time ? "cpu" : event->about.name;
+    const char *name = is_time && strstr(event->about.name, "clock") ? "cpu" : event->about.name;
     const char *unit = is_time ? "nanoseconds" : "count";
     put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);

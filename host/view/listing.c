@@ -75,9 +75,9 @@ void listing_write_title(const struct annotation *annotation, struct line *line)
     line_format(line, STYLE_BOLD, "%s", annotation->function);
     line_format(line, STYLE_PLAIN, " in %s: ", annotation->object);
     line_count(line, STYLE_PLAIN, annotation->total.samples, 0);
-    line_format(line, STYLE_PLAIN, " samples, %.2f%% of %s",
-                percent_of(annotation->total.period, annotation->event_total.period),
-                annotation->event);
+    line_format(
+        line, STYLE_PLAIN, " sample%s, %.2f%% of %s", annotation->total.samples == 1 ? "" : "s",
+        percent_of(annotation->total.period, annotation->event_total.period), annotation->event);
 }
 
 static void write_cost(const struct annotation *annotation, struct total total, struct line *line)
@@ -87,7 +87,8 @@ static void write_cost(const struct annotation *annotation, struct total total, 
         return;
     }
     line_share(line, total.period, annotation->total.period);
-    line_count(line, STYLE_PLAIN, total.samples, COST_WIDTH - 7);
+    line_add(line, STYLE_PLAIN, " ");
+    line_count(line, STYLE_PLAIN, total.samples, COST_WIDTH - 8);
 }
 
 static const char *unindented(const struct annotated_line *source)

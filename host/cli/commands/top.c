@@ -35,6 +35,7 @@ struct top {
     struct report_browser browser;
     uint64_t due_ms;
     bool is_due, is_over, has_warned;
+    const char *advice; /* if the last table to be printed was empty */
     struct error *failure;
 };
 
@@ -113,10 +114,11 @@ static void update_profile(struct top *self)
 {
     self->profile = &self->profiles[self->profile == self->profiles];
     profile_free(self->profile);
+    /* Reading debug information can take long enough for the rings to fill. */
     bool by_line = sort_keys_have(&self->style.keys, KEY_SRCLINE);
     fail(self,
          profile_build(self->profile, self->sources,
-                       &(struct profile_options){.with_inlines = true, .with_lines = by_line}));
+                       &(struct profile_options){.with_inlines = by_line, .with_lines = by_line}));
     /* Once, and not on the evidence of the first few samples. */
     uint64_t samples = self->profile->quality.samples;
     if (!self->has_warned && (samples >= 100 || (samples && self->is_over))) {
@@ -126,13 +128,19 @@ static void update_profile(struct top *self)
     self->is_due = false;
 }
 
+static void explain_emptiness(struct top *self)
+{
+    if (self->advice)
+        notice_note("no samples: %s", self->advice);
+    self->advice = NULL;
+}
+
 static struct error *print(struct top *self)
 {
     update_profile(self);
-    if (!self->profile->quality.samples) {
-        notice_note("no samples: %s", watch_advice(self->watch));
+    self->advice = self->profile->quality.samples ? NULL : watch_advice(self->watch);
+    if (self->advice)
         return NULL;
-    }
     struct out out;
     TRY(out_open(&out, NULL));
     struct report_style style = self->style;
@@ -204,6 +212,7 @@ static void follow(struct top *self)
         while (gather(self) != CHORE_ENDED) {
             if (self->is_due)
                 fail(self, print(self));
+            explain_emptiness(self);
         }
     }
     /* When the process or the time ends, the last table stays on the terminal. */
@@ -228,6 +237,8 @@ static struct error *run(char **words, int *status)
         follow(&self);
         error = error_first(self.failure, watch_finish(self.watch));
     }
+    if (!error)
+        explain_emptiness(&self);
     measure_options_free(&self.options);
     analysis_free(&self.analysis);
     return error;

@@ -14,7 +14,7 @@ EMBED(html_body, FILE_BYTES("body.html"));
 // clang-format off
 EMBED(html_script, FILE_BYTES("dom.js") FILE_BYTES("profile.js") FILE_BYTES("flame_tree.js")
                    FILE_BYTES("flame.js") FILE_BYTES("timeline.js") FILE_BYTES("functions.js")
-                   FILE_BYTES("summary.js") FILE_BYTES("main.js"));
+                   FILE_BYTES("cache_lines.js") FILE_BYTES("summary.js") FILE_BYTES("main.js"));
 // clang-format on
 
 void html_write_page(const struct html_page *page, struct out *out)

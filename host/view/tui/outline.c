@@ -1,9 +1,11 @@
 #include "view/tui/outline.h"
 
 #include "base/text.h"
+#include "view/tui/screen.h"
 
 enum {
-    WIDEST_INNER_COLUMN = 22,
+    WIDEST_INNER_COLUMN = 24,
+    NARROWEST_INNER_COLUMN = 10,
     SAMPLES_WIDTH = 10,
     BAR_WIDTH = 6,
 };
@@ -150,10 +152,12 @@ size_t outline_row_index(const struct outline *outline, size_t index)
 static void write_cell(const struct outline *outline, size_t position, enum style style,
                        const char *text, struct line *line)
 {
+    /* The last column matters most, so the others leave room for it. */
+    size_t room = (size_t)MAX(screen_area().width / 7, NARROWEST_INNER_COLUMN);
     if (position + 1 == outline->table.query.keys.count)
         line_add(line, style, text);
     else
-        line_column(line, style, text, outline->widths[position]);
+        line_column(line, style, text, MIN(outline->widths[position], room));
     line_add(line, STYLE_PLAIN, "  ");
 }
 

@@ -55,6 +55,17 @@ def known(program, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def real(tmp_path_factory):
+    """A Linux program with two threads, as the kernel sampled it."""
+    folder = tmp_path_factory.mktemp("real")
+    command.run(["gcc", "-O2", "-g", "-pthread", "-o", folder / "split",
+                 command.ROOT / "tests/e2e/linux/programs/split.c"])
+    command.bareperf("record", "-g", "-N", "-e", "cpu-clock:u", "./split", 100, "thread",
+                     cwd=folder)
+    return Recording(folder / "perf.data")
+
+
+@pytest.fixture(scope="session")
 def hostile(tmp_path_factory):
     """Each hostile name is that of a function and of a task, with ten samples."""
     folder = tmp_path_factory.mktemp("hostile")

@@ -1,6 +1,7 @@
 """annotate, checked against each architecture's objdump."""
 
 import json
+import platform
 import random
 import re
 import struct
@@ -33,6 +34,11 @@ def objdump(tool, elf, *flags):
             for address, text in re.findall(r"^ *([0-9a-f]+):\t(.*)$", listing, re.MULTILINE)}
 
 
+def stem(text):
+    """Return the start of a mnemonic, for which tools' aliases and suffixes make no difference."""
+    return text.replace("bcc", "blo").replace("bcs", "bhs")[:2]
+
+
 def annotated(*words):
     return json.loads(bareperf("annotate", "--format", "json", *words).stdout)["functions"]
 
@@ -54,7 +60,7 @@ def test_firmware_is_decoded_as_its_elf_file_says(board, tmp_path):
     expected = objdump(f"{OBJDUMPS[board]}-objdump", done.elf, "--disassemble=control_task")
     assert list(instructions) == list(expected)
     for address, text in expected.items():
-        assert instructions[address]["text"][:2] == text[:2], (text, instructions[address])
+        assert stem(instructions[address]["text"]) == stem(text), (text, instructions[address])
     assert "task_wait_for_tick" in {entry["callee"] for entry in instructions.values()}
 
     samples = done.samples_by("symbol")["control_task"]
@@ -66,11 +72,12 @@ def test_firmware_is_decoded_as_its_elf_file_says(board, tmp_path):
 @pytest.fixture
 def loop(tmp_path):
     """An x86-64 program, with three samples at a call and one at a return."""
+    if platform.machine() != "x86_64":
+        pytest.skip("needs the compiler and objdump of an x86-64 host")
     (tmp_path / "loop.c").write_text(SOURCE)
     elf = tmp_path / "loop"
-    run(["clang", "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-g", "-w", "-nostdlib", "-shared",
-         "-Wl,-Bsymbolic,-z,separate-code", "-o", elf, "loop.c"], cwd=tmp_path)
-    code = objdump("llvm-objdump", elf, "--disassemble-symbols=total")
+    run(["gcc", "-g", "-w", "-nostdlib", "-static-pie", "-o", elf, "loop.c"], cwd=tmp_path)
+    code = objdump("objdump", elf, "--disassemble=total")
     call, back = ([address for address, text in code.items() if word in text][0]
                   for word in ("call", "ret"))
     return recording_at(tmp_path / "loop.data", elf, [call] * 3 + [back]), code
@@ -93,7 +100,8 @@ def test_missing_sources_and_code_are_explained(loop, tmp_path):
     (tmp_path / "moved").mkdir()
     (tmp_path / "loop.c").rename(tmp_path / "moved/loop.c")
     assert "--source-dir" in annotated("-i", recording)[0]["notes"][0]
-    assert "sum +=" in bareperf("annotate", "-i", recording, "--source-dir", tmp_path / "moved").stdout
+    assert "sum +=" in bareperf("annotate", "-i", recording, "--source-dir", "moved",
+                                cwd=tmp_path).stdout
 
     (tmp_path / "loop").unlink()
     function, = annotated("-i", recording)
@@ -103,18 +111,22 @@ def test_missing_sources_and_code_are_explained(loop, tmp_path):
 
 def riscv_words():
     """Yield every compressed encoding, then random ones of each major opcode."""
-    yield from (struct.pack("<H", half) for half in range(1 << 16) if half & 3 != 3)
+    reserved = 0x6101  # which objdump reads as adding 0 to sp
+    yield from (struct.pack("<H", half) for half in range(1 << 16)
+                if half & 3 != 3 and half != reserved)
     chance = random.Random(1)
     for opcode in (opcode for opcode in range(3, 128, 4) if opcode & 31 != 31):
         for _ in range(1500):
             word = chance.getrandbits(25) << 7 | opcode
-            yield struct.pack("<I", word & chance.choice([~0, ~0x1c00000, ~0x9f800000, ~0x8e000000]))
+            cleared = chance.choice([0, 0x1c00000, 0x9f800000, 0x8e000000])
+            yield struct.pack("<I", word & ~cleared)
 
 
 def riscv_build(folder, name, bits, lines):
     source, elf = folder / f"{name}.s", folder / name
+    # The last instruction makes both files name one version of the control registers.
     source.write_text(".globl _start\n.type _start, @function\n_start:\n" + "\n".join(lines) +
-                      "\n.size _start, . - _start\n")
+                      "\ncsrr a0, mstatus\n.size _start, . - _start\n")
     run(["riscv64-unknown-elf-gcc", f"-march=rv{bits}gc_zba_zbb_zbs", "-nostdlib", "-mno-relax",
          "-mabi=" + {32: "ilp32", 64: "lp64"}[bits], "-Wl,-Ttext=0x201000", "-o", elf, source])
     return elf
@@ -132,19 +144,25 @@ def test_riscv_text_means_what_objdump_reads(bits, tmp_path):
 
     def read(file):
         texts = objdump("riscv64-unknown-elf-objdump", file)
-        return {address: relative(address, re.sub(r" #.*", "", text))
+        return {address: relative(address, plain(text))
                 for address, text in texts.items()}
+
+    def plain(text):
+        return re.sub(r"^add\t(\w+,\w+),0$", r"mv\t\1", re.sub(r" #.*", "", text))
 
     def relative(address, text):
         return re.sub(r"\b([0-9a-f]+) <.*", lambda found: str(int(found[1], 16) - address), text)
 
-    # objdump writes hints, which do nothing, as c.NAME, and what it does not know as data.
+    # objdump writes hints, which do nothing, as c.NAME, and what it does not know as data. It
+    # accepts shifts by 32 or more, which RV32 reserves.
     known = {address: text for address, text in read(elf).items()
-             if not text.startswith((".", "c.", "unimp")) and "unknown" not in text}
+             if not text.startswith((".", "c.", "unimp")) and "unknown" not in text and
+             not (bits == 32 and re.match(r"(s[lr][la]|ror|b[cesi]\w\w)i?\t.*,0x[23].$", text))}
     assert len(known) > 55_000
     lines = [re.sub(r"^([bj]\w*(?<!jalr) .*?)0x(\w+)$",
                     lambda found: f"{found[1]}. + {int(found[2], 16) - address}", ours[address])
              for address in known]
     again = read(riscv_build(tmp_path, "again", bits, [".option norvc", *lines]))
     assert [(ours[address], text, other) for (address, text), other
-            in zip(known.items(), again.values(), strict=True) if text != other][:20] == []
+            in zip(known.items(), list(again.values())[:-1], strict=True)
+            if text != other][:20] == []

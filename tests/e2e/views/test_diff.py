@@ -89,7 +89,7 @@ def test_each_firmware_has_its_own_elf_file(tmp_path):
     rows = verdicts(old.capture, new.capture, "--elf", old.elf, "--elf", new.elf)
     assert {verdict for _, verdict, _ in rows} == {"noise"}
     assert set(old.samples_by("symbol")) <= {name for name, _, _ in rows}
-    assert "build" in error_line("diff", old.capture, new.capture, "--elf", old.elf)
+    assert "build" in bareperf("diff", old.capture, new.capture, "--elf", old.elf, status=1).stderr
 
 
 def test_what_cannot_be_compared_is_refused(known, folded, hostile):

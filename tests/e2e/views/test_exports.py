@@ -17,7 +17,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 FORMATS = ["pprof", "speedscope", "chrome", "callgrind", "perf", "html", "svg"]
 
 
-@pytest.fixture(params=["known", "board"])
+@pytest.fixture(params=["known", "board", "real"])
 def recording(request):
     return request.getfixturevalue(request.param)
 
@@ -51,7 +51,14 @@ def test_pprof_labels_select_tasks(known, tmp_path):
             "store": 25, "hash": 15}
     assert "PeriodType: cpu nanoseconds\nPeriod: 10000000" in pprof(file, "-raw")
     assert "5 samples were lost" in pprof(file, "-comments")
-    assert "page-faults/count" in pprof(known.export("pprof", tmp_path, "-e", "page-faults"), "-raw")
+    faults = known.export("pprof", tmp_path, "-e", "page-faults")
+    assert "page-faults/count" in pprof(faults, "-raw")
+
+
+def test_pprof_does_not_call_waiting_cpu_time(tmp_path):
+    bareperf("record", "--off-cpu", "-N", "sleep", 0.05, cwd=tmp_path)
+    bareperf("export", "-e", "offcpu-time", "--format", "pprof", "-o", "waits", cwd=tmp_path)
+    assert "PeriodType: offcpu-time nanoseconds" in pprof(tmp_path / "waits", "-raw")
 
 
 def callgrind(file, *flags):
@@ -178,6 +185,10 @@ def test_hostile_names_stay_text(hostile, tmp_path):
     assert {"two\nlines", "a\"b'c;d&e]]>"} < {frame["name"] for frame in frames}
     assert "two\nlines" in {event.get("name") for event in trace_events(hostile, tmp_path)}
 
+    lines = hostile.export("folded", tmp_path, "--weight", "samples").read_text().splitlines()
+    assert len(lines) == 8 and min("".join(lines)) == " "
+    assert {(line.count(";"), line.split()[-1]) for line in lines} == {(2, "10")}
+
     for costs in (callgrind(hostile.export("callgrind", tmp_path)),
                   pprof_top(hostile.export("pprof", tmp_path), "-unit=ns")[0]):
         assert list(costs.values()) == [10000] * 8
@@ -196,3 +207,4 @@ def test_folded_input_keeps_its_counts_and_has_no_trace(tmp_path):
                                    "samples").stdout)
     assert sorted(document["profiles"][0]["weights"]) == [30, 70]
     assert "time of each sample" in error_line("export", "-i", folded, "--format", "chrome")
+    assert "only names" in error_line("export", "-i", folded, "--format", "perf")

@@ -12,6 +12,8 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
+from c2c import memory_file
+from support import stream
 from support.command import bareperf
 
 ROW_HEIGHT = 20
@@ -37,8 +39,8 @@ class Page:
             "row => [...row.cells].map(cell => cell.textContent))", self[table])
 
     def own_samples(self):
-        return {name: int(count.replace(",", "")) for _, _, count, name, _ in self.cells("functions")
-                if count != "0"}
+        return {name: int(count.replace(",", ""))
+                for _, _, count, name, _ in self.cells("functions") if count != "0"}
 
     def point(self, name, along, y):
         element = self[name]
@@ -87,10 +89,10 @@ def show(driver, tmp_path):
     def open_page(path, *flags):
         bareperf("export", "-i", path, *flags, "--format", "html", "-o", tmp_path / "page.html")
         pages.append(Page(driver, tmp_path / "page.html"))
-        return pages[0]
+        return pages[-1]
 
     yield open_page
-    pages[0].check_silence()
+    pages[-1].check_silence()
 
 
 def test_table_and_selectors_agree_with_the_report(show, known):
@@ -153,7 +155,7 @@ def test_the_keyboard_is_enough(show, known):
     page["flame"].send_keys("/")
     page.driver.switch_to.active_element.send_keys("STORE")
     assert page["matched"].text == "40.00% match"
-    page["from"].send_keys(Keys.BACKSPACE, "895", Keys.ENTER)
+    page["from"].send_keys("895", Keys.ENTER)
     assert page.own_samples() == {"store": 10}
 
     light = page["flame"].find_element(By.XPATH, "..").value_of_css_property("background-color")
@@ -162,7 +164,7 @@ def test_the_keyboard_is_enough(show, known):
         "background-color") != light
 
 
-def test_firmware_shows_its_tasks_interrupts_and_sections(show, board):
+def test_firmware_shows_its_tasks_and_interrupts(show, board):
     page = show(board.path, *board.flags)
     assert page.own_samples() == board.column("samples")
     assert {row[3]: row[1] for row in page.cells("functions")} == {
@@ -171,8 +173,33 @@ def test_firmware_shows_its_tasks_interrupts_and_sections(show, board):
     lanes = page["lane-names"]
     assert "irq/" in lanes.text and "when each one ran" in page["timeline-hint"].text
     lanes.find_element(By.CSS_SELECTOR, "[title=logger]").click()
-    Select(page["section"]).select_by_index(1)
     assert page.own_samples() == board.column("samples", "--comm", "logger")
+
+
+def test_a_section_can_be_chosen(show, tmp_path):
+    first = stream.first_chunk(section=3).sample(10, stream.FILTER).sample(20, stream.FILTER)
+    second = stream.Chunk(30, stream.START, section=8).sample(40, stream.CHECKSUM)
+    (tmp_path / "stream").write_bytes(stream.frames(first.stop(), second.stop()))
+    (tmp_path / "listing").write_text(stream.SYMBOLS)
+    page = show(tmp_path / "stream", "--symbols", tmp_path / "listing")
+    for section, samples in ("3", {"filter": 2}), ("8", {"checksum": 1}):
+        Select(page["section"]).select_by_visible_text(section)
+        assert page.own_samples() == samples
+
+
+def test_contended_cache_lines_are_shown_when_there_are_some(show, known, tmp_path):
+    file = memory_file.MemoryFile().start()
+    file.comm(memory_file.PID, "</script><b>", tid=memory_file.PID + 1)
+    for thread in 0, 1:
+        file.contend(thread, memory_file.DATA + 8 * thread, times=30)
+        file.contend(thread, memory_file.DATA + 4096, times=10)
+    page = show(file.write(tmp_path / "memory.data"))
+    worst, other = page["lines"].find_elements(By.TAG_NAME, "details")
+    assert "false sharing" in worst.text and "75.0% of the contended loads (60)" in worst.text
+    assert "true sharing" in other.text and "</script><b>" in worst.text
+    marked = worst.find_elements(By.CSS_SELECTOR, ".bytes .swatch")
+    assert {cell.get_attribute("title") for cell in marked} == {"offset 0", "offset 8"}
+    assert not show(known.path)["lines-card"].is_displayed()
 
 
 def test_hostile_names_stay_text(show, hostile):
@@ -195,8 +222,8 @@ def test_a_hundred_thousand_stacks(show, tmp_path):
     chance = random.Random(1)
     stacks = tmp_path / "stacks.txt"
     stacks.write_text("".join(
-        f"app;main;{';'.join(f'f{chance.randrange(3 + depth)}' for depth in range(9))};leaf{index} 2\n"
-        for index in range(100_000)))
+        "app;main;" + "".join(f"f{chance.randrange(3 + depth)};" for depth in range(9)) +
+        f"leaf{index} 2\n" for index in range(100_000)))
     page = show(stacks)
     assert page["selected"].text.startswith("200,000 samples")
     page["invert"].click()

@@ -132,7 +132,7 @@ def test_a_boards_perf_command_is_started_and_stopped(serial_board):
     with Terminal("top", "--serial", device, "--elf", elf, "-F", 200, *QUICKLY) as terminal:
         terminal.wait_for("clock: ", "100.0% named")
         terminal.quit()
-    assert "the board says" in error_line("top", "--serial", device, "-e", "nonsense", "--delay", 100)
+    assert "the board says" in error_line("top", "--serial", device, "-e", "bad", "--delay", 100)
 
 
 def test_wrong_usage_is_explained():

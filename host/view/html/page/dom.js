@@ -1,6 +1,6 @@
 // Elements and numbers. Names reach the page only as text nodes, so they stay inert.
-/* exported byId, element, table, formatCount, formatShare, formatTime, formatPeriod, cssValue,
-   prepareCanvas, showTooltip, hideTooltip, oncePerFrame */
+/* exported byId, element, table, formatCount, formatSamples, formatShare, formatTime, formatPeriod,
+   cssValue, prepareCanvas, showTooltip, hideTooltip, oncePerFrame */
 
 function byId(id) {
   return document.getElementById(id);
@@ -12,14 +12,22 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+// A column of numbers is set to the right.
 function table(headings, rows) {
-  const row = (tag, cells) => element('tr', {}, ...cells.map(cell => element(tag, {}, cell)));
+  const isNumber = value => typeof value === 'number';
+  const row = (tag, cells) => element('tr', {}, ...cells.map((cell, column) =>
+    element(tag, {className: rows.length && isNumber(rows[0][column]) ? 'number' : ''},
+      isNumber(cell) ? formatCount(cell) : cell)));
   return element('table', {}, element('thead', {}, row('th', headings)),
     element('tbody', {}, ...rows.map(cells => row('td', cells))));
 }
 
 function formatCount(count) {
   return count.toLocaleString('en-US');
+}
+
+function formatSamples(count) {
+  return `${formatCount(count)} sample${count === 1 ? '' : 's'}`;
 }
 
 function formatShare(part, whole, digits = 2) {
@@ -34,7 +42,8 @@ function formatTime(nanoseconds, digits = 3, like = nanoseconds) {
 }
 
 function formatPeriod(period, event) {
-  return event.unit_ns ? formatTime(period * event.unit_ns) : `${formatCount(period)} ${event.name}`;
+  if (event.unit_ns) return formatTime(period * event.unit_ns);
+  return `${formatCount(period)} ${event.name}`;
 }
 
 function cssValue(name) {

@@ -1,5 +1,5 @@
 // The flame graph, root at the top. The canvas holds only the rows that are scrolled into sight.
-/* global KIND, byId, cssValue, flameRoot, formatCount, formatShare, hideTooltip, oncePerFrame,
+/* global KIND, byId, cssValue, flameRoot, formatSamples, formatShare, hideTooltip, oncePerFrame,
    prepareCanvas, showTooltip */
 /* exported FlameGraph */
 
@@ -7,7 +7,8 @@ const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
 
 function boxName(box) {
-  return box.function ? box.function.name : 'all';
+  if (!box.function) return 'all';
+  return box.function.kind === KIND.task ? `task ${box.function.name}` : box.function.name;
 }
 
 function pathTo(box) {
@@ -31,12 +32,13 @@ function functionColour(named, theme) {
   let hash = 0;
   for (const letter of named.name) hash = (hash * 31 + letter.codePointAt(0)) % 1009;
   const [hue, spread, vividness] = {
-    [KIND.user]: [14, 30, 1],
+    [KIND.user]: [12, 26, 1],
     [KIND.kernel]: [110, 60, 0.45],
     [KIND.task]: [212, 12, 0.7],
     [KIND.unnamed]: [215, 0, 0.1],
   }[named.kind];
-  return `hsl(${hue + spread * hash / 1009},${theme.colour * vividness}%,${theme.light + hash % 5}%)`;
+  const lightness = theme.light + hash % 5;
+  return `hsl(${hue + spread * hash / 1009},${theme.colour * vividness}%,${lightness}%)`;
 }
 
 class FlameGraph {
@@ -72,9 +74,9 @@ class FlameGraph {
 
   describe(box) {
     const facts = [`${formatShare(box.weight, this.root.weight)} of the selection`,
-      `${formatCount(box.samples)} samples`];
+      formatSamples(box.samples)];
     if (box.isInlined) facts.push('inlined');
-    if (box.function) facts.push(box.function.kind === KIND.task ? 'task' : box.function.object);
+    if (box.function && box.function.object) facts.push(box.function.object);
     return facts.join(' · ');
   }
 

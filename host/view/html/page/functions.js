@@ -37,14 +37,15 @@ class FunctionTable {
     const first = orders[this.order];
     const sign = this.isReversed ? -1 : 1;
     return this.profile.functions
-      .filter(({id, kind}) => total[id] && kind !== KIND.task && (!this.matches || this.matches[id]))
+      .filter(({id, kind}) => total[id] && kind !== KIND.task)
+      .filter(({id}) => !this.matches || this.matches[id])
       .sort((a, b) => sign * first(a, b) || orders.self(a, b) || orders.total(a, b) ||
         orders.name(a, b));
   }
 
   shareCell(weight) {
     const cell = element('td', {className: 'share'}, formatShare(weight, this.sums.weight));
-    cell.style.setProperty('--size', `${92 * weight / this.sums.weight}%`);
+    cell.style.setProperty('--size', weight / this.sums.weight);
     return cell;
   }
 
@@ -93,6 +94,7 @@ class FunctionTable {
       byId(id).tBodies[0].replaceChildren(...neighbours[side].slice(0, ROWS_AT_A_TIME).map(
         ([neighbour, weight]) => element('tr', {onclick: () => follow(neighbour)},
           this.shareCell(weight), this.nameCell(neighbour))));
+      byId(id).hidden = !neighbours[side].length;
     });
   }
 }

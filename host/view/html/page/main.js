@@ -1,5 +1,5 @@
 // Joins the filters to the views.
-/* global FlameGraph, FunctionTable, Timeline, byId, formatCount, formatPeriod, formatShare,
+/* global FlameGraph, FunctionTable, Timeline, byId, formatPeriod, formatSamples, formatShare,
    loadProfile, matchedWeight, oncePerFrame, selectSamples, showSummary */
 
 // A flag for each function that the text, or the /regular expression/, finds; null for no search.
@@ -48,7 +48,8 @@ class Page {
     tasks.forEach(({name}, id) => threadsByName.get(name).push(id));
     byId('task').add(new Option('All', ''));
     threadsByName.forEach((threads, name) => {
-      if (threads.length > 1) byId('task').add(new Option(`${name} (all ${threads.length})`, threads));
+      const label = `${name} (all ${threads.length})`;
+      if (threads.length > 1) byId('task').add(new Option(label, threads));
       for (const id of threads) byId('task').add(new Option(tasks[id].label, id));
     });
     const sections = [...new Set(contexts.map(({section}) => section))].filter(id => id !== null);
@@ -110,7 +111,7 @@ class Page {
       range: this.range,
     };
     this.sums = selectSamples(this.profile, filter);
-    byId('selected').textContent = `${formatCount(this.sums.samples)} samples` +
+    byId('selected').textContent = formatSamples(this.sums.samples) +
       (this.sums.samples ? `, ${formatPeriod(this.sums.period, this.profile.events[event])}` : '');
     byId('invert').setAttribute('aria-pressed', this.isInverted);
     this.search();

@@ -54,7 +54,11 @@ class Timeline {
     const timeAt = x => {
       const {left, width} = surface.getBoundingClientRect();
       const along = Math.max(0, Math.min(1, (x - left) / width));
-      return this.view[0] + along * (this.view[1] - this.view[0]);
+      const span = this.view[1] - this.view[0];
+      if (along === 0 || along === 1) return this.view[along];
+      // No more digits than a pixel can tell.
+      const step = 10 ** Math.floor(Math.log10(span / width));
+      return Math.round((this.view[0] + along * span) / step) * step;
     };
     surface.onpointerdown = down => {
       if (down.button !== 0) return;
@@ -83,7 +87,8 @@ class Timeline {
       this.view = [0, this.profile.duration_ns];
     }
     ['from', 'to'].forEach((id, end) => {
-      byId(id).value = Number(((this.range || this.view)[end] / 1e6).toFixed(6));
+      byId(id).value = this.range ? this.range[end] / 1e6 : '';
+      byId(id).placeholder = Number((this.view[end] / 1e6).toPrecision(5));
     });
     byId('whole-time').disabled = byId('magnify').disabled = !this.range;
 
