@@ -73,15 +73,11 @@ static char *after_prompt(char *line)
 }
 
 /*
- * A line with fewer than four bytes is the end of a read, or half of a line that a log message cut
- * in two, or no data at all. Only the lines after it tell which.
+ * A line with fewer than four bytes and nothing else is the end of a read. With text after them,
+ * they are half of a line that a log message cut in two, or no data at all: they wait in `held`
+ * for the other half.
  */
-struct fragment {
-    byte_list bytes;
-    bool is_alone; /* nothing else was on its line */
-};
-
-static void decode_hex_line(char *line, struct fragment *held, byte_list *bytes)
+static void decode_hex_line(char *line, byte_list *held, byte_list *bytes)
 {
     char *label = strcasestr(line, "hex:");
     if (label) {
@@ -95,26 +91,21 @@ static void decode_hex_line(char *line, struct fragment *held, byte_list *bytes)
     size_t count = bytes->count - start;
     bool is_alone = !*rest;
     if (count == HEX_PER_LINE && (is_alone || is_blank(*line))) {
-        held->bytes.count = 0;
+        held->count = 0;
         return;
     }
-    uint8_t found[HEX_PER_LINE];
-    bool is_fragment = count && count < HEX_PER_LINE && is_blank(*line);
-    if (is_fragment)
-        memcpy(found, bytes->items + start, count);
     bytes->count = start;
-
-    bool completes = is_fragment && is_alone && held->bytes.count + count == HEX_PER_LINE;
-    if (completes || (held->is_alone && !is_fragment)) {
-        vec_append(bytes, held->bytes.items, held->bytes.count);
-        held->bytes.count = 0;
-    }
-    if (completes) {
+    if (!count || count > HEX_PER_LINE || !is_blank(*line))
+        return;
+    uint8_t found[HEX_PER_LINE];
+    memcpy(found, bytes->items + start, count);
+    if (is_alone) {
+        if (held->count + count == HEX_PER_LINE)
+            vec_append(bytes, held->items, held->count);
         vec_append(bytes, found, count);
-    } else if (is_fragment && (is_alone || !held->bytes.count)) {
-        held->bytes.count = 0;
-        vec_append(&held->bytes, found, count);
-        held->is_alone = is_alone;
+        held->count = 0;
+    } else if (!held->count) {
+        vec_append(held, found, count);
     }
 }
 
@@ -151,7 +142,7 @@ void console_totals_warn(const struct console_totals *totals, const char *name)
 struct console_totals console_decode_log(struct bytes log, byte_list *bytes)
 {
     struct lines lines = lines_over(log);
-    struct fragment held = {0};
+    byte_list held = {0};
     struct console_totals totals = {0};
     for (char *line; (line = lines_next(&lines));) {
         size_t before = bytes->count;
@@ -160,9 +151,7 @@ struct console_totals console_decode_log(struct bytes log, byte_list *bytes)
         if (bytes->count == before)
             decode_hex_line(line, &held, bytes);
     }
-    if (held.is_alone)
-        vec_append(bytes, held.bytes.items, held.bytes.count);
-    vec_free(&held.bytes);
+    vec_free(&held);
     lines_free(&lines);
     return totals;
 }

@@ -94,11 +94,13 @@ def interrupted_hex():
 
 @pytest.mark.parametrize("lines", [
     as_hex(DATA[:26]) + ["OHOS # perf read 999"] + as_hex(DATA[26:]),
+    as_hex(DATA[:6])[:-1] + as_hex(DATA[6:7])[:-1] + as_hex(DATA[7:]),
     ["hex: " + " ".join(f"{byte | (0xffffff00 if byte > 127 else 0):02x}" for byte in DATA)],
     [line.strip() for line in as_hex(DATA)],
     interrupted_hex(),
     stream.as_lines(DATA),
-], ids=["two reads", "one sign-extended line", "trimmed", "interrupted", "text framing"])
+], ids=["two reads", "reads with nothing between", "one sign-extended line", "trimmed",
+        "interrupted", "text framing"])
 def test_a_console_log_holds_the_data(saved, lines):
     recording = saved("\r\n".join(["type: 0", "OHOS # perf read 26", *lines, "OHOS # "]))
     assert frames_of(recording) == {("main", "filter"): 3}
