@@ -7,7 +7,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all demo bench bench-target test lint install deb clean checked-build sanitized-build
+.PHONY: all fuzz demo bench bench-target test lint install deb clean checked-build sanitized-build
 
 all:
 	@scripts/install-packages build
@@ -44,6 +44,14 @@ sanitized-build: checked-build
 	$(CONFIGURE) -B build/sanitize $(CHECKED) -DCMAKE_C_COMPILER=clang -DBAREPERF_SANITIZE=ON \
 	    -DBAREPERF_FIRMWARE_DIR=$(CURDIR)/build/firmware
 	cmake --build build/sanitize
+
+# FUZZ may name targets, and give other --seconds of CPU time for each than 600.
+fuzz:
+	@scripts/install-packages build demo bench test
+	$(CONFIGURE) -B build/fuzz $(CHECKED) -DCMAKE_C_COMPILER=clang -DBAREPERF_SANITIZE=ON \
+	    -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+	cmake --build build/fuzz --target fuzz_host fuzz_target
+	$(PYTHON) -B tests/fuzz/run.py build/fuzz/tests/fuzz $(FUZZ)
 
 install: all
 	cmake --install build --prefix $(PREFIX)

@@ -212,12 +212,6 @@ def test_task_switches_give_each_tasks_time(program, tmp_path):
 def test_a_tracepoints_fields_are_printed(tmp_path):
     file = pf.PerfFile()
     file.event("", fields=pf.USUAL | pf.RAW, type=2, config=42)
-    text = (b'name: wake\nID: 42\nformat:\n'
-            b'\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n'
-            b'\tfield:int target;\toffset:4;\tsize:4;\tsigned:1;\n\n'
-            b'print fmt: "target=%d", REC->target\n')
-    file.features[1] = (b"\x17\x08\x44tracing0.6\0\0\x08" + file.pack("I", 4096) +
-                        b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) +
-                        file.pack("II", 0, 1) + b"sched\0" + file.pack("IQ", 1, len(text)) + text)
+    file.describe_tracepoint("sched", "wake", 42, [("int target", 4, 4)], '"target=%d", REC->target')
     file.sample(0x1000, raw=file.pack("HHiI", 42, 0, -17, 0))
     assert "sched:wake: target=-17" in bareperf("script", "-i", file.write(tmp_path / "a")).stdout

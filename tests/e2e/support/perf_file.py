@@ -128,6 +128,17 @@ class PerfFile:
         ]
         self.record(9, b"".join(make() for field, make in parts if event.fields & field), mode)
 
+    def describe_tracepoint(self, subsystem, name, number, fields, print_format):
+        """`fields` are (declaration, offset, size), after the type that every record starts with."""
+        rows = [f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
+                for declaration, offset, size in [("unsigned short common_type", 0, 2), *fields]]
+        text = (f"name: {name}\nID: {number}\nformat:\n{rows[0]}\n{''.join(rows[1:])}\n"
+                f"print fmt: {print_format}\n").encode()
+        self.features[1] = (b"\x17\x08\x44tracing0.6\0\0\x08" + self.pack("I", 4096) +
+                            b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) +
+                            self.pack("II", 0, 1) + encoded(subsystem) +
+                            self.pack("IQ", 1, len(text)) + text)
+
     def attribute(self, event):
         flags = bytearray(8)
         for bit in (FLAG_BITS[name] for name in event.flags):

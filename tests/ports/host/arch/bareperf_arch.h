@@ -12,6 +12,5 @@
 
 #define bareperf_arch_irq_save() ((uintptr_t)0)
 #define bareperf_arch_irq_restore(saved) ((void)(saved))
-#define bareperf_arch_slice_keeps(word, follows_code) false
 
 #endif

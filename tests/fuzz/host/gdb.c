@@ -1,0 +1,71 @@
+/*
+ * The GDB protocol and the buffer that is read through it. The bytes are all that a server says,
+ * over a socket pair that takes the place of the connection.
+ */
+#include "targets.h"
+
+#include "base/cursor.h"
+#include "record/board/link.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    MOST_SAID = 32 * 1024, /* so that it fits in a socket's buffer */
+    MOST_VISITS = 3,
+};
+
+static int client_end;
+
+struct error *connect_to_pair(const char *address, int *file) __asm__("__wrap_tcp_connect");
+ssize_t send_nowhere(int file, const void *bytes, size_t size, int flags) __asm__("__wrap_send");
+
+struct error *connect_to_pair(const char *address, int *file)
+{
+    (void)address;
+    *file = client_end;
+    return NULL;
+}
+
+ssize_t send_nowhere(int file, const void *bytes, size_t size, int flags)
+{
+    (void)file, (void)bytes, (void)flags;
+    return (ssize_t)size;
+}
+
+/* A mutation would otherwise never get past the checksum, so "#??" stands for the right one. */
+static void fill_in_checksums(char *text, size_t size)
+{
+    uint8_t sum = 0;
+    for (size_t at = 0; at + 2 < size; at++) {
+        if (memcmp(text + at, "#??", 3) == 0) {
+            text[at + 1] = "0123456789abcdef"[sum >> 4];
+            text[at + 2] = "0123456789abcdef"[sum & 15];
+        }
+        sum = text[at] == '$' ? 0 : (uint8_t)(sum + text[at]);
+    }
+}
+
+bool fuzz_gdb(const uint8_t *data, size_t size)
+{
+    size = MIN(size, MOST_SAID);
+    char *said = memcpy(mem_alloc(size, 1), data, size);
+    fill_in_checksums(said, size);
+    int ends[2];
+    FUZZ_REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+    FUZZ_REQUIRE(write(ends[0], said, size) == (ssize_t)size && close(ends[0]) == 0);
+    free(said);
+    client_end = ends[1];
+
+    struct link link;
+    if (!fuzz_succeeded(
+            link_open(&(struct link_options){.gdb = "pair", .buffer_address = 4}, &link)))
+        return false;
+    struct out received = {0};
+    for (int i = 0; i < MOST_VISITS && fuzz_succeeded(link_receive(&link, 0, -1, &received)); i++)
+        continue;
+    fuzz_succeeded(link_close(&link, &received));
+    bool has_chunks = received.size > 0;
+    out_abandon(&received);
+    return has_chunks;
+}

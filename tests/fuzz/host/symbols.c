@@ -1,0 +1,124 @@
+/* Symbol listings, line programs, and all that the unwinder reads in an ELF file. */
+#include "targets.h"
+
+#include "symbol/binary.h"
+#include "symbol/line_table.h"
+#include "symbol/listing.h"
+#include "unwind/abi.h"
+#include "unwind/unwinder.h"
+
+enum {
+    PLACES = 48, /* sampled in each program */
+    STACK_WORDS = 24,
+    STACK_ADDRESS = 0x20000000,
+};
+
+static bool search_listing(const uint8_t *data, size_t size, enum listing_kind kind, enum arch arch)
+{
+    struct listing *listing =
+        listing_parse(memcpy(mem_alloc(size + 1, 1), data, size), size, kind, arch);
+    struct out plain = {0};
+    vec_each(symbol, &listing->symbols) {
+        const struct symbol *found = listing_find(listing, symbol->start + 1);
+        FUZZ_REQUIRE(!found || found->start <= symbol->start + 1);
+        if (kind == LISTING_KERNEL)
+            listing_module_of(symbol);
+        if (kind == LISTING_NM)
+            demangle(symbol->name, &plain);
+    }
+    bool has_symbols = listing->symbols.count > 0;
+    out_abandon(&plain);
+    listing_free(listing);
+    return has_symbols;
+}
+
+bool fuzz_listing(const uint8_t *data, size_t size)
+{
+    bool is_nm = search_listing(data, size, LISTING_NM, ARCH_CORTEX_M);
+    bool is_kallsyms = search_listing(data, size, LISTING_KERNEL, ARCH_X86_64);
+    return search_listing(data, size, LISTING_JIT, ARCH_X86_64) || is_nm || is_kallsyms;
+}
+
+/* The bytes serve as .debug_line and as both sections of strings. */
+bool fuzz_line_table(const uint8_t *data, size_t size)
+{
+    struct bytes bytes = {data, size};
+    struct line_sections sections = {bytes, bytes, bytes, .is_big_endian = size && !data[0]};
+    struct line_table table = {0};
+    struct arena paths = {0};
+    line_table_read(&table, &sections, 0, size % 2 ? "/src" : NULL);
+    bool has_lines = false;
+    vec_each(row, &table.rows) {
+        const struct line_row *found = line_table_find(&table, row->address);
+        has_lines |= found && line_table_path(&table, found->file, &paths);
+    }
+    arena_free(&paths);
+    line_table_free(&table);
+    return has_lines;
+}
+
+/* Registers and stack words point into the code and up the stack, so that walks go on. */
+static uint32_t unwind_from(struct unwinder *unwinder, const struct elf_file *file,
+                            const struct elf_segment *code, uint64_t place)
+{
+    uint64_t stride = code->file_size / PLACES / 2 * 2 + 2;
+    enum arch arch = file->arch == ARCH_ARM && file->starts_in_thumb ? ARCH_CORTEX_M : file->arch;
+    const struct abi *abi = abi_of(file->arch);
+    struct registers registers = {
+        .arch = arch, .pc = code->address + place * stride, .known = (1ULL << REGISTER_COUNT) - 1};
+    uint8_t stack[STACK_WORDS * sizeof(uint64_t)];
+    for (uint64_t i = 0; i < REGISTER_COUNT; i++) {
+        uint64_t in_code =
+            code->address + (place + i) * 2 % code->file_size + file->starts_in_thumb;
+        uint64_t in_stack = STACK_ADDRESS + (i % STACK_WORDS + 2) * abi->word_size;
+        uint64_t word = htole64((place + i) % 3 ? in_code : in_stack);
+        registers.value[i] = i == abi->sp ? STACK_ADDRESS : i == abi->link ? in_code : in_stack;
+        memcpy(stack + i % STACK_WORDS * abi->word_size, &word, abi->word_size);
+    }
+    struct sample sample = {
+        .fields = HAS_IP | HAS_CHAIN,
+        .ip = registers.pc,
+        .registers = &registers,
+        .stacks = {{STACK_ADDRESS, {stack, (size_t)STACK_WORDS * abi->word_size}, NULL}},
+    };
+    unwinder_complete(unwinder, &sample);
+    FUZZ_REQUIRE(sample.chain_length <= MAX_CHAIN_LENGTH);
+    return sample.chain_length;
+}
+
+static bool unwind_everywhere(const struct recording *recording, struct symbolizer *symbolizer,
+                              const struct elf_file *file)
+{
+    struct unwinder *unwinder = unwinder_new(recording, symbolizer);
+    bool found_caller = false;
+    vec_each(segment, &file->segments) {
+        if (!segment->is_executable || !segment->file_size)
+            continue;
+        for (uint64_t place = 0; place < PLACES; place++)
+            found_caller |= unwind_from(unwinder, file, segment, place) > 1;
+        break;
+    }
+    unwinder_free(unwinder);
+    return found_caller;
+}
+
+/* The bytes are a firmware image. */
+bool fuzz_call_frames(const uint8_t *data, size_t size)
+{
+    struct symbol_options options = {0};
+    vec_push(&options.elf_paths, fuzz_file(data, size));
+    struct recording *recording = mem_new(struct recording);
+    recording->name = "recording";
+    uint32_t object = history_map_firmware(&recording->history, 0, NULL);
+    struct symbolizer *symbolizer;
+    bool found_caller = false;
+    if (fuzz_succeeded(symbolizer_new(recording, &options, &symbolizer))) {
+        struct binary *binary = symbolizer_binary(symbolizer, object, NULL);
+        if (binary && abi_of(binary_file(binary)->arch))
+            found_caller = unwind_everywhere(recording, symbolizer, binary_file(binary));
+        symbolizer_free(symbolizer);
+    }
+    recording_close(recording);
+    vec_free(&options.elf_paths);
+    return found_caller;
+}

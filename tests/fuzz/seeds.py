@@ -1,0 +1,234 @@
+"""Small inputs for each fuzz target, made by the writers that the end-to-end tests use."""
+
+import gzip
+import pathlib
+import struct
+import subprocess
+import sys
+
+HERE = pathlib.Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "e2e"))
+
+from support import classic, stream, perf_file as pf  # noqa: E402
+from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
+
+
+def perf_with_tasks(order):
+    file = pf.PerfFile(order)
+    file.event(fields=pf.USUAL | pf.CALLCHAIN | pf.CPU, flags=("sample_id_all", "context_switch"))
+    file.comm(1, "app", is_exec=True)
+    file.mmap(1, 0x1000, 0x3000, "/bin/app")
+    file.mmap(1, 0x8000, 0x1000, "//anon")
+    file.mmap(2**32 - 1, 2**63, 2**20, "[kernel.kallsyms]_text", misc=pf.KERNEL)
+    file.fork(2, 2, 1, time=2)
+    file.switch(2, 3, is_out=False)
+    file.sample(FILTER, 2, 4, chain=[pf.CONTEXT_KERNEL, 2**63, pf.CONTEXT_USER, FILTER, MAIN])
+    file.switch(2, 5, is_out=True)
+    file.lost(3)
+    file.features[2] = file.framed(0, file.pack("i24s64s", -1, b"\xb1" * 20, b"/bin/app"), pf.USER)
+    file.features[14] = file.pack("IIQQ", 1, 0, 9, 9) + file.string("0-3")
+    file.features[22] = file.words([1, 2**27, 1, 0, 2, 2, 3])
+    return file
+
+
+def perf_with_every_field():
+    file = pf.PerfFile()
+    options = {"fields": 2**20 - 1, "read_format": pf.FORMAT_GROUP | pf.FORMAT_ID,
+               "branch_type": pf.BRANCH_CALL_STACK | pf.BRANCH_HW_INDEX, "user_registers": 0x1c0,
+               "interrupt_registers": 1}
+    events = [file.event(name, **options) for name in ("cycles", "mem-loads")]
+    file.mmap(1, 0x1000, 0x3000, "/bin/app")
+    for cpu in range(2):
+        file.sample(MAIN, tid=cpu, cpu=cpu, counters=[(event, 9 + cpu) for event in events],
+                    branches=[(MAIN, FILTER)], registers=[0x7008, 0x7000, MAIN], address=0x9040,
+                    stack=file.words([0, 0x7018, FILTER]), weight=80, data_source=0x800842)
+    return file
+
+
+def perf_with_a_tracepoint():
+    file = pf.PerfFile()
+    file.event("", fields=pf.USUAL | pf.RAW, type=2, config=42)
+    file.describe_tracepoint("sched", "wake", 42, [("int target", 4, 4)], '"to=%d", REC->target')
+    file.sample(MAIN, raw=file.pack("HHiI", 42, 0, -17, 0))
+    return file
+
+
+def perf_with_an_spe_trace():
+    file = pf.PerfFile(arch="aarch64")
+    file.event("arm_spe_0//", type=8)
+    file.features[9] = file.string("0x00000000410fd0c0")
+    file.record(79, file.words([1, 3, 0, 0, 0, 0]))
+    file.record(70, file.pack("IIQQ", 4, 0, 8, 1))
+    file.switch(7, 1, is_out=False)
+    trace = pf.padded(b"\xb0" + file.words([MAIN]) + b"\x49\x00\x52\x0c\x03\x98\x50\x00\xb2"
+                      + file.words([0x9040]) + b"\x53\x09\x00\x71" + file.words([50]))
+    file.record(71, file.pack("QQQIIII", len(trace), 0, 0, 0, 7, 0, 0))
+    file.records.append(trace)
+    return file
+
+
+def perf_data(build):
+    file = perf_with_tasks("<")
+    return [file.as_file(), file.as_pipe(), perf_with_tasks(">").as_file(),
+            *(file.write(build / "seed.data", form).read_bytes() for form in ("zstd1", "zstd2")),
+            *(make().as_file() for make in (perf_with_every_field, perf_with_a_tracepoint,
+                                            perf_with_an_spe_trace))]
+
+
+def chunks():
+    metadata = (stream.target(cores=2, events=2, build_id=b"\xb1" * 8) + stream.event()
+                + stream.event(stream.SOFTWARE, 8, 1, name=b"frame", index=1))
+    first = stream.first_chunk(flags=stream.TIMELINE, metadata=metadata, fields=0xf2)
+    first.add(stream.task_name(3, b"sensor"), sized(0x2c, 1, 0x2000, 0x100, 0, b"/bin/app"),
+              operand(stream.USE_TASK, 3), operand(stream.USE_PROCESS, 1)).at(1, stream.SWITCH)
+    first.sample(5, FILTER, MAIN).add(operand(stream.USE_IRQ, 4)).at(6, stream.IRQ_ENTER)
+    first.add(operand(stream.USE_EVENT, 1), operand(stream.VALUE, 9), b"\x01", stream.CUT)
+    first.sample(7, CHECKSUM, FILTER, MAIN).at(8, stream.IRQ_EXIT)
+    last = stream.Chunk(9).add(operand(stream.LATE, 400)).sample(10, MAIN)
+    return [first, last.add(sized(0x2d, 0, 77, 0)).stop().add(sized(0x2e, 0, 70, 0, 3))]
+
+
+def slice_chunk():
+    chunk = stream.first_chunk(flags=stream.SLICES, fields=stream.IP | stream.STACK,
+                               metadata=stream.target(stream.CORTEX_M) + stream.event())
+    return chunk.add(operand(0x10, 8), operand(0x11, 0x9000), b"\x43\x9f", stream.signed(-0x2000),
+                     stream.signed(MAIN), b"\xa2", varint(8), b"\xc1\x00", stream.signed(16))
+
+
+def ram():
+    core = stream.Core()
+    return stream.rings([core.frame(chunk) for chunk in chunks()] + [b""], 1, 0, lost=2)
+
+
+def streams(_):
+    other = stream.Core(cpu=1, flags=stream.OVERWRITES, sequence=5, stored=9)
+    whole = stream.frames(*chunks())
+    return [whole, whole + b"boot\n" + whole[:-9], whole + other.frame(chunks()[1], 3, 1),
+            stream.frames(slice_chunk()), bytes(8) + ram()]
+
+
+def classic_data(path=None, order="<"):
+    sample = struct.pack(f"{order}5IQ", 1, 4, 9, 0xff, 500, 2**33)
+    return (classic.header(0xff, order=order) + sample + classic.stack(FILTER, MAIN, path=path,
+                                                                       order=order)
+            + classic.header(classic.IP, 1, 1, order) + classic.address(MAIN, path, order) * 2)
+
+
+def classics(_):
+    return [classic_data(), classic_data("kernel"), classic_data("/bin/app", ">")]
+
+
+def as_saved(lines):
+    """Return the text plain, and as terminals and shells keep it."""
+    stamped = "".join(f"[2024-05-01 09:41:07.123] \x1b[32m{line}\x1b[m\r\n" for line in lines)
+    return ["\n".join(lines), stamped, "\r\n".join(lines).encode("utf-16")]
+
+
+def console(_):
+    lines = ["boot", *stream.as_lines(stream.frames(*chunks())), "done"]
+    return [*as_saved(lines), gzip.compress("\n".join(lines).encode(), mtime=0),
+            *as_saved(["OHOS # perf read 999", *classic.as_hex(classic_data("kernel"))]),
+            "hex: " + classic_data().hex(" "), "\n".join(stream.as_lines(classic_data())),
+            "\n".join(classic.as_hex(perf_with_a_tracepoint().as_pipe()))]
+
+
+def perf_script(_):
+    return [*as_saved(["# cmdline : perf record", "my app  4/5  [002] 8.000100:  250 cycles:u: ",
+                       "\tffffffff81a0c2f0 clear+0x10 ([kernel.kallsyms])",
+                       "\t            2010 add<int>(char)+0x1c (inlined)", "  main.c:12",
+                       "\t            2010 _ZN3dsp6filterEv+0x1c (/opt/run (deleted))", "",
+                       "cc1 4200 [000] 9.000000: PERF_RECORD_LOST lost 25"]),
+            "  sh    77 [001]  5.000000001: sched:wakeup: pid=12 ffffffff81000000 wake (/k)\n" * 2]
+
+
+def folded(_):
+    return as_saved(["app;[cut];f(int, char);g_[i] 7", "app;main;read_[k] 1.6", "my task;main 2"])
+
+
+def zephyr(_):
+    words = [2, FILTER, MAIN, 3, CHECKSUM, MAIN, 0]
+    return as_saved(["uart:~$ perf printbuf", "Perf buf length 7", *(f"{w:016x}" for w in words)])
+
+
+def listing(_):
+    return [stream.SYMBOLS + "00004001 t _ZN3dsp6filterEv\n         U puts\n00005000 D table\n",
+            "ffffffff81000000 T _text\nffffffffc0000010 t probe\t[e1000]\n",
+            "7f00 40 JS:*fib a.js:1\n0x7f20 10 later\n"]
+
+
+def compiled(build, triple, *flags):
+    """Return the path of a small program for that machine."""
+    path = build / "seed.elf"
+    subprocess.run(["clang", f"--target={triple}", "-O1", "-nostdlib", "-static", "-fuse-ld=lld",
+                    "-Wl,-n,-e,start,--unresolved-symbols=ignore-all", "-fno-ident", *flags,
+                    "-o", path, "program.c"], cwd=HERE, check=True)
+    return path
+
+
+def call_frames(build):
+    frames = "-fasynchronous-unwind-tables"
+    return [compiled(build, *words).read_bytes() for words in [
+        ("x86_64-linux-gnu", "-Wl,--eh-frame-hdr"),
+        ("thumbv7m-linux-gnueabi", "-funwind-tables"),
+        ("thumbv7m-linux-gnueabi", "-fno-unwind-tables"),
+        ("armv7a-linux-gnueabi", "-gline-tables-only", "-fno-unwind-tables"),
+        ("aarch64-linux-gnu", frames, "-mbranch-protection=pac-ret"),
+        ("aarch64-linux-gnu", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"),
+        ("riscv32-linux-gnu", "-mno-relax"),
+        ("riscv64-linux-gnu", "-mno-relax", frames)]]
+
+
+def line_table(build):
+    programs = []
+    for flags in [["-gdwarf-2"], ["-gdwarf-4", "-gdwarf64"], ["-gdwarf-5"]]:
+        path = compiled(build, "x86_64-linux-gnu", *flags)
+        subprocess.run(["objcopy", "--dump-section", f".debug_line={path}.lines", path], check=True)
+        programs.append(pathlib.Path(f"{path}.lines").read_bytes())
+    return programs
+
+
+def gdb(_):
+    memory = ram()
+    states, slots = memory[:44].hex(), [memory[at:at + 256].hex() for at in (44, 300)]
+    visit = [states[:56], states, slots[0], "OK"]
+    packets = ["PacketSize=1000", "O6869", "T05", *visit, "S02", *visit[:2], "E14"]
+    said = "".join(f"+${packet.replace('00000', '0*!')}#??" for packet in packets)
+    return [said, "-$bad#00" + said.replace("S02", "W00")]
+
+
+def event_names(build):
+    for name, text in {"type": "4", "cpus": "0-1", "format/event": "config:0-7,32-35",
+                       "format/ldlat": "config1:0-15", "events/loads": "event=0xcd,ldlat=3",
+                       "events/loads.scale": "2.5e-10", "events/loads.unit": "J"}.items():
+        path = build / "pmus/cpu" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text + "\n")
+    return ["cycles:upp,clock,task-switch", "{r1a8,L1-dcache-load-misses}:k", "mem:0x1000/8:w",
+            "cpu/event=0x3c,ldlat=30,name=x,period=9/u,cpu/loads/", "sched:sched_*",
+            configuration(stream.HARDWARE, 0, 1000, tasks=[1])]
+
+
+def configuration(kind, event, period, tasks=()):
+    """Return a PerfConfigAttr that samples every field."""
+    return (struct.pack("<3I48x2I", kind, event, period, 1, 0)
+            + struct.pack(f"<{len(tasks)}I", *tasks).ljust(128, b"\0")
+            + struct.pack("<I132x2I", len(tasks), 0xbf, 1))
+
+
+def device(_):
+    start_run_stop_read = bytes([1, 8, 2, 255])
+    return [configuration(stream.TIMER, 0, 1000) + start_run_stop_read,
+            configuration(stream.SOFTWARE, 3, 1, tasks=[1, 2]) + start_run_stop_read]
+
+
+def command_line(_):
+    return ["help\nlist", "stat -e clock,task-switch,user1 -t 1,0x2 -P 1 -d 0 sleep 0.5",
+            "record -e mem-alloc,irq-in -p 1,2 -s 0xbf -j 10 -T 1 -o - -- app 1",
+            "record -e r11 -D 3 -o out sleep 1\nstart -e mux-pend -p 1 7\nstop\nread 64"]
+
+
+MAKERS = {"perf_data": perf_data, "stream": streams, "classic": classics,
+          "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
+          "listing": listing, "call_frames": call_frames, "line_table": line_table, "gdb": gdb,
+          "event_names": event_names, "device": device, "command_line": command_line}
+ON_TARGET = {"device", "command_line"}
