@@ -114,7 +114,8 @@ void bareperf_arch_event(uint32_t armed, uintptr_t value);
  */
 static inline __attribute__((always_inline)) void bareperf_event(uint32_t id, uintptr_t value)
 {
-    uint32_t armed = BAREPERF_SW_PMU && id < sizeof bareperf_hooks_armed ? BAREPERF_ARMED(id) : 0U;
+    bool exists = id != 0 && id != PERF_COUNT_SW_MAX && id < sizeof bareperf_hooks_armed;
+    uint32_t armed = BAREPERF_SW_PMU && exists ? BAREPERF_ARMED(id) : 0U;
     if (__builtin_expect(armed != 0, 0)) {
         bareperf_arch_event(armed, value);
         __asm__ volatile(""); /* a tail call would hide this function from the sample */

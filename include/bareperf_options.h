@@ -45,7 +45,7 @@
 
 /* Tells a kernel's port to give ticks as the time, rather than its fastest counter. */
 #ifndef BAREPERF_CALC_TIME_BY_TICK
-#define BAREPERF_CALC_TIME_BY_TICK BAREPERF_SWITCH(CALC_TIME_BY_TICK, 0)
+#define BAREPERF_CALC_TIME_BY_TICK BAREPERF_SWITCH(CALC_TIME_BY_TICK, BAREPERF_CLASSIC_FORMAT)
 #endif
 /* The width of bareperf_port_time(). The library extends a narrower clock, on one core only. */
 #ifndef BAREPERF_CLOCK_BITS

@@ -10,7 +10,7 @@
 
 #if BAREPERF_CLASSIC_FORMAT
 
-#if UINTPTR_MAX > UINT32_MAX
+#if UINTPTR_MAX > UINT32_MAX && !defined(BAREPERF_ARCH_CODE_FITS_32_BITS)
 #error "The classic format has 32-bit addresses"
 #endif
 
@@ -70,7 +70,7 @@ static void classic_put_address(struct classic_record *record, uintptr_t address
         address += mapping.offset - mapping.start;
         path = mapping.path;
     }
-    classic_put(record, address);
+    classic_put(record, (uint32_t)address);
     if (BAREPERF_MAPPINGS) {
         uint32_t length = 0;
         while (length < BAREPERF_CLASSIC_MAX_PATH && path[length] != '\0') {

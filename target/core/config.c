@@ -97,6 +97,9 @@ static uint32_t set_events(const PerfConfigAttr *attr, const struct bareperf_ext
             attr->needSample != 0 && (extras == NULL || !(extras->count_only >> i & 1));
         if (BAREPERF_EXTRAS) {
             bareperf_state.names[i] = extras != NULL ? extras->names[i] : NULL;
+            for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
+                bareperf_cpus[cpu].tallies[i].count = 0; /* it was another event's */
+            }
         }
         for (const struct bareperf_event *earlier = event - i; earlier != event; earlier++) {
             if (clashes(event, earlier)) {

@@ -213,9 +213,11 @@ static bool begin_chunk(struct bareperf_writer *writer)
         return false;
     }
     writer->owed_context |= BAREPERF_OWES_CONTEXT;
-    if (writer->described > bareperf_event_count() && --writer->next_description == 0) {
+    if (writer->undescribed_chunks != 0) {
+        writer->undescribed_chunks--;
+    } else if (writer->described > bareperf_event_count()) {
         writer->described = 0;
-        writer->next_description = metadata_interval();
+        writer->undescribed_chunks = (uint8_t)(metadata_interval() - 1);
     }
     return true;
 }

@@ -77,7 +77,7 @@ static void ring_open(struct bareperf_ring *ring, uint32_t position, uint32_t lo
 /* Frees the oldest slot, unless a reader is in it. */
 static bool ring_overwrite(struct bareperf_ring *ring, uint32_t tail)
 {
-    if ((tail & BAREPERF_TAIL_CLAIMED) != 0 ||
+    if ((tail & BAREPERF_TAIL_CLAIMED) != 0 || (!BAREPERF_SMP && ring->claiming) ||
         !bareperf_swap_if(&ring->shared->tail, tail, ring_after(tail))) {
         return false;
     }
@@ -143,6 +143,17 @@ bool bareperf_ring_next_chunk(struct bareperf_ring *ring)
     return true;
 }
 
+/* Fails only if the writer has just overwritten that chunk. */
+static bool ring_mark_claimed(struct bareperf_ring *ring, uint32_t oldest)
+{
+    ring->claiming = true;
+    BAREPERF_IN_ORDER();
+    bool marked = bareperf_swap_if(&ring->shared->tail, oldest, oldest | BAREPERF_TAIL_CLAIMED);
+    BAREPERF_IN_ORDER();
+    ring->claiming = false;
+    return marked;
+}
+
 struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring)
 {
     uint32_t *tail = &ring->shared->tail;
@@ -152,8 +163,7 @@ struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring)
         if (oldest == bareperf_acquire(&ring->shared->head)) {
             return NULL;
         }
-        /* The swap fails only if the writer has just overwritten that chunk. */
-        if (!BAREPERF_EXTRAS || bareperf_swap_if(tail, oldest, oldest | BAREPERF_TAIL_CLAIMED)) {
+        if (!BAREPERF_EXTRAS || ring_mark_claimed(ring, oldest)) {
             return ring_slot(ring, oldest);
         }
     }
@@ -220,7 +230,7 @@ bool bareperf_rings_init(void *buffer, uint32_t size)
     for (uint32_t cpu = 0; cpu < BAREPERF_CPUS; cpu++) {
         struct bareperf_ring *ring = &bareperf_writers[cpu].ring;
         if (BAREPERF_SMP) {
-            ring->cpu = cpu;
+            ring->cpu = (uint8_t)cpu;
         }
         ring->shared = &ring_states()[cpu];
         ring->shared->tail = 0;

@@ -26,11 +26,12 @@ struct bareperf_ring {
     bool crossed_watermark;
     bool frozen;       /* the ring has been full in keep-oldest mode */
     bool close_wanted; /* by a reader on another core */
+    bool claiming; /* the reader is swapping the tail, which on one core only masks interrupts */
+    uint8_t cpu;
     uint8_t *cursor;
     uint8_t *limit;
     struct bareperf_chunk_header *chunk;
     struct bareperf_ring_state *shared;
-    uint32_t cpu;
     uint32_t sequence;
     uint32_t stored;
     uint32_t overwritten;

@@ -119,7 +119,7 @@ void bareperf_output_start_cpu(void)
     writer->owed_context = BAREPERF_OWES_CONTEXT | BAREPERF_CONTEXT_START;
     writer->ready_key = BAREPERF_NO_KEY;
     writer->described = 0;
-    writer->next_description = 1; /* so that a short run survives damage to its first chunk */
+    writer->undescribed_chunks = 0; /* so that a short run survives damage to its first chunk */
     (void)bareperf_prepare(writer, 0);
     writer->owed_context &= BAREPERF_OWES_CONTEXT;
     if (BAREPERF_SMP) {

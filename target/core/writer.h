@@ -31,9 +31,9 @@ struct bareperf_entry {
 /* Where speed matters, everything that a sample touches is found from this one address. */
 struct bareperf_writer {
     uint8_t fields;
-    uint8_t owed_context;     /* BAREPERF_OWES_CONTEXT and any flags for it, or 0 */
-    uint8_t described;        /* metadata records written since they last fell due */
-    uint8_t next_description; /* chunks until they do again */
+    uint8_t owed_context;       /* BAREPERF_OWES_CONTEXT and any flags for it, or 0 */
+    uint8_t described;          /* metadata records written since they last fell due */
+    uint8_t undescribed_chunks; /* to come before they do again */
     uint8_t max_depth;
     uint8_t cut; /* BAREPERF_STACK_CUT or 0 */
     bool names_changed;
