@@ -13,7 +13,7 @@ add_executable(fuzz_host ${main} choice.c ${sources})
 target_include_directories(fuzz_host PRIVATE .)
 target_link_libraries(fuzz_host PRIVATE bareperf_host)
 target_link_options(fuzz_host PRIVATE
-  LINKER:--wrap=mmap,--wrap=munmap,--wrap=tcp_connect,--wrap=send)
+  LINKER:--wrap=mmap,--wrap=munmap,--wrap=tcp_connect,--wrap=send,--wrap=tracefs_root)
 
 bareperf_add_library(fuzz_library ARCH ${PROJECT_SOURCE_DIR}/tests/ports/host/arch OS baremetal
                      SHELL ON HW_PMU OFF BACKTRACE OFF BUFFER_SIZE 2048)

@@ -29,8 +29,9 @@ def write_seeds(build, target):
 def program(build, target):
     """Return the program that holds the target, and its environment."""
     name = "fuzz_target" if target in seeds.ON_TARGET else "fuzz_host"
-    return build / name, {**os.environ, "FUZZ_TARGET": target, "FUZZ_PMUS": str(build / "pmus"),
-                          "BAREPERF_THREADS": "1", "UBSAN_OPTIONS": "print_stacktrace=1"}
+    return build / name, {**os.environ, "FUZZ_TARGET": target, "BAREPERF_THREADS": "1",
+                          "FUZZ_KERNEL": str(build / "kernel"),
+                          "UBSAN_OPTIONS": "print_stacktrace=1"}
 
 
 def replay(build, target):

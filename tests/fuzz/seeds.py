@@ -197,10 +197,12 @@ def gdb(_):
 
 
 def event_names(build):
-    for name, text in {"type": "4", "cpus": "0-1", "format/event": "config:0-7,32-35",
-                       "format/ldlat": "config1:0-15", "events/loads": "event=0xcd,ldlat=3",
-                       "events/loads.scale": "2.5e-10", "events/loads.unit": "J"}.items():
-        path = build / "pmus/cpu" / name
+    files = {"cpu/type": "4", "cpu/cpus": "0-1", "cpu/format/event": "config:0-7,32-35",
+             "cpu/format/ldlat": "config1:0-15", "cpu/events/loads": "event=0xcd,ldlat=3",
+             "cpu/events/loads.scale": "2.5e-10", "cpu/events/loads.unit": "J",
+             "events/sched/sched_switch/id": "7"}
+    for name, text in files.items():
+        path = build / "kernel" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text + "\n")
     return ["cycles:upp,clock,task-switch", "{r1a8,L1-dcache-load-misses}:k", "mem:0x1000/8:w",

@@ -212,6 +212,7 @@ def test_task_switches_give_each_tasks_time(program, tmp_path):
 def test_a_tracepoints_fields_are_printed(tmp_path):
     file = pf.PerfFile()
     file.event("", fields=pf.USUAL | pf.RAW, type=2, config=42)
-    file.describe_tracepoint("sched", "wake", 42, [("int target", 4, 4)], '"target=%d", REC->target')
+    file.describe_tracepoint("sched", "wake", 42, [("int target", 4, 4)],
+                             '"target=%d", REC->target')
     file.sample(0x1000, raw=file.pack("HHiI", 42, 0, -17, 0))
     assert "sched:wake: target=-17" in bareperf("script", "-i", file.write(tmp_path / "a")).stdout

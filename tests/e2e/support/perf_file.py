@@ -129,7 +129,7 @@ class PerfFile:
         self.record(9, b"".join(make() for field, make in parts if event.fields & field), mode)
 
     def describe_tracepoint(self, subsystem, name, number, fields, print_format):
-        """`fields` are (declaration, offset, size), after the type that every record starts with."""
+        """`fields` are (declaration, offset, size), after the type that starts every record."""
         rows = [f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
                 for declaration, offset, size in [("unsigned short common_type", 0, 2), *fields]]
         text = (f"name: {name}\nID: {number}\nformat:\n{rows[0]}\n{''.join(rows[1:])}\n"

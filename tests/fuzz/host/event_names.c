@@ -5,6 +5,15 @@
 
 #include <string.h>
 
+struct error *made_up_tracefs(const char **root) __asm__("__wrap_tracefs_root");
+
+/* One folder of seeds.py's making stands in for the kernel's PMUs and tracepoints. */
+struct error *made_up_tracefs(const char **root)
+{
+    *root = getenv("FUZZ_KERNEL");
+    return NULL;
+}
+
 static bool parse_list(const uint8_t *data, size_t size)
 {
     char *list = memcpy(mem_alloc(size + 1, 1), data, size);
@@ -15,7 +24,7 @@ static bool parse_list(const uint8_t *data, size_t size)
         FUZZ_REQUIRE(length <= strlen(item));
         bool is_last = !item[length];
         item[length] = '\0';
-        is_understood = fuzz_succeeded(events_parse(&events, item, getenv("FUZZ_PMUS")));
+        is_understood = fuzz_succeeded(events_parse(&events, item, getenv("FUZZ_KERNEL")));
         item += length + !is_last;
     }
     events_prescale(&events);
