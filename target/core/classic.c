@@ -230,10 +230,6 @@ void bareperf_output_begin(void)
     }
 }
 
-void bareperf_output_end(void)
-{
-}
-
 bool bareperf_output_init(void *buffer, uint32_t size)
 {
     if (size < CLASSIC_MIN_SIZE) {

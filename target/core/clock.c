@@ -44,8 +44,11 @@ uint32_t bareperf_scale(uint32_t value, uint32_t multiplier, uint32_t divisor)
 #if BAREPERF_KEEPS_COUNTS
 uint64_t bareperf_elapsed_us(void)
 {
-    uint64_t end = bareperf_status() == PERF_STARTED ? bareperf_now() : bareperf_state.stopped;
-    uint64_t time = end - bareperf_state.started;
+    uint64_t time = bareperf_state.time;
+
+    if (bareperf_status() == PERF_STARTED) {
+        time = bareperf_now() - time;
+    }
     uint32_t microseconds = bareperf_to_seconds(&time);
     return time * BAREPERF_MICROSECONDS + microseconds;
 }

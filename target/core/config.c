@@ -5,7 +5,7 @@
 #define CONFIG_MAX_JITTER 50U
 #define CONFIG_STREAM_FLAGS (BAREPERF_TIMELINE | BAREPERF_SAVE_COUNTS)
 
-static bool set_filter(struct bareperf_filter *filter, const UINT32 *ids, uint32_t count)
+static bool set_filter(enum bareperf_filter filter, const UINT32 *ids, uint32_t count)
 {
     if (!BAREPERF_TASKS) {
         return count == 0;
@@ -13,9 +13,9 @@ static bool set_filter(struct bareperf_filter *filter, const UINT32 *ids, uint32
     if (count > PERF_MAX_FILTER_TSKS) {
         return false;
     }
-    filter->count = count;
+    bareperf_state.filter_sizes[filter] = (uint8_t)count;
     for (uint32_t i = 0; i < count; i++) {
-        filter->ids[i] = ids[i];
+        bareperf_state.filters[filter][i] = ids[i];
     }
     return true;
 }
@@ -122,8 +122,8 @@ static uint32_t set_config(const PerfConfigAttr *attr, const struct bareperf_ext
 
     state->event_count = 0;
     if ((!BAREPERF_COUNTING && attr->needSample == 0) || !set_extras(extras) ||
-        !set_filter(&state->tasks, attr->taskIds, attr->taskIdsNr) ||
-        !set_filter(&state->processes, attr->processIds, attr->processIdsNr)) {
+        !set_filter(BAREPERF_BY_TASK, attr->taskIds, attr->taskIdsNr) ||
+        !set_filter(BAREPERF_BY_PROCESS, attr->processIds, attr->processIdsNr)) {
         return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
     }
     state->sample_type = attr->sampleType;

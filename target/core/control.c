@@ -149,7 +149,7 @@ uint32_t bareperf_start(uint32_t section)
         }
         bareperf_tasks_begin();
         if (BAREPERF_KEEPS_COUNTS) {
-            bareperf_state.started = bareperf_now();
+            bareperf_state.time = bareperf_now();
         }
         bareperf_on_each_cpu(start_this_cpu);
         status = PERF_STARTED;
@@ -165,7 +165,7 @@ uint32_t bareperf_stop(void)
     }
     bareperf_on_each_cpu(stop_this_cpu);
     if (BAREPERF_KEEPS_COUNTS) {
-        bareperf_state.stopped = bareperf_now();
+        bareperf_state.time = bareperf_now() - bareperf_state.time;
     }
     if (BAREPERF_SW_PMU || BAREPERF_TASKS || BAREPERF_EXTRAS) {
         for (uint32_t i = 0; i < sizeof bareperf_hooks_armed; i++) {

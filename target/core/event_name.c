@@ -10,14 +10,13 @@ static const char event_names[] = "cycles\0instructions\0dcache\0dcache-misses\0
 
 const char *bareperf_event_name(uint32_t type, uint32_t id)
 {
-    uint32_t index = PERF_COUNT_HW_MAX + PERF_COUNT_SW_MAX;
+    static const uint8_t first_of_type[] = {0, PERF_COUNT_HW_MAX, PERF_COUNT_HW_MAX + 1,
+                                            PERF_COUNT_HW_MAX + PERF_COUNT_SW_MAX};
+    uint32_t index = first_of_type[PERF_EVENT_TYPE_RAW];
 
-    if (type == PERF_EVENT_TYPE_HW && id < PERF_COUNT_HW_MAX) {
-        index = id;
-    } else if (type == PERF_EVENT_TYPE_TIMED && id == PERF_COUNT_CPU_CLOCK) {
-        index = PERF_COUNT_HW_MAX;
-    } else if (type == PERF_EVENT_TYPE_SW && id != 0 && id < PERF_COUNT_SW_MAX) {
-        index = PERF_COUNT_HW_MAX + id;
+    id -= type == PERF_EVENT_TYPE_SW ? PERF_COUNT_SW_TASK_SWITCH : 0;
+    if (type < PERF_EVENT_TYPE_RAW && id < (uint32_t)first_of_type[type + 1] - first_of_type[type]) {
+        index = first_of_type[type] + id;
     }
     const char *name = event_names;
     while (index != 0) {

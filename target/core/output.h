@@ -8,8 +8,13 @@
 bool bareperf_output_init(void *buffer, uint32_t size);
 
 /* Before the first core starts and after the last has stopped, in a run that has output. */
+#if BAREPERF_CLASSIC_FORMAT
 void bareperf_output_begin(void);
+#define bareperf_output_end() ((void)0)
+#else
+#define bareperf_output_begin() ((void)0)
 void bareperf_output_end(void);
+#endif
 
 /* LOS_PerfDataRead, for one caller at a time. */
 uint32_t bareperf_output_read(uint8_t *dest, uint32_t size);
@@ -26,11 +31,9 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
 /* The classic format has no records but samples. */
 #if BAREPERF_CLASSIC_FORMAT
 #define bareperf_output_start_cpu() ((void)0)
-
 #define bareperf_output_task_changed() ((void)0)
 #else
 void bareperf_output_start_cpu(void);
-
 void bareperf_output_task_changed(void);
 #endif
 

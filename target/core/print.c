@@ -3,43 +3,41 @@
 #include "core/clock.h"
 #include "pmu/source.h"
 
-#include <stdarg.h>
-
 #if BAREPERF_COUNTING
 
 #define PRINT_MAX_NAME 32
 #define PRINT_LINE_SIZE 128
 
-/* %s is a name. %u, %x and %6 (six digits) take a pointer to a uint64_t, and use its value up. */
-static void print_line(const char *format, ...)
+/* %s is the name. %u, %x and %6 (six digits) each take the next number, and use its value up. */
+static void print_line(const char *format, uint64_t *numbers, const char *name)
 {
     char line[PRINT_LINE_SIZE];
     char digits[sizeof "18446744073709551615"];
     char *const digits_end = &digits[sizeof digits - 1];
     char *out = line;
-    va_list arguments;
 
-    va_start(arguments, format);
     *digits_end = '\0';
     while ((*out = *format++) != '\0') {
-        if (*out++ != '%') {
+        if (*out != '%') {
+            out++;
             continue;
         }
         char kind = *format++;
-        void *argument = va_arg(arguments, void *);
-        char *text = kind == 's' ? argument : digits_end;
+        const char *text = name;
         if (kind != 's') {
+            char *first = digits_end;
             do {
-                uint32_t digit = bareperf_divide(argument, kind == 'x' ? 16 : 10);
-                *--text = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
-            } while (kind == '6' ? text != digits_end - 6 : *(uint64_t *)argument != 0);
+                uint32_t digit = bareperf_divide(numbers, kind == 'x' ? 16 : 10);
+                *--first = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
+            } while (kind == '6' ? first != digits_end - 6 : *numbers != 0);
+            text = first;
+            numbers++;
         }
-        out--;
-        for (unsigned i = 0; i < PRINT_MAX_NAME && text[i] != '\0'; i++) {
+        /* Only the application's names can be too long. */
+        for (unsigned i = 0; (!BAREPERF_EXTRAS || i < PRINT_MAX_NAME) && text[i] != '\0'; i++) {
             *out++ = text[i];
         }
     }
-    va_end(arguments);
     bareperf_port_print(line);
 }
 
@@ -64,15 +62,13 @@ static const char *printed_name(const struct bareperf_event *event, uint32_t ind
 
 static void print_count(const struct bareperf_event *event, uint32_t index, uint32_t cpu)
 {
-    uint64_t code = bareperf_event_code(event);
-    uint64_t core = cpu;
     uint64_t count = bareperf_cpus[cpu].tallies[index].count;
+    uint64_t numbers[] = {bareperf_event_code(event), cpu, count};
     bool dead = BAREPERF_EXTRAS && event->type == PERF_EVENT_TYPE_HW &&
                 event->id == PERF_COUNT_HW_CPU_CYCLES && count == 0 && !event->divided &&
                 !bareperf_is_filtered();
 
-    print_line("[%s] eventType: 0x%x [core %u]: %u\n", printed_name(event, index), &code, &core,
-               &count);
+    print_line("[%s] eventType: 0x%x [core %u]: %u\n", numbers, printed_name(event, index));
     if (dead) {
         bareperf_port_print("the cycle counter is not running\n");
     }
@@ -84,10 +80,9 @@ static void print_losses(void)
     struct bareperf_losses losses;
     bareperf_losses(&losses);
 
-    uint64_t lost = losses.lost;
-    uint64_t produced = losses.produced;
-    if (lost != 0) {
-        print_line("samples lost since boot: %u of %u\n", &lost, &produced);
+    uint64_t numbers[] = {losses.lost, losses.produced};
+    if (losses.lost != 0) {
+        print_line("samples lost since boot: %u of %u\n", numbers, "");
     }
 }
 
@@ -102,9 +97,10 @@ void bareperf_print_results(void)
     if ((BAREPERF_EXTRAS || BAREPERF_CLASSIC_FORMAT) && bareperf_writes()) {
         print_losses();
     }
-    uint64_t time = bareperf_state.stopped - bareperf_state.started;
-    uint64_t microseconds = bareperf_to_seconds(&time);
-    print_line("time used: %u.%6(s)\n", &time, &microseconds);
+    uint64_t time[2];
+    time[0] = bareperf_state.time;
+    time[1] = bareperf_to_seconds(&time[0]);
+    print_line("time used: %u.%6(s)\n", time, "");
 }
 
 #endif

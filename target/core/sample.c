@@ -52,7 +52,7 @@ BAREPERF_INLINE uint8_t *sample_put_change(struct bareperf_writer *writer, uint8
     uint32_t pop = writer->depth + push - depth;
 
     *tag = BAREPERF_TAG_SAMPLE + 16 * pop + push;
-    writer->depth = depth;
+    writer->depth = (uint8_t)depth;
     if (BAREPERF_RARELY(((flags ^ writer->cut) & BAREPERF_STACK_CUT) != 0)) {
         BAREPERF_IN_ORDER(); /* a branch is cheaper than conditional instructions */
         writer->cut ^= BAREPERF_STACK_CUT;

@@ -91,17 +91,13 @@ static uint8_t section_fields(void)
     return (uint8_t)fields;
 }
 
-void bareperf_output_begin(void)
-{
-    bool overwrites = bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST);
-    BAREPERF_POKE(bareperf_rings->flags, overwrites ? BAREPERF_CHUNK_OVERWRITES : 0);
-}
-
 /* If the ring is full, the first record that fits brings the context and the metadata with it. */
 void bareperf_output_start_cpu(void)
 {
     struct bareperf_writer *writer = bareperf_this_writer();
 
+    bool overwrites = bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST);
+    BAREPERF_POKE(bareperf_rings->flags, overwrites ? BAREPERF_CHUNK_OVERWRITES : 0);
     /* Nothing on this core makes records yet, unless another has armed the hooks. */
     if (BAREPERF_SMP) {
         bareperf_ring_enter(&writer->ring);

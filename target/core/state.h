@@ -37,9 +37,10 @@ struct bareperf_event {
     uint32_t setting; /* the processor's event code, or the period in the timer's ticks */
 };
 
-struct bareperf_filter {
-    uint32_t count;
-    uint32_t ids[BAREPERF_TASKS ? PERF_MAX_FILTER_TSKS : 1];
+enum bareperf_filter {
+    BAREPERF_BY_TASK,
+    BAREPERF_BY_PROCESS,
+    BAREPERF_FILTERS,
 };
 
 /* Beyond enum PerfStatus: the states that keep other callers out for a moment. */
@@ -56,6 +57,7 @@ struct bareperf_state {
     uint8_t flags; /* as in bareperf_extras, like the next two */
     uint8_t jitter;
     uint8_t buffer_mode;
+    uint8_t filter_sizes[BAREPERF_FILTERS];
     uint32_t status;
     uint32_t reading; /* nonzero during a read, and while the buffer is swapped */
     uint32_t sample_type;
@@ -65,13 +67,11 @@ struct bareperf_state {
     uint32_t buffer_size;
     PERF_BUF_NOTIFY_HOOK notify;
     PERF_BUF_FLUSH_HOOK flush;
-    uint64_t started;
-    uint64_t stopped;
+    uint64_t time; /* of the start, while a run lasts; then how long it lasted */
     struct bareperf_task_counts *task_counts;
     uint32_t task_counts_nr;
     struct bareperf_event events[BAREPERF_EVENTS];
-    struct bareperf_filter tasks;
-    struct bareperf_filter processes;
+    uint32_t filters[BAREPERF_FILTERS][BAREPERF_TASKS ? PERF_MAX_FILTER_TSKS : 1];
     const char *names[BAREPERF_EXTRAS ? BAREPERF_EVENTS : 1];
 };
 
@@ -146,7 +146,8 @@ BAREPERF_INLINE bool bareperf_writes(void)
 
 BAREPERF_INLINE bool bareperf_is_filtered(void)
 {
-    return BAREPERF_TASKS && (bareperf_state.tasks.count | bareperf_state.processes.count) != 0;
+    const uint8_t *sizes = bareperf_state.filter_sizes;
+    return BAREPERF_TASKS && (sizes[BAREPERF_BY_TASK] | sizes[BAREPERF_BY_PROCESS]) != 0;
 }
 
 BAREPERF_INLINE bool bareperf_has_flag(uint32_t flag)

@@ -16,14 +16,17 @@ static bool has_task_counts(void)
     return BAREPERF_EXTRAS && bareperf_state.task_counts_nr != 0;
 }
 
-static bool filter_passes(const struct bareperf_filter *filter, uint32_t id)
+static __attribute__((noinline)) bool filter_passes(enum bareperf_filter filter, uint32_t id)
 {
-    for (uint32_t i = 0; i < filter->count; i++) {
-        if (filter->ids[i] == id) {
-            return true;
+    const uint32_t *ids = bareperf_state.filters[filter];
+    uint32_t left = bareperf_state.filter_sizes[filter];
+
+    while (left != 0 && *ids++ != id) {
+        if (--left == 0) {
+            return false;
         }
     }
-    return filter->count == 0;
+    return true;
 }
 
 /* A task runs on one core at a time, so a row that another core is claiming is not this task's. */
@@ -50,12 +53,11 @@ static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process
 {
     cpu->task = task;
     cpu->process = process;
-    cpu->selected = filter_passes(&bareperf_state.tasks, task) &&
-                    filter_passes(&bareperf_state.processes, process);
+    cpu->selected = filter_passes(BAREPERF_BY_TASK, task) &&
+                    filter_passes(BAREPERF_BY_PROCESS, process);
     if (BAREPERF_EXTRAS) {
         cpu->task_row = cpu->selected ? find_task_row(task) : NULL;
-        /* Before the core runs, its totals are those of the last run, and are about to be zeroed.
-         */
+        /* Until the core runs, its totals are the last run's, and about to be zeroed. */
         for (uint32_t i = 0;
              cpu->running && cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
             cpu->task_row->counts[i] -= cpu->tallies[i].count;

@@ -37,6 +37,7 @@ struct bareperf_writer {
     uint8_t max_depth;
     uint8_t cut; /* BAREPERF_STACK_CUT or 0 */
     bool names_changed;
+    uint8_t depth; /* of the decoder's stack */
     struct bareperf_ring ring;
     /* The key of the samples that can be written with no more ado, or BAREPERF_NO_KEY. */
     uint32_t ready_key;
@@ -46,7 +47,6 @@ struct bareperf_writer {
     uint32_t key;
     uint32_t step;
     uintptr_t code;
-    uint32_t depth;
     uint32_t task;
     uint32_t process;
 

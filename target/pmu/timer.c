@@ -43,6 +43,7 @@ static void timer_expire(struct bareperf_cpu *cpu, const struct bareperf_regs *r
     } else if (BAREPERF_KEEPS_COUNTS) {
         periods += (late + event->setting / 2) / event->setting;
     }
+    BAREPERF_OPAQUE(late); /* or the compiler makes two copies of the rest */
     if (BAREPERF_KEEPS_COUNTS && cpu->selected) {
         bareperf_tally_at(cpu, index)->count += periods;
     }

@@ -11,8 +11,8 @@ typedef uint32_t __attribute__((may_alias)) binary_word;
 
 static struct {
     const uint8_t *next; /* in the claimed chunk */
-    uint32_t left;
-    uint32_t cpu;
+    uint16_t left;
+    uint8_t cpu;
     bool hurry;
     uint32_t last_claim[BAREPERF_CPUS];
 } binary_reader;
@@ -69,7 +69,7 @@ static bool binary_claim(uint32_t cpu, bool hurry)
     binary_word *end = (binary_word *)((uint8_t *)chunk + length);
     *end = binary_crc(words, end);
     binary_reader.next = (const uint8_t *)chunk;
-    binary_reader.left = length + BAREPERF_CHUNK_CRC_SIZE;
+    binary_reader.left = (uint16_t)(length + BAREPERF_CHUNK_CRC_SIZE);
     binary_reader.last_claim[cpu] = now;
     return true;
 }
@@ -117,7 +117,7 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
         binary_copy(dest + copied, binary_reader.next, piece);
         copied += piece;
         binary_reader.next += piece;
-        binary_reader.left -= piece;
+        binary_reader.left = (uint16_t)(binary_reader.left - piece);
         if (binary_reader.left == 0) {
             bareperf_ring_give_back(&bareperf_writers[BAREPERF_SMP ? binary_reader.cpu : 0].ring);
         }
