@@ -22,7 +22,7 @@ FALSE, TRUE, NONE = "false-sharing", "true-sharing", "none"
 class Case:
     name: str
     verdict: str
-    source: str = "tuned.c"
+    source: str = "basic.c"
     flags: str = "-O2"
 
     @property
@@ -30,7 +30,7 @@ class Case:
         return self.name if self.flags == "-O2" else f"{self.name} {self.flags.split()[-1]}"
 
 
-def cases(verdict: str, names: str, source: str = "tuned.c", flags: str = "-O2") -> list[Case]:
+def cases(verdict: str, names: str, source: str = "basic.c", flags: str = "-O2") -> list[Case]:
     return [Case(name, verdict, source, flags) for name in names.split()]
 
 
@@ -43,6 +43,13 @@ TUNED = [
     Case("shared-atomic", TRUE),
     Case("regression", NONE, "regression.c"),
     *cases(NONE, "read-only one-cpu forked-copies turns-20ms turns-1ms turns-100us"),
+]
+NEW = [
+    *cases(FALSE, "histogram columns small-objects virtual-calls flag-beside-counter bytes "
+           "vectors copies pointer-table", "idioms.c"),
+    *cases(FALSE, "histogram small-objects virtual-calls", "idioms.c", "-O0"),
+    *cases(TRUE, "one-mutex reference-count compare-and-swap readers-lock", "idioms.c"),
+    *cases(NONE, "halves rare-progress own-heaps", "idioms.c"),
 ]
 
 

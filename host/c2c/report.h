@@ -179,6 +179,7 @@ struct coverage {
     uint64_t address_lost;   /* clock: waiting for memory whose address could not be found */
     uint64_t without_code;   /* clock: in code whose file is missing, or that has none */
     uint64_t taken_in_turns; /* clock: busy lines that threads wrote, but not at the same time */
+    uint64_t undecided;      /* clock: such lines with too few samples to tell */
 };
 
 struct c2c_report {

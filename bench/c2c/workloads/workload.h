@@ -3,15 +3,22 @@
 #define BAREPERF_BENCH_WORKLOAD_H
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define LINE alignas(128)
 #ifdef PADDED
 #define APART LINE
+/* Padding cannot help true sharing, so there each thread gets a copy instead. */
+#define OWN_IF_PADDED(thread) (thread)
 #else
 #define APART
+#define OWN_IF_PADDED(thread) ((void)(thread), 0)
 #endif
+
+#define REPEAT(steps) for (long step = 0; step < (steps); step++)
+#define BUMP(counter) atomic_fetch_add_explicit(counter, 1, memory_order_relaxed)
 
 struct workload {
     const char *name;

@@ -17,7 +17,7 @@ struct visited_line {
     const struct visit *visits;
     size_t count;
     uint64_t stalls;
-    bool is_settled;
+    bool is_settled, is_undecided;
 };
 
 /* An instruction, and the lines that it waited for. */
@@ -126,7 +126,8 @@ static void try_single_lines(struct search *search, double least_share)
         struct c2c_line found = {.cost = line->stalls, .line_count = 1};
         enum simultaneity result =
             simultaneity_of(&search->test, line->visits, line->count, &found.coincidence);
-        line->is_settled = result != NEVER_MET;
+        line->is_settled = result > UNDECIDED;
+        line->is_undecided = result == UNDECIDED;
         search->report->coverage.taken_in_turns += result == TAKEN_IN_TURNS;
         if (result == SIMULTANEOUS)
             vec_push(&search->findings, (struct finding){found, line});
@@ -283,6 +284,8 @@ void clock_find_lines(struct c2c_report *report, const struct timeline *timeline
     try_single_lines(&search, PROMINENT_SHARE);
     try_spreads(&search);
     try_single_lines(&search, report->options.shows_all ? 0 : LEAST_SHARE);
+    vec_each(line, &search.lines)
+        report->coverage.undecided += line->is_undecided && !line->is_settled;
 
     vec_sort(&search.findings, compare_findings);
     vec_each(finding, &search.findings) {

@@ -106,9 +106,13 @@ void sighting_take(struct sighting *sighting, struct code_library *library,
     for (size_t i = 0; i < path.count; i++) {
         const struct instruction *step = &path.steps[i];
         sighting->lacks_thread_pointer |= !thread_pointer && uses_thread_pointer(step);
-        if (!(replay.known >> i & 1)) {
-            if (i == path.stalled)
-                sighting->lost_code_address = step->address + bias;
+        bool is_known = replay.known >> i & 1;
+        if (!is_known && i == path.stalled)
+            sighting->lost_code_address = step->address + bias;
+        if (!is_known && i == path.stalled && path.walks_list && file.value[step->moved]) {
+            replay.base[i] = file.value[step->moved];
+            replay.address[i] = replay.base[i] + step->operand.offset;
+        } else if (!is_known) {
             continue;
         }
         int64_t distance = (int64_t)(replay.address[i] - replay.base[i]);
@@ -120,7 +124,7 @@ void sighting_take(struct sighting *sighting, struct code_library *library,
                                     distance == (int32_t)distance ? (int32_t)distance : NO_DISTANCE,
                                 .size = step->size,
                                 .kind = step->access,
-                                .is_stall = i == path.stalled,
+                                .is_stall = is_known && i == path.stalled,
                             });
     }
     drop_locals(sighting, registers->value[registers->arch == ARCH_X86_64 ? X86_64_STACK_POINTER

@@ -5,6 +5,11 @@
 #include "c2c/code/library.h"
 #include "c2c/line_sample.h"
 
+enum {
+    /* A thread with a smaller part of its ticks at a line is hidden from the clock. */
+    HIDDEN_RATIO = 20
+};
+
 struct touch {
     uint64_t line; /* line_identity() */
     uint64_t address, code_address;
@@ -18,7 +23,8 @@ struct sighting {
     size_t count;
     bool has_code;
     bool lacks_thread_pointer;
-    uint64_t lost_code_address; /* of a stalled access whose data address is gone; or 0 */
+    /* Of a stalled access whose address is gone; or 0. In a list, its touch is the next node. */
+    uint64_t lost_code_address;
 };
 
 /* Whether the sample is of a clock, and has all the registers of a program that can be decoded. */

@@ -16,8 +16,11 @@ enum {
     FEWEST_EXPECTED_PAIRS = 6,
     ENOUGH_EXPECTED_PAIRS = 30,
     FEWEST_WATCHED_PAIRS = 4,
-    /* A thread with a smaller part of its ticks at the memory is hidden from the clock. */
-    HIDDEN_RATIO = 20,
+    /* An access that does not stall is caught this much less often than one that does. */
+    PASSING_WEIGHT = 6,
+    /* Other threads that take less than one part in so many of a thread's time do it no harm. */
+    HARMLESS_RATIO = 30,
+    DOMINANT_RATIO = 10,
 };
 
 /* The ticks of other threads on other CPUs near the subjects, and those that conflict with them. */
@@ -79,8 +82,10 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
                                      struct coincidence *coincidence)
 {
     double rate = background_rate(test, subjects);
-    enum simultaneity result = NEVER_MET;
-    for (uint64_t window = NARROWEST_WINDOW; rate > 0 && window <= WIDEST_WINDOW; window *= 2) {
+    if (rate == 0)
+        return NEVER_MET;
+    enum simultaneity result = UNDECIDED;
+    for (uint64_t window = NARROWEST_WINDOW; window <= WIDEST_WINDOW; window *= 2) {
         /*
          * While one CPU is being sampled, the other runs uncontended and is seldom caught at the
          * line. That leaves fewer visits with a neighbour just before them, and fewer pairs.
@@ -92,7 +97,7 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
         /* A wide window is for rare visits. With frequent ones it would only blur short turns. */
         bool is_fair =
             window <= ALWAYS_ALLOWED_WINDOW || (double)window * rate * rate <= NARROWEST_WINDOW;
-        if (!is_fair && (result != NEVER_MET || window > ONE_PERIOD_WINDOW))
+        if (!is_fair && (result != UNDECIDED || window > ONE_PERIOD_WINDOW))
             break;
         if (seen.expected < FEWEST_EXPECTED_PAIRS)
             continue;
@@ -107,9 +112,8 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
     return result;
 }
 
-/* A watchpoint waits until it is hit, so it would find a thread that the clock sees taking turns.
- */
-static enum simultaneity judge_watchpoints(const struct simultaneity_test *test, id_list *hits,
+/* A watchpoint waits to be hit, so it would find a thread that the clock sees taking turns. */
+static bool watchpoints_confirm(const struct simultaneity_test *test, id_list *hits,
                                            struct coincidence *coincidence)
 {
     size_t kept = 0;
@@ -123,9 +127,31 @@ static enum simultaneity judge_watchpoints(const struct simultaneity_test *test,
     struct neighbours found = find_neighbours(test, hits, ONE_PERIOD_WINDOW, 1);
     double expected = background_rate(test, hits) * (double)(found.before + found.after);
     if (found.conflicts < FEWEST_WATCHED_PAIRS || (double)found.conflicts < 0.7 * expected)
-        return NEVER_MET;
+        return false;
     *coincidence = (struct coincidence){found.conflicts, expected, ONE_PERIOD_WINDOW, true};
-    return SIMULTANEOUS;
+    return true;
+}
+
+/*
+ * A line changes hands no more often than its other users come. If they hardly do, the time that
+ * one thread spends there is the price of its own instructions.
+ */
+static bool is_one_threads_own(const struct simultaneity_test *test, const struct visit *visits,
+                               size_t count)
+{
+    const struct tick *ticks = test->timeline->ticks.items;
+    uint32_t owner = ticks[visits->tick].thread;
+    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+        uint32_t thread = ticks[visit->tick].thread;
+        owner = test->visits_by_thread[thread] > test->visits_by_thread[owner] ? thread : owner;
+    }
+    uint64_t others = 0;
+    for (const struct visit *visit = visits; visit < visits + count; visit++) {
+        if (ticks[visit->tick].kind == TICK_CLOCK && ticks[visit->tick].thread != owner)
+            others += visit->stalled_code && visit->kind & ACCESS_READ ? 1 : PASSING_WEIGHT;
+    }
+    return others * DOMINANT_RATIO < test->visits_by_thread[owner] &&
+           others * HARMLESS_RATIO < test->timeline->clock_ticks_by_thread.items[owner];
 }
 
 enum simultaneity simultaneity_of(struct simultaneity_test *test, const struct visit *visits,
@@ -140,9 +166,11 @@ enum simultaneity simultaneity_of(struct simultaneity_test *test, const struct v
         }
         test->kind_by_tick[visit->tick] |= visit->kind;
     }
-    enum simultaneity result = judge_clock(test, &subjects, coincidence);
-    if (result == NEVER_MET)
-        result = judge_watchpoints(test, &hits, coincidence);
+    enum simultaneity result = is_one_threads_own(test, visits, count)
+                                   ? NEVER_MET
+                                   : judge_clock(test, &subjects, coincidence);
+    if (result <= UNDECIDED && watchpoints_confirm(test, &hits, coincidence))
+        result = SIMULTANEOUS;
 
     for (const struct visit *visit = visits; visit < visits + count; visit++) {
         test->kind_by_tick[visit->tick] = 0;

@@ -17,7 +17,8 @@ struct visit {
 };
 
 enum simultaneity {
-    NEVER_MET, /* or too seldom to tell */
+    NEVER_MET, /* or too seldom to do harm */
+    UNDECIDED, /* too few of the samples were taken together */
     TAKEN_IN_TURNS,
     SIMULTANEOUS,
 };

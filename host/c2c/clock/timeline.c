@@ -199,7 +199,20 @@ static void borrow_touches(struct timeline *timeline, struct tick *tick, const s
     tick->code_address = 0;
 }
 
-void timeline_arrange(struct timeline *timeline)
+/* A walk that never returns to one node spends as long at the next, whose address is known. */
+static void blame_next_node(struct timeline *timeline, struct tick *tick)
+{
+    for (size_t i = 0; i < tick->touch_count && tick->code_address; i++) {
+        struct touch *touch = &timeline->touches.items[tick->first_touch + i];
+        if (touch->code_address == tick->code_address) {
+            touch->is_stall = true;
+            tick->code_address = 0;
+        }
+    }
+}
+
+/* After ticks and touches have been added in any order. */
+static void timeline_arrange(struct timeline *timeline)
 {
     tick_list lenders = {0};
     size_t kept = 0;
@@ -228,6 +241,8 @@ void timeline_arrange(struct timeline *timeline)
             tick->code_address ? find_lender(timeline, &lenders, tick) : NULL;
         if (lender)
             borrow_touches(timeline, tick, lender);
+        else
+            blame_next_node(timeline, tick);
     }
     id_map_free(&threads);
     vec_free(&lenders);

@@ -32,8 +32,6 @@ struct timeline {
 
 /* Also fills in the report's coverage. Breakpoints lend their touches, and are not kept. */
 struct error *timeline_read(struct timeline *timeline, struct c2c_report *report);
-/* After ticks and touches have been added in any order. It is part of timeline_read(). */
-void timeline_arrange(struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
 #endif

@@ -90,7 +90,7 @@ bool flow_graph_find_setters(const struct flow_graph *graph, uint64_t address, u
     struct id_map seen = {0};
     uint32_t first = flow_graph_node(graph, address);
     bool is_whole = first != NO_ID && push_sources(graph, first, &pending);
-    while (is_whole && pending.count) {
+    while (pending.count) {
         uint32_t node = pending.items[--pending.count];
         uint32_t *mark = id_map_at(&seen, node);
         if (*mark != NO_ID)
@@ -102,7 +102,7 @@ bool flow_graph_find_setters(const struct flow_graph *graph, uint64_t address, u
         else if (instruction.clobbers & register_bit(number))
             vec_push(setters, instruction);
         else
-            is_whole = seen.count < LONGEST_SEARCH && push_sources(graph, node, &pending);
+            is_whole &= seen.count < LONGEST_SEARCH && push_sources(graph, node, &pending);
     }
     vec_free(&pending);
     id_map_free(&seen);

@@ -37,7 +37,8 @@ struct instruction flow_graph_decode(const struct flow_graph *graph, uint32_t no
 
 /*
  * Appends the instructions that may have been the last to set a register, on the way to `address`.
- * False if the value may also come from elsewhere: a caller, a callee, or too far away.
+ * False if the value may also come from elsewhere: a caller, a callee, or too far away. The others
+ * are appended all the same.
  */
 bool flow_graph_find_setters(const struct flow_graph *graph, uint64_t address, unsigned number,
                              instruction_list *setters);

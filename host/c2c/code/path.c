@@ -69,6 +69,27 @@ static uint8_t find_stalled(enum arch arch, const struct instruction *steps, siz
     return arch == ARCH_AARCH64 && steps[next].access ? (uint8_t)next : NO_STEP;
 }
 
+static bool walks_list(const struct flow_graph *graph, const struct path *path)
+{
+    if (path->stalled >= path->next)
+        return false;
+    const struct instruction *load = &path->steps[path->stalled];
+    if (load->access != ACCESS_READ || load->moved == NO_REGISTER ||
+        load->moved != load->operand.base || load->operand.index != NO_REGISTER)
+        return false;
+    for (const struct instruction *later = load + 1; later < path->steps + path->next; later++) {
+        if (later->clobbers & register_bit(load->moved))
+            return false;
+    }
+    instruction_list setters = {0};
+    flow_graph_find_setters(graph, load->address, load->moved, &setters);
+    bool feeds_itself = false;
+    vec_each(setter, &setters)
+        feeds_itself |= setter->address == load->address;
+    vec_free(&setters);
+    return feeds_itself;
+}
+
 struct path path_through(const struct flow_graph *graph, uint64_t address, struct arena *arena)
 {
     uint32_t node = flow_graph_node(graph, address);
@@ -84,6 +105,8 @@ struct path path_through(const struct flow_graph *graph, uint64_t address, struc
 
     struct instruction *kept = arena_alloc(arena, count * sizeof *kept);
     memcpy(kept, steps, count * sizeof *kept);
-    return (struct path){kept, (uint8_t)count, (uint8_t)next,
-                         find_stalled(graph->arch, steps, next)};
+    struct path path = {kept, (uint8_t)count, (uint8_t)next, find_stalled(graph->arch, steps, next),
+                        false};
+    path.walks_list = walks_list(graph, &path);
+    return path;
 }

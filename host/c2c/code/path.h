@@ -16,6 +16,7 @@ struct path {
     uint8_t count;
     uint8_t next;    /* the step at the sampled address, which has not run */
     uint8_t stalled; /* the access that a timer interrupt there was waiting for, or NO_STEP */
+    bool walks_list; /* that access loads its own next base, which the sample still holds */
 };
 
 /* Empty if no instruction starts at `address`. */

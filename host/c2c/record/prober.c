@@ -25,8 +25,8 @@ enum {
     MOST_WATCHED_THREADS = 4,
     LONGEST_WATCH_PAUSE_ROUNDS = 64,
     ENOUGH_BURSTS = 24,
-    /* A hit takes some 7 microseconds. Accesses that are much further apart do no harm. */
-    LONGEST_BURST_GAP_NS = 25 * 1000,
+    /* Accesses that are further apart cost the line's other user a few percent at most. */
+    LONGEST_HARMFUL_GAP_NS = 2500,
     LONGEST_WAIT_FOR_BURST_NS = 200 * 1000,
 };
 
@@ -58,6 +58,7 @@ struct prober {
     TABLE(struct attempts) attempts;
     VEC(struct armed_trap) armed;
     uint64_t round;
+    uint64_t hit_ns; /* what a trap adds to the gap between accesses; 0 until it is needed */
     struct out record;
 };
 
@@ -104,14 +105,21 @@ static void find_thread_pointers(struct prober *prober)
     }
 }
 
-/* Whether the thread uses the word all the time: at once, and then again and again. */
-static bool is_burst(const struct trap *trap, const struct sample_head **hits, size_t count)
+/*
+ * Whether the thread uses the word all the time: at once, and then again and again. Most gaps must
+ * be short, since a rare increment is two accesses in a row. The last hit is slow, as it disarms.
+ */
+static bool is_burst(struct prober *prober, const struct trap *trap, const struct sample_head **hits,
+                     size_t count)
 {
-    size_t quick = 0;
-    for (size_t i = 1; i < count; i++)
-        quick += hits[i]->time - hits[i - 1]->time <= LONGEST_BURST_GAP_NS;
-    return quick >= MOST_TRAP_HITS / 2 &&
-           hits[0]->time <= trap->armed_ns + LONGEST_WAIT_FOR_BURST_NS;
+    if (count < MOST_TRAP_HITS || hits[0]->time > trap->armed_ns + LONGEST_WAIT_FOR_BURST_NS)
+        return false;
+    if (!prober->hit_ns)
+        prober->hit_ns = trap_measure_hit_ns(&prober->events->items[CLOCK_WATCHPOINTS].attr);
+    size_t slow = 0;
+    for (size_t i = 1; i < count - 1; i++)
+        slow += hits[i]->time - hits[i - 1]->time > prober->hit_ns * 3 / 2 + LONGEST_HARMFUL_GAP_NS;
+    return slow <= 1;
 }
 
 static void collect_traps(struct prober *prober)
@@ -120,7 +128,7 @@ static void collect_traps(struct prober *prober)
         const struct sample_head *hits[MOST_TRAP_HITS];
         size_t count = trap_read(&armed->trap, hits);
         if (armed->event == CLOCK_WATCHPOINTS)
-            count = is_burst(&armed->trap, hits, count);
+            count = is_burst(prober, &armed->trap, hits, count);
         for (size_t i = 0; i < count; i++) {
             out_bytes(&prober->record, hits[i], hits[i]->header.size);
             inject(prober, armed->event);

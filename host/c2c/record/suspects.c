@@ -39,8 +39,8 @@ void suspects_note(struct suspects *suspects, const struct sample *sample,
         struct seen_line *line = &suspects->lines.items[id];
         line->stalls += touch->is_stall;
         line->has_writes |= (touch->kind & ACCESS_WRITE) != 0;
-        line->has_other_thread |= sample->tid != line->first_tid;
-        *id_map_at(&suspects->visits, visit_key(touch->line, sample->tid)) = true;
+        uint32_t *visits = id_map_at(&suspects->visits, visit_key(touch->line, sample->tid));
+        *visits = *visits == NO_ID ? 1 : *visits + 1;
     }
 }
 
@@ -65,14 +65,19 @@ bool suspects_is_worth_breakpoint(struct suspects *suspects, const struct blind_
 
 bool suspects_is_worth_watching(struct suspects *suspects, const struct seen_line *line)
 {
-    return !(line->has_writes && line->has_other_thread) &&
-           stalls_often(suspects, line->first_tid, line->stalls, WATCHPOINT_RATIO);
+    if (!stalls_often(suspects, line->first_tid, line->stalls, WATCHPOINT_RATIO))
+        return false;
+    vec_each(thread, &suspects->threads) {
+        if (suspects_may_use_unseen(suspects, line, thread))
+            return true;
+    }
+    return false;
 }
 
 bool suspects_may_use_unseen(struct suspects *suspects, const struct seen_line *line,
                              const struct seen_thread *thread)
 {
-    uint32_t pid = thread->pid, tid = thread->tid;
-    return pid == thread_of(suspects, line->first_tid)->pid &&
-           id_map_get(&suspects->visits, visit_key(line->line, tid)) == NO_ID;
+    uint32_t visits = id_map_get(&suspects->visits, visit_key(line->line, thread->tid));
+    return thread->pid == thread_of(suspects, line->first_tid)->pid &&
+           (visits == NO_ID || (uint64_t)visits * HIDDEN_RATIO <= thread->ticks);
 }

@@ -20,7 +20,7 @@ struct seen_line {
     uint64_t line;
     uint64_t address;
     uint32_t first_tid, stalls;
-    bool has_writes, has_other_thread;
+    bool has_writes;
 };
 
 /* All zeros is an empty one. */
@@ -28,7 +28,7 @@ struct suspects {
     TABLE(struct seen_thread) threads;
     TABLE(struct blind_code) blind_code;
     TABLE(struct seen_line) lines;
-    struct id_map visits; /* by a hash of line and thread */
+    struct id_map visits; /* their number, by a hash of line and thread */
 };
 
 void suspects_note(struct suspects *suspects, const struct sample *sample,
@@ -37,7 +37,7 @@ void suspects_note(struct suspects *suspects, const struct sample *sample,
 void suspects_free(struct suspects *suspects);
 
 bool suspects_is_worth_breakpoint(struct suspects *suspects, const struct blind_code *code);
-/* Whether a thread waits for the line, though the samples show no conflict there. */
+/* Whether a thread waits for the line, and another could be using it unseen. */
 bool suspects_is_worth_watching(struct suspects *suspects, const struct seen_line *line);
 /* Whether the thread could be the line's unseen user. */
 bool suspects_may_use_unseen(struct suspects *suspects, const struct seen_line *line,

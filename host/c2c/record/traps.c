@@ -73,3 +73,20 @@ void trap_close(struct trap *trap)
     munmap(trap->ring, ring_bytes());
     close(trap->file);
 }
+
+uint64_t trap_measure_hit_ns(const struct perf_event_attr *fields)
+{
+    static volatile uint64_t word;
+    struct trap trap;
+    if (!trap_arm(&trap, fields, 0, HW_BREAKPOINT_W, (uintptr_t)&word, MOST_TRAP_HITS))
+        return 0;
+    for (int i = 0; i < MOST_TRAP_HITS; i++)
+        word = 0;
+    const struct sample_head *hits[MOST_TRAP_HITS];
+    size_t count = trap_read(&trap, hits);
+    uint64_t least = count > 1 ? UINT64_MAX : 0;
+    for (size_t i = 1; i < count; i++)
+        least = MIN(least, hits[i]->time - hits[i - 1]->time);
+    trap_close(&trap);
+    return least;
+}

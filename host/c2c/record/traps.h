@@ -7,7 +7,7 @@
 enum {
     /* x86-64 has four for each thread, and AArch64 at least two of each kind. */
     TRAPS_PER_THREAD = 4,
-    MOST_TRAP_HITS = 4,
+    MOST_TRAP_HITS = 8,
 };
 
 struct trap {
@@ -25,5 +25,8 @@ bool trap_arm(struct trap *trap, const struct perf_event_attr *fields, uint32_t 
 /* The hits so far, which last until the trap is closed. */
 size_t trap_read(struct trap *trap, const struct sample_head *hits[MOST_TRAP_HITS]);
 void trap_close(struct trap *trap);
+
+/* The time from one hit of a watchpoint to the next, with nothing in between. 0 if unknown. */
+uint64_t trap_measure_hit_ns(const struct perf_event_attr *fields);
 
 #endif

@@ -225,6 +225,11 @@ static void write_blind_spots(struct out *text, const struct coverage *coverage)
     if (coverage->taken_in_turns)
         out_format(text, " Threads used %" PRIu64 " busy line%s in turns, which is not contention.",
                    coverage->taken_in_turns, coverage->taken_in_turns > 1 ? "s" : "");
+    if (coverage->undecided)
+        out_format(text,
+                   " Threads shared %" PRIu64 " busy line%s, but too few samples show whether they "
+                   "did so at the same time: record for longer.",
+                   coverage->undecided, coverage->undecided > 1 ? "s" : "");
 }
 
 void answer_add_coverage(sheet *lines, const struct c2c_report *report, size_t width)

@@ -160,6 +160,7 @@ static void write_coverage(struct json *json, const struct c2c_report *report)
     if (report->method == METHOD_CLOCK) {
         json_unsigned(json, "address_lost", coverage->address_lost);
         json_unsigned(json, "without_code", coverage->without_code);
+        json_unsigned(json, "undecided_lines", coverage->undecided);
     }
     json_end_object(json);
 }

@@ -1,8 +1,7 @@
-/* The workloads on which the detector's thresholds were chosen. */
+/* Counters, locks and phases: the plain cases, and one for each blind spot of the clock. */
 #include "workload.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,9 +10,6 @@ enum {
     SPREAD_LINES = 4096,
     TABLE_SIZE = 8,
 };
-
-#define REPEAT(steps) for (long step = 0; step < (steps); step++)
-#define BUMP(counter) atomic_fetch_add_explicit(counter, 1, memory_order_relaxed)
 
 struct plain_slot {
     APART volatile long count;
@@ -59,10 +55,9 @@ static void rare_read(int thread, long steps)
     }
 }
 
-/* Its padded twin gives each thread a counter. */
 static void shared_atomic(int thread, long steps)
 {
-    atomic_long *counter = &atomics[sizeof(struct atomic_slot) > sizeof(long) ? thread : 0].count;
+    atomic_long *counter = &atomics[OWN_IF_PADDED(thread)].count;
     REPEAT(steps) BUMP(counter);
 }
 
