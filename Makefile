@@ -7,7 +7,8 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 
-.PHONY: all fuzz demo bench bench-target test lint install deb clean checked-build sanitized-build
+.PHONY: all demo bench bench-target bundle test lint fuzz install deb clean
+.PHONY: checked-build sanitized-build
 
 all:
 	@scripts/install-packages build
@@ -27,6 +28,10 @@ bench:
 bench-target:
 	@scripts/install-packages build demo
 	@$(PYTHON) -B bench/target/run.py
+
+bundle:
+	rm -rf build/bundle
+	$(PYTHON) scripts/bundle.py build/bundle $(BAREPERF_OS:%=--os %) $(BAREPERF_SHELL:%=--shell %)
 
 test: lint sanitized-build
 	$(CTEST) build

@@ -22,7 +22,7 @@ LINUX_FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-Iinclude", "-Iformat", "-Ihost"]
 # The flags that change what the code means; the rest are the compiler's own business.
 MEANINGFUL_FLAG = re.compile(
     r"-[DUI].|-std=|--target=|--sysroot=|-ffreestanding|-O|-nostdinc"
-    r"|-m(cpu=|arch=|abi=|thumb$|arm$|fpu=|float-abi=|32$)")
+    r"|-m(cpu=|arch=|abi=|thumb$|arm$|general-regs-only|fpu=|float-abi=|32$)")
 FLAGS_WITH_VALUE = ("-isystem", "-include", "-idirafter")
 # They are not on the search path of a Node.js from elsewhere.
 WITH_DEBIAN_MODULES = ["env", "NODE_PATH=/usr/share/nodejs"]

@@ -3,9 +3,6 @@
 
 include(library.cmake)
 
-set(BAREPERF_ARCH "" CACHE STRING "The firmware's architecture: a folder of target/arch")
-set(BAREPERF_OS baremetal CACHE STRING "The firmware's kernel: a folder of target/os, or none")
-
 if(BAREPERF_ARCH)
   bareperf_add_library(bareperf_target)
   add_library(bareperf::target ALIAS bareperf_target)

@@ -32,6 +32,17 @@ if(BAREPERF_ARCH MATCHES "^(armv7a|cortex_m)$")
   target_link_options(bareperf_board INTERFACE --specs=nosys.specs)
 endif()
 
+# Puts the board's half of the port into a target library.
+function(bareperf_add_board_port name)
+  target_sources(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/common/port.c)
+  target_include_directories(${name} PRIVATE
+                             $<TARGET_PROPERTY:bareperf_board,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(${name} INTERFACE bareperf_board)
+  if(BAREPERF_ARCH STREQUAL "riscv")
+    target_compile_definitions(${name} PRIVATE BAREPERF_RISCV_EVENTS=1,2) # cycles, instructions
+  endif()
+endfunction()
+
 # bareperf_board_library(NAME [OPTION value]...)
 #
 # bareperf_add_library(), with the board's own options and its half of the port.
@@ -41,11 +52,5 @@ function(bareperf_board_library name)
     set(BAREPERF_CLOCK_BITS 32)
   endif()
   bareperf_add_library(${name} ${ARGN})
-  target_sources(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/common/port.c)
-  target_include_directories(${name} PRIVATE
-                             $<TARGET_PROPERTY:bareperf_board,INTERFACE_INCLUDE_DIRECTORIES>)
-  target_link_libraries(${name} INTERFACE bareperf_board)
-  if(BAREPERF_ARCH STREQUAL "riscv")
-    target_compile_definitions(${name} PRIVATE BAREPERF_RISCV_EVENTS=1,2) # cycles, instructions
-  endif()
+  bareperf_add_board_port(${name})
 endfunction()

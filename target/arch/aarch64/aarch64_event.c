@@ -1,6 +1,10 @@
 /* The entry of software events, which notes the caller's registers before a prologue moves them. */
 #include "core/arch.h"
 
+#ifdef __ARM_NEON
+#error "Compile the library with -mgeneral-regs-only: interrupts do not save the SIMD registers"
+#endif
+
 #if BAREPERF_SW_PMU
 
 /* GCC has no naked functions for AArch64. */

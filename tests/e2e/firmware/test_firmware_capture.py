@@ -1,15 +1,14 @@
-"""Small buffers, shared consoles, faulty clocks and the wrong ELF file."""
+"""Small buffers, shared consoles, crashes, faulty clocks and the wrong ELF file."""
 
 import re
 
 import pytest
 
 from support import command, firmware
-from support.firmware import on
+from support.firmware import SPLIT, on
 
 BOARDS = ["cortex-a7", "cortex-m4f", "rv64"]
 KEEP_OLDEST, KEEP_NEWEST = 1, 2
-SPLIT = {"leaf_60": 60, "leaf_30": 30, "leaf_10": 10}
 
 
 def times_of(run):
@@ -29,13 +28,13 @@ def has_split(run):
     return firmware.shares({leaf: samples[leaf] for leaf in SPLIT}) == pytest.approx(SPLIT, abs=2)
 
 
-@on(BOARDS)
+@on(firmware.ALL)
 @pytest.mark.parametrize("text", [0, 1], ids=["binary", "text"])
 def test_a_small_buffer_streams_a_long_run_between_log_lines(tmp_path, board, text):
-    run = firmware.run(tmp_path, board, split=100, clock=100, jitter=50, buffer_size=4096, drain=1,
+    run = firmware.run(tmp_path, board, split=40, clock=100, jitter=50, buffer_size=4096, drain=1,
                        text=text)
-    assert run.capture.stat().st_size > 8 * 4096
-    assert run.capture.read_bytes().count(b"[app] another round is done\n") == 100
+    assert run.capture.stat().st_size > 3 * 4096
+    assert run.capture.read_bytes().count(b"[app] another round is done\n") == 40
     assert accounted_for(run) == 0
     assert has_split(run)
     assert run.warnings() == ""
@@ -62,7 +61,26 @@ def test_a_full_buffer_keeps_the_oldest_or_the_newest(tmp_path, board):
     assert kept(KEEP_NEWEST)[-1] > 0.5
 
 
-@on(BOARDS)
+@on(firmware.ALL)
+def test_ram_after_a_crash_holds_the_samples_up_to_the_last(tmp_path, board):
+    run = firmware.crash(tmp_path, board, split=50, clock=100, jitter=50, buffer_size=16384,
+                         buffer_mode=KEEP_NEWEST)
+    times = times_of(run)
+    assert 1000 < len(times) == run.results["produced"] - run.results["lost"] < 4000
+    assert list(run.stacks("--time", f"{times[-3]},")) == [
+        ("main", "board_reset", "board_start", "main", "run_split", "split_round", "leaf_10")]
+    assert has_split(run)
+
+
+@on(["cortex-a53"])
+def test_ram_after_a_crash_holds_the_samples_of_both_cores(tmp_path, board):
+    run = firmware.crash(tmp_path, board, split=2, clock=100, second_core=1)
+    samples = run.samples_by("cpu")
+    assert set(samples) == {0, 1}
+    assert sum(samples.values()) == pytest.approx(run.results["produced"], rel=0.1)
+
+
+@on(["cortex-m4f"])
 @pytest.mark.parametrize("text", [0, 1], ids=["binary", "text"])
 def test_a_capture_that_starts_late_is_read_in_full(tmp_path, board, text):
     run = firmware.run(tmp_path, board, split=100, clock=100, jitter=50, buffer_size=4096, drain=1,

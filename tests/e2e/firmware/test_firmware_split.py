@@ -3,14 +3,13 @@
 import pytest
 
 from support import firmware
-from support.firmware import ARM_A, RISCV, on
+from support.firmware import ARM_A, RISCV, SPLIT, on
 
 CALLERS = {
     "leaf_60": ("split_round", "call_60"),
     "leaf_30": ("split_round", "reach_30", "call_30"),
     "leaf_10": ("split_round",),
 }
-SPLIT = {"leaf_60": 60, "leaf_30": 30, "leaf_10": 10}
 MAIN = ("main", "board_reset", "board_start", "main")
 
 
@@ -21,6 +20,7 @@ def leaf_shares(stacks):
 
 def check_split(stacks, root):
     """`root` is the task and the frames down to the caller of split_round."""
+    print("split:", "/".join(f"{share:.1f}" for share in leaf_shares(stacks).values()))
     assert leaf_shares(stacks) == pytest.approx(SPLIT, abs=2)
     in_leaves = {stack: count for stack, count in stacks.items() if stack[-1] in SPLIT}
     assert set(in_leaves) == {(*root, *callers, leaf) for leaf, callers in CALLERS.items()}
@@ -76,7 +76,16 @@ def test_jitter_keeps_samples_from_locking_on_to_a_loop(tmp_path, board):
 @on(ARM_A)
 @pytest.mark.parametrize("event", [{"cycles": 100_000}, {"clock": 100}], ids=["cycles", "clock"])
 def test_two_cores_are_sampled_apart(tmp_path, board, event):
-    run = firmware.run(tmp_path, board, split=20, second_core=1, jitter=50, **event)
+    # QEMU runs the cores in uneven turns, which takes more samples to average out.
+    run = firmware.run(tmp_path, board, split=60, second_core=1, jitter=50, **event)
     check_split(run.stacks("--cpu", "0"), (*MAIN, "run_split"))
     check_split(run.stacks("--cpu", "1"), ("second", "board_reset", "second_main", "run_split"))
+    assert sum(run.samples_by("cpu").values()) == run.results["produced"]
+
+
+@on(ARM_A)
+def test_start_and_stop_wait_for_a_core_that_has_masked_its_interrupts(tmp_path, board):
+    """The firmware fails if either returns while that core is still masked."""
+    run = firmware.run(tmp_path, board, split=2, clock=100, second_core=1, second_deaf=3000)
+    assert all(run.stacks("--cpu", cpu) for cpu in "01")
     assert sum(run.samples_by("cpu").values()) == run.results["produced"]

@@ -2,6 +2,7 @@
 #
 #   slices.elf          plain -O2 -g, with stack slices for the host's unwinder
 #   frame-pointers.elf  walks frame pointers on the target
+#   bundle.elf          slices.elf with the library from scripts/bundle.py, not optimised
 cmake_minimum_required(VERSION 3.20)
 project(bareperf_test_firmware C)
 
@@ -18,7 +19,6 @@ if(BAREPERF_ARCH MATCHES "^(armv7a|aarch64)$")
 endif()
 
 function(add_image name)
-  bareperf_board_library(${name}_library OS none ${ARGN})
   add_executable(${name} main.c scheduler.c stack_workloads.c task_workloads.c
                          ${top}/examples/firmware/monitor.c)
   target_include_directories(${name} PRIVATE ${top}/examples/firmware)
@@ -27,9 +27,26 @@ function(add_image name)
 endfunction()
 
 if(NOT board STREQUAL "cortex-a7-clang")
+  bareperf_board_library(slices_library OS none)
   add_image(slices)
 endif()
+
 if(board MATCHES "^(cortex-a7|cortex-a7-clang|cortex-a53|rv64)$")
-  add_image(frame-pointers FRAME_POINTERS ON)
+  bareperf_board_library(frame-pointers_library OS none FRAME_POINTERS ON)
   target_compile_options(frame-pointers_library PUBLIC -fno-omit-frame-pointer)
+  add_image(frame-pointers)
+endif()
+
+if(board MATCHES "^(cortex-a7-thumb|cortex-a53|rv32)$")
+  set(bundle ${PROJECT_BINARY_DIR}/bundled)
+  add_custom_command(OUTPUT ${bundle}/bareperf.c
+                     COMMAND ${top}/scripts/bundle.py ${bundle} --os none
+                     DEPENDS ${top}/scripts/bundle.py slices_library)
+  add_library(bundle_library STATIC ${bundle}/bareperf.c)
+  target_include_directories(bundle_library PUBLIC ${bundle})
+  target_compile_options(bundle_library PRIVATE -O0
+                         $<$<STREQUAL:${BAREPERF_ARCH},aarch64>:-mgeneral-regs-only>)
+  bareperf_strict_warnings(bundle_library)
+  bareperf_add_board_port(bundle_library)
+  add_image(bundle)
 endif()

@@ -55,12 +55,12 @@ static struct bareperf_task_counts task_counts[8];
 static PerfConfigAttr attr = {.sampleType = ALL_FIELDS, .needSample = TRUE};
 static struct bareperf_extras extras = {.flags = BAREPERF_MIXED_TYPES};
 static uint32_t buffer_size = sizeof(buffer), drain, text, linger, flags, only_task;
-static uint32_t clock_start, clock_divider;
+static uint32_t crash, clock_start, clock_divider;
 static void (*workload)(uint32_t rounds);
 static uint32_t rounds;
 
-static uint32_t second_core;
-static volatile bool second_may_run, second_has_run;
+static uint32_t second_core, second_deaf;
+static volatile bool second_is_deaf, second_may_run, second_has_run;
 
 static const struct {
     const char *name;
@@ -76,7 +76,9 @@ static const struct {
     {"drain", &drain}, /* send the recording after each round, with a log line */
     {"text", &text},
     {"linger", &linger}, /* send nothing and never end, so that a debugger can read the buffer */
+    {"crash", &crash},   /* hang after the workload, with the profiler still running */
     {"second_core", &second_core}, /* runs the workload too */
+    {"second_deaf", &second_deaf}, /* microseconds with its interrupts masked, at start and stop */
     /* The MPS2 boards' clock can be set, and slowed down. */
     {"clock_start", &clock_start},
     {"clock_divider", &clock_divider},
@@ -198,12 +200,64 @@ static void print_results(void)
     }
 }
 
+static void mask_second_core(void)
+{
+    uintptr_t saved = board_mask_all();
+
+    second_is_deaf = true;
+    for (uint32_t microsecond = 0; microsecond < second_deaf; microsecond++) {
+        SPIN(TURNS_IN_US(1));
+        board_relax();
+    }
+    second_is_deaf = false;
+    board_unmask_all(saved);
+}
+
 static void second_main(void)
 {
+    if (second_deaf)
+        mask_second_core();
     while (!second_may_run)
         board_relax();
     workload(rounds);
     second_has_run = true;
+    if (second_deaf)
+        mask_second_core();
+}
+
+static void wait_until_second_is_deaf(void)
+{
+    while (second_deaf && !second_is_deaf)
+        board_relax();
+}
+
+static _Noreturn void hang(void)
+{
+    puts("test firmware: hangs");
+    for (;;)
+        board_relax();
+}
+
+static void measure(void)
+{
+    wait_until_second_is_deaf();
+    LOS_PerfStart(0);
+    bool started_early = second_is_deaf;
+    second_may_run = true;
+    workload(rounds);
+    while (second_core && !second_has_run)
+        board_relax();
+    if (crash) {
+        board_mask_all();
+        print_results();
+        hang();
+    }
+    wait_until_second_is_deaf();
+    LOS_PerfStop();
+    if (started_early || second_is_deaf) {
+        puts("start or stop returned before the second core could act");
+        board_exit(EXIT_FAILURE);
+    }
 }
 
 int main(int argc, char **argv)
@@ -226,16 +280,11 @@ int main(int argc, char **argv)
         print_result("refused", status);
         return REFUSED_STATUS;
     }
-    LOS_PerfStart(0);
-    second_may_run = true;
-    workload(rounds);
-    while (second_core && !second_has_run)
-        board_relax();
-    LOS_PerfStop();
+    measure();
     if (!linger)
         send_recording();
     print_results();
-    while (linger)
-        board_relax();
+    if (linger)
+        hang();
     return EXIT_SUCCESS;
 }

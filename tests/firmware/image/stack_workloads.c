@@ -175,7 +175,8 @@ static DISTINCT void spin_with_frame_pointer(uintptr_t pointer)
 /* Frame pointers that lead to unmapped memory, to odd addresses, and round in a circle. */
 void run_wild_frames(uint32_t rounds)
 {
-    volatile uintptr_t circle[8];
+    /* Large, since a chain that breaks near the top of its stack passes for a whole one. */
+    volatile uintptr_t circle[128];
 
     for (unsigned i = 0; i < 8; i++)
         circle[i] = i % 2 == 0 ? (uintptr_t)&circle[4] : (uintptr_t)run_wild_frames + 8;
