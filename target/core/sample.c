@@ -207,7 +207,6 @@ struct sample_stack {
 BAREPERF_INLINE bool sample_try_as(struct bareperf_writer *writer, const struct sample *sample,
                                    bool has_stack)
 {
-
     struct sample_stack stack = {0};
     uint32_t tag = BAREPERF_TAG_SAMPLE;
 

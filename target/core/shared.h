@@ -21,10 +21,8 @@
 #define BAREPERF_UNROLLED
 #else
 #define BAREPERF_FOR_SIZE 0
-#define BAREPERF_OUT_OF_LINE                                                                       \
-    __attribute__((noinline)) /* spares the caller's registers and stack                           \
-                               */
-
+/* Spares the caller's registers and stack. */
+#define BAREPERF_OUT_OF_LINE __attribute__((noinline))
 #define BAREPERF_UNROLLED _Pragma("GCC unroll 8")
 #endif
 

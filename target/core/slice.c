@@ -22,7 +22,7 @@
  * Pointers up the stack are mostly stale or point at variables. A saved frame pointer lies just
  * under a return address, except in a leaf, so the others go first. Then the outer entries do.
  */
-static void slice_make_room(struct bareperf_entry *stack, struct bareperf_backtrace *backtrace)
+static BAREPERF_OUT_OF_LINE void slice_make_room(struct bareperf_entry *stack, struct bareperf_backtrace *backtrace)
 {
     uint32_t kept = 0;
     uintptr_t return_place = 0;
@@ -51,7 +51,7 @@ static void slice_make_room(struct bareperf_entry *stack, struct bareperf_backtr
 }
 
 /* Entries come outermost first. */
-static void slice_add(struct bareperf_writer *writer, struct bareperf_backtrace *backtrace,
+static inline void slice_add(struct bareperf_writer *writer, struct bareperf_backtrace *backtrace,
                       uintptr_t place, uintptr_t value)
 {
     if (backtrace->depth == writer->max_depth) {

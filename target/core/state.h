@@ -67,8 +67,8 @@ struct bareperf_state {
     uint32_t buffer_size;
     PERF_BUF_NOTIFY_HOOK notify;
     PERF_BUF_FLUSH_HOOK flush;
-    uint64_t time; /* of the start, while a run lasts; then how long it lasted */
     struct bareperf_task_counts *task_counts;
+    uint64_t time; /* of the start, while a run lasts; then how long it lasted */
     uint32_t task_counts_nr;
     struct bareperf_event events[BAREPERF_EVENTS];
     uint32_t filters[BAREPERF_FILTERS][BAREPERF_TASKS ? PERF_MAX_FILTER_TSKS : 1];
