@@ -27,7 +27,7 @@ bench:
 
 bench-target:
 	@scripts/install-packages build demo
-	@$(PYTHON) -B bench/target/run.py
+	@$(PYTHON) -B bench/target/budgets.py
 
 bundle:
 	rm -rf build/bundle

@@ -27,7 +27,8 @@ def compare_with_samply(own: Cost, path: pathlib.Path, bar: float, goal: float) 
         show("samply", "not on PATH (conda-forge has it), so not compared")
         return
     profile = WORK / "samply.json"
-    compare(own, "samply", measure(["samply", "import", "--save-only", "-o", profile, path]), bar, goal)
+    compare(own, "samply", measure(["samply", "import", "--save-only", "-o", profile, path]), bar,
+            goal)
     profile.unlink()
 
 

@@ -48,7 +48,8 @@ def repeated(source: pathlib.Path, times: int) -> pathlib.Path:
     head, features = bytearray(data[:start + size]), bytearray(data[start + size:])
     struct.pack_into("=Q", head, 48, size + growth)
     for entry in range(0, 16 * int.from_bytes(data[72:104], "little").bit_count(), 16):
-        struct.pack_into("=Q", features, entry, struct.unpack_from("=Q", features, entry)[0] + growth)
+        struct.pack_into("=Q", features, entry,
+                         struct.unpack_from("=Q", features, entry)[0] + growth)
     path = source.with_suffix(f".x{times}.data")
     with open(path, "wb") as file:
         file.writelines([head, *[samples] * (times - 1), features])

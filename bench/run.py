@@ -27,7 +27,7 @@ PARTS = {
     "recorder": recorder.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,
-    "target": script("The target library's cost", "target/run.py"),
+    "target": script("The target library's cost", "target/budgets.py"),
 }
 
 

@@ -10,6 +10,7 @@
 #define BAREPERF_IS_SET(macro) BAREPERF_IS_SET_PASTE(macro)
 #define BAREPERF_IS_SET_PASTE(value) BAREPERF_IS_SET_SPLIT(BAREPERF_IS_SET_COMMA_##value)
 #define BAREPERF_IS_SET_COMMA_1 0,
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument's comma is what shifts the list */
 #define BAREPERF_IS_SET_SPLIT(comma_or_junk) BAREPERF_IS_SET_SECOND(comma_or_junk 1, 0, 0)
 #define BAREPERF_IS_SET_SECOND(first, second, ...) second
 

@@ -24,6 +24,8 @@ MEANINGFUL_FLAG = re.compile(
     r"-[DUI].|-std=|--target=|--sysroot=|-ffreestanding|-O|-nostdinc"
     r"|-m(cpu=|arch=|abi=|thumb$|arm$|general-regs-only|fpu=|float-abi=|32$)")
 FLAGS_WITH_VALUE = ("-isystem", "-include", "-idirafter")
+# The static analyser's default budget for each function is nine times this, and takes ten minutes.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=25000"]
 # They are not on the search path of a Node.js from elsewhere.
 WITH_DEBIAN_MODULES = ["env", "NODE_PATH=/usr/share/nodejs"]
 
@@ -96,7 +98,7 @@ def checks(files: list[str]) -> list[list[str]]:
     commands = compile_commands()
     for name in ending(".c"):
         flags = clang_flags(commands[name]) if name in commands else LINUX_FLAGS
-        found.append(["clang-tidy", "--quiet", name, "--", *flags])
+        found.append(["clang-tidy", "--quiet", name, "--", *flags, *ANALYSER_BUDGET])
     return found
 
 

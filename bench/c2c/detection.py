@@ -75,7 +75,8 @@ def program_of(case: Case, is_padded: bool) -> pathlib.Path:
 
 def step_ns(case: Case, is_padded: bool, is_recorded: bool) -> float:
     recorder: Command = [BAREPERF, "c2c", "record", "-e", "clock", "-o", RECORDING]
-    return float(output_of([*recorder * is_recorded, program_of(case, is_padded), case.name, SECONDS]))
+    return float(output_of([*recorder * is_recorded, program_of(case, is_padded), case.name,
+                            SECONDS]))
 
 
 def add_run(runs: Runs, case: Case, is_padded: bool) -> None:
@@ -100,7 +101,8 @@ def score(title: str, group: list[Case]) -> None:
         others = ", ".join(f"{count} {verdict}" for verdict, count in plain.verdicts.items()
                            if verdict != case.verdict)
         show(case.label,
-             f"{f'{slowdown:.2f}x':<10}{case.verdict:<15}{right:<7}{padded.accusations:<16}{others}")
+             f"{f'{slowdown:.2f}x':<10}{case.verdict:<15}{right:<7}{padded.accusations:<16}"
+             + others)
         accusations += padded.accusations + (plain.accusations if case.verdict == NONE else 0)
         if slowdown >= HARMFUL and case.verdict != NONE:
             fewest_found = min(fewest_found, right)
@@ -122,5 +124,6 @@ def run() -> None:
         heading("c2c without a PMU needs two CPUs, so it was not measured")
         return
     score("on the workloads that it was tuned on", TUNED)
+    score("on workloads written after that", NEW)
     show_overhead()
     RECORDING.unlink()

@@ -41,7 +41,8 @@ def records() -> Iterator[bytes]:
     for index, (line, source) in enumerate(zip(lines, sources)):
         thread = chance.randrange(THREADS)
         yield record(9, struct.pack(
-            "<QIIQQQQQQ", CODE + line % 64 * 16 + source % 8, PID, PID + thread, 10**9 + 9000 * index,
+            "<QIIQQQQQQ", CODE + line % 64 * 16 + source % 8, PID, PID + thread,
+            10**9 + 9000 * index,
             DATA + 64 * line + 8 * thread, thread, 1000, 30 + index % 400, source))
         if index % SAMPLES_PER_ROUND == 0:
             yield record(68, b"")
@@ -49,7 +50,8 @@ def records() -> Iterator[bytes]:
 
 def write_recording(path: pathlib.Path) -> None:
     sample_id_all = 1 << 18
-    attribute = struct.pack("<IIQQQQQ", 4, 128, 0x1cd, 1000, FIELDS, 0, sample_id_all).ljust(144, b"\0")
+    attribute = struct.pack("<IIQQQQQ", 4, 128, 0x1cd, 1000, FIELDS, 0, sample_id_all).ljust(144,
+                                                                                             b"\0")
     data = b"".join(records())
     cpus = struct.pack("<II", THREADS, THREADS)
     nodes = struct.pack("<I", 2) + b"".join(struct.pack("<IQQI8s", node, 1, 1, 8, members)
@@ -59,7 +61,8 @@ def write_recording(path: pathlib.Path) -> None:
     path.write_bytes(b"".join([
         struct.pack("<8s6Q16xQ24x", b"PERFILE2", 104, len(attribute), 104, len(attribute), start,
                     len(data), 1 << NR_CPUS | 1 << NUMA_TOPOLOGY),
-        attribute, data, struct.pack("<4Q", end, len(cpus), end + len(cpus), len(nodes)), cpus, nodes]))
+        attribute, data, struct.pack("<4Q", end, len(cpus), end + len(cpus), len(nodes)), cpus,
+        nodes]))
 
 
 def totals(command: Command) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-# The firmware and the libraries behind the cost table. run.py builds this for each processor.
+# The firmware and the libraries behind the cost table. budgets.py builds it for each core.
 cmake_minimum_required(VERSION 3.20)
 project(bareperf_cost LANGUAGES C)
 

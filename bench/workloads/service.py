@@ -13,7 +13,8 @@ PLUGIN = inspect.getsource(dataclasses)
 
 
 def serve(batch: int) -> bytes:
-    log = "\n".join(json.dumps({f"span{line}": batch / (line + 1), "user": f"u{line * 7919 % 1009}"})
+    log = "\n".join(json.dumps({f"span{line}": batch / (line + 1),
+                                "user": f"u{line * 7919 % 1009}"})
                     for line in range(1500))
     entries = sorted((json.loads(line) for line in log.splitlines()), key=lambda e: e["user"])
     users = set(re.findall(r"u\d+", log))

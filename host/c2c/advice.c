@@ -42,7 +42,8 @@ static const char *label_of(struct names *names, const struct line_field *field,
     return names_format(names, "offset %u", field->offset);
 }
 
-/* If two paths first differ in an index, as "a[2].x" and "a[3].y" do: where that starts. Else -1.
+/*
+ * If two paths first differ in an index, as "a[2].x" and "a[3].y" do: where that starts. Else -1.
  */
 static int differing_index(const char *path, const char *other)
 {

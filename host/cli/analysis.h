@@ -33,7 +33,8 @@ struct error *analysis_open(struct analysis *analysis);
  * supply the options' filter, and may turn their inlines off.
  */
 struct error *analysis_load(struct analysis *analysis, struct profile_options options);
-/* The event that --event names, or else the first that has samples; NO_ID if there are no events.
+/*
+ * The event that --event names, or else the first that has samples; NO_ID if there are no events.
  */
 struct error *analysis_event(const struct analysis *analysis, uint32_t *event);
 /* out_open(), unless the path names one of the inputs. */

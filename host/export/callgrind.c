@@ -89,7 +89,8 @@ static void write_function(struct writer *writer, uint32_t id, bool is_callee)
 {
     const struct function *function = &writer->functions.items[id];
     bool is_task = id >= writer->index.first_frame.count;
-    /* Some readers tell functions apart by file alone, so the object stands in for a missing one.
+    /*
+     * Some readers tell functions apart by file alone, so the object stands in for a missing one.
      */
     const char *file = function->file ? function->file : function->object;
     write_name(writer, is_callee ? "cob" : "ob", NAME_OBJECT, function->object);

@@ -224,7 +224,8 @@ uint64_t bareperf_elapsed_us(void)
     return elapsed_ns / 1000;
 }
 
-/* Each event's total, then its rows for single CPUs. A timed event counts periods, as on a target.
+/*
+ * Each event's total, then its rows for single CPUs. A timed event counts periods, as on a target.
  */
 static struct counts read_counts(PerfEventConfig *events)
 {

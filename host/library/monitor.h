@@ -22,7 +22,7 @@ struct monitor;
 
 /* An event that this machine or user cannot have fails with the error number ENODEV. */
 struct error *monitor_open(const struct monitor_request *request, struct backlog *backlog,
-                           struct monitor **monitor);
+                           struct monitor **result);
 void monitor_close(struct monitor *monitor);
 
 /* Each section adds a whole perf.data, in the pipe form, to the backlog. */

@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-/* A collector's location. Those that need the symbolizer have an object; `lookup` is their offset.
+/*
+ * A collector's location. Those that need the symbolizer have an object; `lookup` is their offset.
  */
 struct request {
     uint64_t lookup;

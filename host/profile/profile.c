@@ -79,6 +79,8 @@ static void add_counts(struct profile *profile, const struct recording *recordin
                        const id_list *events)
 {
     vec_each(count, &recording->counts) {
+        if (count->event >= events->count)
+            continue;
         struct profile_count added = {.count = *count};
         added.count.event = events->items[count->event];
         if (count->tid != NO_ID) {

@@ -17,7 +17,8 @@ struct grouped_tally {
     uint32_t group, tally;
 };
 
-/* An id that holds only while `group` is the one being built, which saves clearing between groups.
+/*
+ * An id that holds only while `group` is the one being built, which saves clearing between groups.
  */
 struct group_id {
     uint32_t group_plus_one, id;

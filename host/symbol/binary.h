@@ -11,7 +11,8 @@
 
 struct binary;
 
-/* NULL if the object has no file. `why_or_null` then gets one line that says so, with the remedy.
+/*
+ * NULL if the object has no file. `why_or_null` then gets one line that says so, with the remedy.
  */
 struct binary *symbolizer_binary(struct symbolizer *symbolizer, uint32_t object,
                                  const char **why_or_null);

@@ -13,7 +13,8 @@ struct build_id_text {
 struct build_id build_id_from(struct bytes bytes);
 /* Searches a series of ELF notes. The size is 0 if there is none. */
 struct build_id build_id_in_notes(struct cursor notes);
-/* Allows for perf, which pads a short id and cuts a long one to 20 bytes. False if one is unknown.
+/*
+ * Allows for perf, which pads a short id and cuts a long one to 20 bytes. False if one is unknown.
  */
 bool build_id_matches(const struct build_id *recorded, const struct build_id *actual);
 /* "none" if unknown. */

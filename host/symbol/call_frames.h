@@ -38,7 +38,8 @@ void call_frames_free(struct call_frames *frames);
 bool call_frames_find(const struct call_frames *frames, uint64_t address,
                       struct frame_entry *entry);
 
-/* Reads the length that starts a DWARF unit, and gives the unit. Offsets in it take 4 or 8 bytes.
+/*
+ * Reads the length that starts a DWARF unit, and gives the unit. Offsets in it take 4 or 8 bytes.
  */
 static inline struct cursor dwarf_unit_at(struct cursor *section, unsigned *offset_size)
 {

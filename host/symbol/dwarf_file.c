@@ -55,7 +55,8 @@ static void prepare_section(struct dwarf_file *opened, size_t index, enum dwarf_
     replace_data(elf_rawdata(handle, NULL), contents);
 }
 
-/* libdw refuses a dwz file of strings alone, so its note goes under the name of an unused section.
+/*
+ * libdw refuses a dwz file of strings alone, so its note goes under the name of an unused section.
  */
 static void disguise_note(struct dwarf_file *opened)
 {

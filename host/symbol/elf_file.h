@@ -1,4 +1,5 @@
-/* A mapped ELF file of any class and byte order. It never changes once open, so threads share it.
+/*
+ * A mapped ELF file of any class and byte order. It never changes once open, so threads share it.
  */
 #ifndef BAREPERF_SYMBOL_ELF_FILE_H
 #define BAREPERF_SYMBOL_ELF_FILE_H

@@ -8,8 +8,7 @@
 enum symbol_class {
     SYMBOLS_OF_CODE,
     SYMBOLS_OF_DATA,
-    SYMBOLS_OF_MAPPING, /* $a, $t, $x and $d, which say where ARM, Thumb, other code and data start
-                         */
+    SYMBOLS_OF_MAPPING, /* $a, $t, $x and $d: where ARM, Thumb, other code and data start */
 };
 
 /* Adds those of the file's SHT_SYMTAB or SHT_DYNSYM. Returns whether it has that table. */

@@ -1,4 +1,5 @@
-/* The registers of the frame that an unwinder has reached, and the stack memory that it may read.
+/*
+ * The registers of the frame that an unwinder has reached, and the stack memory that it may read.
  */
 #ifndef BAREPERF_UNWIND_WALK_H
 #define BAREPERF_UNWIND_WALK_H

@@ -168,8 +168,9 @@ uint32_t bareperf_stop(void)
         bareperf_state.time = bareperf_now() - bareperf_state.time;
     }
     if (BAREPERF_SW_PMU || BAREPERF_TASKS || BAREPERF_EXTRAS) {
-        for (uint32_t i = 0; i < sizeof bareperf_hooks_armed; i++) {
-            BAREPERF_POKE(bareperf_hooks_armed[i], 0);
+        for (uint8_t *slot = bareperf_hooks_armed + sizeof bareperf_hooks_armed;
+             slot != bareperf_hooks_armed;) {
+            BAREPERF_POKE(*--slot, 0);
         }
     }
     if (bareperf_writes()) {
@@ -183,7 +184,7 @@ uint32_t bareperf_stop(void)
 VOID LOS_PerfStart(UINT32 sectionId)
 {
     if (bareperf_start(sectionId) != LOS_OK && BAREPERF_COUNTING) {
-        bareperf_port_print("perf cannot start\n");
+        bareperf_port_print("perf not started\n");
     }
 }
 

@@ -15,13 +15,13 @@ const char *bareperf_event_name(uint32_t type, uint32_t id)
     uint32_t index = first_of_type[PERF_EVENT_TYPE_RAW];
 
     id -= type == PERF_EVENT_TYPE_SW ? PERF_COUNT_SW_TASK_SWITCH : 0;
-    if (type < PERF_EVENT_TYPE_RAW && id < (uint32_t)first_of_type[type + 1] - first_of_type[type]) {
+    if (type < PERF_EVENT_TYPE_RAW &&
+        id < (uint32_t)first_of_type[type + 1] - first_of_type[type]) {
         index = first_of_type[type] + id;
     }
     const char *name = event_names;
-    while (index != 0) {
-        if (*name++ == '\0') {
-            index--;
+    for (; index != 0; index--) {
+        while (*name++ != '\0') {
         }
     }
     return name;

@@ -82,7 +82,7 @@ static void print_losses(void)
 
     uint64_t numbers[] = {losses.lost, losses.produced};
     if (losses.lost != 0) {
-        print_line("samples lost since boot: %u of %u\n", numbers, "");
+        print_line("samples lost since boot: %u of %u\n", numbers, NULL);
     }
 }
 
@@ -100,7 +100,7 @@ void bareperf_print_results(void)
     uint64_t time[2];
     time[0] = bareperf_state.time;
     time[1] = bareperf_to_seconds(&time[0]);
-    print_line("time used: %u.%6(s)\n", time, "");
+    print_line("time used: %u.%6(s)\n", time, NULL);
 }
 
 #endif

@@ -22,7 +22,8 @@
  * Pointers up the stack are mostly stale or point at variables. A saved frame pointer lies just
  * under a return address, except in a leaf, so the others go first. Then the outer entries do.
  */
-static BAREPERF_OUT_OF_LINE void slice_make_room(struct bareperf_entry *stack, struct bareperf_backtrace *backtrace)
+static BAREPERF_OUT_OF_LINE void slice_make_room(struct bareperf_entry *stack,
+                                                 struct bareperf_backtrace *backtrace)
 {
     uint32_t kept = 0;
     uintptr_t return_place = 0;
@@ -52,7 +53,7 @@ static BAREPERF_OUT_OF_LINE void slice_make_room(struct bareperf_entry *stack, s
 
 /* Entries come outermost first. */
 static inline void slice_add(struct bareperf_writer *writer, struct bareperf_backtrace *backtrace,
-                      uintptr_t place, uintptr_t value)
+                             uintptr_t place, uintptr_t value)
 {
     if (backtrace->depth == writer->max_depth) {
         slice_make_room(writer->stack, backtrace);
@@ -78,14 +79,22 @@ static bool slice_range_holds(const struct slice_range *range, uintptr_t address
     return address - range->low < range->high - range->low;
 }
 
-/* Returns whether the range reaches the end of the stack. */
-static bool slice_find_range(uintptr_t sp, struct bareperf_bounds *bounds,
-                             struct slice_range *range)
+/* What a search goes by. It is one object, since a sample has little stack to spend. */
+struct slice_area {
+    struct bareperf_bounds bounds;
+    struct slice_range range;
+    struct slice_range outer; /* of the task under a handler */
+};
+
+/* Sets the bounds and the range. Returns whether the range reaches the end of the stack. */
+static bool slice_find_range(uintptr_t sp, struct slice_area *area)
 {
-    bareperf_port_bounds(sp, bounds);
+    struct slice_range *range = &area->range;
+
+    bareperf_port_bounds(sp, &area->bounds);
     range->low = (sp + BAREPERF_WORD - 1) & SLICE_WORD_MASK;
-    range->high = bounds->stack_end & SLICE_WORD_MASK;
-    if (bounds->stack_end == 0 || range->low < sp || range->high < range->low) {
+    range->high = area->bounds.stack_end & SLICE_WORD_MASK;
+    if (area->bounds.stack_end == 0 || range->low < sp || range->high < range->low) {
         range->high = range->low;
         return false;
     }
@@ -98,18 +107,17 @@ static bool slice_find_range(uintptr_t sp, struct bareperf_bounds *bounds,
 
 /* A saved frame pointer points up its own stack, or into the outer one. */
 static void slice_search(struct bareperf_writer *writer, struct bareperf_backtrace *backtrace,
-                         const struct bareperf_bounds *bounds, const struct slice_range *range,
-                         const struct slice_range *outer)
+                         const struct slice_area *area)
 {
-    const struct bareperf_bounds code = *bounds;
-    const struct slice_range other = *outer;
-    const uintptr_t *low = (const uintptr_t *)range->low;
-    const uintptr_t high = range->high;
+    const struct bareperf_bounds code = area->bounds;
+    const struct slice_range outer = area->outer;
+    const uintptr_t *low = (const uintptr_t *)area->range.low;
+    const uintptr_t high = area->range.high;
 
     for (const uintptr_t *word = (const uintptr_t *)high; word != low;) {
         uintptr_t value = *--word;
         if (value != 0 &&
-            ((value > (uintptr_t)word && value <= high) || slice_range_holds(&other, value) ||
+            ((value > (uintptr_t)word && value <= high) || slice_range_holds(&outer, value) ||
              bareperf_arch_slice_keeps(value, bareperf_is_code(&code, value),
                                        word != low && bareperf_is_code(&code, word[-1]),
                                        (uintptr_t)(word + 1) != high ? word[1] : 0))) {
@@ -121,23 +129,26 @@ static void slice_search(struct bareperf_writer *writer, struct bareperf_backtra
 void bareperf_take_slice(struct bareperf_writer *writer, const struct bareperf_regs *regs,
                          struct bareperf_backtrace *backtrace)
 {
-    struct bareperf_bounds bounds;
-    struct bareperf_bounds outer_bounds;
-    struct slice_range range;
-    struct slice_range outer = {0, 0};
+    struct slice_area area;
 
+    area.outer.low = 0;
+    area.outer.high = 0;
     backtrace->depth = 0;
     backtrace->unchanged = writer->depth;
     backtrace->flags = 0;
-    bool whole = slice_find_range(regs->sp, &bounds, &range);
+    bool whole = slice_find_range(regs->sp, &area);
     if (whole && regs->outer_sp != 0) {
-        whole = slice_find_range(regs->outer_sp, &outer_bounds, &outer);
+        whole = slice_find_range(regs->outer_sp, &area);
+        area.outer.low = area.range.low;
+        area.outer.high = area.range.high;
         backtrace->flags = BAREPERF_STACK_OUTER;
-        slice_search(writer, backtrace, &outer_bounds, &outer, &outer);
+        slice_search(writer, backtrace, &area);
+        (void)slice_find_range(regs->sp, &area);
     }
-    slice_search(writer, backtrace, &bounds, &range, &outer);
+    slice_search(writer, backtrace, &area);
 
-    bool link = bareperf_arch_slice_keeps(regs->lr, bareperf_is_code(&bounds, regs->lr), false, 0);
+    bool link =
+        bareperf_arch_slice_keeps(regs->lr, bareperf_is_code(&area.bounds, regs->lr), false, 0);
     slice_add(writer, backtrace, regs->sp & SLICE_WORD_MASK, link ? regs->lr : 0);
     if (backtrace->unchanged > backtrace->depth) {
         backtrace->unchanged = backtrace->depth;
@@ -145,7 +156,8 @@ void bareperf_take_slice(struct bareperf_writer *writer, const struct bareperf_r
     if (!whole) {
         backtrace->flags |= BAREPERF_STACK_CUT;
     }
-    if (regs->fp - range.low <= range.high - range.low || slice_range_holds(&outer, regs->fp)) {
+    if (regs->fp - area.range.low <= area.range.high - area.range.low ||
+        slice_range_holds(&area.outer, regs->fp)) {
         backtrace->flags |= BAREPERF_STACK_FP;
     }
 }

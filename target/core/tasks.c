@@ -53,8 +53,8 @@ static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process
 {
     cpu->task = task;
     cpu->process = process;
-    cpu->selected = filter_passes(BAREPERF_BY_TASK, task) &&
-                    filter_passes(BAREPERF_BY_PROCESS, process);
+    cpu->selected =
+        filter_passes(BAREPERF_BY_TASK, task) && filter_passes(BAREPERF_BY_PROCESS, process);
     if (BAREPERF_EXTRAS) {
         cpu->task_row = cpu->selected ? find_task_row(task) : NULL;
         /* Until the core runs, its totals are the last run's, and about to be zeroed. */

@@ -1,5 +1,4 @@
-/* Software events. They stay armed until every core has stopped, and a stopped core ignores them.
- */
+/* Software events. They stay armed until all cores have stopped; a stopped core ignores them. */
 #include "core/output.h"
 #include "pmu/source.h"
 

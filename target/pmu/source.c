@@ -89,8 +89,7 @@ uint32_t bareperf_next_period(struct bareperf_cpu *cpu, uint32_t mean)
     if (bareperf_state.jitter == 0 || mean > INT32_MAX) {
         return mean;
     }
-    /* The top bits of this generator are good, and only they matter. Each core has its own series.
-     */
+    /* Only the top bits of this generator matter, and they are good. Each core has a series. */
     uint32_t step = 1013904223U + 2 * (uint32_t)(cpu - bareperf_cpus);
     cpu->random = cpu->random * 1664525U + step;
     uint32_t fraction = bareperf_state.jitter * one_percent;

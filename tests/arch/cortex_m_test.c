@@ -101,7 +101,8 @@ static void it_only_counts_and_only_plain_cycles(void **state)
 
 static uint32_t main_stack[64], process_stack[64];
 
-/* Lays out a frame `skipped` words up the stack, and returns how far above the stack sp is found.
+/*
+ * Lays out a frame `skipped` words up the stack, and returns how far above the stack sp is found.
  */
 static uintptr_t frame_size(uint32_t exc_return, uint32_t *stack, size_t skipped, uint32_t xpsr,
                             struct bareperf_regs *regs)

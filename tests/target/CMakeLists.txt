@@ -53,7 +53,7 @@ add_target_tests(classic_cores TESTS threads FLAGS ${thread_sanitizer} LINK ${th
                  OPTIONS CLASSIC_FORMAT ON CPUS 3)
 
 if(NOT BAREPERF_SANITIZE)
-  set(measure_cost ${BAREPERF_PYTHON} -B ${PROJECT_SOURCE_DIR}/bench/target/run.py --only)
+  set(measure_cost ${BAREPERF_PYTHON} -B ${PROJECT_SOURCE_DIR}/bench/target/budgets.py --only)
   add_custom_target(target_cost_firmware ALL COMMAND ${measure_cost} build)
   add_test(NAME target/budgets COMMAND ${measure_cost} budgets)
 endif()

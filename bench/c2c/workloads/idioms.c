@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NEVER_INLINED __attribute__((noinline, noclone))
+#define NEVER_INLINED __attribute__((noinline))
 
 enum {
     BINS = 64,
@@ -42,7 +42,7 @@ static struct account {
     APART long balance;
     long payments;
     void (*pay)(struct account *account, long amount);
-} *accounts[2];
+} * accounts[2];
 
 static NEVER_INLINED void pay(struct account *account, long amount)
 {

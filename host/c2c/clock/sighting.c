@@ -38,7 +38,8 @@ static uint64_t identify_line(const struct recording *recording, const struct sa
     return line_identity(region, mapping_offset(mapping, address), line_size);
 }
 
-/* Locals are many and hardly ever shared, so they count only on the line that the sample waits for.
+/*
+ * Locals are many and hardly ever shared, so they count only on the line that the sample waits for.
  */
 static void drop_locals(struct sighting *sighting, uint64_t stack_pointer)
 {

@@ -114,7 +114,7 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
 
 /* A watchpoint waits to be hit, so it would find a thread that the clock sees taking turns. */
 static bool watchpoints_confirm(const struct simultaneity_test *test, id_list *hits,
-                                           struct coincidence *coincidence)
+                                struct coincidence *coincidence)
 {
     size_t kept = 0;
     vec_each(hit, hits) {

@@ -95,7 +95,7 @@ struct path path_through(const struct flow_graph *graph, uint64_t address, struc
     uint32_t node = flow_graph_node(graph, address);
     if (node == NO_ID)
         return (struct path){.stalled = NO_STEP};
-    struct instruction earlier[MAX_PATH_SIDE], steps[MAX_PATH_LENGTH];
+    struct instruction earlier[MAX_PATH_SIDE], steps[MAX_PATH_LENGTH] = {0};
     size_t next = walk_back(graph, node, earlier, 0, MAX_PATH_SIDE);
     if (!next)
         next = walk_round_loop(graph, node, earlier);

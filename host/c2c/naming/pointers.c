@@ -210,7 +210,8 @@ static bool infer_from_setters(struct inference *inference, const instruction_li
     return true;
 }
 
-/* What a register points to before an instruction: by DWARF, or else by where its value came from.
+/*
+ * What a register points to before an instruction: by DWARF, or else by where its value came from.
  */
 static bool infer(struct inference *inference, uint64_t address, unsigned number, int depth,
                   struct pointee *pointee)

@@ -18,7 +18,8 @@ struct type_part {
 bool type_of(Dwarf_Die *entry, Dwarf_Die *type);
 /* 0 if unknown. */
 uint64_t type_size(Dwarf_Die *type);
-/* What a pointer or a reference leads to. False for other types, and for targets of unknown size.
+/*
+ * What a pointer or a reference leads to. False for other types, and for targets of unknown size.
  */
 bool type_target(Dwarf_Die *type, Dwarf_Die *target);
 /* As "struct queue" or "uint64_t". An array has the name of its elements. */

@@ -1,4 +1,5 @@
-/* Works in rounds. Each collects the last round's traps and arms new ones, of either kind in turn.
+/*
+ * Works in rounds. Each collects the last round's traps and arms new ones, of either kind in turn.
  */
 #include "c2c/record/prober.h"
 
@@ -109,8 +110,8 @@ static void find_thread_pointers(struct prober *prober)
  * Whether the thread uses the word all the time: at once, and then again and again. Most gaps must
  * be short, since a rare increment is two accesses in a row. The last hit is slow, as it disarms.
  */
-static bool is_burst(struct prober *prober, const struct trap *trap, const struct sample_head **hits,
-                     size_t count)
+static bool is_burst(struct prober *prober, const struct trap *trap,
+                     const struct sample_head **hits, size_t count)
 {
     if (count < MOST_TRAP_HITS || hits[0]->time > trap->armed_ns + LONGEST_WAIT_FOR_BURST_NS)
         return false;

@@ -166,7 +166,8 @@ static bool read_features(struct perf_file *file, const struct perf_file_header 
     return are_whole;
 }
 
-/* perf writes the size of the data last. With none, what follows is records or the feature table.
+/*
+ * perf writes the size of the data last. With none, what follows is records or the feature table.
  */
 static bool was_never_finished(const struct perf_file *file, const struct perf_file_header *header)
 {

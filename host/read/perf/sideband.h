@@ -11,7 +11,8 @@ struct perf_build_ids {
     VEC(struct build_id) by_path_id;
 };
 
-/* Takes one entry of the build-id feature, or a record of the pipe form: they are laid out alike.
+/*
+ * Takes one entry of the build-id feature, or a record of the pipe form: they are laid out alike.
  */
 void perf_build_ids_add(struct perf_build_ids *ids, const struct perf_record *entry);
 void perf_build_ids_free(struct perf_build_ids *ids);

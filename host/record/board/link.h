@@ -39,7 +39,8 @@ struct error *link_open(const struct link_options *options, struct link *link);
  * the time has passed. An error says how the link ended; bytes may have come with it.
  */
 struct error *link_receive(struct link *link, int timeout_ms, int wake_file, struct out *received);
-/* Types on the board's console, no faster than a UART without a FIFO is read. Not for a debugger.
+/*
+ * Types on the board's console, no faster than a UART without a FIFO is read. Not for a debugger.
  */
 struct error *link_type(struct link *link, const char *text);
 /*

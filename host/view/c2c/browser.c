@@ -1,4 +1,5 @@
-/* Two pages: the list of lines, under the short answer for the selected one; and one line's rows.
+/*
+ * Two pages: the list of lines, under the short answer for the selected one; and one line's rows.
  */
 #include "view/c2c/answer.h"
 #include "view/c2c/tables.h"

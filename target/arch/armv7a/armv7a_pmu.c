@@ -1,15 +1,12 @@
-/* The ARMv7 performance monitors: a cycle counter, which is number 31, and PMCR.N event counters.
- */
+/* The ARMv7 performance monitors: a cycle counter, number 31, and PMCR.N event counters. */
 #include "armv7a_registers.h"
 #include "core/arch.h"
 
 #if BAREPERF_HW_PMU
 
 #define ARMV7A_CYCLE_COUNTER 31U
-#define ARMV7A_CODE_CYCLES                                                                         \
-    0xFFU /* LiteOS-A's name for the cycle counter; no event has this code                         \
-           */
-
+/* LiteOS-A's name for the cycle counter. No event has this code. */
+#define ARMV7A_CODE_CYCLES 0xFFU
 #define ARMV7A_CODE_SOFTWARE_INCREMENT 0x00U
 
 #define ARMV7A_PMCR_ENABLE 0x1U

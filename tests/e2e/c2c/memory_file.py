@@ -68,7 +68,8 @@ def random_source(chance):
     level = chance.choice([L3] * 4 + [REMOTE_CACHE_1] * 2 + [L1] * 3 + [
         NO_LEVEL, FILL_BUFFER, L2, LOCAL_RAM, REMOTE_RAM_1, REMOTE_RAM_2, REMOTE_CACHE_2, IO,
         UNCACHED, L3 | REMOTE_CACHE_1, 0])
-    rare = [LOCKED, PEER, BLOCKED_BY_DATA, BLOCKED_BY_ADDRESS, ONE_HOP, REMOTE * (level != LOCAL_RAM)]
+    rare = [LOCKED, PEER, BLOCKED_BY_DATA, BLOCKED_BY_ADDRESS, ONE_HOP,
+            REMOTE * (level != LOCAL_RAM)]
     return (chance.choices([LOAD, STORE, NO_OPERATION], [12, 6, 1])[0] | level |
             chance.choices([HIT, MISS, 0], [8, 2, 1])[0] |
             chance.choice([HITM, HITM, SNOOP_HIT, SNOOP_MISS, NO_SNOOP]) |

@@ -63,8 +63,10 @@ def test_nothing_shared_prints_no_nan(tmp_path):
 def test_json_holds_the_same_and_is_in_order(recording, metric):
     lines = c2c_json(recording, "-d", metric)["lines"]
     table = parse(perf_text(recording, "--no-source", "-d", metric)).lines
-    assert [line["cost"] for line in lines] == sorted((line["cost"] for line in lines), reverse=True)
-    assert sorted((line["lcl_hitm"], line["rmt_hitm"], len(line["rows"])) for line in lines) == sorted(
+    assert [line["cost"] for line in lines] == sorted((line["cost"] for line in lines),
+                                                      reverse=True)
+    assert sorted((line["lcl_hitm"], line["rmt_hitm"], len(line["rows"]))
+                  for line in lines) == sorted(
         (int(line[0][17]), int(line[0][19]), len(line) - 2) for line in table)
     for line in lines:
         order = [(row["offset"], -row["cost"]) for row in line["rows"]]
@@ -73,7 +75,8 @@ def test_json_holds_the_same_and_is_in_order(recording, metric):
 
 def test_symbols_and_source_lines(tmp_path):
     long_name = "a_function_whose_name_takes_more_than_thirty_columns"
-    program = compile_text(tmp_path / "app", f"void {long_name}(void) {{}}\n\nint main(void) {{}}\n",
+    program = compile_text(tmp_path / "app",
+                           f"void {long_name}(void) {{}}\n\nint main(void) {{}}\n",
                            "-g", "-no-pie")
     file = MemoryFile()
     map_program(file, program, identity=b"")

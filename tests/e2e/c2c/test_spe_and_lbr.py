@@ -1,4 +1,4 @@
-"""Arm SPE traces and LBR call stacks, written from their published formats and read by both tools."""
+"""Arm SPE traces and LBR call stacks, written from their formats and read by both tools."""
 
 import collections
 import random
@@ -61,7 +61,8 @@ def spe_recording(path, cpu_id, has_context):
             trace = perf_file.padded(b"".join(
                 spe_record(chance, file, start + 10 * step + cpu, has_context and tid)
                 for step in range(300)))
-            file.record(AUXTRACE, file.pack("QQQIiII", len(trace), half << 20, start, cpu, -1, cpu, 0))
+            file.record(AUXTRACE,
+                        file.pack("QQQIiII", len(trace), half << 20, start, cpu, -1, cpu, 0))
             file.records.append(trace)
     return file.write(path)
 

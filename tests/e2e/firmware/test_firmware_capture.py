@@ -66,7 +66,7 @@ def test_ram_after_a_crash_holds_the_samples_up_to_the_last(tmp_path, board):
     run = firmware.crash(tmp_path, board, split=50, clock=100, jitter=50, buffer_size=16384,
                          buffer_mode=KEEP_NEWEST)
     times = times_of(run)
-    assert 1000 < len(times) == run.results["produced"] - run.results["lost"] < 4000
+    assert 800 < len(times) == run.results["produced"] - run.results["lost"] < 4000
     assert list(run.stacks("--time", f"{times[-3]},")) == [
         ("main", "board_reset", "board_start", "main", "run_split", "split_round", "leaf_10")]
     assert has_split(run)

@@ -28,7 +28,6 @@ def refusal(folder, board, **settings):
 @on(ARM_A + RISCV)
 def test_a_loop_is_counted_exactly_but_for_a_fixed_cost(tmp_path, board):
     fixed = overheads(tmp_path, board, 1)
-    print("fixed cost:", fixed)
     assert all(0 < cost < 1000 for cost in fixed)
     assert overheads(tmp_path, board, 1_234_567) == fixed
 

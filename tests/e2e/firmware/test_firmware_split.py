@@ -20,7 +20,6 @@ def leaf_shares(stacks):
 
 def check_split(stacks, root):
     """`root` is the task and the frames down to the caller of split_round."""
-    print("split:", "/".join(f"{share:.1f}" for share in leaf_shares(stacks).values()))
     assert leaf_shares(stacks) == pytest.approx(SPLIT, abs=2)
     in_leaves = {stack: count for stack, count in stacks.items() if stack[-1] in SPLIT}
     assert set(in_leaves) == {(*root, *callers, leaf) for leaf, callers in CALLERS.items()}

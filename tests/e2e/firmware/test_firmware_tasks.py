@@ -29,7 +29,6 @@ def large(shares):
 def test_tasks_interrupts_and_idle_have_rows_of_their_own(tmp_path, board):
     run = firmware.run(tmp_path, board, shares=100, clock=100, jitter=50)
     shares = firmware.shares(run.samples_by("comm"))
-    print("shares:", {name: round(share, 1) for name, share in shares.items()})
     assert large(shares) == pytest.approx(expected_shares(board), abs=2)
     assert run.warnings() == ""
 

@@ -27,7 +27,8 @@ def test_flags_reach_the_board_and_its_status_comes_back(record, port):
         assert read_until(board, b"\r") == (
             "perf record -o - -e cycles,r11 -p 5000 -t 3,4 -P 7 -s 0x62 -d 1 -T 1 /bin/app -x\r")
         say(board, *stream.as_lines(DATA), "perf: done", "> perf: started", *stream.as_lines(DATA),
-            "[log] perf: note: \x1b[31mwatch\x9b out", f"perf: 2 samples, 0 lost, {len(DATA)} bytes",
+            "[log] perf: note: \x1b[31mwatch\x9b out",
+            f"perf: 2 samples, 0 lost, {len(DATA)} bytes",
             "perf: done, status 3")
         errors = recorder.finish(status=3)
     assert errors.count("warning") == 1 and "the board says: watch\\x" in errors

@@ -70,7 +70,8 @@ def test_a_reboot_and_losses_are_told_and_recording_goes_on(record, port):
 
 def test_a_terminal_shows_samples_and_losses_as_they_come(record, cable):
     screen, terminal = pty.openpty()
-    recorder = record("--serial", cable.device, stderr=terminal, env={**os.environ, "TERM": "xterm"})
+    recorder = record("--serial", cable.device, stderr=terminal,
+                      env={**os.environ, "TERM": "xterm"})
     os.close(terminal)
     cable.send(Core().frame(first_chunk().sample(1, MAIN), lost=5))
     shown = bytearray()
@@ -88,7 +89,8 @@ def test_the_classic_format_is_saved_too(record, port):
 
 
 @pytest.mark.parametrize("sent, advice", [
-    (b"", "nothing came"), (b"\x80\xfe\x00\x98" * 9, "check --baud"), (RUNNING[:-1] + b"?", "damaged")])
+    (b"", "nothing came"), (b"\x80\xfe\x00\x98" * 9, "check --baud"),
+    (RUNNING[:-1] + b"?", "damaged")])
 def test_a_link_with_no_recording_harms_no_earlier_one(record, cable, tmp_path, sent, advice):
     (tmp_path / "board.data").write_text("earlier")
     cable.send(sent)

@@ -92,7 +92,8 @@ def test_a_dump_of_ram_holds_the_newest_samples(start, port, tmp_path):
 
 def test_one_host_command_drives_the_boards_own(start, record):
     device = pty_of(start(qemu.command("cortex-m3", CONSOLE, serial="pty", shift=4)))
-    counts = json.loads(command.bareperf("stat", "--serial", device, "-e", "task-switch", "--format",
+    counts = json.loads(command.bareperf("stat", "--serial", device, "-e", "task-switch",
+                                         "--format",
                                          "json", "sleep", 0.1).stdout)
     assert counts["events"][0]["count"] > 0 and 0.1 <= counts["elapsed_s"] < 0.2
 

@@ -39,7 +39,8 @@ def test_two_sections_are_read_in_pieces_as_hex(user, busy):
         recorder = re.search(r"already running \(process (\d+)",
                              user.run("bareperf", "start", status=1).stderr)[1]
         user.run("bareperf", "stop")
-        wait_until(lambda: subprocess.run(["grep", "-qs", "State:.[^Z]", f"/proc/{recorder}/status"],
+        wait_until(lambda: subprocess.run(["grep", "-qs", "State:.[^Z]",
+                                           f"/proc/{recorder}/status"],
                                           check=False).returncode != 0)
 
     first = user.run("bareperf", "read", "6").stdout

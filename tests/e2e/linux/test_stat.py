@@ -164,7 +164,8 @@ def test_what_is_out_of_reach_is_one_error(ordinary, flags, words):
 
 
 def test_a_set_user_id_program_is_no_row_of_zeros(ordinary, privileged_split):
-    clock, migrations = ordinary.stat("-e", "task-clock,migrations", privileged_split, 100)["events"]
+    clock, migrations = ordinary.stat("-e", "task-clock,migrations", privileged_split,
+                                      100)["events"]
     assert clock["count"] >= 100e6
     assert migrations["count"] is None and "set-user-ID" in migrations["reason"]
     [line] = ordinary.record(privileged_split, 100, status=1).splitlines()
@@ -192,7 +193,8 @@ def test_a_readable_tracefs_gives_an_ordinary_user_system_calls_and_no_false_zer
     """tracefs has one mode for all its mounts, so the user gets a copy of the few files needed."""
     tracepoints = "syscalls/sys_enter_futex sched/sched_switch irq/irq_handler_entry"
     script = f"""
-        mkdir real && mount -t tracefs none real && mount -t tmpfs none /sys/kernel/tracing || exit 77
+        mkdir real && mount -t tracefs none real &&
+            mount -t tmpfs none /sys/kernel/tracing || exit 77
         for name in {tracepoints}; do
             install -D -m 444 real/events/$name/id /sys/kernel/tracing/events/$name/id
         done

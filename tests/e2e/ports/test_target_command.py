@@ -59,7 +59,8 @@ def test_unknown_flag_or_missing_value_is_an_error(line, cause):
     ("stat -d 2 true", "0 or 1"),
     ("record -j 51 true", "percentage"),
     ("stat", "no workload"),
-    *((f"stat sleep {bad}", "number of seconds") for bad in ["", "0", "1 2", "1s", ".", "0.1234567"]),
+    *((f"stat sleep {bad}", "number of seconds")
+      for bad in ["", "0", "1 2", "1s", ".", "0.1234567"]),
     ("start 1 2", "unexpected '2'"),
     ("start one", "id 'one'"),
     ("read", "number of bytes"),

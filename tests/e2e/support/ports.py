@@ -13,7 +13,7 @@ def console_image(kernel):
 
 
 def console(kernel, *lines):
-    """Return what a Cortex-M image prints as it obeys the lines; see tests/ports/image/console.c."""
+    """Return what a Cortex-M image prints for the lines; see tests/ports/image/console.c."""
     words = "+".join(lines).replace(",", ",,").split()
     return qemu.capture("cortex-m3", console_image(kernel), *words, shift=SHIFT).decode()
 

@@ -167,7 +167,8 @@ def test_every_place_lists_the_same_options():
 
     lists = " ".join(found(r"set\((?:switches|numbers) ([^)]*)\)", "target/library.cmake"))
     assert set(lists.split()) == set(CHOICES)
-    assert found(r"^#ifndef BAREPERF_(\w+)", "include/bareperf_options.h") == {*CHOICES, "OPTIONS_H"}
+    in_header = found(r"^#ifndef BAREPERF_(\w+)", "include/bareperf_options.h")
+    assert in_header == {*CHOICES, "OPTIONS_H"}
     assert found(r"^config PERF_(\w+)", "target/Kconfig") == {*CHOICES, "CALC_TIME_BY_CYCLE"}
 
 

@@ -50,3 +50,10 @@ if(board MATCHES "^(cortex-a7-thumb|cortex-a53|rv32)$")
   bareperf_add_board_port(bundle_library)
   add_image(bundle)
 endif()
+
+# The demo's main(), for the strict warnings and the linter.
+if(board STREQUAL "cortex-a7")
+  add_library(demo_main OBJECT ${top}/examples/firmware/main.c)
+  target_link_libraries(demo_main slices_library)
+  bareperf_strict_warnings(demo_main)
+endif()

@@ -60,7 +60,7 @@ static void (*workload)(uint32_t rounds);
 static uint32_t rounds;
 
 static uint32_t second_core, second_deaf;
-static volatile bool second_is_deaf, second_may_run, second_has_run;
+static volatile bool second_must_mask, second_is_deaf, second_may_run, second_has_run;
 
 static const struct {
     const char *name;
@@ -202,8 +202,11 @@ static void print_results(void)
 
 static void mask_second_core(void)
 {
-    uintptr_t saved = board_mask_all();
+    while (!second_must_mask)
+        board_relax();
+    second_must_mask = false;
 
+    uintptr_t saved = board_mask_all();
     second_is_deaf = true;
     for (uint32_t microsecond = 0; microsecond < second_deaf; microsecond++) {
         SPIN(TURNS_IN_US(1));
@@ -227,6 +230,7 @@ static void second_main(void)
 
 static void wait_until_second_is_deaf(void)
 {
+    second_must_mask = true;
     while (second_deaf && !second_is_deaf)
         board_relax();
 }

@@ -17,8 +17,8 @@
 #define CODE_START 0x10000U
 #define CODE_END 0x4000000U
 #define STACK_WORDS 1024
-#define STACKS 3 /* on each core: a task's, an interrupt's and that of one that cannot be masked   \
-                  */
+/* On each core: a task's, an interrupt's, and that of one that cannot be masked. */
+#define STACKS 3
 #define IDLE_TASK 99U
 #define BUILD_ID "twenty bytes of hash"
 

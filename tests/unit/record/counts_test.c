@@ -57,7 +57,9 @@ static void a_run_without_a_count_stays_out_of_the_mean(void **state)
 static void assert_shown(const struct counts *counts, enum stat_format format, const char *wanted)
 {
     struct out out = {0};
-    stat_view_totals(&(struct stat_view){.out = &out, .format = format, .separator = ",", .width = SIZE_MAX}, counts);
+    stat_view_totals(
+        &(struct stat_view){.out = &out, .format = format, .separator = ",", .width = SIZE_MAX},
+        counts);
     if (!strstr(out_string(&out), wanted))
         fail_msg("no '%s' in:\n%s", wanted, out.data);
     out_abandon(&out);
