@@ -184,7 +184,7 @@ uint32_t bareperf_stop(void)
 VOID LOS_PerfStart(UINT32 sectionId)
 {
     if (bareperf_start(sectionId) != LOS_OK && BAREPERF_COUNTING) {
-        bareperf_port_print("perf not started\n");
+        bareperf_port_print("perf cannot start\n");
     }
 }
 

@@ -8,7 +8,12 @@
 #define PRINT_MAX_NAME 32
 #define PRINT_LINE_SIZE 128
 
-/* %s is the name. %u, %x and %6 (six digits) each take the next number, and use its value up. */
+/* Fields of a format. All but the name take the next number, and use its value up. */
+#define PRINT_NAME "\1"
+#define PRINT_DECIMAL "\2"
+#define PRINT_HEX "\3"
+#define PRINT_SIX_DIGITS "\4"
+
 static void print_line(const char *format, uint64_t *numbers, const char *name)
 {
     char line[PRINT_LINE_SIZE];
@@ -17,19 +22,18 @@ static void print_line(const char *format, uint64_t *numbers, const char *name)
     char *out = line;
 
     *digits_end = '\0';
-    while ((*out = *format++) != '\0') {
-        if (*out != '%') {
+    for (char kind; (*out = kind = *format++) != '\0';) {
+        if (kind > *PRINT_SIX_DIGITS) {
             out++;
             continue;
         }
-        char kind = *format++;
         const char *text = name;
-        if (kind != 's') {
+        if (kind != *PRINT_NAME) {
             char *first = digits_end;
             do {
-                uint32_t digit = bareperf_divide(numbers, kind == 'x' ? 16 : 10);
+                uint32_t digit = bareperf_divide(numbers, kind == *PRINT_HEX ? 16 : 10);
                 *--first = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
-            } while (kind == '6' ? first != digits_end - 6 : *numbers != 0);
+            } while (kind == *PRINT_SIX_DIGITS ? first != digits_end - 6 : *numbers != 0);
             text = first;
             numbers++;
         }
@@ -68,7 +72,9 @@ static void print_count(const struct bareperf_event *event, uint32_t index, uint
                 event->id == PERF_COUNT_HW_CPU_CYCLES && count == 0 && !event->divided &&
                 !bareperf_is_filtered();
 
-    print_line("[%s] eventType: 0x%x [core %u]: %u\n", numbers, printed_name(event, index));
+    print_line("[" PRINT_NAME "] eventType: 0x" PRINT_HEX " [core " PRINT_DECIMAL
+               "]: " PRINT_DECIMAL "\n",
+               numbers, printed_name(event, index));
     if (dead) {
         bareperf_port_print("the cycle counter is not running\n");
     }
@@ -82,7 +88,8 @@ static void print_losses(void)
 
     uint64_t numbers[] = {losses.lost, losses.produced};
     if (losses.lost != 0) {
-        print_line("samples lost since boot: %u of %u\n", numbers, NULL);
+        print_line("samples lost since boot: " PRINT_DECIMAL " of " PRINT_DECIMAL "\n", numbers,
+                   NULL);
     }
 }
 
@@ -100,7 +107,7 @@ void bareperf_print_results(void)
     uint64_t time[2];
     time[0] = bareperf_state.time;
     time[1] = bareperf_to_seconds(&time[0]);
-    print_line("time used: %u.%6(s)\n", time, NULL);
+    print_line("time used: " PRINT_DECIMAL "." PRINT_SIX_DIGITS "(s)\n", time, NULL);
 }
 
 #endif

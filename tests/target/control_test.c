@@ -125,7 +125,7 @@ TEST(a_refused_configuration_leaves_none_in_force)
     assert_int_equal(bareperf_start(0), REFUSED);
     LOS_PerfStart(0);
     assert_int_equal(bareperf_status(), PERF_STOPPED);
-    assert_string_equal(machine.console, "perf not started\n");
+    assert_string_equal(machine.console, "perf cannot start\n");
 }
 
 TEST(a_board_with_no_timer_has_no_timed_event)
