@@ -23,6 +23,7 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
     }
     uint64_t tail = 0;
     for (size_t i = 0; i < size; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): it takes a set member's later bytes for unset */
         tail = tail << 8 | (uint8_t)next[i];
     return hash_word(hash ^ tail);
 }

@@ -40,7 +40,7 @@ static inline char *out_room(struct out *out, size_t size)
 
 static inline void out_bytes(struct out *out, const void *bytes, size_t size)
 {
-    if (size)
+    if (size && bytes)
         memcpy(out_room(out, size), bytes, size);
     out->size += size;
 }

@@ -20,6 +20,7 @@ struct frame_key {
 };
 
 struct converter {
+    bool has_too_deep_stack;
     struct recording *recording;
     struct out spool;
     size_t size;
@@ -49,6 +50,7 @@ static void keep(struct converter *converter, const void *bytes, size_t size)
 
 void converter_add(struct converter *converter, const struct sample *sample)
 {
+    converter->has_too_deep_stack |= sample->chain_length > MAX_CHAIN_LENGTH;
     if (!converter->slice_offsets.count ||
         converter->size - *vec_last(&converter->slice_offsets) >= SLICE_BYTES)
         vec_push(&converter->slice_offsets, converter->size);
@@ -84,6 +86,9 @@ struct error *converted_open(struct recording *recording, converter_parser *pars
     converter->recording = recording;
     TRY(spool_open(&converter->spool));
     TRY(parse(converter, recording));
+    if (converter->has_too_deep_stack)
+        return error_new("a stack has %d frames or more, which is past the limit",
+                         MAX_CHAIN_LENGTH);
     table_free(&converter->frames);
     recording->slice_count = converter->slice_offsets.count;
     vec_push(&converter->slice_offsets, converter->size);

@@ -12,6 +12,9 @@
 
 #include <elf.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+static const char STANDARD_INPUT[] = "standard input";
 
 /* In the order of trial: formats that show at once come before those that need a search. */
 static const struct reader *const readers[] = {
@@ -61,14 +64,38 @@ static const char *main_file(struct names *names, const char *path)
     return stat(inside, &status) == 0 ? inside : names_add(names, path);
 }
 
+static bool stat_file(const struct recording *recording, struct stat *status)
+{
+    int failed = recording->name == STANDARD_INPUT ? fstat(STDIN_FILENO, status)
+                                                   : stat(recording->name, status);
+    return !failed && S_ISREG(status->st_mode);
+}
+
+/* What is cut from a mapped file's last page reads as zeros, with no fault to give it away. */
+static struct error *check_size(const struct recording *recording)
+{
+    struct stat now;
+    if (stat_file(recording, &now) && now.st_ino == recording->inode &&
+        (uint64_t)now.st_size < recording->file_size)
+        return error_new("the file shrank while it was being read");
+    return NULL;
+}
+
 struct error *recording_open(const char *path, struct recording **recording)
 {
     struct recording *opened = mem_new(struct recording);
     bool is_piped = text_equals(path, "-");
-    opened->name = is_piped ? "standard input" : main_file(&opened->history.names, path);
+    opened->name = is_piped ? STANDARD_INPUT : main_file(&opened->history.names, path);
+    struct stat status;
+    if (stat_file(opened, &status)) {
+        opened->inode = status.st_ino;
+        opened->file_size = (uint64_t)status.st_size;
+    }
     struct error *error = input_open(is_piped ? path : opened->name, &opened->input);
-    if (!error)
-        error = error_within(open_by_content(opened), "%s", opened->name);
+    if (!error) {
+        error = open_by_content(opened);
+        error = error_within(error_first(check_size(opened), error), "%s", opened->name);
+    }
     if (error)
         recording_close(opened);
     *recording = error ? NULL : opened;
@@ -114,7 +141,7 @@ struct error *recording_read_slice(const struct recording *recording, size_t sli
     struct error *error = recording->stitches
                               ? stitches_read_slice(recording, slice, sink)
                               : recording->reader->read_slice(recording, slice, sink);
-    return error_within(error, "%s", recording->name);
+    return error_within(error_first(check_size(recording), error), "%s", recording->name);
 }
 
 void recording_describe(const struct recording *recording, const struct sample *sample,

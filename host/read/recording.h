@@ -61,8 +61,9 @@ struct machine {
 };
 
 struct recording {
-    const char *name;   /* the path, for messages */
-    struct bytes input; /* a reader may replace it with a converted copy */
+    const char *name;          /* the path, for messages */
+    struct bytes input;        /* a reader may replace it with a converted copy */
+    uint64_t inode, file_size; /* when it was opened; 0 for a pipe */
     struct machine machine;
     VEC(struct event) events;
     struct id_map event_by_name; /* for recording_add_event() */

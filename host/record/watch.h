@@ -13,7 +13,7 @@ struct watch;
  * watch. Until watch_finish(), SIGINT, SIGTERM and SIGHUP end the watch instead of this process.
  */
 struct error *watch_start(const struct measure_options *options, const struct link_options *link,
-                          struct sink *sink, struct watch **watch);
+                          struct sink *sink, struct watch **result);
 /* Waits at most that long, and hands what has come to the sink. False once it is over. */
 bool watch_step(struct watch *watch, int timeout_ms);
 /* It grows with each step, and has no slices. */

@@ -127,7 +127,7 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
     uint8_t count = 0;
     uint8_t essential_count = 0;
     uint64_t lost = 0;
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (uint8_t number = 0; number < (uint8_t)REGISTER_COUNT; number++) {
         struct location *location = &row.registers[number];
         if (location->kind == LOCATION_UNDEFINED)
             lost |= register_bit(number);

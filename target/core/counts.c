@@ -5,13 +5,12 @@
 void bareperf_poll(void)
 {
     uintptr_t saved = bareperf_arch_irq_save();
-    struct bareperf_cpu *cpu = bareperf_this_cpu();
 
     if (BAREPERF_CLOCK_BITS < 64) {
         (void)bareperf_now();
     }
-    if (BAREPERF_HW_PMU && cpu->running) {
-        bareperf_hardware_collect(cpu);
+    if (BAREPERF_HW_PMU && bareperf_this_cpu()->running) {
+        bareperf_hardware_collect(bareperf_this_cpu());
     }
     bareperf_arch_irq_restore(saved);
 }

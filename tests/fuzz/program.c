@@ -3,7 +3,7 @@ int start(int count);
 
 __attribute__((noinline)) static int leaf(volatile int *value)
 {
-    return *value * 3;
+    return *value * 3; /* NOLINT(clang-analyzer-core.*): only its frame matters */
 }
 
 __attribute__((noinline)) static int with_moving_frame(int count)

@@ -33,7 +33,7 @@ void perf_spe_note(struct perf_spe *spe, const struct perf_layout *layout,
                    const struct perf_record *record, struct cursor attachment);
 /* After the last record. */
 void perf_spe_finish(struct perf_spe *spe);
-void perf_spe_read(const struct perf_spe *spe, size_t trace, uint32_t event, struct sink *sink);
+void perf_spe_read(const struct perf_spe *spe, size_t index, uint32_t event, struct sink *sink);
 void perf_spe_free(struct perf_spe *spe);
 
 #endif

@@ -148,11 +148,13 @@ static struct error *convert(struct converter *converter, struct recording *reco
         else if (count)
             add_stack(&folding, line, count);
     }
-    skipped_lines_warn(&skipped, recording->name, "folded stacks");
+    struct error *error = lines_check_length(&lines);
+    if (!error)
+        skipped_lines_warn(&skipped, recording->name, "folded stacks");
     lines_free(&lines);
     names_free(&folding.roots);
     vec_free(&folding.chain);
-    return NULL;
+    return error;
 }
 
 static bool recognises(struct bytes input)

@@ -166,9 +166,20 @@ char *lines_next(struct lines *lines)
     lines->offset += used + (used < left && start[used] == '\n');
     lines->number++;
 
-    size = MIN(size, LONGEST_LINE);
+    if (size > LONGEST_LINE) {
+        size = LONGEST_LINE;
+        lines->overlong = lines->number;
+    }
     vec_reserve(&lines->copy, size + 1);
     return line_clean(memcpy(lines->copy.items, start, size), size);
+}
+
+struct error *lines_check_length(const struct lines *lines)
+{
+    if (!lines->overlong)
+        return NULL;
+    return error_new("line %zu is longer than %d MB, which is past the limit", lines->overlong,
+                     LONGEST_LINE >> 20);
 }
 
 void lines_free(struct lines *lines)

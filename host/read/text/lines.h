@@ -10,7 +10,8 @@
 struct lines {
     struct bytes input;
     size_t offset;
-    size_t number; /* of the line last returned, from 1 */
+    size_t number;   /* of the line last returned, from 1 */
+    size_t overlong; /* the number of a line that had to be cut, or 0 */
     VEC(char) copy;
 };
 
@@ -21,6 +22,8 @@ static inline struct lines lines_over(struct bytes input)
 
 /* The next line after line_clean(), which the caller may change; NULL at the end. */
 char *lines_next(struct lines *lines);
+/* For a format that every line belongs to: an error if a line had to be cut. */
+struct error *lines_check_length(const struct lines *lines);
 void lines_free(struct lines *lines);
 
 /* Lines that a reader could not use. All zeros is none. */

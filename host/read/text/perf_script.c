@@ -228,6 +228,7 @@ static struct error *convert(struct converter *converter, struct recording *reco
         .lines = lines_over(recording->input),
     };
     read_lines(&script);
+    TRY(lines_check_length(&script.lines));
     skipped_lines_warn(&script.skipped, recording->name, "perf script's");
     return NULL;
 }

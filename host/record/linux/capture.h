@@ -17,7 +17,7 @@ struct capture;
  * wants_switches. The events and the scope must outlive the result.
  */
 struct error *capture_open(event_list *events, struct scope *scope,
-                           const struct measure_options *options, struct capture **capture);
+                           const struct measure_options *options, struct capture **result);
 void capture_close(struct capture *capture);
 
 /* What a writer needs to know: one item for each event. It lasts as long as the capture. */

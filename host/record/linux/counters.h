@@ -12,7 +12,7 @@ struct counters;
  * The events and the scope must outlive the result.
  */
 struct error *counters_open(event_list *events, struct scope *scope, bool is_per_cpu,
-                            struct counters **counters);
+                            struct counters **result);
 void counters_close(struct counters *counters);
 
 /* A scope that starts at exec needs no start. */

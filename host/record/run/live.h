@@ -39,6 +39,6 @@ uint32_t live_event(const struct live *live, uint64_t id);
  * until the next record. `values` has one for each register of `mask`, in perf's numbering.
  */
 void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values,
-                      struct made_sample *sample);
+                      struct made_sample *made);
 
 #endif

@@ -23,7 +23,7 @@ struct recorder_setup {
 
 struct recorder;
 
-struct error *recorder_start(const struct recorder_setup *setup, struct recorder **recorder);
+struct error *recorder_start(const struct recorder_setup *setup, struct recorder **result);
 /*
  * Waits until records are due, `wake_file` is readable (unless it is -1) or the time has passed,
  * and handles the records. Returns false once the recording is over.

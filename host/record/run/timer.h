@@ -15,7 +15,7 @@ struct timer;
  * options->wants_switches, threads that are seen to fall asleep or wake up give switch records.
  */
 struct error *timer_open(event_list *events, struct scope *scope,
-                         const struct measure_options *options, struct timer **timer);
+                         const struct measure_options *options, struct timer **result);
 /* Lets every thread go. */
 void timer_close(struct timer *timer);
 

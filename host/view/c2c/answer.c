@@ -126,7 +126,7 @@ static void write_sites(struct out *text, const struct c2c_report *report,
         out_text(&place, site->file || !site->object_name ? "" : site->object_name);
         out_text(&place, site->file || site->object_name ? ")" : "");
         uint32_t id = names_id(&places, place.data, place.size);
-        if (id == samples.count)
+        while (id >= samples.count)
             vec_add(&samples);
         samples.items[id] += access->samples;
     }

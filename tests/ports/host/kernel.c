@@ -61,9 +61,9 @@ int standin_copy(void *to, const void *from, size_t size)
     return 0;
 }
 
-void bareperf_arch_event(uint32_t id, uintptr_t value)
+void bareperf_arch_event(uint32_t armed, uintptr_t value)
 {
-    bareperf_software_event(id, value, 0, 0);
+    bareperf_software_event(armed, value, 0, 0);
 }
 
 uint32_t bareperf_port_task(void)

@@ -1,66 +1,43 @@
-#include "unit.h"
+#include "pmu_tree.h"
 
 #include "record/linux/event.h"
 
-#include <ftw.h>
 #include <linux/hw_breakpoint.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
-static char root[] = "/tmp/bareperf-pmus-XXXXXX";
 static event_list events;
-
-static void put(const char *name, const char *text)
-{
-    char *path = mem_format("%s/%s", root, name);
-    for (char *slash = path + sizeof root; (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
-    }
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fprintf(file, "%s\n", text);
-    fclose(file);
-    free(path);
-}
 
 /* A hybrid x86 CPU with one PMU outside the cores. */
 static int make_pmus(void **state)
 {
-    assert_non_null(mkdtemp(root));
-    put("cpu_core/type", "4");
-    put("cpu_core/cpus", "0-3");
-    put("cpu_core/format/event", "config:0-7,32-35");
-    put("cpu_core/format/umask", "config:8-15");
-    put("cpu_core/format/edge", "config:18");
-    put("cpu_core/format/ldlat", "config1:0-15");
-    put("cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
-    put("cpu_atom/type", "10");
-    put("cpu_atom/cpus", "4-5,7");
-    put("power/type", "12");
-    put("power/cpumask", "0");
-    put("power/format/event", "config:0-7");
-    put("power/events/energy-pkg", "event=0x02");
-    put("power/events/energy-pkg.scale", "0.25");
-    put("power/events/energy-pkg.unit", "Joules");
+    pmu_tree_make(state);
+    pmu_file("cpu_core/type", "4");
+    pmu_file("cpu_core/cpus", "0-3");
+    pmu_file("cpu_core/format/event", "config:0-7,32-35");
+    pmu_file("cpu_core/format/umask", "config:8-15");
+    pmu_file("cpu_core/format/edge", "config:18");
+    pmu_file("cpu_core/format/ldlat", "config1:0-15");
+    pmu_file("cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
+    pmu_file("cpu_atom/type", "10");
+    pmu_file("cpu_atom/cpus", "4-5,7");
+    pmu_file("power/type", "12");
+    pmu_file("power/cpumask", "0");
+    pmu_file("power/format/event", "config:0-7");
+    pmu_file("power/events/energy-pkg", "event=0x02");
+    pmu_file("power/events/energy-pkg.scale", "0.25");
+    pmu_file("power/events/energy-pkg.unit", "Joules");
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    return remove(path);
 }
 
 static int remove_pmus(void **state)
 {
     events_free(&events);
-    return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return pmu_tree_remove(state);
 }
 
 static const struct linux_event *parse(const char *text)
 {
     events_free(&events);
-    assert_ok(events_parse(&events, text, root));
+    assert_ok(events_parse(&events, text, pmu_root));
     return events.items;
 }
 
@@ -161,7 +138,7 @@ static void mistakes_are_usage_errors_that_name_the_cause(void **state)
         {"r", "unknown event"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct error *error = events_parse(&events, cases[i][0], root);
+        struct error *error = events_parse(&events, cases[i][0], pmu_root);
         if (!error || !error->is_usage || !strstr(error->message, cases[i][1]))
             fail_msg("%s: %s", cases[i][0], error ? error->message : "accepted");
         error_free(error);

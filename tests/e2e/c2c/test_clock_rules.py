@@ -1,0 +1,116 @@
+"""Verdicts from clock samples, on made-up recordings of real code, so that they repeat exactly."""
+
+import random
+
+import pytest
+
+from memory_file import DATA, c2c_json, c2c_text
+from support import elf_program, perf_file
+from support.elf_program import PID
+
+# Each function accesses memory, and its label NAME_done is where the interrupt then finds it.
+CODE = {
+    "x86_64": ("gcc", {
+        "bump": "lock incq (%rdi)", "read": "mov (%rdi), %rax",
+        "indexed": "lock incl 4(%rdi,%rsi,4)", "idle": "imul %rax, %rax",
+        "chase": "lea 8(%rsi), %rdi; mov (%rdi), %rdi"}),
+    "aarch64": ("aarch64-linux-gnu-gcc", {
+        "bump": ".arch armv8.1-a; ldadd x2, x3, [x0]", "read": "ldr x2, [x0]",
+        "indexed": "add x4, x0, #4; str w2, [x4, x1, lsl #2]", "idle": "mul x2, x2, x2",
+        "chase": "add x0, x1, #8; ldr x0, [x0]"}),
+}
+# The mask of sampled registers, and the positions in it of two arguments, sp and pc.
+REGISTERS = {"x86_64": (0xff0fff, 5, 4, 7, 8), "aarch64": (2**33 - 1, 0, 1, 31, 32)}
+PERIOD_NS = 400_000
+
+
+class Machine:
+    def __init__(self, folder, arch):
+        compiler, functions = CODE[arch]
+        source = "".join(f".globl {name}; .type {name}, %function; {name}: .cfi_startproc; {code}\n"
+                         f"{name}_done: ret; .cfi_endproc; .size {name}, . - {name}\n"
+                         for name, code in functions.items())
+        self.arch = arch
+        self.path = elf_program.compile_text(folder / "program", source, "-nostdlib", "-static",
+                                             "-Wl,-e,bump", compiler=compiler, suffix=".s")
+        self.address = elf_program.addresses(self.path)
+
+    def record(self, activity, cpus=(0, 1)):
+        """`activity(thread, tick)` gives a function's name and its arguments, for each sample."""
+        mask, *positions = REGISTERS[self.arch]
+        file = perf_file.PerfFile(arch=self.arch)
+        file.event(fields=perf_file.USUAL | perf_file.CPU | perf_file.REGS_USER,
+                   user_registers=mask, period=PERIOD_NS)
+        elf_program.map_program(file, self.path)
+        file.mmap(PID, DATA, 1 << 20, "//anon", DATA)
+        chance = random.Random(1)
+        for tick in range(1000):
+            for thread, cpu in enumerate(cpus):
+                name, first, second = (*activity(thread, tick), 0)[:3]
+                pc = self.address[f"{name}_done"]
+                values = dict(zip(positions, (first, second, 0x7ffc_0000_0000, pc)))
+                file.sample(pc, pid=PID, tid=PID + thread, cpu=cpu, period=PERIOD_NS,
+                            time=(tick + 1) * PERIOD_NS + chance.randrange(PERIOD_NS),
+                            registers=[values.get(at, 0) for at in range(mask.bit_count())])
+        return file.write(self.path.with_suffix(".data"))
+
+
+@pytest.fixture(scope="module", params=CODE)
+def machine(request, tmp_path_factory):
+    return Machine(tmp_path_factory.mktemp(request.param), request.param)
+
+
+def findings(recording):
+    return [(line["verdict"], int(line["address"], 16),
+             sorted({(access["offset"], access["symbol"]) for access in line["accesses"]}))
+            for line in c2c_json(recording)["lines"]]
+
+
+def test_neighbours_share_falsely(machine):
+    recording = machine.record(lambda thread, _: ("bump", DATA + 8 * thread))
+    assert findings(recording) == [("false-sharing", DATA, [(0, "bump"), (8, "bump")])]
+    assert not {"totals", "lcl_hitm"} & {*c2c_json(recording), *c2c_json(recording)["lines"][0]}
+    assert "hitm" not in c2c_text(recording, "--stdio").lower()
+
+
+def test_one_word_is_shared_truly(machine):
+    recording = machine.record(lambda *_: ("bump", DATA + 72))
+    assert findings(recording) == [("true-sharing", DATA + 64, [(8, "bump")])]
+
+
+def test_both_kinds_on_one_line_are_mixed(machine):
+    recording = machine.record(lambda thread, tick: ("bump", DATA + tick % 2 * 8 * (thread + 1)))
+    assert [finding[0] for finding in findings(recording)] == ["mixed"]
+
+
+def test_an_index_is_scaled(machine):
+    recording = machine.record(lambda thread, _: ("indexed", DATA, 3 * thread))
+    assert findings(recording) == [("false-sharing", DATA, [(4, "indexed"), (16, "indexed")])]
+
+
+def test_a_load_that_overwrites_its_base_keeps_its_address(machine):
+    recording = machine.record(lambda thread, _: ("chase", 77, DATA) if thread else ("bump", DATA))
+    assert findings(recording) == [("false-sharing", DATA, [(0, "bump"), (8, "chase")])]
+
+
+def test_the_costlier_line_comes_first(machine):
+    recording = machine.record(
+        lambda thread, tick: ("bump", DATA + 8 * thread + (0 if tick % 100 < 30 else 640)))
+    assert [finding[1] for finding in findings(recording)] == [DATA + 640, DATA]
+
+
+@pytest.mark.parametrize("activity", [
+    lambda thread, _: ("bump", DATA + 64 * thread),
+    lambda thread, _: ("read", DATA + 8 * thread),
+    lambda thread, tick: ("bump" if tick // 50 % 2 == thread else "idle", DATA + 8 * thread),
+], ids=["padded", "read-only", "in turns"])
+def test_harmless_sharing_is_not_accused(machine, activity):
+    assert findings(machine.record(activity)) == []
+
+
+def test_a_clean_result_says_what_the_samples_cover(machine):
+    recording = machine.record(lambda thread, tick: ("bump" if tick % 4 else "idle", DATA + thread),
+                               cpus=(0, 0))
+    assert findings(recording) == []
+    text = " ".join(c2c_text(recording).split())
+    assert "75% had an address" in text and "never seen running at the same time" in text
