@@ -94,7 +94,7 @@ def checks(files: list[str]) -> list[list[str]]:
         (["shellcheck"], [name for name in files if is_shell_script(name)]),
     ]
     found = [command + names for command, names in batches if names]
-    found.append([sys.executable, "scripts/check_layers.py"])
+    found += [[sys.executable, f"scripts/check_{subject}.py"] for subject in ("layers", "links")]
     commands = compile_commands()
     for name in ending(".c"):
         flags = clang_flags(commands[name]) if name in commands else LINUX_FLAGS
