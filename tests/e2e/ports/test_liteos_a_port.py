@@ -35,10 +35,16 @@ def functions():
             for row in rows if len(row) == 4 and row[2] in "tT"}
 
 
+@functools.cache
+def user_text():
+    listing = command.run(["arm-none-eabi-nm", image_of("classic")]).stdout
+    return int(re.search(r"(\w+) . __start_user_text", listing)[1], 16)
+
+
 def name_of(address, path):
-    """The program's first page is its headers, and user_start() is at the start of its second."""
+    """The program's first page is its headers, and the section user_text follows."""
     if path == "/bin/app":
-        address += functions()["user_start"].start - 4096
+        address += user_text() - 4096
     elif path != "kernel":
         return path
     return next((name for name, extent in functions().items() if address in extent), "?")
