@@ -20,7 +20,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* The lock guards all of it. Hooks run without it, so that they may call the API. */
 static struct {
-    struct monitor *monitor; /* NULL until a configuration is accepted */
+    struct monitor *monitor;                  /* NULL until a configuration is accepted */
+    struct monitor *volatile parents_monitor; /* so that a child's leak checker finds it held */
     PerfConfigAttr attr;
     uint32_t default_scope;
     bool is_running;
@@ -70,6 +71,8 @@ static void after_fork_in_parent(void)
 /* The events stay the parent's, so the child must neither stop nor close them. */
 static void after_fork_in_child(void)
 {
+    if (state.monitor)
+        state.parents_monitor = state.monitor;
     state.monitor = NULL;
     state.is_running = false;
     state.drainer.tid = 0;

@@ -94,6 +94,12 @@ enum packet_kind {
     PACKET_ANSWER,
 };
 
+/* In GDB's numbering: none, SIGINT, SIGTRAP and SIGSTOP. */
+static bool is_halt_signal(uint8_t number)
+{
+    return number == 0 || number == 2 || number == 5 || number == 17;
+}
+
 /* Passes over console output, which servers also send to keep a connection alive. */
 static struct error *next_packet(struct gdb_client *client, enum packet_kind *kind)
 {
@@ -109,6 +115,7 @@ static struct error *next_packet(struct gdb_client *client, enum packet_kind *ki
             return error_new("the target has exited, and its buffer is gone with it");
         if (has_number && (*reply == 'S' || *reply == 'T')) {
             client->is_running = false;
+            client->has_faulted = !is_halt_signal(number);
             *kind = PACKET_STOP;
         } else if (*reply != 'O' || reply[1] == 'K') {
             *kind = PACKET_ANSWER;

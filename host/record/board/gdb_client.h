@@ -7,6 +7,7 @@
 struct gdb_client {
     int file;
     bool is_running;
+    bool has_faulted; /* its last stop had a signal that no debugger's halt gives */
     size_t most_read; /* bytes of memory in one packet */
     struct out sent, input, reply;
 };

@@ -178,12 +178,15 @@ static struct error *receive(struct gdb_link *link, int timeout_ms, int wake_fil
     if (now < link->next_visit_ms) {
         uint64_t wait_ms = MIN(link->next_visit_ms - now, (unsigned)timeout_ms);
         TRY(gdb_wait(&link->client, (int)wait_ms, wake_file));
-        if (!link->client.is_running) {
-            TRY(visit(link, received, true));
-            return error_new("the target has halted by itself, as at a breakpoint or a fault");
-        }
-        if (record_clock_ms() < link->next_visit_ms)
+        if (link->client.is_running && record_clock_ms() < link->next_visit_ms)
             return NULL;
+    }
+    /* Connecting halts the target too, and a fault may cross our own halt on the way. */
+    bool had_halted = !link->client.is_running && link->next_visit_ms;
+    TRY(gdb_halt(&link->client));
+    if (had_halted || link->client.has_faulted) {
+        TRY(visit(link, received, true));
+        return error_new("the target has halted by itself, as at a breakpoint or a fault");
     }
     TRY(visit(link, received, false));
     warn_of_absence(link);

@@ -53,15 +53,18 @@ class Server:
             self.memory[at:at + size] = bytes.fromhex(data[0])
         return "OK" if data else self.memory[at:at + min(size, 40)].hex()
 
-    def serve(self, after_resume=None):
+    def serve(self, after_resume=None, upon_halt=None):
         while packet := self.receive():
             self.packets.append(packet)
             if packet == "-":
                 self.connection.sendall(self.last_sent)
+            elif packet == "\x03":
+                if not after_resume:
+                    self.send(upon_halt or "T05")
             elif len(self.packets) == 2:
                 self.connection.sendall(b"-")
             elif packet != "c":
-                self.connection.sendall(b"+" * (packet != "\x03"))
+                self.connection.sendall(b"+")
                 self.send(self.answer(packet))
             else:
                 self.connection.sendall(b"+")
@@ -75,11 +78,11 @@ def buffer(tail=0, flags=0):
     return stream.rings([core.frame(chunk) for chunk in chunks], 2, tail, lost=6, flags=flags)
 
 
-def visit(record, port, memory, *flags, after_resume=None):
+def visit(record, port, memory, *flags, **events):
     recorder = record("--gdb", port.address, "--buffer", hex(ADDRESS), *flags)
     with port.accept() as connection:
         server = Server(connection, memory)
-        server.serve(after_resume)
+        server.serve(**events)
     return recorder, server
 
 
@@ -93,8 +96,10 @@ def test_closed_and_open_chunks_are_read_and_the_target_is_left_running(record, 
 
 @pytest.mark.parametrize("event, samples, cause", [("S0b", 3, "halted by itself"),
                                                    ("W00", 2, "has exited")])
-def test_a_target_that_halts_or_exits_ends_the_recording(record, port, event, samples, cause):
-    recorder, server = visit(record, port, buffer(), after_resume=event)
+@pytest.mark.parametrize("when", ["after_resume", "upon_halt"])
+def test_a_target_that_faults_or_exits_ends_the_recording(record, port, when, event, samples,
+                                                          cause):
+    recorder, server = visit(record, port, buffer(), **{when: event})
     errors = recorder.finish()
     assert cause in errors and f"wrote {samples} samples" in errors
     assert server.packets.count("c") == 1

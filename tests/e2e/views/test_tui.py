@@ -97,7 +97,8 @@ def test_keys_come_from_the_terminal_when_input_is_a_pipe_and_colour_can_be_refu
 
 
 def test_stdio_and_dumb_terminals_get_text(known):
-    for words, environment in (["--stdio"], []), ([], ["TERM=dumb"]), ([], ["TERM=no-such"]):
+    unknown = ["TERM=no-such", "LSAN_OPTIONS=detect_leaks=0"]  # ncurses leaks when it gives up
+    for words, environment in (["--stdio"], []), ([], ["TERM=dumb"]), ([], unknown):
         with Terminal("report", *known.words, "-g", "none", *words,
                       environment=environment) as terminal:
             terminal.wait_for("# Children", "exit status 0")

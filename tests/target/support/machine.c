@@ -185,13 +185,14 @@ int run_each_from_boot(const struct CMUnitTest *tests, size_t count)
 {
     int failures = 0;
 
-    /* On the heap, where ASan sees a read past either end. */
-    for (size_t i = 0; i < (size_t)BAREPERF_CPUS * STACKS; i++)
-        machine.cores[i / STACKS].stacks[i % STACKS] = calloc(STACK_WORDS, sizeof(uintptr_t));
     for (size_t i = 0; i < count; i++) {
         int status = -1;
         pid_t child = fork();
         if (child == 0) {
+            /* On the heap, where ASan sees a read past either end. */
+            for (size_t at = 0; at < (size_t)BAREPERF_CPUS * STACKS; at++)
+                machine.cores[at / STACKS].stacks[at % STACKS] =
+                    calloc(STACK_WORDS, sizeof(uintptr_t));
             int failed = _cmocka_run_group_tests(tests[i].name, &tests[i], 1, NULL, NULL);
             fflush(NULL);
             _exit(failed); /* TSan makes this nonzero if it has found a race */
