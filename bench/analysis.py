@@ -40,9 +40,9 @@ def show_agreement(path: pathlib.Path) -> None:
     peer: collections.Counter[str] = collections.Counter()
     for line in output_of(["perf", "report", "--stdio", "-g", "none", "--no-inline", "-q", "-F",
                            "sample,symbol", *flags]).splitlines():
-        words = line.split(maxsplit=2)
-        if len(words) == 3 and not words[2].startswith("0"):
-            peer[words[2].strip()] += int(words[0])
+        words = line.split()
+        if len(words) >= 3 and not words[2].startswith("0"):
+            peer[words[2]] += int(words[0])
     show("samples", f"{event['samples']:,} in {path.stat().st_size / 2**20:.0f} MB")
     show("of those that perf names, named alike", f"{(own & peer).total() / peer.total():.2%}")
 

@@ -144,7 +144,6 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
     struct rule *rule = arena_alloc(&cache->arena, sizeof *rule + count * sizeof *saved);
     *rule = (struct rule){
         .site = *site,
-
         .kind = (uint8_t)kind,
         .is_signal_frame = row.is_signal_frame,
         .is_signed = row.is_signed,
@@ -187,5 +186,8 @@ void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
         *id = (uint32_t)cache->rules.count;
         vec_push(&cache->rules, is_placed ? compile(cache, &site, kind) : &not_code);
     }
-    slot->rule = cache->rules.items[*id];
+    const struct rule *rule = slot->rule = cache->rules.items[*id];
+    slot->may_lack_frame = scope->abi->link != NO_REGISTER ||
+                           (rule->kind == RULE_STEP && !(rule->cfa.kind == LOCATION_REGISTER &&
+                                                         rule->cfa.source == scope->abi->fp));
 }

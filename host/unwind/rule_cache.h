@@ -30,6 +30,7 @@ struct cached_rule {
     uint64_t key; /* the generation, the space and whether the address is a return address */
     struct time_span valid;
     const struct rule *rule;
+    bool may_lack_frame; /* a walk by frame pointers may miss the caller of this address */
 };
 
 enum {
@@ -59,6 +60,11 @@ void rule_cache_free(struct rule_cache *cache);
 void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
                      bool is_return_address, struct cached_rule *slot);
 
+static inline struct cached_rule *rule_cache_home(const struct rule_cache *cache, uint64_t address)
+{
+    return &cache->recent[(address * 0x9e3779b97f4a7c15U >> 40) % RECENT_RULES];
+}
+
 /* The slot lasts until the next look-up. */
 static inline const struct cached_rule *rule_cache_slot(struct rule_cache *cache,
                                                         const struct rule_scope *scope,
@@ -66,10 +72,10 @@ static inline const struct cached_rule *rule_cache_slot(struct rule_cache *cache
 {
     uint64_t key = cache->recording->history.generation << 33 | (uint64_t)scope->space << 1 |
                    is_return_address;
-    struct cached_rule *slot = &cache->recent[(address * 0x9e3779b97f4a7c15U >> 40) % RECENT_RULES];
+    struct cached_rule *slot = rule_cache_home(cache, address);
     if (slot->address != address || slot->key != key || !span_holds(slot->valid, scope->time) ||
         !slot->rule) {
-        *slot = (struct cached_rule){address, key, ALL_TIME, NULL};
+        *slot = (struct cached_rule){address, key, ALL_TIME, NULL, false};
         rule_cache_fill(cache, scope, is_return_address, slot);
     }
     return slot;

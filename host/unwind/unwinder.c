@@ -322,9 +322,13 @@ static bool is_in_other_function(struct unwinder *unwinder, uint64_t pc, uint64_
 static uint64_t missed_caller(struct unwinder *unwinder, const struct sample *sample,
                               uint64_t first_caller)
 {
+    const struct cached_rule *slot =
+        rule_cache_slot(&unwinder->cache, &unwinder->scope, sample->registers->pc, false);
+    if (!slot->may_lack_frame)
+        return 0;
+    const struct rule *leaf = slot->rule;
     struct walk walk = start_walk(unwinder, sample);
     const struct abi *abi = walk.abi;
-    const struct rule *leaf = rule_cache_find(&unwinder->cache, &unwinder->scope, walk.pc, false);
     uint64_t link = 0;
     if (walk_register(&walk, abi->link, &link))
         link = code_address(unwinder, leaf, link);
@@ -400,4 +404,11 @@ void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
     unwind(unwinder, sample);
     sample->chain = unwinder->chain;
     sample->chain_length = unwinder->length;
+}
+
+void unwinder_expect(const struct unwinder *unwinder, uint64_t pc)
+{
+    const struct cached_rule *slot = rule_cache_home(&unwinder->cache, pc);
+    __builtin_prefetch(slot);
+    __builtin_prefetch(&slot->may_lack_frame);
 }

@@ -17,5 +17,7 @@ void unwinder_free(struct unwinder *unwinder);
  * The chain lasts until the next call.
  */
 void unwinder_complete(struct unwinder *unwinder, struct sample *sample);
+/* Starts to fetch what a sample at this address will need. */
+void unwinder_expect(const struct unwinder *unwinder, uint64_t pc);
 
 #endif

@@ -12,6 +12,8 @@
 enum {
     MIN_RING_PAGES = 4,
     MAX_RING_BYTES = 1 << 30,
+    CACHE_LINE_BYTES = 64,
+    PREFETCHED_BYTES = 2048,
 };
 
 static size_t page_size(void)
@@ -134,6 +136,21 @@ static void read_next_time(const struct rings *rings, struct ring *ring)
     ring->time = *(const uint64_t *)word_at(rings, ring, ring->tail + offset);
 }
 
+/*
+ * Another CPU wrote the records to come, which are probably as long as this one. Each is read once,
+ * so it should not push the sink's tables out of the cache.
+ */
+static void look_ahead(const struct rings *rings, const struct ring *ring, size_t size,
+                       struct record_sink *sink)
+{
+    uint64_t next = ring->tail + size;
+    for (size_t ahead = 0; ahead < MIN(size, PREFETCHED_BYTES); ahead += CACHE_LINE_BYTES)
+        __builtin_prefetch(word_at(rings, ring, next + size + ahead), 0, 0);
+    if (sink->expect && next + sizeof(struct sample_head) <= ring->head)
+        sink->expect(
+            sink, *(const uint64_t *)word_at(rings, ring, next + offsetof(struct sample_head, ip)));
+}
+
 static void deliver(struct rings *rings, struct ring *ring, struct record_sink *sink)
 {
     const struct perf_event_header *record = word_at(rings, ring, ring->tail);
@@ -145,6 +162,7 @@ static void deliver(struct rings *rings, struct ring *ring, struct record_sink *
         out_bytes(&rings->joined, ring_data(ring), size - before_end);
         record = (const struct perf_event_header *)rings->joined.data;
     }
+    look_ahead(rings, ring, size, sink);
     sink->take(sink, record);
     ring->tail += size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -136,7 +136,7 @@ void sampling_choose_stacks(struct linux_event *event, const struct measure_opti
         return;
     event->stack_fields = (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER) & ~attr->sample_type;
     attr->sample_type |= event->stack_fields;
-    attr->sample_regs_user |= UNWIND_REGISTERS;
+    attr->sample_regs_user |= copies_stacks(options) ? UNWIND_REGISTERS : LEAF_REGISTERS;
     attr->sample_stack_user = (uint32_t)bearable_stack_bytes(event, options, ring_bytes);
     attr->exclude_callchain_user = copies_stacks(options);
 }

@@ -6,19 +6,25 @@
 #include "record/options.h"
 
 /*
- * The registers that an unwinder needs, in perf's numbering. Where the mask is 0, only frame
- * pointers can be followed.
+ * The registers that an unwinder needs, in perf's numbering; and those that lead to a leaf's
+ * caller: the PC, and the stack, frame and link registers. With none, only frame pointers can be
+ * followed.
  */
 #if defined(__x86_64__)
 #define UNWIND_REGISTERS 0xff01ffULL
+#define LEAF_REGISTERS 0x1c0ULL
 #elif defined(__aarch64__)
 #define UNWIND_REGISTERS 0x1ffffffffULL
+#define LEAF_REGISTERS 0x1e0000000ULL
 #elif defined(__arm__)
 #define UNWIND_REGISTERS 0xffffULL
+#define LEAF_REGISTERS 0xe880ULL
 #elif defined(__riscv)
 #define UNWIND_REGISTERS 0xffffffffULL
+#define LEAF_REGISTERS 0x107ULL
 #else
 #define UNWIND_REGISTERS 0ULL
+#define LEAF_REGISTERS 0ULL
 #endif
 
 enum {

@@ -137,6 +137,13 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     live->setup.next->take(live->setup.next, record);
 }
 
+static void expect_sample(struct record_sink *sink, uint64_t ip)
+{
+    struct live *live = (struct live *)sink;
+    if (live->unwinder)
+        unwinder_expect(live->unwinder, ip);
+}
+
 static void describe_machine(struct recording *recording)
 {
     struct utsname system = {0};
@@ -166,7 +173,7 @@ struct written_event live_describe_event(const struct linux_event *event,
 struct live *live_new(const struct live_setup *setup)
 {
     struct live *live = mem_new(struct live);
-    live->sink.take = take_record;
+    live->sink = (struct record_sink){take_record, expect_sample};
     live->setup = *setup;
     live->keeper = setup->keeps_files ? keeper_new() : NULL;
     struct recording *recording = live->recording = mem_new(struct recording);
