@@ -156,6 +156,27 @@ def test_stream_names_the_task_and_the_file(tmp_path):
         assert most.endswith(name) and samples[most] > 0.98 * sum(samples.values())
 
 
+def test_stream_follows_an_exec(tmp_path):
+    log = tmp_path / "console.log"
+    log.write_text(perf("record -e clock user exec", image="stream"))
+    for key in "comm", "dso":
+        samples = command.samples_by(key, log, "--elf", image_of("stream"))
+        for name in "app", "other":
+            named = sum(count for row, count in samples.items() if row.endswith(name))
+            assert named / sum(samples.values()) == pytest.approx(0.5, abs=0.02)
+
+
+def test_program_writes_its_file_in_large_blocks(tmp_path):
+    """The kernel's ramfs copies a file at every write. The workload prints the first size."""
+    path = tmp_path / "perf.data"
+    watch = f"until [ -s {path}.part ]; do sleep 0.01; done; echo first $(wc -c < {path}.part)"
+    output = command.run([command.BUILD_DIR / "tests/ports/host/ports_perf", "record",
+                          "-e", "mem-alloc", "-o", path, "sh", "-c", watch + "; sleep 0.1"]).stdout
+    samples, _, size = ports.summary(output)
+    assert 4096 <= int(re.search(r"first (\d+)", output)[1]) <= size == path.stat().st_size
+    assert command.samples_by("comm", path) == {"allocator": samples}
+
+
 @pytest.mark.parametrize("listed, printed", [
     ("cycles,instruction,dcache,dcache-miss", "cycles,instructions,dcache,dcache-misses"),
     ("icache,icache-miss,branch,branch-miss", "icache,icache-misses,branches,branches-misses"),

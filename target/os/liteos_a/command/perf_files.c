@@ -13,6 +13,11 @@ static int file = -1;
 static const char *final_path;
 static char partial_path[PATH_MAX]; /* empty if the output is a device or a pipe */
 
+/* The kernel's ramfs copies the whole file at each write that extends it. With small writes that
+ * leaves the workload no time to run. */
+static char block[64 * 1024];
+static size_t block_used;
+
 static const char *open_output(const char *path)
 {
     struct stat found;
@@ -33,7 +38,7 @@ static const char *open_output(const char *path)
     return file >= 0 ? NULL : strerror(errno);
 }
 
-static const char *write_output(const void *bytes, size_t size)
+static const char *write_all(const void *bytes, size_t size)
 {
     for (const char *at = bytes; size > 0;) {
         ssize_t written = write(file, at, size);
@@ -48,10 +53,43 @@ static const char *write_output(const void *bytes, size_t size)
     return NULL;
 }
 
+static const char *write_block(void)
+{
+    size_t size = block_used;
+
+    block_used = 0;
+    return write_all(block, size);
+}
+
+static const char *write_output(const void *bytes, size_t size)
+{
+    const char *cause = NULL;
+
+    if (partial_path[0] == '\0') { /* its reader may be waiting */
+        return write_all(bytes, size);
+    }
+    for (const char *at = bytes; size > 0 && cause == NULL;) {
+        size_t room = sizeof block - block_used;
+        size_t taken = size < room ? size : room;
+
+        memcpy(block + block_used, at, taken);
+        block_used += taken;
+        at += taken;
+        size -= taken;
+        if (taken == room) {
+            cause = write_block();
+        }
+    }
+    return cause;
+}
+
 static const char *close_output(bool keep)
 {
-    const char *cause = close(file) == 0 ? NULL : strerror(errno);
+    const char *cause = write_block();
 
+    if (close(file) != 0 && cause == NULL) {
+        cause = strerror(errno);
+    }
     file = -1;
     if (partial_path[0] == '\0') {
         return cause;

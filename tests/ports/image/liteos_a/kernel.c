@@ -83,6 +83,14 @@ void kernel_allocate(size_t size)
     OsHookCall(LOS_HOOK_TYPE_MEM_ALLOC, NULL, worker_stack, size);
 }
 
+void kernel_exec(void)
+{
+    user_space.regionRbTree.regions[1].unTypeData.rf.vnode = "/bin/other";
+    user_space.regionRbTree.regions[2].unTypeData.rf.vnode = "/bin/other";
+    g_taskCBArray[APP].taskName = "other";
+    bareperf_names_changed(); /* the port's change to OsSetTaskName */
+}
+
 void kernel_dispatch(void)
 {
     uint32_t acknowledged = GICC_IAR;

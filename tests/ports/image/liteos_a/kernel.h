@@ -19,4 +19,7 @@ void run_in_user_mode(void (*entry)(void));
 
 void kernel_allocate(size_t size);
 
+/* The process "app" becomes "other", whose file takes the same addresses. */
+void kernel_exec(void);
+
 #endif

@@ -9,7 +9,7 @@
 #define ROUNDS 200U
 
 #define LEAF(place, name, tenths)                                                                  \
-    static place __attribute__((noinline)) void name(void)                                         \
+    static __attribute__((section(place), noinline)) void name(void)                               \
     {                                                                                              \
         for (uint32_t i = 0; i < (tenths)*TURNS_PER_TENTH; i++) {                                  \
             __asm__ volatile("nop; nop" : "+r"(i));                                                \
@@ -20,21 +20,21 @@
     LEAF(place, prefix##_sixty, 6)                                                                 \
     LEAF(place, prefix##_thirty, 3)                                                                \
     LEAF(place, prefix##_ten, 1)                                                                   \
-    static place __attribute__((noinline)) void prefix##_round(void)                               \
+    static __attribute__((section(place), noinline)) void prefix##_round(void)                     \
     {                                                                                              \
         prefix##_sixty();                                                                          \
         prefix##_thirty();                                                                         \
         prefix##_ten();                                                                            \
         __asm__ volatile("");                                                                      \
     }                                                                                              \
-    static place __attribute__((noinline)) void prefix##_main(void)                                \
+    static __attribute__((section(place), noinline)) void prefix##_main(void)                      \
     {                                                                                              \
         for (uint32_t round = 0; round < ROUNDS; round++) {                                        \
             prefix##_round();                                                                      \
         }                                                                                          \
     }
-SPLIT(, kernel)
-SPLIT(__attribute__((section("user_text"))), user)
+SPLIT(".text.kernel", kernel)
+SPLIT("user_text", user)
 
 static void OsTaskEntry(void)
 {
@@ -81,6 +81,10 @@ static const char *start(int argc, const char *const *argv)
             hold_regions(OS_TASK_STATUS_PENDING);
         }
         run_in_user_mode(user_main);
+        if (strcmp(state, "exec") == 0) {
+            kernel_exec();
+            run_in_user_mode(user_main);
+        }
     } else if (strcmp(argv[0], "true") != 0) {
         return "no such program";
     }
