@@ -44,5 +44,6 @@ struct error *perf_inflater_finish(struct perf_inflater *inflater, struct bytes 
     *records = (struct bytes){0};
     ZSTD_freeDStream(inflater->stream);
     inflater->stream = NULL;
+    inflater->fault = NULL;
     return inflater->spool.has_file ? spool_to_input(&inflater->spool, records) : NULL;
 }

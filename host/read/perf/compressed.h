@@ -14,7 +14,10 @@ struct perf_inflater {
 };
 
 struct error *perf_inflater_add(struct perf_inflater *inflater, const struct perf_record *record);
-/* Ends it. `records` gets what was decompressed, for input_close(); it may be empty. */
+/*
+ * Ends the stream. `records` gets what was decompressed, for input_close(); it may be empty.
+ * Another stream may follow, and counts toward the same limit.
+ */
 struct error *perf_inflater_finish(struct perf_inflater *inflater, struct bytes *records);
 
 #endif

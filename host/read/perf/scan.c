@@ -20,6 +20,12 @@ struct reading {
     uint64_t value;
 };
 
+/* What one file's compressed records held. */
+struct inflated {
+    struct bytes records;
+    uint32_t section;
+};
+
 struct scan {
     struct perf_file *file;
     VEC(struct change) changes;
@@ -29,6 +35,7 @@ struct scan {
     bool has_readings;
     uint32_t section;
     struct perf_inflater inflater;
+    VEC(struct inflated) inflated; /* not yet scanned */
     uint64_t lost_in_rings, lost_in_summary, lost_in_hardware;
     uint64_t trace_bytes;
 };
@@ -135,12 +142,27 @@ static void update_event(struct perf_file *file, struct cursor body)
         file->events.items[event].name = names_add(&file->recording->history.names, name);
 }
 
+/* Each joined file has a zstd stream of its own, which its recorder leaves unfinished. */
+static struct error *end_compressed(struct scan *scan)
+{
+    if (scan->inflater.fault)
+        notice_warning("%s: a compressed record is damaged (%s); the later ones are not read",
+                       scan->file->recording->name, scan->inflater.fault);
+    struct inflated inflated = {.section = scan->section};
+    TRY(perf_inflater_finish(&scan->inflater, &inflated.records));
+    if (inflated.records.size)
+        vec_push(&scan->inflated, inflated);
+    return NULL;
+}
+
 static struct error *take_record(struct scan *scan, const struct perf_record *record,
                                  struct cursor attachment, bool is_decompressed)
 {
     struct perf_file *file = scan->file;
     struct cursor body = record->body;
     note_for_spe(file, record, attachment);
+    if (record->type == PERF_TOOL_RESTART)
+        TRY(end_compressed(scan));
     scan->section = perf_section_after(record, scan->section);
     file->has_sections |= scan->section != 0;
     switch (record->type) {
@@ -246,17 +268,16 @@ static size_t add_part(struct perf_file *file, struct bytes mapping)
 
 static struct error *scan_with_compressed(struct scan *scan, size_t index)
 {
-    scan->inflater = (struct perf_inflater){0};
     struct error *error = scan_part(scan, index, false);
-    struct bytes records;
-    error = error_first(error, perf_inflater_finish(&scan->inflater, &records));
-    if (scan->inflater.fault)
-        notice_warning("%s: a compressed record is damaged (%s); the later ones are not read",
-                       scan->file->recording->name, scan->inflater.fault);
-    if (!records.size)
-        return error;
-    index = add_part(scan->file, records);
-    return error ? error : scan_part(scan, index, true);
+    error = error_first(error, end_compressed(scan));
+    for (size_t i = 0; i < scan->inflated.count; i++) {
+        index = add_part(scan->file, scan->inflated.items[i].records);
+        scan->section = scan->inflated.items[i].section;
+        if (!error)
+            error = scan_part(scan, index, true);
+    }
+    vec_free(&scan->inflated);
+    return error;
 }
 
 /* Beside "data" lie data.0, data.1 and so on, one for each of perf's threads. */

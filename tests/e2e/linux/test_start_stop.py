@@ -51,6 +51,16 @@ def test_two_sections_are_read_in_pieces_as_hex(user, busy):
     assert all("main" in stack for stack in user_stacks(user.data, "--section", "2"))
 
 
+def test_compressed_sections_are_all_read(user, busy):
+    written = {}
+    for section in (1, 2):
+        user.run("bareperf", "start", "-z", "-P", busy.pid, section)
+        let_it_work(busy)
+        written[section] = int(re.search(r"wrote (\d+)", user.run("bareperf", "stop").stderr)[1])
+    user.data.write_bytes(user.run("bareperf", "read", "--raw", text=False).stdout)
+    assert samples_by("section", user.data) == written
+
+
 def test_with_a_file_named_the_recording_goes_there(user, busy):
     user.run("bareperf", "start", "-P", busy.pid, "-o", "perf.data")
     let_it_work(busy)
