@@ -7,6 +7,7 @@ struct parser {
     const struct command *command;
     const flag_list *flags;
     char **next;
+    bool takes_operands;
 };
 
 /* During flags_read(). */
@@ -51,8 +52,8 @@ static struct error *apply(struct parser *parser, const struct flag *flag, const
     if (!flag->value_name || attached)
         return flag->set(flag->target, attached);
     if (flag->value_name[0] == '[') {
-        /* Where operands start a program, the next word is never an optional value. */
-        bool follows = *parser->next && **parser->next != '-' && !parser->command->runs_a_program;
+        /* A word that could be an operand is never an optional value. */
+        bool follows = *parser->next && **parser->next != '-' && !parser->takes_operands;
         return flag->set(flag->target, follows ? *parser->next++ : NULL);
     }
     if (!*parser->next)
@@ -125,8 +126,9 @@ struct error *flags_parse(const struct command *command, flag_list *flags, char 
 {
     if (reader.read)
         reader.read(reader.context, flags);
-    struct error *error = reader.read ? error_usage("the flags were only read")
-                                      : parse_words(&(struct parser){command, flags, words}, words);
+    struct error *error =
+        reader.read ? error_usage("the flags were only read")
+                    : parse_words(&(struct parser){command, flags, words, operands != NULL}, words);
     vec_free(flags);
     if (operands)
         *operands = words;

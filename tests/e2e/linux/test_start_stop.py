@@ -54,7 +54,7 @@ def test_two_sections_are_read_in_pieces_as_hex(user, busy):
 def test_compressed_sections_are_all_read(user, busy):
     written = {}
     for section in (1, 2):
-        user.run("bareperf", "start", "-z", "-P", busy.pid, section)
+        user.run("bareperf", "start", "-P", busy.pid, "-z", section)
         let_it_work(busy)
         written[section] = int(re.search(r"wrote (\d+)", user.run("bareperf", "stop").stderr)[1])
     user.data.write_bytes(user.run("bareperf", "read", "--raw", text=False).stdout)
