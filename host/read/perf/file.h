@@ -35,7 +35,8 @@ struct perf_file {
     size_t joined_event_count; /* events of earlier joined files, which later ones may repeat */
     bool has_time;             /* without it, a record's position stands for its time */
     VEC(struct perf_source) events;
-    struct id_map event_of_id;
+    struct id_map event_of_id, joined_event_of_hash;
+    struct id_map name_of_tracepoint; /* from its config to an id in the history's names */
     VEC(struct perf_part) parts;
     VEC(struct perf_slice) slices;
     VEC(uint64_t) increases; /* of each counter that a sample read, since its last reading */
@@ -69,6 +70,8 @@ bool perf_recognises(struct bytes input);
 struct error *perf_read_header(struct perf_file *file);
 /* `ids` holds the kernel's ids for the event. */
 struct error *perf_add_event(struct perf_file *file, struct cursor attr, struct cursor ids);
+/* At the header of another pipe-form file, whose events may repeat those so far. */
+void perf_begin_joined_file(struct perf_file *file);
 /* An entry of the table that named events before perf 3.11. */
 void perf_read_event_type(struct perf_file *file, struct cursor entry);
 

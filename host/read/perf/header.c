@@ -48,12 +48,34 @@ static struct perf_event_attr read_attr(struct cursor fields, bool is_big_endian
     attr.sample_type = cursor_u64(&fields);
     attr.read_format = cursor_u64(&fields);
     read_flags(&fields, is_big_endian, &attr);
-    cursor_seek(&fields, offsetof(struct perf_event_attr, branch_sample_type));
+    cursor_seek(&fields, offsetof(struct perf_event_attr, bp_type));
+    attr.bp_type = cursor_u32(&fields);
+    attr.config1 = cursor_u64(&fields);
+    attr.config2 = cursor_u64(&fields);
     attr.branch_sample_type = cursor_u64(&fields);
     attr.sample_regs_user = cursor_u64(&fields);
     cursor_seek(&fields, offsetof(struct perf_event_attr, sample_regs_intr));
     attr.sample_regs_intr = cursor_u64(&fields);
     return attr;
+}
+
+void perf_begin_joined_file(struct perf_file *file)
+{
+    for (; file->joined_event_count < file->events.count; file->joined_event_count++) {
+        const struct perf_event_attr *attr = &file->events.items[file->joined_event_count].attr;
+        uint32_t *event = id_map_at(&file->joined_event_of_hash, hash_bytes(attr, sizeof *attr));
+        *event = MIN(*event, (uint32_t)file->joined_event_count);
+    }
+}
+
+/* The event of an earlier joined file that has this attribute, or NO_ID. */
+static uint32_t joined_event(const struct perf_file *file, const struct perf_event_attr *attr)
+{
+    uint32_t event = id_map_get(&file->joined_event_of_hash, hash_bytes(attr, sizeof *attr));
+    if (event == NO_ID)
+        return NO_ID;
+    /* NOLINTNEXTLINE: an attribute has no padding */
+    return memcmp(&file->events.items[event].attr, attr, sizeof *attr) == 0 ? event : NO_ID;
 }
 
 struct error *perf_add_event(struct perf_file *file, struct cursor attr, struct cursor ids)
@@ -68,29 +90,23 @@ struct error *perf_add_event(struct perf_file *file, struct cursor attr, struct 
     if (!file->events.count)
         file->has_time = event.attr.sample_type & PERF_SAMPLE_TIME;
     file->has_switches |= event.attr.context_switch;
-    size_t index = 0;
-    while (index < file->joined_event_count && memcmp(&file->events.items[index].attr, &event.attr,
-                                                      sizeof event.attr) != 0) // NOLINT: no padding
-        index++;
-    if (index == file->joined_event_count) {
-        index = file->events.count;
+    uint32_t index = joined_event(file, &event.attr);
+    if (index == NO_ID) {
+        index = (uint32_t)file->events.count;
         vec_push(&file->events, event);
     }
     while (cursor_left(&ids) >= 8)
-        *id_map_at(&file->event_of_id, cursor_u64(&ids)) = (uint32_t)index;
+        *id_map_at(&file->event_of_id, cursor_u64(&ids)) = index;
     return NULL;
 }
 
 void perf_read_event_type(struct perf_file *file, struct cursor entry)
 {
     uint64_t config = cursor_u64(&entry);
-    const char *name =
-        names_add_bytes(&file->recording->history.names, (const char *)entry.data + entry.offset,
-                        cursor_left(&entry));
-    vec_each(event, &file->events) {
-        if (event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.config == config && *name)
-            event->name = name;
-    }
+    if (cursor_left(&entry) && entry.data[entry.offset])
+        *id_map_at(&file->name_of_tracepoint, config) =
+            names_id(&file->recording->history.names, (const char *)entry.data + entry.offset,
+                     cursor_left(&entry));
 }
 
 static struct perf_section read_section(struct cursor *cursor)
@@ -125,7 +141,7 @@ static struct error *read_events(struct perf_file *file, const struct perf_file_
         TRY(perf_add_event(file, attr, ids));
     }
     struct cursor types = section_data(file, header->event_types);
-    for (size_t left = MAX_EVENTS; left && cursor_left(&types) >= EVENT_TYPE_SIZE; left--)
+    while (cursor_left(&types) >= EVENT_TYPE_SIZE)
         perf_read_event_type(file, cursor_part(&types, EVENT_TYPE_SIZE));
     return NULL;
 }

@@ -8,12 +8,21 @@
 #include "read/perf/tracepoints.h"
 #include "read/text/console_data.h"
 
+static const char *tracepoint_name_of(struct perf_file *file, uint64_t config)
+{
+    struct names *names = &file->recording->history.names;
+    uint32_t name = id_map_get(&file->name_of_tracepoint, config);
+    if (name != NO_ID)
+        return names->texts.items[name];
+    return file->tracepoints ? perf_tracepoints_name(file->tracepoints, config, names) : NULL;
+}
+
 static const char *name_of(struct perf_file *file, const struct perf_source *source)
 {
     struct names *names = &file->recording->history.names;
     const char *name = source->name;
-    if (!name && file->tracepoints && source->attr.type == PERF_TYPE_TRACEPOINT)
-        name = perf_tracepoints_name(file->tracepoints, source->attr.config, names);
+    if (!name && source->attr.type == PERF_TYPE_TRACEPOINT)
+        name = tracepoint_name_of(file, source->attr.config);
     if (!name) {
         struct out text = {0};
         perf_write_event_name(&text, &source->attr);
@@ -186,6 +195,8 @@ static void close_perf(void *state)
     vec_free(&file->events);
     vec_free(&file->increases);
     id_map_free(&file->event_of_id);
+    id_map_free(&file->joined_event_of_hash);
+    id_map_free(&file->name_of_tracepoint);
     perf_build_ids_free(&file->build_ids);
     perf_spe_free(&file->spe);
     perf_tracepoints_free(file->tracepoints);

@@ -167,7 +167,7 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
     file->has_sections |= scan->section != 0;
     switch (record->type) {
     case PERF_TOOL_RESTART:
-        file->joined_event_count = file->events.count;
+        perf_begin_joined_file(file);
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:

@@ -116,6 +116,20 @@ def test_a_count_that_the_data_cannot_hold_costs_only_its_own_part(capped):
     assert samples_in(done) == 1 and "warning" in done.stderr
 
 
+@pytest.mark.once
+def test_records_about_events_cost_no_more_when_the_events_are_many(capped):
+    file = perf_file.PerfFile()
+    event = file.event(type=2)
+    file.sample(0x1000)
+    attributes = []
+    for event.config in range(60000):
+        attributes.append(file.framed(64, file.attribute(event)))
+    names = file.framed(65, file.words([1]) + b"a:b".ljust(8, b"\0")) * 500000
+    pipe = file.as_pipe()
+    joined = pipe[:16] + attributes[-1] * 100000
+    assert samples_in(capped(pipe + b"".join(attributes) + names + joined, status=0)) == 1
+
+
 @pytest.mark.parametrize("size", [0, 1000], ids=["to nothing", "to part of a page"])
 def test_an_input_that_shrinks_while_it_is_read(tmp_path, size):
     """The command waits for its second input, with the first one open."""

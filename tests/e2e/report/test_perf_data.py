@@ -216,3 +216,26 @@ def test_a_tracepoints_fields_are_printed(tmp_path):
                              '"target=%d", REC->target')
     file.sample(0x1000, raw=file.pack("HHiI", 42, 0, -17, 0))
     assert "sched:wake: target=-17" in bareperf("script", "-i", file.write(tmp_path / "a")).stdout
+
+
+def test_the_table_of_an_old_perf_names_a_tracepoint(tmp_path):
+    file = pf.PerfFile()
+    file.event("", type=2, config=42)
+    file.record(65, file.words([42]) + pf.padded(b"sched:wake\0"))
+    file.sample(0x1000)
+    assert report(file.write(tmp_path / "a", "pipe"))["events"][0]["name"] == "sched:wake"
+
+
+def test_joined_files_keep_breakpoints_at_different_addresses_apart(tmp_path):
+    address_offset = 16 + 8 + 56
+    joined = b""
+    for number, address in enumerate([0x10, 0x20, 0x10], 1):
+        file = pf.PerfFile()
+        file.event(f"mem:{address:#x}", type=5).id = number
+        file.sample(0x1000)
+        data = bytearray(file.as_pipe())
+        data[address_offset] = address
+        joined += data
+    (tmp_path / "a").write_bytes(joined)
+    assert {event["name"]: event["samples"] for event in report(tmp_path / "a")["events"]} == {
+        "mem:0x10": 2, "mem:0x20": 1}
