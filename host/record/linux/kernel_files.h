@@ -35,6 +35,11 @@ static inline bool task_is_waiting(const struct task_stat *stat)
     return stat->state == 'S' || stat->state == 'D';
 }
 
+static inline bool task_has_exited(const struct task_stat *stat)
+{
+    return stat->state == 'Z' || stat->state == 'X';
+}
+
 bool ids_hold(const id_list *ids, uint32_t id);
 
 #endif

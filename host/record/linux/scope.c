@@ -109,8 +109,7 @@ static bool has_ended(uint32_t tid, bool is_process)
     if (!task_read_stat(tid, &stat))
         return true;
     /* A process outlives its first thread. */
-    return (stat.state == 'Z' || stat.state == 'X') &&
-           (!is_process || task_status_number(tid, "Threads", 0) <= 1);
+    return task_has_exited(&stat) && (!is_process || task_status_number(tid, "Threads", 0) <= 1);
 }
 
 bool scope_has_ended(const struct scope *scope)

@@ -7,6 +7,8 @@
 #include "record/linux/snapshot.h"
 #include "record/run/tracee.h"
 
+#include <unistd.h>
+
 enum {
     USUAL_FREQUENCY = 499,
     SHORTEST_PERIOD_NS = 100000,
@@ -252,7 +254,17 @@ static struct error *choose_period(struct timer *timer, event_list *events)
     return NULL;
 }
 
-/* A thread that an attached one has made meanwhile is attached already, and will report itself. */
+/*
+ * Whether a failure to attach loses nothing. A thread that an attached one has made meanwhile is
+ * attached already, and will report itself.
+ */
+static bool needs_no_attaching(uint32_t tid)
+{
+    struct task_stat stat;
+    return task_status_number(tid, "TracerPid", 0) == gettid() || !task_read_stat(tid, &stat) ||
+           task_has_exited(&stat);
+}
+
 static struct error *attach(struct timer *timer, struct scope *scope)
 {
     for (int attempt = 0; attempt < MAX_ATTACH_ATTEMPTS; attempt++) {
@@ -260,7 +272,8 @@ static struct error *attach(struct timer *timer, struct scope *scope)
             if (find_thread(timer, *tid))
                 continue;
             struct error *error = tracee_attach(*tid, scope->inherits);
-            if (error && !timer->threads.count && tid == vec_last(&scope->tids))
+            bool is_last_chance = !timer->threads.count && tid == vec_last(&scope->tids);
+            if (error && (is_last_chance || !needs_no_attaching(*tid)))
                 return error;
             if (!error)
                 add_thread(timer, *tid);

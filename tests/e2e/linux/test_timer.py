@@ -53,3 +53,9 @@ def test_a_process_runs_on_after_the_timer_has_left(root, running):
     root.record("--timer", "-g", "-P", pid, "--duration", 1)
     assert user_stacks(root.data)
     assert state_of(pid) == "R"
+
+
+def test_a_process_out_of_reach_is_not_silently_left_out(root, ordinary, running):
+    own, other = (running(user.start("sleep", 60)).pid for user in (ordinary, root))
+    said = ordinary.record("--timer", "-P", f"{own},{other}", "--duration", 0.1, status=1)
+    assert "ptrace" in said
