@@ -206,7 +206,10 @@ static struct error *parse_terms(struct parser *parser, const char *text, char *
     if (!(event->attr.freq || text_starts_with(terms, "period=")) ||
         !text_to_number(equals + 1, &number))
         return error_usage("'%s' takes only period=N or freq=N", name);
-    event->attr.sample_period = number * (event->attr.freq ? 1 : event->divisor);
+    uint64_t factor = event->attr.freq ? 1 : event->divisor;
+    if (!number || number > INT64_MAX / factor)
+        return error_usage("the rate of '%s' is out of range", text);
+    event->attr.sample_period = number * factor;
     return NULL;
 }
 

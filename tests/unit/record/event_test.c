@@ -132,6 +132,8 @@ static void mistakes_are_usage_errors_that_name_the_cause(void **state)
         {"cpu_core/event=1", "closing slash"},
         {"cycles/umask=1/", "only period"},
         {"cycles//", "only period"},
+        {"cycles/freq=0/", "out of range"},
+        {"clock/period=18446744073709552/", "out of range"},
         {"{cycles", "not a group"},
         {"{cycles,}", "unknown event"},
         {"mem:here", "mem:ADDRESS"},
