@@ -171,25 +171,39 @@ struct error *analysis_event(const struct analysis *analysis, uint32_t *event)
     return error;
 }
 
-static bool is_one_of(const char *path, const text_list *others)
+static bool is_input(const struct analysis *analysis, const char *path)
 {
     struct stat file;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return false;
-    vec_each(name, others) {
+    const struct symbol_options *symbols = &analysis->symbols;
+    text_list inputs = {0};
+    vec_append(&inputs, analysis->paths.items, analysis->paths.count);
+    vec_append(&inputs, symbols->elf_paths.items, symbols->elf_paths.count);
+    vec_push(&inputs, symbols->listing_path);
+    vec_push(&inputs, symbols->vmlinux_path);
+    vec_push(&inputs, symbols->kallsyms_path);
+    bool is_found = false;
+    vec_each(name, &inputs) {
         struct stat other;
-        if (stat(*name, &other) == 0 && other.st_dev == file.st_dev && other.st_ino == file.st_ino)
-            return true;
+        is_found |= *name && stat(*name, &other) == 0 && other.st_dev == file.st_dev &&
+                    other.st_ino == file.st_ino;
     }
-    return false;
+    vec_free(&inputs);
+    return is_found;
+}
+
+struct error *analysis_check_output(const struct analysis *analysis, const char *path)
+{
+    if (path && is_input(analysis, path))
+        return error_usage("the output would replace %s, which is an input", path);
+    return NULL;
 }
 
 struct error *analysis_open_output(const struct analysis *analysis, const char *path,
                                    struct out *out)
 {
-    if (path &&
-        (is_one_of(path, &analysis->paths) || is_one_of(path, &analysis->symbols.elf_paths)))
-        return error_usage("the output would replace %s, which is an input", path);
+    TRY(analysis_check_output(analysis, path));
     return out_open(out, path);
 }
 

@@ -37,7 +37,9 @@ struct error *analysis_load(struct analysis *analysis, struct profile_options op
  * The event that --event names, or else the first that has samples; NO_ID if there are no events.
  */
 struct error *analysis_event(const struct analysis *analysis, uint32_t *event);
-/* out_open(), unless the path names one of the inputs. */
+/* Fails if the path, which may be NULL, names one of the inputs. */
+struct error *analysis_check_output(const struct analysis *analysis, const char *path);
+/* That, and then out_open(). */
 struct error *analysis_open_output(const struct analysis *analysis, const char *path,
                                    struct out *out);
 void analysis_free(struct analysis *analysis);

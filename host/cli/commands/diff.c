@@ -111,7 +111,8 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
 static struct error *print(const struct differ *self)
 {
     struct out out;
-    TRY(analysis_open_output(&self->common, self->output_path, &out));
+    TRY(analysis_check_output(&self->sides[0], self->output_path));
+    TRY(analysis_open_output(&self->sides[1], self->output_path, &out));
     if (self->format == FORMAT_SVG)
         diff_write_svg(&self->diff, &out);
     else if (self->format == FORMAT_JSON)

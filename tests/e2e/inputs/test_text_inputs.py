@@ -187,3 +187,11 @@ def test_hex_may_be_upper_case(saved, kind):
     "1 2\n3 4\n", '{"events": [1, 2]}\n', "int a; int b = 3\n  add (x)\n", "\n\n"])
 def test_other_text_is_refused(saved, text):
     assert "not a recording" in saved(text).error()
+
+
+def test_a_symbol_listing_is_never_replaced_by_the_output(saved):
+    folded = saved("app;main 1\n")
+    _, listing = folded.flags
+    for words in (["report", "-i", folded.path], ["diff", folded.path, folded.path]):
+        done = command.bareperf(*words, *folded.flags, "-o", listing, status=2)
+        assert "would replace" in done.stderr and listing.read_text() == stream.SYMBOLS
