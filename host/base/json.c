@@ -88,13 +88,6 @@ void json_unsigned(struct json *json, const char *key, uint64_t value)
     out_decimal(begin_value(json, key), value, 0);
 }
 
-void json_signed(struct json *json, const char *key, int64_t value)
-{
-    struct out *out = begin_value(json, key);
-    out_repeat(out, '-', value < 0);
-    out_decimal(out, value < 0 ? -(uint64_t)value : (uint64_t)value, 0);
-}
-
 void json_real(struct json *json, const char *key, double value)
 {
     if (isfinite(value))

@@ -108,13 +108,6 @@ void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags)
         {0, "inline", NULL, flag_false, &analysis->omits_inlines, NULL});
 }
 
-void analysis_add_flags(struct analysis *analysis, flag_list *flags)
-{
-    analysis_add_input_flag(analysis, flags);
-    analysis_add_symbol_flags(analysis, flags);
-    analysis_add_filter_flags(analysis, flags);
-}
-
 struct error *analysis_open(struct analysis *analysis)
 {
     if (!analysis->paths.count)

@@ -21,8 +21,6 @@ struct analysis {
 void analysis_add_input_flag(struct analysis *analysis, flag_list *flags);
 void analysis_add_symbol_flags(struct analysis *analysis, flag_list *flags);
 void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags);
-/* All three. */
-void analysis_add_flags(struct analysis *analysis, flag_list *flags);
 
 flag_setter flag_sort_keys; /* struct sort_keys */
 

@@ -2,11 +2,11 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "record/clock.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -14,14 +14,7 @@ enum {
 };
 
 static size_t status_width; /* of the status line on show; 0 if there is none */
-static int64_t status_time_ms;
-
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+static uint64_t status_time_ms;
 
 static void erase_status(struct out *out)
 {
@@ -33,13 +26,13 @@ static void erase_status(struct out *out)
 static void write_status(struct out *out, const char *text)
 {
     /* The interval also runs from the start, so that quick work shows nothing. */
-    if (*text && now_ms() - status_time_ms < STATUS_INTERVAL_MS)
+    if (*text && record_clock_ms() - status_time_ms < STATUS_INTERVAL_MS)
         return;
     erase_status(out);
     size_t width = terminal_width(STDERR_FILENO);
     if (!*text || width == SIZE_MAX)
         return;
-    status_time_ms = now_ms();
+    status_time_ms = record_clock_ms();
     status_width = MIN(inert_width(text), width - 1);
     out_inert_column(out, text, status_width);
 }
@@ -92,7 +85,7 @@ static void reserve_standard_streams(void)
 void terminal_start(void)
 {
     reserve_standard_streams();
-    status_time_ms = now_ms();
+    status_time_ms = record_clock_ms();
     notice_set_handler(show_notice);
     mem_on_exhaustion(on_exhaustion);
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);

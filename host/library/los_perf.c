@@ -133,7 +133,8 @@ static struct error *open_monitor(struct monitor_request *request)
     if (!has_filter && state.default_scope == SCOPE_WHOLE_SYSTEM)
         options->is_system_wide = true;
     else if (!has_filter)
-        vec_push(&options->pids, state.default_scope ? state.default_scope : (uint32_t)getpid());
+        vec_push(&options->pids, state.default_scope == SCOPE_THIS_PROCESS ? (uint32_t)getpid()
+                                                                           : state.default_scope);
     if (!state.backlog.ring)
         use_default_buffer();
 

@@ -36,7 +36,8 @@ static bool write_cache_name(struct out *name, uint64_t config)
     return true;
 }
 
-bool perf_write_generic_name(struct out *name, uint32_t type, uint64_t config)
+/* Writes the name of a hardware, software or cache event, or returns false. */
+static bool write_generic_name(struct out *name, uint32_t type, uint64_t config)
 {
     uint32_t number = (uint32_t)config; /* on a hybrid CPU, the upper half picks the PMU */
     if (type == PERF_TYPE_HARDWARE && number < COUNT_OF(hardware_names))
@@ -52,7 +53,7 @@ void perf_write_event_name(struct out *name, const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_RAW)
         out_format(name, "r%" PRIx64, (uint64_t)attr->config);
-    else if (!perf_write_generic_name(name, attr->type, attr->config))
+    else if (!write_generic_name(name, attr->type, attr->config))
         out_format(name, "type=%u/config=0x%" PRIx64 "/", attr->type, (uint64_t)attr->config);
     bool is_one_mode = attr->exclude_kernel != attr->exclude_user;
     out_repeat(name, ':', is_one_mode || attr->precise_ip);

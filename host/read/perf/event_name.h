@@ -6,8 +6,6 @@
 
 #include <linux/perf_event.h>
 
-/* Writes the name of a hardware, software or cache event, or returns false. */
-bool perf_write_generic_name(struct out *name, uint32_t type, uint64_t config);
 /* Any event's name, with its modifiers, for a file that gives none. */
 void perf_write_event_name(struct out *name, const struct perf_event_attr *attr);
 

@@ -12,7 +12,6 @@
 
 enum {
     PERF_PIPE_HEADER_SIZE = 16,
-    PERF_FILE_HEADER_SIZE = 104,
     PERF_FEATURE_BITS = 256,
     PERF_BUILD_ID_FIELD_SIZE = 24,     /* 20 bytes, then the id's size */
     PERF_MISC_BUILD_ID_SIZE = 1 << 15, /* that size is valid */
@@ -36,14 +35,12 @@ enum perf_tool_record {
     PERF_TOOL_TRACING_DATA = 66,
     PERF_TOOL_BUILD_ID = 67,
     PERF_TOOL_FINISHED_ROUND = 68,
-    PERF_TOOL_ID_INDEX = 69,
     PERF_TOOL_AUXTRACE_INFO = 70,
     PERF_TOOL_AUXTRACE = 71,
     PERF_TOOL_EVENT_UPDATE = 78,
     PERF_TOOL_TIME_CONV = 79,
     PERF_TOOL_FEATURE = 80,
     PERF_TOOL_COMPRESSED = 81,
-    PERF_TOOL_FINISHED_INIT = 82,
     PERF_TOOL_COMPRESSED2 = 83,
     /* No record, but the header of another pipe-form file, joined to the last. */
     PERF_TOOL_RESTART = 0xffff,

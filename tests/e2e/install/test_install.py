@@ -1,6 +1,7 @@
 """What `make install` gives, used from outside the checkout."""
 
 import os
+import re
 import shlex
 
 import pytest
@@ -34,6 +35,8 @@ def test_the_library_exports_the_listed_symbols_and_no_others(prefix):
     [library] = prefix.glob("lib*/libbareperf.so.1")
     symbols = run(["nm", "--dynamic", "--defined-only", "--just-symbols", library]).stdout.split()
     assert set(symbols) - {"BAREPERF_1"} == EXPORTS
+    declared = re.findall(r"(LOS_Perf\w+)\(", (ROOT / "include/los_perf.h").read_text())
+    assert set(declared) <= {symbol.partition("@")[0] for symbol in symbols}
 
 
 @pytest.mark.parametrize("compiler, source", [("gcc", "user.c"), ("g++", "user.cpp")])

@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from measuring import assert_split_with_callers, perf, user_stacks, wait_until
-from support.command import BUILD_DIR, ROOT, error_line, report, run, samples_by
+from support.command import BUILD_DIR, error_line, report, run, samples_by
 
 SOURCES = pathlib.Path(__file__).parent / "programs"
 
@@ -26,22 +26,11 @@ def installed(programs):
     for name in ("self", "client"):
         run([*compiler, "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls",
              SOURCES / f"{name}.c", "-o", programs / name, *flags])
-    return prefix
 
 
 def recorded(user, *words):
     user.data.write_bytes(user.run(*words, text=False).stdout)
     return user.data
-
-
-@pytest.mark.once
-def test_the_library_exports_its_list_and_no_more(installed):
-    library, = installed.rglob("libbareperf.so")
-    exported = re.findall(r" T (\w+)@", run(["nm", "-D", library]).stdout)
-    listed = re.findall(r"^ +(\w+);", (ROOT / "host/library/exports.map").read_text(), re.MULTILINE)
-    declared = re.findall(r"(LOS_Perf\w+)\(", (ROOT / "include/los_perf.h").read_text())
-    assert sorted(exported) == sorted(listed)
-    assert set(declared) <= set(exported)
 
 
 @pytest.mark.parametrize("who", ["me", "ordinary"])

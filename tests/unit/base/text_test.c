@@ -39,7 +39,6 @@ static void json_is_safe_inside_a_script_element(void **state)
     assert_writes(json_string(&(struct json){&out}, NULL, "</script>\"\\\xff"),
                   "\"\\u003c/script>\\\"\\\\\\ufffd\"");
     assert_writes(json_real(&(struct json){&out}, "x", NAN), "\"x\": null");
-    assert_writes(json_signed(&(struct json){&out}, NULL, INT64_MIN), "-9223372036854775808");
 }
 
 static void numbers(void **state)
