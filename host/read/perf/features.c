@@ -41,15 +41,14 @@ static void read_event_names(struct perf_file *file, struct cursor *data)
     }
 }
 
-/* `list` is such as "0-3,8". */
-static void assign_cpus(id_list *node_of_cpu, const char *list, uint32_t node)
+/* `list` is such as "0-3,8". All nodes together may name `budget` CPUs. */
+static void assign_cpus(id_list *node_of_cpu, const char *list, uint32_t node, size_t *budget)
 {
-    size_t budget = MAX_CPUS;
     while (*list >= '0' && *list <= '9') {
         char *end;
         uint64_t cpu = strtoull(list, &end, 10);
         uint64_t last = *end == '-' ? strtoull(end + 1, &end, 10) : cpu;
-        for (; cpu <= last && cpu < MAX_CPUS && budget; cpu++, budget--) {
+        for (; cpu <= last && cpu < MAX_CPUS && *budget; cpu++, --*budget) {
             while (node_of_cpu->count <= cpu)
                 vec_push(node_of_cpu, NO_ID);
             node_of_cpu->items[cpu] = node;
@@ -63,6 +62,7 @@ static void read_nodes(struct perf_file *file, struct cursor *data)
     struct machine *machine = &file->recording->machine;
     machine->node_ids.count = machine->node_of_cpu.count = 0;
     uint32_t count = cursor_u32(data);
+    size_t budget = MAX_CPUS;
     for (uint32_t node = 0; node < MIN(count, MAX_NODES); node++) {
         uint32_t id = cursor_u32(data);
         cursor_take(data, 16); /* total and free memory */
@@ -70,7 +70,7 @@ static void read_nodes(struct perf_file *file, struct cursor *data)
         if (data->overran)
             return;
         vec_push(&machine->node_ids, id);
-        assign_cpus(&machine->node_of_cpu, cpus, node);
+        assign_cpus(&machine->node_of_cpu, cpus, node, &budget);
     }
 }
 

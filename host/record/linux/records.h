@@ -9,6 +9,7 @@
 #include "record/clock.h"
 
 #include <linux/perf_event.h>
+#include <unistd.h>
 
 #define COMMON_SAMPLE_FIELDS                                                                       \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
@@ -100,10 +101,13 @@ void record_begin(struct out *record, uint32_t type, uint16_t misc);
 /* Pads the record, adds `origin` unless that is NULL, and hands it over if it is not too long. */
 void record_send(struct out *record, const struct record_origin *origin, struct record_sink *sink);
 
-/* An id that the kernel never gives, for the event at this index if it is never opened. */
+/*
+ * An id that the kernel never gives, for the event at this index if it is never opened. Each
+ * recorder has its own, since recordings may be joined.
+ */
 static inline uint64_t made_event_id(size_t event)
 {
-    return 1ULL << 62 | event;
+    return 1ULL << 62 | (uint64_t)getpid() << 32 | event;
 }
 
 /* A sample that the kernel did not write. Its event has these fields, and perhaps a chain. */

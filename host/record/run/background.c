@@ -113,7 +113,8 @@ static pid_t running_recorder(const struct background *background)
 enum {
     LOGGED_NOTE = 'n',
     LOGGED_WARNING = 'w',
-    LOGGED_ERROR = 'e'
+    LOGGED_ERROR = 'e',
+    LOGGED_END = '.',
 };
 
 static void log_line(char kind, const char *text)
@@ -127,8 +128,8 @@ static void log_notice(enum notice_kind kind, const char *text)
         log_line(kind == NOTICE_WARNING ? LOGGED_WARNING : LOGGED_NOTE, text);
 }
 
-/* Empties the log. Its error, if any, is returned. */
-static struct error *relay_log(const struct background *background)
+/* Empties the log. Its error, if any, is returned. `has_ended` is set if the recorder finished. */
+static struct error *relay_log(const struct background *background, bool *has_ended)
 {
     struct out log = {0};
     int file = open_inside(background, LOG, O_RDWR);
@@ -140,7 +141,9 @@ static struct error *relay_log(const struct background *background)
         close(file);
     for (const char *line = out_string(&log); *line; line += strspn(line, "\n")) {
         int length = (int)strcspn(line, "\n");
-        if (line[0] == LOGGED_ERROR)
+        if (line[0] == LOGGED_END)
+            *has_ended = true;
+        else if (line[0] == LOGGED_ERROR)
             error = error_first(error, error_new("%.*s", length - 1, line + 1));
         else
             (line[0] == LOGGED_WARNING ? notice_warning : notice_note)("%.*s", length - 1,
@@ -188,6 +191,7 @@ static _Noreturn void run_recorder(const struct background *background,
     }
     if (error)
         log_line(LOGGED_ERROR, error->message);
+    log_line(LOGGED_END, "");
     _exit(error != NULL);
 }
 
@@ -207,9 +211,11 @@ struct error *background_start(const struct background *background, struct measu
     close(ends[1]);
     bool has_begun = read(ends[0], &(char){0}, 1) == 1;
     close(ends[0]);
-    error = error_first(error, relay_log(background));
+    bool has_ended = false;
+    error = error_first(error, relay_log(background, &has_ended));
     if (has_begun)
-        return error;
+        return error_first(error, has_ended ? replace_file(background, LOG, (char[]){LOGGED_END}, 1)
+                                            : NULL);
     unlinkat(background->folder, LOG, 0);
     return error ? error : error_new("the recorder ended before it began to sample");
 }
@@ -227,7 +233,10 @@ struct error *background_stop(const struct background *background)
         error = error_errno("cannot wait for the recorder");
     close(log);
     TRY(error);
-    error = relay_log(background);
+    bool has_ended = false;
+    error = relay_log(background, &has_ended);
+    if (!has_ended)
+        notice_warning("the recorder was killed before this stop; what it had written is kept");
     unlinkat(background->folder, LOG, 0);
     return error;
 }

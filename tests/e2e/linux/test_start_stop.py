@@ -1,7 +1,9 @@
 """start, stop and read, each an invocation of its own."""
 
+import os
 import pathlib
 import re
+import signal
 import subprocess
 
 import pytest
@@ -85,3 +87,24 @@ def test_a_folder_that_others_can_enter_is_refused(user):
     assert state.stat().st_mode & 0o777 == 0o700
     state.chmod(0o755)
     assert "not private" in user.run("bareperf", "read", status=1).stderr
+
+
+def test_timer_sections_with_and_without_stacks_are_read_together(root, running):
+    root.options["env"]["XDG_RUNTIME_DIR"] = str(root.folder)
+    busy = running(root.start("split", "60000"))
+    written = {}
+    for section, flags in (1, []), (2, ["-g"]):
+        root.run("bareperf", "start", "--timer", *flags, "-P", busy.pid, section)
+        let_it_work(busy)
+        written[section] = int(re.search(r"wrote (\d+)", root.run("bareperf", "stop").stderr)[1])
+    root.data.write_bytes(root.run("bareperf", "read", "--raw", text=False).stdout)
+    assert samples_by("section", root.data) == written
+
+
+def test_stop_tells_of_a_recorder_that_was_killed(user, busy):
+    user.run("bareperf", "start", "-P", busy.pid)
+    assert "killed" not in user.run("bareperf", "stop").stderr
+    user.run("bareperf", "start")
+    said = user.run("bareperf", "start", status=1).stderr
+    os.kill(int(re.search(r"process (\d+)", said)[1]), signal.SIGKILL)
+    assert "was killed" in user.run("bareperf", "stop").stderr
