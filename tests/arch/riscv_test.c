@@ -179,6 +179,19 @@ static void an_overflow_is_armed_and_acknowledged(void **state)
     assert_int_equal(csrs[MIP].value, 0x0002);
 }
 
+/* A sample's hook runs in between, and may stop the measurement or switch tasks. */
+static void an_armed_counter_reads_its_new_value_before_it_starts(void **state)
+{
+    (void)state;
+    assert_int_equal(pick(PERF_COUNT_HW_DCACHE_REFERENCES, SAMPLES, 0), 3);
+    csrs[MHPMCOUNTER3].value = 20;
+    assert_int_equal(bareperf_arch_pmu_arm(3, 256), 0xFFFFFF00);
+    assert_int_equal(bareperf_arch_pmu_read(3), 0xFFFFFF00);
+    bareperf_arch_pmu_start(0x08);
+    csrs[MHPMCOUNTER3].value += 5;
+    assert_int_equal(bareperf_arch_pmu_read(3), 0xFFFFFF05);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +201,7 @@ int main(void)
         cmocka_unit_test_setup(only_counters_and_events_that_exist_are_given, large_core),
         cmocka_unit_test_setup(without_sscofpmf_counters_do_not_sample, large_core),
         cmocka_unit_test_setup(an_overflow_is_armed_and_acknowledged, large_core),
+        cmocka_unit_test_setup(an_armed_counter_reads_its_new_value_before_it_starts, large_core),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

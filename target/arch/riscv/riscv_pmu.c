@@ -40,16 +40,21 @@
 
 static const uint32_t riscv_events[PERF_COUNT_HW_MAX] = {BAREPERF_RISCV_EVENTS};
 
+/* One core's counters that are armed but not yet started, and the values that they will get. */
+struct riscv_armed {
+    uint32_t counters;
+    uint32_t values[RISCV_COUNTERS - RISCV_FIRST_PROGRAMMABLE];
+};
+
 static struct {
     bool probed, can_inhibit, can_interrupt;
     uint32_t counters;
-    uint32_t armed[BAREPERF_CPUS][RISCV_COUNTERS - RISCV_FIRST_PROGRAMMABLE];
+    struct riscv_armed armed[BAREPERF_CPUS];
 } riscv_pmu;
 
-static uint32_t *riscv_armed(uint32_t counter)
+static struct riscv_armed *riscv_armed(void)
 {
-    uint32_t cpu = BAREPERF_CPUS > 1 ? bareperf_port_cpu() : 0;
-    return &riscv_pmu.armed[cpu][counter - RISCV_FIRST_PROGRAMMABLE];
+    return &riscv_pmu.armed[BAREPERF_CPUS > 1 ? bareperf_port_cpu() : 0];
 }
 
 static void riscv_write_counter(uint32_t counter, uint32_t low, uint32_t high)
@@ -107,8 +112,12 @@ static void riscv_clear_overflow(uint32_t counter)
 
 uint32_t bareperf_arch_pmu_read(uint32_t counter)
 {
+    const struct riscv_armed *armed = riscv_armed();
     uintptr_t value = 0;
 
+    if ((armed->counters >> counter) & 1U) {
+        return armed->values[counter - RISCV_FIRST_PROGRAMMABLE];
+    }
     switch (counter) {
 #define RISCV_READ_COUNTER(n)                                                                      \
     case n:                                                                                        \
@@ -225,7 +234,9 @@ uint32_t bareperf_arch_pmu_arm(uint32_t counter, uint32_t events)
     if (counter < RISCV_FIRST_PROGRAMMABLE) {
         return bareperf_arch_pmu_read(counter);
     }
-    *riscv_armed(counter) = 0 - events;
+    struct riscv_armed *armed = riscv_armed();
+    armed->counters |= 1U << counter;
+    armed->values[counter - RISCV_FIRST_PROGRAMMABLE] = 0 - events;
     return 0 - events;
 }
 
@@ -233,9 +244,13 @@ uint32_t bareperf_arch_pmu_arm(uint32_t counter, uint32_t events)
  * mcountinhibit, and QEMU 7.2 disregards it. */
 void bareperf_arch_pmu_start(uint32_t counters)
 {
+    struct riscv_armed *armed = riscv_armed();
+
+    armed->counters &= ~counters;
     for (uint32_t counter = RISCV_FIRST_PROGRAMMABLE; counters >> counter != 0; counter++) {
         if ((counters >> counter) & 1U) {
-            riscv_write_counter(counter, *riscv_armed(counter), UINT32_MAX);
+            riscv_write_counter(counter, armed->values[counter - RISCV_FIRST_PROGRAMMABLE],
+                                UINT32_MAX);
         }
     }
     if (riscv_pmu.can_inhibit) {
