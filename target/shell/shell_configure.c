@@ -44,14 +44,14 @@ static void shell_choose_events(struct shell_request *request, struct shell_even
     }
 }
 
-static uint32_t shell_submit(struct shell_request *request)
+static uint32_t shell_submit(struct shell_request *request, bool given_periods)
 {
     PerfEventConfig *config = &request->attr.eventsCfg;
 
     config->type = request->extras.types[0];
     for (uint32_t i = 0; i < config->eventsNr; i++) {
         uint32_t type = request->extras.types[i];
-        uint32_t given = request->periods[request->periods_nr > 1 ? i : 0];
+        uint32_t given = given_periods ? request->periods[request->periods_nr > 1 ? i : 0] : 0;
 
         config->events[i].period = given != 0 ? given : shell_default_periods[type];
         if (type != config->type) {
@@ -59,6 +59,25 @@ static uint32_t shell_submit(struct shell_request *request)
         }
     }
     return bareperf_configure(&request->attr, &request->extras);
+}
+
+/* They are chosen at their default periods, so that -p has no say in what is measured. */
+static uint32_t shell_submit_default_events(struct shell_request *request)
+{
+    const struct shell_event_set *defaults =
+        request->attr.needSample ? shell_record_defaults : shell_stat_defaults;
+
+    for (size_t i = 0; i < SHELL_COUNT_OF(shell_stat_defaults); i++) {
+        shell_choose_events(request, defaults[i]);
+        if (request->attr.eventsCfg.eventsNr != 0) {
+            uint32_t error = shell_submit(request, false);
+
+            if (error != LOS_ERRNO_PERF_PMU_CONFIG_ERROR) {
+                return error == LOS_OK ? shell_submit(request, true) : error;
+            }
+        }
+    }
+    return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
 }
 
 static bool shell_has_bad_period(const struct shell_request *request)
@@ -102,6 +121,10 @@ static const char *shell_explain(uint32_t error, const struct shell_request *req
     if (shell_has_bad_period(request)) {
         return "the period of a hardware event is 256 to 4294967294";
     }
+    if (request->attr.eventsCfg.eventsNr == 1 &&
+        request->extras.types[0] == PERF_EVENT_TYPE_TIMED) {
+        return "the period is too long or too short for this board's timer";
+    }
     if (BAREPERF_CLASSIC_FORMAT && request->attr.needSample &&
         (request->extras.flags & BAREPERF_MIXED_TYPES) != 0) {
         return "the classic format holds one kind of event at a time";
@@ -114,24 +137,9 @@ static const char *shell_explain(uint32_t error, const struct shell_request *req
 
 int bareperf_shell_configure(const struct bareperf_shell *shell, struct shell_request *request)
 {
-    const struct shell_event_set *defaults =
-        request->attr.needSample ? shell_record_defaults : shell_stat_defaults;
-    uint32_t error = LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+    uint32_t error = request->attr.eventsCfg.eventsNr != 0 ? shell_submit(request, true)
+                                                           : shell_submit_default_events(request);
 
-    if (request->attr.eventsCfg.eventsNr != 0) {
-        error = shell_submit(request);
-    } else {
-        for (size_t i = 0; i < SHELL_COUNT_OF(shell_stat_defaults); i++) {
-            shell_choose_events(request, defaults[i]);
-            if (request->attr.eventsCfg.eventsNr != 0) {
-                error = shell_submit(request);
-            }
-            /* A period that is wrong for the default event must not select another. */
-            if (error != LOS_ERRNO_PERF_PMU_CONFIG_ERROR || shell_has_bad_period(request)) {
-                break;
-            }
-        }
-    }
     return error == LOS_OK ? SHELL_DONE : bareperf_shell_fail(shell, shell_explain(error, request));
 }
 

@@ -26,9 +26,9 @@ struct shell_span {
     size_t length;
 };
 
-/* A line in the making. What does not fit is left out. */
+/* A line in the making. What does not fit is left out, but a count for each core does fit. */
 struct shell_line {
-    char text[160];
+    char text[64 + 32 * (BAREPERF_CPUS > 3 ? BAREPERF_CPUS : 3)];
     size_t length;
 };
 

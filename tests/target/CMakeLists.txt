@@ -41,6 +41,7 @@ add_target_tests(lean TESTS lean ring FLAGS -Os -DGCC_FRAME_RECORDS
                  OPTIONS FRAME_POINTERS ON EXTRAS OFF BUFFER_SIZE 0)
 add_target_tests(minimal TESTS ring FLAGS -Os
                  OPTIONS BACKTRACE OFF EXTRAS OFF HW_PMU OFF SW_PMU OFF COUNTING OFF TASKS OFF)
+add_target_tests(command TESTS shell OPTIONS SHELL ON CPUS 8 HW_PMU OFF BACKTRACE OFF)
 add_target_tests(classic TESTS classic OPTIONS CLASSIC_FORMAT ON CPUS 2)
 add_target_tests(classic_paths TESTS classic OPTIONS CLASSIC_FORMAT ON CPUS 2 MAPPINGS ON)
 
