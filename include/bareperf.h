@@ -1,6 +1,7 @@
 /*
  * What los_perf.h lacks. Calls that return uint32_t give LOS_OK or a LOS_ERRNO_PERF_* code unless
  * they say otherwise. The two headers drive the same measurement and can be mixed freely.
+ * With several cores, only a task may configure, start or stop.
  */
 #ifndef BAREPERF_H
 #define BAREPERF_H
@@ -16,7 +17,8 @@
 extern "C" {
 #endif
 
-/* The id of a software event that the application defines and raises with bareperf_event(). */
+/* The id of a software event that the application defines and raises with bareperf_event(). To
+ * configure one, give bareperf_configure() extras, even if they are all zero. */
 #define BAREPERF_USER_EVENTS 8U
 #define BAREPERF_USER_EVENT(n) (8U + (n))
 
@@ -45,7 +47,7 @@ struct bareperf_extras {
     uint32_t types[PERF_MAX_EVENT];    /* enum PerfEventType, with BAREPERF_MIXED_TYPES */
     const char *names[PERF_MAX_EVENT]; /* for user and raw events; kept by reference */
     uint32_t count_only;               /* bit i: event i is counted while the others are sampled */
-    uint32_t depth;                    /* callers to walk, up to BAREPERF_MAX_DEPTH */
+    uint32_t depth;                    /* callers to walk, up to BAREPERF_MAX_DEPTH; 0 is 10 */
     /* Vary each period at random by up to this percentage (at most 50, which is also the best
      * value), so that sampling cannot lock on to a loop or to the tick. */
     uint32_t jitter;
@@ -57,7 +59,8 @@ struct bareperf_extras {
     uint32_t reserved[4]; /* must be zero */
 };
 
-/* LOS_PerfConfig with extras, which may be NULL. What this build cannot do is refused. */
+/* LOS_PerfConfig with extras, which may be NULL. What this build cannot do is refused, and without
+ * BAREPERF_EXTRAS that is any extras. */
 uint32_t bareperf_configure(const PerfConfigAttr *attr, const struct bareperf_extras *extras);
 
 /* LOS_PerfStart and LOS_PerfStop, but with a result, and silent. */
@@ -69,12 +72,13 @@ enum PerfStatus bareperf_status(void);
 /* Whether this build, on this processor, can count the event. */
 bool bareperf_supports(uint32_t type, uint32_t id);
 
-/* The name that LOS_PerfStop prints for the event, or "unknown". */
+/* The name that LOS_PerfStop prints for the event, or "unknown". With BAREPERF_COUNTING or
+ * BAREPERF_EXTRAS, like bareperf_elapsed_us(). */
 const char *bareperf_event_name(uint32_t type, uint32_t id);
 
 /*
  * The count of eventsCfg.events[event] since the last start, on one core or on all. A timed event
- * counts periods. Allowed while running, from a task.
+ * counts periods. Allowed while running, from a task. With BAREPERF_EXTRAS.
  */
 #define BAREPERF_ALL_CPUS 0xFFFFFFFFU
 uint32_t bareperf_count(uint32_t event, uint32_t cpu, uint64_t *count);
@@ -84,7 +88,7 @@ uint64_t bareperf_elapsed_us(void);
 
 /* Totals over all cores since boot, modulo 2^32. */
 struct bareperf_losses {
-    uint32_t produced;   /* samples taken: each is read, waits in the buffer, or is lost */
+    uint32_t produced;   /* samples taken: each is stored in the buffer or lost */
     uint32_t lost;       /* samples dropped or overwritten */
     uint32_t lost_other; /* timeline and count records dropped */
 };
@@ -92,13 +96,15 @@ void bareperf_losses(struct bareperf_losses *losses);
 
 /*
  * While running, reads give whole chunks of the stream, so the newest samples wait for up to a
- * quarter of a second. After this call the next reads give all of their own core's at once.
+ * quarter of a second, and another core's also until it next writes. After this call the next reads
+ * give all of their own core's at once. With BAREPERF_EXTRAS.
  */
 void bareperf_flush(void);
 
 /*
  * LOS_PerfDataRead as text that can share a console with log lines. Writes one line, with its
  * newline and a terminator, and returns its length: 0 if there is no data or size is under 10.
+ * With BAREPERF_TEXT_FRAMING.
  */
 #define BAREPERF_LINE_SIZE 78U
 uint32_t bareperf_read_line(char *line, uint32_t size);

@@ -61,7 +61,7 @@
 #ifndef BAREPERF_TASKS
 #define BAREPERF_TASKS BAREPERF_SWITCH(TASKS, 1)
 #endif
-/* struct bareperf_extras, sample lateness, and the calls that read counts and losses. */
+/* struct bareperf_extras, sample lateness, bareperf_count() and bareperf_flush(). */
 #ifndef BAREPERF_EXTRAS
 #define BAREPERF_EXTRAS BAREPERF_SWITCH(EXTRAS, 1)
 #endif
@@ -77,7 +77,7 @@
 #ifndef BAREPERF_FRAME_POINTERS
 #define BAREPERF_FRAME_POINTERS BAREPERF_SWITCH(FRAME_POINTERS, BAREPERF_CLASSIC_FORMAT)
 #endif
-/* The most callers in a walk, or the most words in a slice. */
+/* The most callers in a walk, or the most words in a slice. A small buffer allows fewer. */
 #ifndef BAREPERF_MAX_DEPTH
 #define BAREPERF_MAX_DEPTH                                                                         \
     BAREPERF_NUMBER(MAX_DEPTH, (!BAREPERF_FRAME_POINTERS ? 48 : BAREPERF_EXTRAS ? 32 : 10))

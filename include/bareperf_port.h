@@ -39,8 +39,8 @@ struct bareperf_bounds {
 struct bareperf_mapping {
     uintptr_t start;
     uintptr_t end;
-    uintptr_t
-        offset; /* of start, in the file; the classic format stores address - start + offset */
+    /* Of start, in the file. The classic format stores address - start + offset. */
+    uintptr_t offset;
     const char *path; /* or the name of a region with no file; never NULL */
 };
 
@@ -71,8 +71,8 @@ const void *bareperf_port_build_note(void);
 
 /* ---- The kernel or the board provides these. ---- */
 
-/* Connects interrupts and hooks. Called from a task by the first LOS_PerfInit or LOS_PerfConfig.
- * Returns LOS_OK or one of the LOS_ERRNO_PERF_*_INIT_ERROR codes. */
+/* Connects interrupts and hooks. Called from a task at the library's first use, and again at the
+ * next if it fails. Returns LOS_OK or one of the LOS_ERRNO_PERF_*_INIT_ERROR codes. */
 uint32_t bareperf_port_init(void);
 
 /* A clock that rises, is the same on all cores and is BAREPERF_CLOCK_BITS wide; and its rate. */
@@ -82,13 +82,14 @@ uint32_t bareperf_port_time_hz(void);
 /* What is running on this core, as in bareperf_regs.irq. With BAREPERF_SW_PMU. */
 uint32_t bareperf_port_irq(void);
 
-/* Shows one line, which ends in a newline. Called by LOS_PerfStop. With BAREPERF_COUNTING. */
+/* Shows one line, which ends in a newline. Called by LOS_PerfStop, and by a LOS_PerfStart that
+ * fails. With BAREPERF_COUNTING. */
 void bareperf_port_print(const char *line);
 
 /*
  * This core's sampling timer, which should have the highest priority and be independent of the
- * tick. Its rate is 0 if there is none. Start asks for one interrupt after that many of its ticks;
- * the handler calls bareperf_timer_interrupt(). With BAREPERF_TIMED_PMU.
+ * tick. Its rate is 0 if there is none. Start asks for one interrupt after that many of its ticks,
+ * from 1 to 3 * 2^30; the handler calls bareperf_timer_interrupt(). With BAREPERF_TIMED_PMU.
  */
 uint32_t bareperf_port_timer_hz(void);
 void bareperf_port_timer_start(uint32_t ticks);

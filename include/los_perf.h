@@ -138,7 +138,10 @@ typedef VOID (*PERF_BUF_FLUSH_HOOK)(VOID *addr, UINT32 size);
  */
 UINT32 LOS_PerfInit(VOID *buf, UINT32 size);
 
-/* Sets what the next start measures. Only while stopped. A refused attr leaves none in force. */
+/*
+ * Sets what the next start measures. Only while stopped. An attr that is refused for what it holds
+ * leaves no configuration in force. Periods must be valid in counting mode too.
+ */
 UINT32 LOS_PerfConfig(PerfConfigAttr *attr);
 
 /* Zeroes the counts and starts a section on every core. Unread data stays in the buffer. */
@@ -147,10 +150,16 @@ VOID LOS_PerfStart(UINT32 sectionId);
 /* Stops every core, then prints the counts (in counting mode) and the time used. */
 VOID LOS_PerfStop(VOID);
 
-/* Moves up to size bytes of the recording to dest and returns how many. Allowed while running. */
+/*
+ * Moves up to size bytes of the recording to dest and returns how many. Allowed while running. A
+ * call that overlaps another gets none.
+ */
 UINT32 LOS_PerfDataRead(CHAR *dest, UINT32 size);
 
-/* The hook runs once each time the buffer fills to its watermark, usually in an interrupt. */
+/*
+ * The hook runs once each time the buffer, or a core's share of it, fills to its watermark. On a
+ * target, both hooks can run inside a sample, with interrupts masked, so they must not wait.
+ */
 VOID LOS_PerfNotifyHookReg(PERF_BUF_NOTIFY_HOOK func);
 
 /* The hook is given the whole buffer after each sample, before each read and at stop. */
