@@ -1,4 +1,4 @@
-/* One test for each defect of LiteOS-A's perf, numbered as in docs/from-liteos-perf.md. */
+/* One test for each defect in the core of LiteOS-A's perf. See docs/from-liteos-perf.md. */
 #include "pmu_model.h"
 #include "scenes.h"
 

@@ -3,8 +3,7 @@
  * The linker script defines these symbols:
  *
  *   __bareperf_code_start, __bareperf_code_end     around all code
- *   __bareperf_stack_start, __bareperf_stack_end   around the stacks: one of equal size for each
- * core
+ *   __bareperf_stack_start, __bareperf_stack_end   around the cores' stacks, of equal sizes
  *   __bareperf_note_start, __bareperf_note_end     around .note.gnu.build-id
  */
 #include "bareperf_port.h"
