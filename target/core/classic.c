@@ -4,6 +4,7 @@
  */
 #include "bareperf_classic.h"
 #include "core/clock.h"
+#include "core/copy.h"
 #include "core/output.h"
 #include "core/walk.h"
 #include "pmu/source.h"
@@ -248,8 +249,15 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
     uint32_t tail = classic_ring.tail;
     uint32_t copied = 0;
 
-    for (; copied < size && tail != head; tail = classic_after(tail, 1)) {
-        dest[copied++] = ((const uint8_t *)classic_ring.words)[classic_offset(tail)];
+    /* A run of bytes ends at the head, or where the ring wraps. */
+    while (copied < size && tail != head) {
+        uint32_t offset = classic_offset(tail);
+        uint32_t run = classic_ring.size - offset;
+        run = head > tail && head - tail < run ? head - tail : run;
+        run = size - copied < run ? size - copied : run;
+        bareperf_copy(dest + copied, (const uint8_t *)classic_ring.words + offset, run);
+        copied += run;
+        tail = classic_after(tail, run);
     }
     bareperf_release(&classic_ring.tail, tail);
     return copied;

@@ -1,13 +1,12 @@
 /* Hands closed chunks to the reader, each with its CRC, in pieces of any size. */
 #include "core/clock.h"
+#include "core/copy.h"
 #include "core/output.h"
 #include "core/writer.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
 
 #define BINARY_PATIENCE_PER_SECOND 4U
-
-typedef uint32_t __attribute__((may_alias)) binary_word;
 
 static struct {
     const uint8_t *next; /* in the claimed chunk */
@@ -17,7 +16,7 @@ static struct {
     uint32_t last_claim[BAREPERF_CPUS];
 } binary_reader;
 
-static uint32_t binary_crc(const binary_word *word, const binary_word *end)
+static uint32_t binary_crc(const bareperf_word *word, const bareperf_word *end)
 {
     /* The reflected polynomial 0xEDB88320, two or four bits at a time. */
 #if BAREPERF_FOR_SIZE
@@ -64,9 +63,9 @@ static bool binary_claim(uint32_t cpu, bool hurry)
             return false;
         }
     }
-    binary_word *words = (binary_word *)chunk;
+    bareperf_word *words = (bareperf_word *)chunk;
     uint32_t length = chunk->length;
-    binary_word *end = (binary_word *)((uint8_t *)chunk + length);
+    bareperf_word *end = (bareperf_word *)((uint8_t *)chunk + length);
     *end = binary_crc(words, end);
     binary_reader.next = (const uint8_t *)chunk;
     binary_reader.left = (uint16_t)(length + BAREPERF_CHUNK_CRC_SIZE);
@@ -93,20 +92,6 @@ static bool binary_claim_any(void)
     return false;
 }
 
-static void binary_copy(uint8_t *dest, const uint8_t *source, uint32_t size)
-{
-    uint32_t done = 0;
-
-    if ((((uintptr_t)dest | (uintptr_t)source) & 3) == 0) {
-        for (; done < (size & ~3U); done += 4) {
-            *(binary_word *)(dest + done) = *(const binary_word *)(source + done);
-        }
-    }
-    for (; done < size; done++) {
-        dest[done] = source[done];
-    }
-}
-
 uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
 {
     uint32_t copied = 0;
@@ -114,7 +99,7 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
     while (copied != size && (binary_reader.left != 0 || binary_claim_any())) {
         uint32_t piece = binary_reader.left < size - copied ? binary_reader.left : size - copied;
         piece = BAREPERF_FOR_SIZE ? 1 : piece;
-        binary_copy(dest + copied, binary_reader.next, piece);
+        bareperf_copy(dest + copied, binary_reader.next, piece);
         copied += piece;
         binary_reader.next += piece;
         binary_reader.left = (uint16_t)(binary_reader.left - piece);
