@@ -308,7 +308,8 @@ static bool is_in_other_function(struct unwinder *unwinder, uint64_t pc, uint64_
     for (size_t i = 0; i < 2; i++) {
         const struct mapping *mapping = history_mapping(
             history, unwinder->scope.space, places[i].offset, unwinder->scope.time, &ALL_TIME);
-        if (!mapping)
+        /* Naming JIT code means looking for its map again, which is too slow for each sample. */
+        if (!mapping || history->objects.items[mapping->object].kind == OBJECT_JIT)
             return false;
         objects[i] = mapping->object;
         places[i].offset = mapping_offset(mapping, places[i].offset);
