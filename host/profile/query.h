@@ -68,6 +68,9 @@ struct row_table {
 void query_run(struct row_table *table, const struct profile *profile, const struct query *query);
 void row_table_free(struct row_table *table);
 
+/* What row_text() gives for a number that is NO_ID. */
+#define NO_ID_TEXT "-"
+
 /* The value of one key: a number, which may be NO_ID, for pid, tid, cpu and section; else text. */
 bool sort_key_is_number(enum sort_key key);
 uint32_t row_number(const struct row *row, enum sort_key key);

@@ -52,7 +52,7 @@ const char *row_text(const struct row_table *table, const struct row *row, enum 
 {
     scratch->size = 0;
     if (sort_key_is_number(key) && row_number(row, key) == NO_ID)
-        return "-";
+        return NO_ID_TEXT;
     if (sort_key_is_number(key))
         out_decimal(scratch, row_number(row, key), 0);
     else if (key == KEY_SRCLINE && row->frame->file)

@@ -1,6 +1,7 @@
 #include "view/diff.h"
 
 #include "base/json.h"
+#include "base/text.h"
 #include "export/svg.h"
 #include "view/line.h"
 #include "view/summary.h"
@@ -103,6 +104,16 @@ static void write_json_change(struct json *json, const struct change *change)
     json_string(json, "verdict", verdict_of(change));
 }
 
+static void write_json_key(struct json *json, enum sort_key key, const char *value)
+{
+    if (!sort_key_is_number(key))
+        json_string(json, sort_key_names[key], value);
+    else if (text_equals(value, NO_ID_TEXT))
+        json_null(json, sort_key_names[key]);
+    else
+        json_unsigned(json, sort_key_names[key], strtoul(value, NULL, 10));
+}
+
 void diff_write_json(const struct diff *diff, struct out *out)
 {
     struct json json = {.out = out};
@@ -114,7 +125,7 @@ void diff_write_json(const struct diff *diff, struct out *out)
         json_break_line(&json);
         json_begin_object(&json, NULL);
         for (size_t i = 0; i < diff->options.keys.count; i++)
-            json_string(&json, sort_key_names[diff->options.keys.items[i]], row->values[i]);
+            write_json_key(&json, diff->options.keys.items[i], row->values[i]);
         write_json_change(&json, &row->change);
         json_end_object(&json);
     }

@@ -96,3 +96,16 @@ def test_what_cannot_be_compared_is_refused(known, folded, hostile):
     assert "no event 'cpu-clock'" in error_line("diff", hostile.path, folded(main=1))
     assert "two recordings" in error_line("diff", known.path, status=2)
     assert "\x1b" not in bareperf("diff", hostile.path, known.path, "--all").stdout
+
+
+def test_only_a_compilers_suffixes_are_dropped(folded):
+    apart = ["org.llvm.Parser.read", "org.llvm.Writer.emit", "main.part", "f.cold.start", ".cold"]
+    clones = ["hash.cold", "hash.constprop.0.isra.12", "hash.part.1.cold.3", "hash.llvm.8812"]
+    file = folded(**dict.fromkeys(apart + clones, 10))
+    assert {name for name, _, _ in verdicts(file, file)} == {*apart, "hash"}
+
+
+def test_ids_are_numbers_as_in_the_report(known, folded):
+    for file, key, ids in (known.path, "tid", {1, 2}), (folded(main=1), "cpu", {None}):
+        done = bareperf("diff", file, file, "--sort", key, "--format", "json")
+        assert {row[key] for row in json.loads(done.stdout)["rows"]} == ids
