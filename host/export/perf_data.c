@@ -49,11 +49,6 @@ struct converter {
     VEC(uint64_t) chain;
 };
 
-static bool is_kernel(const struct profile_object *object)
-{
-    return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
-}
-
 static void place_object(struct converter *self, uint32_t id)
 {
     const struct profile_object *object = &self->profile->objects.items[id];
@@ -97,15 +92,16 @@ static void send_map(struct converter *self, const struct profile_object *object
                      struct mapping mapping)
 {
     struct mmap2_record map = {
-        .pid = is_kernel(object) ? NO_ID : self->origin.pid,
-        .tid = is_kernel(object) ? 0 : self->origin.tid,
+        .pid = profile_object_is_kernel(object) ? NO_ID : self->origin.pid,
+        .tid = profile_object_is_kernel(object) ? 0 : self->origin.tid,
         .start = mapping.start,
         .size = mapping.end - mapping.start,
         .offset = mapping.offset,
         .protection = PROT_READ | PROT_EXEC,
         .flags = MAP_PRIVATE,
     };
-    uint16_t misc = is_kernel(object) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    uint16_t misc =
+        profile_object_is_kernel(object) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     const struct build_id *id = &export_recorded_object(self->profile, object)->build_id;
     if (id->size && id->size <= sizeof map.build_id) {
         misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -137,8 +133,8 @@ static void map_object(struct converter *self, uint32_t id)
     const struct profile_object *object = &self->profile->objects.items[id];
     const struct object *recorded = export_recorded_object(self->profile, object);
     const struct placement *placement = &self->placements[id];
-    uint32_t *seen =
-        id_map_at(&self->mapped, id_pair(is_kernel(object) ? 0 : self->origin.pid, id));
+    uint32_t *seen = id_map_at(
+        &self->mapped, id_pair(profile_object_is_kernel(object) ? 0 : self->origin.pid, id));
     if (*seen != NO_ID || !recorded)
         return;
     *seen = id;

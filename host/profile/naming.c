@@ -181,8 +181,10 @@ static enum root_verdict add_given_frame(struct namer *namer, const struct given
         .is_inlined = given->is_inlined,
         .is_return_address = given->is_return_address,
     };
+    frame.is_kernel =
+        profile_object_is_kernel(&namer->builder->profile->objects.items[frame.object]);
     struct out plain = {0};
-    if (demangle(given->function, &plain))
+    if (symbolizer_demangles(namer->source->symbolizer) && demangle(given->function, &plain))
         frame.function = names_add(&namer->builder->profile->names, out_string(&plain));
     out_abandon(&plain);
     add_frame(namer, frame);
@@ -202,7 +204,7 @@ static enum root_verdict add_frames(struct namer *namer, const struct request *r
         .is_return_address = request->flags & LOCATION_RETURN,
     };
     const struct profile_object *object = &profile->objects.items[frame.object];
-    frame.is_kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+    frame.is_kernel = profile_object_is_kernel(object);
     if (request->object == NO_ID) {
         add_frame(namer, frame);
         bool has_no_maps = request->flags & LOCATION_FOREIGN;

@@ -272,11 +272,16 @@ static bool find_listed(const struct subject *subject, uint64_t offset, struct e
     return symbol;
 }
 
+bool symbolizer_demangles(const struct symbolizer *symbolizer)
+{
+    return !symbolizer->options->keeps_mangled_names;
+}
+
 static const char *shown_name(const struct symbolizer *symbolizer, struct subject *subject,
                               const char *name)
 {
     subject->scratch.size = 0;
-    if (!symbolizer->options->keeps_mangled_names && demangle(name, &subject->scratch))
+    if (symbolizer_demangles(symbolizer) && demangle(name, &subject->scratch))
         return names_add(&subject->names, out_string(&subject->scratch));
     /* A JIT map may be read again. */
     return subject->jit_map ? names_add(&subject->names, name) : name;

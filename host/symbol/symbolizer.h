@@ -63,6 +63,8 @@ void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned
                         struct code_place *places, size_t count);
 /* Why an object has few names or none, with the remedy, as one line; NULL if nothing is wrong. */
 const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object);
+/* False if the user wants names left as they are. */
+bool symbolizer_demangles(const struct symbolizer *symbolizer);
 /* Whether a name is mangled; if so, `plain` gets what source_frame.function would hold. */
 bool demangle(const char *name, struct out *plain);
 

@@ -4,11 +4,12 @@
 #include "view/summary.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
     WIDEST_INNER_COLUMN = 48,
     NARROWEST_LAST_COLUMN = 16,
-    SAMPLES_WIDTH = 9
+    NARROWEST_SAMPLES = 9
 };
 
 struct printer {
@@ -16,6 +17,7 @@ struct printer {
     const struct report_style *style;
     const struct row_table *table;
     bool shows_children;
+    unsigned samples_width;
     size_t widths[KEY_COUNT]; /* by position */
     struct out scratch, marked;
 };
@@ -43,7 +45,9 @@ static const char *cell_text(struct printer *printer, const struct row *row, enu
 static void measure_columns(struct printer *printer, const id_list *shown)
 {
     const struct sort_keys *keys = &printer->style->keys;
-    size_t used = (printer->shows_children ? 20 : 10) + SAMPLES_WIDTH + 2;
+    int digits = snprintf(NULL, 0, "%" PRIu64, printer->table->total.samples);
+    printer->samples_width = (unsigned)MAX(digits + 2, NARROWEST_SAMPLES);
+    size_t used = (printer->shows_children ? 20 : 10) + printer->samples_width + 2;
     for (size_t i = 0; i + 1 < keys->count; i++) {
         size_t width = strlen(sort_key_headings[keys->items[i]]);
         vec_each(id, shown) {
@@ -88,7 +92,7 @@ static void write_row(struct printer *printer, const struct row *row)
     if (printer->shows_children)
         write_percent(printer, row->children.period);
     write_percent(printer, row->self.period);
-    out_decimal(printer->out, row->self.samples, SAMPLES_WIDTH);
+    out_decimal(printer->out, row->self.samples, printer->samples_width);
     for (size_t i = 0; i < style->keys.count; i++)
         write_cell(printer, i, cell_text(printer, row, style->keys.items[i]));
     out_char(printer->out, '\n');
@@ -110,7 +114,8 @@ static void write_table(struct out *out, const struct row_table *table,
     }
     measure_columns(&printer, &shown);
 
-    out_text(out, printer.shows_children ? "# Children      Self  Samples" : "#     Self  Samples");
+    out_format(out, "%s%*s", printer.shows_children ? "# Children      Self" : "#     Self",
+               (int)printer.samples_width, "Samples");
     for (size_t i = 0; i < style->keys.count; i++)
         write_cell(&printer, i, sort_key_headings[style->keys.items[i]]);
     out_char(out, '\n');

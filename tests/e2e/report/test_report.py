@@ -160,3 +160,19 @@ def test_hostile_names_stay_inert(tmp_path):
         assert all(line.isprintable() for line in (done.stdout + done.stderr).split("\n"))
     assert stacks(path) == {('a:b\\x0a\\x1b[31m\\xff"', "[unknown]"): 1}
     assert samples_by("comm", path) == {'a;b\n\x1b[31m\ufffd"': 1}
+
+
+def test_names_in_text_are_demangled_unless_asked_not_to(tmp_path):
+    path = tmp_path / "stacks.txt"
+    path.write_text("app;main;_ZN1n1fEv 3\n")
+    assert samples_by("symbol", path) == {"n::f": 3}
+    assert samples_by("symbol", path, "--no-demangle") == {"_ZN1n1fEv": 3}
+
+
+def test_large_counts_keep_their_column(tmp_path):
+    path = tmp_path / "stacks.txt"
+    path.write_text("app;main;parse 9000000000\napp;main;hash 1000\n")
+    lines = bareperf("report", "-i", path, "--no-children", "-g", "none", "-s", "symbol").stdout
+    assert lines.splitlines()[-3:] == ["#     Self     Samples  Symbol",
+                                       "   100.00%  9000000000  parse",
+                                       "     0.00%        1000  hash"]

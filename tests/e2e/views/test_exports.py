@@ -10,7 +10,7 @@ import xml.etree.ElementTree as xml
 import jsonschema
 import pytest
 
-from support.command import bareperf, error_line, run
+from support.command import bareperf, error_line, run, samples_by
 
 SPEEDSCOPE_PACKAGE = "speedscope@1.25.0"
 SVG = "{http://www.w3.org/2000/svg}"
@@ -208,3 +208,12 @@ def test_folded_input_keeps_its_counts_and_has_no_trace(tmp_path):
     assert sorted(document["profiles"][0]["weights"]) == [30, 70]
     assert "time of each sample" in error_line("export", "-i", folded, "--format", "chrome")
     assert "only names" in error_line("export", "-i", folded, "--format", "perf")
+
+
+def test_kernel_frames_of_script_text_stay_in_the_kernel(tmp_path):
+    text = tmp_path / "script.txt"
+    text.write_text("app 7 1.000000: 1000 cpu-clock:\n"
+                    "\tffffffff81000010 read_zero+0x10 ([kernel.kallsyms])\n"
+                    "\t1234 main+0x4 (/none/app)\n\n")
+    bareperf("export", "-i", text, "--format", "perf", "-o", tmp_path / "perf.data")
+    assert samples_by("dso", tmp_path / "perf.data") == {"[kernel.kallsyms]": 1}
