@@ -4,6 +4,7 @@
 
 #include "base/out.h"
 #include "c2c/report.h"
+#include "profile/profile.h"
 
 const char *verdict_words(const struct c2c_line *line);
 /* The variable or the type that a line belongs to; "" if neither is known. */
@@ -15,10 +16,5 @@ void write_id_ranges(struct out *out, const id_list *ids);
 void write_site_symbol(struct out *out, const struct code_site *site);
 /* As "queue.c:42"; nothing if it is unknown. */
 void write_site_source(struct out *out, const struct code_site *site);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-    return whole ? 100 * (double)part / (double)whole : 0;
-}
 
 #endif

@@ -202,6 +202,13 @@ def test_contended_cache_lines_are_shown_when_there_are_some(show, known, tmp_pa
     assert not show(known.path)["lines-card"].is_displayed()
 
 
+def test_a_line_with_one_user_seen_gets_no_verdict(show, tmp_path):
+    file = memory_file.MemoryFile().start()
+    file.contend(0, memory_file.DATA, times=30)
+    text = show(file.write(tmp_path / "memory.data"))["lines"].text
+    assert "sharing of unknown kind" in text and "null" not in text
+
+
 def test_hostile_names_stay_text(show, hostile):
     page = show(hostile.path)
     assert {"</script><script>window.broken=1</script>", "<!--<img src=x onerror=broken=1>",

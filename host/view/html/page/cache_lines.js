@@ -36,19 +36,26 @@ function accessCells(fields, access) {
   return [
     offset, reads, writes,
     element('span', {className: 'code'}, swatch(fields, access), fieldName(access)),
-    tid === null ? comm : `${comm} (${tid})`,
+    `${comm || 'thread'}${tid === null ? '' : ` (${tid})`}`,
     element('span', {className: 'code'}, symbol || access.code_address),
     file ? `${file.split('/').pop()}:${line}` : '',
   ];
 }
 
+// As the terminal words it.
+function verdictWords({verdict, one_sided: isOneSided}) {
+  if (isOneSided) return 'sharing of unknown kind';
+  return verdict === 'mixed' ? 'false and true sharing' : verdict.replace('-', ' ');
+}
+
 function lineDetails(contention, line, isOpen) {
   const fields = [...new Set(line.accesses.map(fieldName))];
   const share = formatShare(line.cost, contention.total_cost, 1);
-  const cost = contention.method === 'clock' ? `${share} of the samples wait for it`
+  const target = line.line_count > 1 ? `${formatCount(line.line_count)} such lines` : 'it';
+  const cost = contention.method === 'clock' ? `${share} of the samples wait for ${target}`
     : `${share} of the contended loads (${formatCount(line.cost)})`;
   return element('details', {open: isOpen},
-    element('summary', {}, element('span', {className: 'verdict'}, line.verdict.replace('-', ' ')),
+    element('summary', {}, element('span', {className: 'verdict'}, verdictWords(line)),
       element('b', {className: 'code'}, line.variable || line.type || ''),
       element('span', {className: 'code faint'}, line.address), element('span', {}, cost)),
     byteMap(line.accesses, fields, contention.line_size),
