@@ -38,24 +38,27 @@ static const struct outline_entry *selected_entry(const struct report_browser *b
                : NULL;
 }
 
-/* What names the selected row in any profile; NULL if there are no rows. */
-static const char *selected_identity(struct report_browser *browser)
+/* Writes what names a row in any profile: the values of all its keys. */
+static const char *identity_of(const struct row_table *table, const struct row *row,
+                               struct out *identity)
 {
-    const struct outline_entry *entry = selected_entry(browser);
-    const struct row_table *table = &browser->outline.table;
-    if (!entry)
-        return NULL;
     struct out scratch = {0};
-    enum sort_key key = table->query.keys.items[table->query.keys.count - 1];
-    const char *identity = names_add(&browser->names, row_text(table, entry->row, key, &scratch));
+    identity->size = 0;
+    for (size_t i = 0; i < table->query.keys.count; i++) {
+        out_text(identity, row_text(table, row, table->query.keys.items[i], &scratch));
+        out_char(identity, '\n');
+    }
     out_abandon(&scratch);
-    return identity;
+    return out_string(identity);
 }
 
 /* Runs the query again. A selection that has left the top follows its row. */
 static void refill(struct report_browser *browser)
 {
-    const char *identity = browser->page.selected ? selected_identity(browser) : NULL;
+    const struct outline_entry *entry = browser->page.selected ? selected_entry(browser) : NULL;
+    struct out selected = {0};
+    const char *identity =
+        entry ? identity_of(&browser->outline.table, entry->row, &selected) : NULL;
     struct outline *outline = &browser->outline;
     struct query query = {browser->style.event, browser->style.keys, browser->zoom};
     if (query.event < browser->profile->events.count)
@@ -66,14 +69,14 @@ static void refill(struct report_browser *browser)
     browser->page.selected = 0;
     struct out scratch = {0};
     for (size_t i = 0; identity && i < outline->entries.count; i++) {
-        enum sort_key key = query.keys.items[query.keys.count - 1];
-        if (text_equals(row_text(&outline->table, outline->entries.items[i].row, key, &scratch),
+        if (text_equals(identity_of(&outline->table, outline->entries.items[i].row, &scratch),
                         identity)) {
             browser->page.selected = i;
             break;
         }
     }
     out_abandon(&scratch);
+    out_abandon(&selected);
 }
 
 static void write_selection(const struct report_browser *browser, struct line *line)
@@ -148,6 +151,12 @@ static void change_event(struct report_browser *browser, bool goes_back)
     }
 }
 
+static void forget_offsets(struct report_browser *browser)
+{
+    profile_free(&browser->with_offsets);
+    browser->with_offsets = (struct profile){0};
+}
+
 void report_browser_show(struct report_browser *browser, const struct profile *profile)
 {
     if (!browser->profile)
@@ -158,8 +167,7 @@ void report_browser_show(struct report_browser *browser, const struct profile *p
                                       .owner = browser};
     browser->page.title = browser->title;
     browser->profile = profile;
-    profile_free(&browser->with_offsets);
-    browser->with_offsets = (struct profile){0};
+    forget_offsets(browser);
     if (browser->style.event == NO_ID)
         change_event(browser, false);
     refill(browser);
@@ -216,10 +224,12 @@ static void annotate(struct report_browser *browser, const struct outline_entry 
         struct profile_options options = annotation_options(browser->filter);
         error = profile_build(&browser->with_offsets, profile->sources, &options);
     }
-    if (error)
+    if (error) {
         browser->page.message = names_add(&browser->names, error->message);
-    else
+        forget_offsets(browser);
+    } else {
         annotate_function(browser, frame->function, profile->objects.items[frame->object].path);
+    }
     error_free(error);
 }
 

@@ -19,7 +19,7 @@ struct report_browser {
     struct filter zoom;
     char *sought;
     bool is_paused;
-    struct names names;          /* what the zoom and the selection need beyond a profile's life */
+    struct names names;          /* what the zoom and messages need beyond a profile's life */
     struct profile with_offsets; /* built for the first annotation */
 };
 

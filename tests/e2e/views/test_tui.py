@@ -47,6 +47,15 @@ def test_search_zoom_and_events(known):
         terminal.quit()
 
 
+def test_the_selection_stays_with_its_task_when_rows_are_remade(known):
+    with Terminal("report", *known.words, "--no-children") as terminal:
+        screen = terminal.wait_for("walk")
+        assert rows(screen)[3].endswith("helper program hash")
+        terminal.press("Down", "Down", "Down", "o", "t")
+        terminal.wait_for("task: helper")
+        terminal.quit()
+
+
 def test_help_and_any_size(known):
     with Terminal("report", *known.words) as terminal:
         terminal.wait_for("walk")
