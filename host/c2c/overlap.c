@@ -12,8 +12,15 @@ struct spell {
     bool has_other_thread, has_other_cpu;
 };
 
-void overlap_restart(struct overlap *overlap)
+void overlap_absorb(struct overlap *overlap, struct overlap *part)
 {
+    vec_append(&overlap->moments, part->moments.items, part->moments.count);
+    vec_free(&part->moments);
+}
+
+void overlap_finish(struct overlap *overlap, struct coverage *coverage)
+{
+    struct id_map threads = {0};
     TABLE(struct spell) spells = {0};
     struct spell *spell = NULL;
     vec_each(moment, &overlap->moments) {
@@ -25,37 +32,14 @@ void overlap_restart(struct overlap *overlap)
         spell->samples++;
         spell->has_other_thread |= moment->tid != spell->tid;
         spell->has_other_cpu |= moment->cpu != spell->cpu;
-        id_map_at(&overlap->threads, moment->tid);
+        id_map_at(&threads, moment->tid);
     }
     vec_each(judged, &spells) {
         if (judged->has_other_thread && judged->has_other_cpu)
-            overlap->side_by_side += judged->samples;
+            coverage->side_by_side += judged->samples;
     }
+    coverage->thread_count = threads.count;
+    id_map_free(&threads);
     table_free(&spells);
-    overlap->moments.count = 0;
-}
-
-static void overlap_free(struct overlap *overlap)
-{
-    id_map_free(&overlap->threads);
     vec_free(&overlap->moments);
-}
-
-void overlap_absorb(struct overlap *overlap, struct overlap *part)
-{
-    overlap_restart(part);
-    overlap->side_by_side += part->side_by_side;
-    for (size_t i = 0; i < part->threads.capacity; i++) {
-        if (part->threads.slots[i].is_used)
-            id_map_at(&overlap->threads, part->threads.slots[i].key);
-    }
-    overlap_free(part);
-}
-
-void overlap_finish(struct overlap *overlap, struct coverage *coverage)
-{
-    overlap_restart(overlap);
-    coverage->side_by_side = overlap->side_by_side;
-    coverage->thread_count = overlap->threads.count;
-    overlap_free(overlap);
 }

@@ -11,9 +11,7 @@ struct moment {
 
 /* All zeros is an empty one. */
 struct overlap {
-    struct id_map threads;
-    VEC(struct moment) moments; /* since the last restart */
-    uint64_t side_by_side;
+    VEC(struct moment) moments; /* in any order: a file may hold each CPU's samples apart */
 };
 
 static inline void overlap_note(struct overlap *overlap, uint64_t time, uint32_t tid, uint32_t cpu)
@@ -21,8 +19,6 @@ static inline void overlap_note(struct overlap *overlap, uint64_t time, uint32_t
     vec_push(&overlap->moments, (struct moment){time, tid, cpu});
 }
 
-/* Judges the samples so far among themselves, in whatever order they came, and forgets them. */
-void overlap_restart(struct overlap *overlap);
 /* The first frees `part`, and the second `overlap`. */
 void overlap_absorb(struct overlap *overlap, struct overlap *part);
 void overlap_finish(struct overlap *overlap, struct coverage *coverage);

@@ -111,15 +111,17 @@ struct error *c2c_report_build(struct c2c_report *report, const struct source *s
     *report = (struct c2c_report){.source = source,
                                   .options = *options,
                                   .method = method_for(&survey),
+                                  .lost = recording->lost,
                                   .line_size = c2c_line_size(&recording->machine)};
     report->options.with_chains &= survey.has_chains;
     if (options->metric == METRIC_DEFAULT)
         report->options.metric =
             recording->machine.arch == ARCH_AARCH64 ? METRIC_PEER : METRIC_TOTAL_HITM;
     if (report->method == METHOD_NONE && survey.has_samples)
-        return error_new("%s: the samples hold neither data addresses nor registers; record with "
-                         "'bareperf c2c record'",
-                         recording->name);
+        return error_new(
+            "%s: the samples hold neither data addresses nor registers and a CPU; record with "
+            "'bareperf c2c record'",
+            recording->name);
     if (report->method == METHOD_NONE)
         return NULL;
 

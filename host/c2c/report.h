@@ -188,6 +188,7 @@ struct c2c_report {
     enum c2c_method method;
     uint32_t line_size;
     struct coverage coverage;
+    uint64_t lost;              /* by the recorder, or to damage */
     uint64_t total_cost;        /* the whole of which each line's cost is a part */
     VEC(struct c2c_line) lines; /* the worst first */
     size_t contended_count;     /* the first so many have a cost, and so a verdict */

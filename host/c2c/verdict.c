@@ -219,5 +219,5 @@ void line_judge(struct c2c_line *line, const struct c2c_report *report)
         line->verdict = truly >= MOSTLY                     ? VERDICT_TRUE_SHARING
                         : truly >= 0 && truly <= 1 - MOSTLY ? VERDICT_FALSE_SHARING
                                                             : VERDICT_MIXED;
-    line->is_one_sided = truly < 0;
+    line->is_one_sided = truly < 0 && line->line_count == 1;
 }

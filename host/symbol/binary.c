@@ -118,6 +118,27 @@ static void need(struct binary *binary, enum part part)
     pthread_mutex_unlock(&binary->lock);
 }
 
+/*
+ * LiteOS-A counts from the lowest mapping that adjoins the code. A program with fixed addresses is
+ * mapped segment by segment, so there may be a gap below its code.
+ */
+static uint64_t counting_base(const struct elf_file *file, const struct object *object)
+{
+    const uint64_t page_mask = ~(uint64_t)0xfff;
+    const struct elf_segment *segments = file->segments.items;
+    uint64_t start = segments->address - segments->offset;
+    uint64_t base = start;
+    for (size_t i = 1; start && !object->load_address && i < file->segments.count &&
+                       !segments[i - 1].is_executable;
+         i++) {
+        uint64_t end =
+            (segments[i - 1].address + segments[i - 1].memory_size + ~page_mask) & page_mask;
+        if ((segments[i].address & page_mask) > end)
+            base = segments[i].address & page_mask;
+    }
+    return base;
+}
+
 struct binary *binary_new(struct elf_file *file, const struct object *object,
                           const struct symbol_options *options)
 {
@@ -134,8 +155,7 @@ struct binary *binary_new(struct elf_file *file, const struct object *object,
         binary_function_named(binary, object->anchor, &anchor))
         binary->load_shift = object->load_address - anchor;
     if (object->kind == OBJECT_LINKED && file->segments.count)
-        binary->load_shift = object->load_address -
-                             (file->segments.items[0].address - file->segments.items[0].offset);
+        binary->load_shift = object->load_address - counting_base(file, object);
     return binary;
 }
 
@@ -261,10 +281,10 @@ enum code_kind binary_code_kind(struct binary *binary, uint64_t address)
     return binary->file->starts_in_thumb ? CODE_THUMB : CODE_NATIVE;
 }
 
-Dwarf *binary_dwarf(struct binary *binary)
+const struct dwarf_file *binary_dwarf(struct binary *binary)
 {
     need(binary, PART_DWARF);
-    return binary->dwarf ? binary->dwarf->dwarf : NULL;
+    return binary->dwarf;
 }
 
 bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry)

@@ -46,8 +46,10 @@ enum code_kind {
 /* By mapping symbols, else by the function's symbol, else by the entry point. */
 enum code_kind binary_code_kind(struct binary *binary, uint64_t address);
 
+struct dwarf_file;
+
 /* All of the DWARF, or NULL. libdw is not safe from many threads: that is the caller's care. */
-Dwarf *binary_dwarf(struct binary *binary);
+const struct dwarf_file *binary_dwarf(struct binary *binary);
 
 bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry);
 /* As source_index_find(), whether or not there is DWARF. */

@@ -19,7 +19,8 @@ bool sample_is_tick(const struct recording *recording, const struct sample *samp
 {
     const struct registers *registers = sample->registers;
     return registers && recording->events.items[sample->event].unit != UNIT_EVENTS &&
-           sample->mode == MODE_USER && instruction_set_is_known(registers->arch) &&
+           (sample->fields & HAS_CPU) && sample->mode == MODE_USER &&
+           instruction_set_is_known(registers->arch) &&
            !(general_registers(registers->arch) & ~registers->known);
 }
 

@@ -27,7 +27,8 @@ struct sighting {
     uint64_t lost_code_address;
 };
 
-/* Whether the sample is of a clock, and has all the registers of a program that can be decoded. */
+/* Whether the sample is of a clock, and has its CPU and all the registers of a program that can be
+ * decoded. */
 bool sample_is_tick(const struct recording *recording, const struct sample *sample);
 
 /* `sample` has registers. `thread_pointer` is 0 if unknown. */

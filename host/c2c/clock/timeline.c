@@ -295,6 +295,7 @@ struct error *timeline_read(struct timeline *timeline, struct c2c_report *report
         append_part(timeline, &reading.parts[slice]);
     for (unsigned i = 0; i < parallel_worker_count(); i++) {
         report->coverage.without_code += reading.workers[i].without_code;
+        report->lost += reading.workers[i].sink.unreadable;
         code_library_free(reading.workers[i].library);
     }
     free(reading.parts);

@@ -156,7 +156,6 @@ static struct error *read_slice(void *context, size_t slice, unsigned index)
     struct search *search = context;
     struct worker *worker = &search->workers[index];
     worker->kept = &search->kept[slice];
-    overlap_restart(&worker->overlap);
     return recording_read_slice(search->recording, slice, &worker->sink);
 }
 
@@ -236,6 +235,7 @@ static void gather(struct search *search, samples_by_line *samples)
         memory_counts_merge(&report->totals, &worker->totals);
         memory_counts_merge(&report->shared_totals, &worker->shared_totals);
         report->coverage.with_address += worker->with_address;
+        report->lost += worker->sink.unreadable;
         overlap_absorb(&overlap, &worker->overlap);
         table_free(&worker->shared);
     }

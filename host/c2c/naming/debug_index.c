@@ -1,6 +1,7 @@
 #include "c2c/naming/debug_index.h"
 
 #include "c2c/naming/types.h"
+#include "symbol/dwarf_file.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -31,11 +32,10 @@ void debug_index_free(struct debug_index *index)
 static bool next_unit(const struct debug_index *index, Dwarf_CU **unit, Dwarf_Die *outline,
                       Dwarf_Die *root)
 {
-    uint8_t type;
-    if (dwarf_get_units(index->dwarf, *unit, unit, NULL, &type, outline, root) != 0)
+    if (dwarf_get_units(index->dwarf->dwarf, *unit, unit, NULL, NULL, outline, NULL) != 0)
         return false;
-    if (type != DW_UT_skeleton || !root->addr)
-        *root = *outline;
+    *root = *outline;
+    dwarf_file_follow_split(index->dwarf, root);
     return true;
 }
 

@@ -12,7 +12,7 @@ struct static_variable {
 /* Set `binary` and `dwarf`, and leave the rest zero. Addresses are as linked. */
 struct debug_index {
     struct binary *binary;
-    Dwarf *dwarf;
+    const struct dwarf_file *dwarf;
     struct id_map read_units, function_by_start;
     bool has_read_all;
     TABLE(struct static_variable) variables;

@@ -246,6 +246,8 @@ void answer_add_coverage(sheet *lines, const struct c2c_report *report, size_t w
     out_format(&text, " %s samples, of which %.0f%% had an address.",
                report->method == METHOD_CLOCK ? "clock" : "hardware",
                percent_of(coverage->with_address, coverage->samples));
+    if (report->lost)
+        out_format(&text, " Another %" PRIu64 " were lost or damaged.", report->lost);
     if (report->method == METHOD_CLOCK)
         write_blind_spots(&text, coverage);
     else

@@ -172,7 +172,7 @@ void c2c_write_json(struct json *json, const char *key, const struct c2c_report 
     json_begin_object(json, key);
     json_string(json, "method", methods[report->method]);
     json_unsigned(json, "line_size", report->line_size);
-    json_unsigned(json, "lost", report->source->recording->lost);
+    json_unsigned(json, "lost", report->lost);
     json_unsigned(json, "total_cost", report->total_cost);
     write_coverage(json, report);
     if (report->method == METHOD_HARDWARE) {

@@ -1,5 +1,7 @@
 """The short answer from hardware samples: verdicts, names from DWARF, and the browser."""
 
+import os
+
 import pytest
 
 from memory_file import DATA, FIELDS, MemoryFile, c2c_json, c2c_text
@@ -18,9 +20,9 @@ void _start(void) { }
 
 
 class Program:
-    def __init__(self, folder):
+    def __init__(self, folder, *flags):
         self.path = elf_program.compile_text(folder / "app", SOURCE, "-O1", "-g", "-nostdlib",
-                                             "-static", "-fcf-protection=none")
+                                             "-static", "-fcf-protection=none", *flags)
         self.address = elf_program.addresses(self.path)
         self.queue = self.address["queue"]
 
@@ -67,6 +69,28 @@ def test_a_heap_objects_type_comes_from_the_code_that_uses_it(program):
     [line] = c2c_json(program.record((0, "produce", DATA + 24), (1, "consume", DATA + 32)))["lines"]
     assert [(access["type"], access["field"], access["line"]) for access in line["accesses"]] == [
         ("struct account", "balance", 5), ("struct account", "visits", 6)]
+
+
+def test_split_dwarf_gives_names_and_is_never_waited_for(tmp_path):
+    program = Program(tmp_path, "-gsplit-dwarf")
+    recording = program.record((0, "produce", program.queue), (1, "consume", program.queue + 8))
+    assert c2c_json(recording)["lines"][0]["accesses"][0]["field"] == "version"
+    [split] = tmp_path.glob("*.dwo")
+    split.unlink()
+    os.mkfifo(split)
+    assert c2c_json(recording)["lines"][0]["accesses"][0]["field"] is None
+
+
+def test_coverage_counts_losses_and_cpus_whose_samples_lie_far_apart_in_the_file(tmp_path):
+    file = MemoryFile().start()
+    for thread in 0, 1:
+        file.time = 10**9
+        file.contend(thread, DATA, times=10000)
+    file.lost(5)
+    file.record(9, file.words([100, 1]), perf_file.USER)
+    result = c2c_json(file.write(tmp_path / "a"))
+    assert (result["coverage"]["side_by_side"], result["lost"]) == (40000, 6)
+    assert "6 were lost" in " ".join(c2c_text(tmp_path / "a").split())
 
 
 def test_the_browser(program):

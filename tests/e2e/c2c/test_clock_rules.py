@@ -6,6 +6,7 @@ import pytest
 
 from memory_file import DATA, c2c_json, c2c_text
 from support import elf_program, perf_file
+from support.command import error_line
 from support.elf_program import PID
 
 # Each function accesses memory, and its label NAME_done is where the interrupt then finds it.
@@ -35,11 +36,11 @@ class Machine:
                                              "-Wl,-e,bump", compiler=compiler, suffix=".s")
         self.address = elf_program.addresses(self.path)
 
-    def record(self, activity, cpus=(0, 1)):
+    def record(self, activity, cpus=(0, 1), fields=perf_file.CPU):
         """`activity(thread, tick)` gives a function's name and its arguments, for each sample."""
         mask, *positions = REGISTERS[self.arch]
         file = perf_file.PerfFile(arch=self.arch)
-        file.event(fields=perf_file.USUAL | perf_file.CPU | perf_file.REGS_USER,
+        file.event(fields=perf_file.USUAL | fields | perf_file.REGS_USER,
                    user_registers=mask, period=PERIOD_NS)
         elf_program.map_program(file, self.path)
         file.mmap(PID, DATA, 1 << 20, "//anon", DATA)
@@ -114,3 +115,8 @@ def test_a_clean_result_says_what_the_samples_cover(machine):
     assert findings(recording) == []
     text = " ".join(c2c_text(recording).split())
     assert "75% had an address" in text and "never seen running at the same time" in text
+
+
+def test_samples_without_a_cpu_are_refused_and_not_called_clean(machine):
+    recording = machine.record(lambda thread, _: ("bump", DATA + 8 * thread), fields=0)
+    assert "a CPU" in error_line("c2c", "report", "-i", recording)

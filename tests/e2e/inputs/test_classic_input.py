@@ -5,6 +5,7 @@ import struct
 import pytest
 
 from support import classic, stream
+from support import elf_program
 from support.classic import CHAIN, IP, address, as_hex, header, stack
 from support.stream import CHECKSUM, FILTER, MAIN
 
@@ -105,3 +106,15 @@ def test_a_console_log_holds_the_data(saved, lines):
     recording = saved("\r\n".join(["type: 0", "OHOS # perf read 26", *lines, "OHOS # "]))
     assert frames_of(recording) == {("main", "filter"): 3}
     assert "not samples" not in recording.notices()
+
+
+def test_a_fixed_programs_addresses_count_from_its_code_if_a_gap_lies_below(saved, tmp_path):
+    program = elf_program.compile_text(
+        tmp_path / "fixed", "void _start(void) {} void work(void) {}", "-nostdlib", "-static",
+        "--target=arm-linux-gnueabi", "-fuse-ld=lld", "-Wl,--image-base=0x2000000",
+        compiler="clang")
+    [(_, code, _)] = elf_program.code_segments(program)
+    offset = elf_program.addresses(program)["work"] - (code & ~0xfff)
+    recording = saved(header(IP) + address(offset, "/bin/fixed"), symbols=None)
+    assert code > 0x2002000
+    assert recording.report("--elf", program)["events"][0]["rows"][0]["symbol"] == "work"
