@@ -13,7 +13,7 @@ from measure import BAREPERF, WORK, Command, heading, judge, output_of, show
 SOURCES = pathlib.Path(__file__).parent / "workloads"
 RECORDING = WORK / "c2c.data"
 RUNS = 10
-SECONDS = "0.25"
+SECONDS = "0.5"
 HARMFUL = 1.5
 FALSE, TRUE, NONE = "false-sharing", "true-sharing", "none"
 

@@ -24,7 +24,7 @@ static struct error *parse(struct request *request, char **words, char ***operan
               {'k', "all-kernel", NULL, flag_true, &memory->only_kernel,
                "sample only the kernel, which needs the hardware"},
               {'c', "count", "N", flag_number, &request->options.period,
-               "sample every N events, or every N nanoseconds of the clock (400000)"},
+               "sample every N events, or every N nanoseconds of the clock (500000)"},
               {0, "no-traps", NULL, flag_true, &request->omits_traps,
                "with the clock, set no breakpoints or watchpoints, which a debugger may need"},
               {'v', "verbose", NULL, flag_ignored, NULL, NULL},

@@ -23,7 +23,7 @@ enum {
     USUAL_LEAST_CYCLES = 30,
     IBS_LEAST_CYCLES = 128,
     /* A sample costs a virtual machine about 12 microseconds. */
-    USUAL_CLOCK_PERIOD_NS = 400 * 1000,
+    USUAL_CLOCK_PERIOD_NS = 500 * 1000,
     SPE_PERIOD = 4096,
 };
 
