@@ -5,6 +5,7 @@ import dataclasses
 import gzip
 import inspect
 import json
+import operator
 import re
 import sys
 import time
@@ -16,7 +17,8 @@ def serve(batch: int) -> bytes:
     log = "\n".join(json.dumps({f"span{line}": batch / (line + 1),
                                 "user": f"u{line * 7919 % 1009}"})
                     for line in range(1500))
-    entries = sorted((json.loads(line) for line in log.splitlines()), key=lambda e: e["user"])
+    entries = sorted((json.loads(line) for line in log.splitlines()),
+                     key=operator.itemgetter("user"))
     users = set(re.findall(r"u\d+", log))
     compile(ast.parse(PLUGIN), "plugin", "exec")
     return gzip.compress(f"{entries}{users}".encode(), compresslevel=6)
