@@ -107,13 +107,16 @@ uint64_t rings_write_chunks(struct bytes memory, struct out *chunks)
         if (rings_slot_offset(&rings, cpu, 0) >= memory.size)
             return missing + rings.header.cpus - cpu;
         const struct bareperf_ring_state *state = &rings.states[cpu];
-        for (uint32_t at = state->tail;; at = rings_next_position(&rings, at)) {
+        uint32_t slots = rings.header.slots;
+        uint32_t count = (state->head + 2 * slots - state->tail) % (2 * slots) + 1;
+        for (uint32_t done = 0, step; done < count; done += step) {
+            uint32_t at = (state->tail + done) % (2 * slots);
             size_t offset = (size_t)MIN(rings_slot_offset(&rings, cpu, at), memory.size);
             struct bytes slot = {memory.data + offset,
                                  MIN(memory.size - offset, rings.header.slot_size)};
-            missing += !rings_write_chunk(&rings, cpu, at, slot, chunks);
-            if (at == state->head)
-                break;
+            /* Past the dump's end, all slots up to the ring's last are missing too. */
+            step = slot.size ? 1 : MIN(slots - at % slots, count - done);
+            missing += rings_write_chunk(&rings, cpu, at, slot, chunks) ? 0 : step;
         }
     }
     return missing;

@@ -1,6 +1,7 @@
 """The bareperf stream in a file: framings, losses, reboots, clocks and dumps."""
 
 import re
+import struct
 
 import pytest
 
@@ -217,3 +218,12 @@ def test_a_dump_that_ends_early_gives_what_it_holds(saved):
     recording = saved(dump[:-250])
     assert recording.by("symbol") == {"filter": 2, "checksum": 1}
     assert "damaged or cut chunks: 1" in recording.notices()
+
+
+def test_a_dump_that_claims_millions_of_slots_counts_them_without_a_visit(saved):
+    dump = stream.rings([Core().frame(three_chunks()[0]), b""], head=2**24 + 1, tail=2**24 - 9)
+    for tail, missing in (2**24 - 9, 10), (2, 2**24 - 1):
+        claim = dump[:16] + struct.pack("<I", 2**24) + dump[20:32] + struct.pack("<I", tail)
+        recording = saved(claim + dump[36:])
+        assert recording.by("symbol") == {"filter": 2}
+        assert f"damaged or cut chunks: {missing}" in recording.notices()
