@@ -61,3 +61,17 @@ void board_fault(uintptr_t cause, uintptr_t pc)
     board_write("\n", 1);
     board_exit(FAULT_STATUS);
 }
+
+#if BOARD_MAX_CPUS == 1
+unsigned board_cpu(void)
+{
+    return 0;
+}
+
+bool board_start_cpu(unsigned cpu, void (*entry)(void))
+{
+    (void)cpu;
+    (void)entry;
+    return false;
+}
+#endif

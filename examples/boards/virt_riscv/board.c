@@ -175,18 +175,6 @@ void board_wait_for_interrupt(void)
     __asm__ volatile("wfi" ::: "memory");
 }
 
-unsigned board_cpu(void)
-{
-    return 0;
-}
-
-bool board_start_cpu(unsigned cpu, void (*entry)(void))
-{
-    (void)cpu;
-    (void)entry;
-    return false;
-}
-
 void board_on_switch(void *(*choose)(void *context))
 {
     choose_context = choose;
