@@ -157,11 +157,11 @@ def listing(_):
 
 
 def compiled(build, triple, *flags):
-    """Return the path of a small program for that machine."""
+    """Return the path of a small program for that machine, the same in every checkout."""
     path = build / "seed.elf"
     subprocess.run(["clang", f"--target={triple}", "-O1", "-nostdlib", "-static", "-fuse-ld=lld",
                     "-Wl,-n,-e,start,--unresolved-symbols=ignore-all", "-fno-ident", *flags,
-                    "-o", path, "program.c"], cwd=HERE, check=True)
+                    "-ffile-compilation-dir=/src", "-o", path, "program.c"], cwd=HERE, check=True)
     return path
 
 
@@ -178,13 +178,18 @@ def call_frames(build):
         ("riscv64-linux-gnu", "-mno-relax", frames)]]
 
 
+def section(path, name):
+    subprocess.run(["objcopy", "--dump-section", f"{name}={path}{name}", path], check=True)
+    return pathlib.Path(f"{path}{name}").read_bytes()
+
+
 def line_table(build):
-    programs = []
-    for flags in [["-gdwarf-2"], ["-gdwarf-4", "-gdwarf64"], ["-gdwarf-5"]]:
+    def program(flags, *sections):
         path = compiled(build, "x86_64-linux-gnu", *flags)
-        subprocess.run(["objcopy", "--dump-section", f".debug_line={path}.lines", path], check=True)
-        programs.append(pathlib.Path(f"{path}.lines").read_bytes())
-    return programs
+        return b"".join(section(path, name) for name in (".debug_line", *sections))
+
+    return [program(["-gdwarf-2"]), program(["-gdwarf-4", "-gdwarf64"]),
+            program(["-gdwarf-5"], ".debug_line_str")]
 
 
 def gdb(_):

@@ -2,6 +2,7 @@
 #include "targets.h"
 
 #include "symbol/binary.h"
+#include "symbol/call_frames.h"
 #include "symbol/line_table.h"
 #include "symbol/listing.h"
 #include "unwind/abi.h"
@@ -39,11 +40,15 @@ bool fuzz_listing(const uint8_t *data, size_t size)
     return search_listing(data, size, LISTING_JIT, ARCH_X86_64) || is_nm || is_kallsyms;
 }
 
-/* The bytes serve as .debug_line and as both sections of strings. */
+/* The bytes are one unit of .debug_line. What follows it serves as both sections of strings. */
 bool fuzz_line_table(const uint8_t *data, size_t size)
 {
-    struct bytes bytes = {data, size};
-    struct line_sections sections = {bytes, bytes, bytes, .is_big_endian = size && !data[0]};
+    bool is_big_endian = size && !data[0];
+    struct cursor rest = cursor_over(data, size, is_big_endian);
+    unsigned offset_size;
+    dwarf_unit_at(&rest, &offset_size);
+    struct bytes strings = {rest.data + rest.offset, cursor_left(&rest)};
+    struct line_sections sections = {{data, size}, strings, strings, is_big_endian};
     struct line_table table = {0};
     struct arena paths = {0};
     line_table_read(&table, &sections, 0, size % 2 ? "/src" : NULL);
