@@ -92,8 +92,8 @@ static void send_map(struct converter *self, const struct profile_object *object
                      struct mapping mapping)
 {
     struct mmap2_record map = {
-        .pid = profile_object_is_kernel(object) ? NO_ID : self->origin.pid,
-        .tid = profile_object_is_kernel(object) ? 0 : self->origin.tid,
+        .pid = object_kind_is_kernel(object->kind) ? NO_ID : self->origin.pid,
+        .tid = object_kind_is_kernel(object->kind) ? 0 : self->origin.tid,
         .start = mapping.start,
         .size = mapping.end - mapping.start,
         .offset = mapping.offset,
@@ -101,7 +101,7 @@ static void send_map(struct converter *self, const struct profile_object *object
         .flags = MAP_PRIVATE,
     };
     uint16_t misc =
-        profile_object_is_kernel(object) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+        object_kind_is_kernel(object->kind) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     const struct build_id *id = &export_recorded_object(self->profile, object)->build_id;
     if (id->size && id->size <= sizeof map.build_id) {
         misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
@@ -134,7 +134,7 @@ static void map_object(struct converter *self, uint32_t id)
     const struct object *recorded = export_recorded_object(self->profile, object);
     const struct placement *placement = &self->placements[id];
     uint32_t *seen = id_map_at(
-        &self->mapped, id_pair(profile_object_is_kernel(object) ? 0 : self->origin.pid, id));
+        &self->mapped, id_pair(object_kind_is_kernel(object->kind) ? 0 : self->origin.pid, id));
     if (*seen != NO_ID || !recorded)
         return;
     *seen = id;

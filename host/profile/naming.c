@@ -182,7 +182,7 @@ static enum root_verdict add_given_frame(struct namer *namer, const struct given
         .is_return_address = given->is_return_address,
     };
     frame.is_kernel =
-        profile_object_is_kernel(&namer->builder->profile->objects.items[frame.object]);
+        object_kind_is_kernel(namer->builder->profile->objects.items[frame.object].kind);
     struct out plain = {0};
     if (symbolizer_demangles(namer->source->symbolizer) && demangle(given->function, &plain))
         frame.function = names_add(&namer->builder->profile->names, out_string(&plain));
@@ -204,7 +204,7 @@ static enum root_verdict add_frames(struct namer *namer, const struct request *r
         .is_return_address = request->flags & LOCATION_RETURN,
     };
     const struct profile_object *object = &profile->objects.items[frame.object];
-    frame.is_kernel = profile_object_is_kernel(object);
+    frame.is_kernel = object_kind_is_kernel(object->kind);
     if (request->object == NO_ID) {
         add_frame(namer, frame);
         bool has_no_maps = request->flags & LOCATION_FOREIGN;

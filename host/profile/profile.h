@@ -65,11 +65,6 @@ struct profile_object {
     uint32_t source, id; /* in which recording's history; NO_ID for unmapped addresses */
 };
 
-static inline bool profile_object_is_kernel(const struct profile_object *object)
-{
-    return object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
-}
-
 struct frame {
     const char *function;     /* with no name: "libz.so.1+0x3a40" for its start, or UNKNOWN_NAME */
     const char *file;         /* with_lines; else, or if unknown, NULL */

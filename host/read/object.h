@@ -2,6 +2,7 @@
 #ifndef BAREPERF_READ_OBJECT_H
 #define BAREPERF_READ_OBJECT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The kind says what an offset in the object means. */
@@ -15,6 +16,11 @@ enum object_kind {
     OBJECT_LINKED,   /* `load_address` plus the distance from the start of a target's program */
     OBJECT_DATA,     /* the address itself: a heap, a stack, or other memory with no file */
 };
+
+static inline bool object_kind_is_kernel(enum object_kind kind)
+{
+    return kind == OBJECT_KERNEL || kind == OBJECT_MODULE;
+}
 
 struct build_id {
     uint8_t bytes[31];

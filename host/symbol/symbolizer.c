@@ -224,7 +224,7 @@ static void choose_source_of_names(struct symbolizer *symbolizer, struct subject
     if (symbolizer->listing && takes_listing(object) &&
         !(given && elf_file_section(given, ".symtab")))
         listing = symbolizer->listing;
-    else if (!given && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE))
+    else if (!given && object_kind_is_kernel(object->kind))
         listing = kernel_listing(symbolizer);
 
     if (listing && object->anchor) {
@@ -233,7 +233,7 @@ static void choose_source_of_names(struct symbolizer *symbolizer, struct subject
         /* A position-independent program lists addresses from 0, wherever it ran. */
         if (listing->symbols.count && vec_last(&listing->symbols)->start < object->load_address)
             subject->listing_shift = 0 - object->load_address;
-    } else if (listing && (object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE)) {
+    } else if (listing && object_kind_is_kernel(object->kind)) {
         subject->listing_shift = object->load_address;
         /* In another boot, all but the kernel's own code lay elsewhere. */
         if (shift_to(listing, recorded_kernel(symbolizer->recording)))
@@ -385,7 +385,7 @@ static const char *problem_of(struct symbolizer *symbolizer, struct subject *sub
     if (subject->listing)
         return NULL;
     if (!subject->binary) {
-        bool is_kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+        bool is_kernel = object_kind_is_kernel(object->kind);
         return (is_kernel && symbolizer->no_kallsyms ? symbolizer->no_kallsyms : subject->no_binary)
             ->message;
     }

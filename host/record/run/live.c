@@ -46,7 +46,7 @@ static void note_new_objects(struct live *live, bool is_code)
         const struct object *object = &history->objects.items[live->objects_seen];
         struct build_id id =
             live->keeper && is_code ? keeper_add(live->keeper, object) : object->build_id;
-        bool is_kernel = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
+        bool is_kernel = object_kind_is_kernel(object->kind);
         if (id.size && live->setup.writer)
             writer_add_build_id(live->setup.writer, object->path, is_kernel, id.bytes, id.size);
     }
