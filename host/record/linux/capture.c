@@ -75,6 +75,13 @@ static void take_trace(struct capture *capture, const struct perf_event_header *
     }
 }
 
+static void expect_sample(struct record_sink *sink, uint64_t ip)
+{
+    struct record_sink *next = ((struct capture *)sink)->next;
+    if (next->expect)
+        next->expect(next, ip);
+}
+
 static void take_record(struct record_sink *sink, const struct perf_event_header *record)
 {
     struct capture *capture = (struct capture *)sink;
@@ -237,7 +244,7 @@ struct error *capture_open(event_list *events, struct scope *scope,
                            const struct measure_options *options, struct capture **result)
 {
     struct capture *capture = mem_new(struct capture);
-    capture->sink.take = take_record;
+    capture->sink = (struct record_sink){take_record, expect_sample};
     capture->scope = scope;
     capture->keeps_switches = options->wants_switches;
     vec_each(event, events)
