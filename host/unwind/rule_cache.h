@@ -34,7 +34,8 @@ struct cached_rule {
 };
 
 enum {
-    RECENT_RULES = 1 << 12
+    /* A large program is sampled at tens of thousands of addresses. */
+    RECENT_RULES = 1 << 15
 };
 
 struct rule_cache {
