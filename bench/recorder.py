@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import statistics
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from recordings import NODE, PYTHON
 PERF: Command = ["perf", "record", "-N", "--no-bpf-event"]
 OURS: Command = [BAREPERF, "record"]
 SECONDS = "8"
+ROUNDS = 5
 
 
 def own_cpu_seconds(command: Command) -> float:
@@ -23,6 +25,21 @@ def own_cpu_seconds(command: Command) -> float:
     if process.wait() != 0:
         sys.exit(f"{' '.join(map(str, command))} failed")
     return seconds
+
+
+def median_cpu_seconds(own: Command, peer: Command) -> tuple[float, float]:
+    """One run is off by up to a fifth, and the machine drifts, so the two take turns."""
+    own_times, peer_times = [], []
+    for _ in range(ROUNDS):
+        remove_recordings()
+        own_times.append(own_cpu_seconds(own))
+        peer_times.append(own_cpu_seconds(peer))
+    return statistics.median(own_times), statistics.median(peer_times)
+
+
+def remove_recordings() -> None:
+    for path in WORK.glob("recorded-*"):
+        path.unlink()
 
 
 def judge_share(label: str, own: float, peer: float) -> None:
@@ -48,11 +65,10 @@ def run() -> None:
             ("whole stacks without frame pointers (CPython, 2 kHz)", "-F 2000 -g",
              "-F 2000 --call-graph dwarf", PYTHON)]:
         heading(f"The recorder's own CPU time over {SECONDS} s: {title}")
-        judge_share("CPU time over perf's",
-                    own_cpu_seconds(recording(OURS, own_flags, own_file, [*program, SECONDS])),
-                    own_cpu_seconds(recording(PERF, peer_flags, peer_file, [*program, SECONDS])))
+        own = recording(OURS, own_flags, own_file, [*program, SECONDS])
+        peer = recording(PERF, peer_flags, peer_file, [*program, SECONDS])
+        judge_share("CPU time over perf's", *median_cpu_seconds(own, peer))
     show("bareperf's file", f"{own_file.stat().st_size / 1e6:.1f} MB")
     show("perf's file", f"{peer_file.stat().st_size / 1e6:.1f} MB")
     judge("perf's file over ours", peer_file.stat().st_size / own_file.stat().st_size, "x", 20)
-    for path in WORK.glob("recorded-*"):
-        path.unlink()
+    remove_recordings()
