@@ -35,6 +35,7 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_LINK = 0x01,
     BAREPERF_TAG_CUT = 0x02,
     BAREPERF_TAG_WHOLE = 0x03,
+    BAREPERF_TAG_FAULT = 0x04,
 
     /* One varint. */
     BAREPERF_TAG_FIRST_VARINT = 0x08,
@@ -52,6 +53,7 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_IRQ_ENTER = 0x13,
     BAREPERF_TAG_IRQ_EXIT = 0x14,
     BAREPERF_TAG_STOP = 0x15,
+    BAREPERF_TAG_CUT_CAUSE = 0x16,
 
     /* A length byte and a body. */
     BAREPERF_TAG_FIRST_SIZED = 0x28,
@@ -62,6 +64,8 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_MAPPING = 0x2C,
     BAREPERF_TAG_COUNT = 0x2D,
     BAREPERF_TAG_TASK_COUNT = 0x2E,
+    BAREPERF_TAG_LIMITS = 0x2F,
+    BAREPERF_TAG_COST = 0x30,
 
     /* A sample: BAREPERF_TAG_SAMPLE + 16 * pop + push. */
     BAREPERF_TAG_SAMPLE = 0x40,
@@ -77,6 +81,20 @@ enum bareperf_stream_tag {
 #define BAREPERF_CONTEXT_SLICES 0x2U   /* stacks are slices, not chains */
 #define BAREPERF_CONTEXT_WIDE 0x4U     /* words have 64 bits, not 32 */
 #define BAREPERF_CONTEXT_TIMELINE 0x8U /* switches and interrupts are recorded */
+#define BAREPERF_CONTEXT_TABLE 0x10U   /* chains come from the unwind table */
+
+/* In a chain from the table: the entry outside this one was interrupted, and made no call. */
+#define BAREPERF_CHAIN_INTERRUPTED 0U
+
+/* Why a stack lacks its outer end. The operand of CUT_CAUSE. */
+enum bareperf_cut {
+    BAREPERF_NOT_CUT,
+    BAREPERF_CUT_BY_DEPTH,     /* a sample holds no more callers or words */
+    BAREPERF_CUT_BY_SEARCH,    /* a slice is taken from no more of the stack */
+    BAREPERF_CUT_BY_BOUNDS,    /* the stack pointer is in no stack that the port knows */
+    BAREPERF_CUT_BY_FRAME,     /* the walk met a frame that it could not leave */
+    BAREPERF_CUT_NOT_EMBEDDED, /* the room for the unwind table is empty */
+};
 
 /* CONTEXT's fields: the bits of enum PerfSampleType that change what a reader sees. */
 #define BAREPERF_FIELD_TASK 0x02U

@@ -77,6 +77,13 @@
 #ifndef BAREPERF_FRAME_POINTERS
 #define BAREPERF_FRAME_POINTERS BAREPERF_SWITCH(FRAME_POINTERS, BAREPERF_CLASSIC_FORMAT)
 #endif
+/*
+ * Bytes of room, among the image's constants, for the unwind table that `bareperf embed` writes.
+ * With any, the target unwinds by that table, and needs neither frame pointers nor slices.
+ */
+#ifndef BAREPERF_TABLE_SIZE
+#define BAREPERF_TABLE_SIZE 0
+#endif
 /* The most callers in a walk, or the most words in a slice. A small buffer allows fewer. */
 #ifndef BAREPERF_MAX_DEPTH
 #define BAREPERF_MAX_DEPTH                                                                         \

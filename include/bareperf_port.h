@@ -118,6 +118,13 @@ void bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
  * no overflow interrupt. Other ports need not call it. */
 void bareperf_poll(void);
 
+/*
+ * For a fault handler or a failed assertion: stores the stack of the code that failed, and ends the
+ * measurement, so that nothing overwrites what led up to it. With NULL that code is the caller,
+ * which on Cortex-M also serves in a fault handler. It never waits, and works from any state.
+ */
+void bareperf_freeze(const struct bareperf_regs *regs);
+
 /* After a task is created or renamed, or a process's mappings change. */
 void bareperf_names_changed(void);
 

@@ -10,7 +10,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/../cmake/warnings.cmake)
 function(bareperf_add_library name)
   set(switches HW_PMU TIMED_PMU SW_PMU CALC_TIME_BY_TICK COUNTING TASKS EXTRAS BACKTRACE
                CLASSIC_FORMAT FRAME_POINTERS MAPPINGS TEXT_FRAMING)
-  set(numbers BUFFER_SIZE CPUS CLOCK_BITS MAX_DEPTH SLICE_BYTES)
+  set(numbers BUFFER_SIZE CPUS CLOCK_BITS MAX_DEPTH SLICE_BYTES TABLE_SIZE)
   set(keys ARCH OS SHELL ${switches} ${numbers})
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "${keys}" "")
   if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
