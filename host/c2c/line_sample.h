@@ -2,10 +2,8 @@
 #ifndef BAREPERF_C2C_LINE_SAMPLE_H
 #define BAREPERF_C2C_LINE_SAMPLE_H
 
-#include "c2c/code/instruction.h"
+#include "access/sighting.h"
 #include "c2c/report.h"
-
-#define NO_DISTANCE INT32_MIN
 
 /* One access. A clock sample may show several. */
 struct line_sample {
@@ -31,15 +29,6 @@ static inline uint64_t sample_identity(const struct sample *sample)
 {
     uint64_t parts[] = {sample->time, sample->tid, sample->ip, sample->address};
     return hash_bytes(parts, sizeof parts);
-}
-
-/*
- * One number for a line. `region` says whose memory it is, and `place` where in that. Two lines of
- * one region never share a number, and others do by a chance of one in 2^64.
- */
-static inline uint64_t line_identity(const uint64_t region[3], uint64_t place, uint32_t line_size)
-{
-    return hash_bytes(region, 3 * sizeof *region) ^ (place & ~(uint64_t)(line_size - 1));
 }
 
 #endif

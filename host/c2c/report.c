@@ -8,11 +8,6 @@
 #include "c2c/rows.h"
 #include "c2c/verdict.h"
 
-enum {
-    USUAL_LINE_SIZE = 64,
-    LONGEST_LINE_SIZE = 256,
-};
-
 struct survey {
     struct sink sink;
     const struct recording *recording;
@@ -58,13 +53,6 @@ counter_set c2c_metric_counters(enum c2c_metric metric)
            : metric == METRIC_REMOTE_HITM ? COUNTER_BIT(RMT_HITM)
            : metric == METRIC_PEER        ? PEER_COUNTERS
                                           : HITM_COUNTERS;
-}
-
-uint32_t c2c_line_size(const struct machine *machine)
-{
-    uint32_t size = machine->cache_line_size;
-    bool is_believable = size >= 16 && size <= LONGEST_LINE_SIZE && !(size & (size - 1));
-    return is_believable ? size : USUAL_LINE_SIZE;
 }
 
 static struct error *find_lines(struct c2c_report *report, samples_by_line *samples)

@@ -210,7 +210,5 @@ struct error *c2c_report_build(struct c2c_report *report, const struct source *s
 void c2c_report_free(struct c2c_report *report);
 
 counter_set c2c_metric_counters(enum c2c_metric metric);
-/* The usual 64 bytes, if the recording does not say. */
-uint32_t c2c_line_size(const struct machine *machine);
 
 #endif

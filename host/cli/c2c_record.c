@@ -1,9 +1,9 @@
 #include "base/notice.h"
 #include "base/text.h"
-#include "c2c/record/events.h"
-#include "c2c/record/prober.h"
 #include "cli/c2c.h"
 #include "cli/measure_flags.h"
+#include "record/c2c/events.h"
+#include "record/c2c/prober.h"
 
 struct request {
     struct measure_options options;

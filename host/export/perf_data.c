@@ -6,8 +6,8 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "record/linux/writer.h"
 #include "symbol/binary.h"
+#include "write/writer.h"
 
 #include <sys/mman.h>
 

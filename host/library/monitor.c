@@ -1,7 +1,9 @@
 #include "library/monitor.h"
 
+#include "record/clock.h"
 #include "record/linux/capture.h"
 #include "record/linux/counters.h"
+#include "record/linux/machine_features.h"
 #include "record/run/live.h"
 
 #include <errno.h>
@@ -145,10 +147,12 @@ void monitor_start(struct monitor *monitor, uint32_t section)
         return;
     }
     writer_free(&monitor->writer);
-    writer_begin(&monitor->writer, &(struct writer_setup){.events = &monitor->written,
-                                                          .file = -1,
-                                                          .is_pipe_form = true,
-                                                          .section = section});
+    writer_begin(&monitor->writer,
+                 &(struct writer_setup){.events = &monitor->written,
+                                        .file = -1,
+                                        .is_pipe_form = true,
+                                        .section = section,
+                                        .describe_machine = describe_this_machine});
     capture_start(monitor->capture, live_sink(monitor->live));
     hand_over(monitor);
 }

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "export/svg.h"
+#include "view/flame_svg.h"
 #include "view/line.h"
 #include "view/summary.h"
 

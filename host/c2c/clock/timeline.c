@@ -1,8 +1,8 @@
 #include "c2c/clock/timeline.h"
 
+#include "access/probe_events.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "c2c/clock/probe_events.h"
 #include "c2c/overlap.h"
 
 enum {

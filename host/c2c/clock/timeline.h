@@ -2,7 +2,7 @@
 #ifndef BAREPERF_C2C_CLOCK_TIMELINE_H
 #define BAREPERF_C2C_CLOCK_TIMELINE_H
 
-#include "c2c/clock/sighting.h"
+#include "c2c/line_sample.h"
 
 enum tick_kind {
     TICK_CLOCK,

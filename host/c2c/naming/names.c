@@ -1,6 +1,6 @@
 #include "c2c/naming/names.h"
 
-#include "c2c/code/library.h"
+#include "access/library.h"
 #include "c2c/naming/pointers.h"
 #include "c2c/naming/types.h"
 

@@ -2,7 +2,7 @@
 #ifndef BAREPERF_C2C_NAMING_POINTERS_H
 #define BAREPERF_C2C_NAMING_POINTERS_H
 
-#include "c2c/code/flow_graph.h"
+#include "access/flow_graph.h"
 #include "c2c/naming/debug_index.h"
 
 /* A register points `offset` bytes past the start of an object, or of an array of them. */

@@ -1,6 +1,7 @@
 #include "record/linux/capture.h"
 
 #include "base/notice.h"
+#include "record/clock.h"
 #include "record/linux/access.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/rings.h"

@@ -4,7 +4,7 @@
 
 #include "record/linux/event.h"
 #include "record/linux/scope.h"
-#include "record/linux/writer.h"
+#include "write/writer.h"
 
 struct capture;
 

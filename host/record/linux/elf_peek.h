@@ -3,7 +3,7 @@
 #define BAREPERF_RECORD_LINUX_ELF_PEEK_H
 
 #include "base/cursor.h"
-#include "record/linux/records.h"
+#include "write/records.h"
 
 /* Each gives `map` the build id, in place of its device and inode, if there is one. */
 void elf_notes_identify(struct bytes notes, struct mmap2_record *map);

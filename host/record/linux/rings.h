@@ -3,7 +3,7 @@
 #define BAREPERF_RECORD_LINUX_RINGS_H
 
 #include "record/linux/descriptors.h"
-#include "record/linux/records.h"
+#include "write/records.h"
 
 struct ring {
     int file;

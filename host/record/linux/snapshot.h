@@ -2,7 +2,7 @@
 #ifndef BAREPERF_RECORD_LINUX_SNAPSHOT_H
 #define BAREPERF_RECORD_LINUX_SNAPSHOT_H
 
-#include "record/linux/records.h"
+#include "write/records.h"
 
 /* The maps of the kernel and its modules, if this user may know their addresses. */
 void snapshot_kernel(struct record_sink *sink);

@@ -2,7 +2,7 @@
 #ifndef BAREPERF_RECORD_RUN_COMPRESSOR_H
 #define BAREPERF_RECORD_RUN_COMPRESSOR_H
 
-#include "record/linux/records.h"
+#include "write/records.h"
 
 struct compressor {
     struct record_sink sink;

@@ -7,7 +7,7 @@
 
 #include "read/recording.h"
 #include "record/linux/event.h"
-#include "record/linux/writer.h"
+#include "write/writer.h"
 
 struct live_setup {
     /* The two lists match. A sample loses the `stack_fields` of its event. */

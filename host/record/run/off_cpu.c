@@ -1,5 +1,6 @@
 #include "record/run/off_cpu.h"
 
+#include "record/clock.h"
 #include "record/linux/access.h"
 #include "record/linux/kernel_files.h"
 

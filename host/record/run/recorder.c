@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "record/linux/access.h"
 #include "record/linux/capture.h"
+#include "record/linux/machine_features.h"
 #include "record/output.h"
 #include "record/run/compressor.h"
 #include "record/run/off_cpu.h"
@@ -147,7 +148,8 @@ static void begin_file(struct recorder *recorder)
     writer_begin(&recorder->writer,
                  &(struct writer_setup){&recorder->written, recorder->output.file,
                                         recorder->output.is_stream, recorder->command_line.items,
-                                        level, recorder->options.section, NULL});
+                                        level, recorder->options.section, describe_this_machine,
+                                        NULL});
     recorder->file_sink = &recorder->writer.sink;
     if (level) {
         compressor_begin(&recorder->compressor, level, recorder->file_sink);

@@ -7,8 +7,8 @@
 
 #include "read/recording.h"
 #include "record/linux/event.h"
-#include "record/linux/records.h"
 #include "record/options.h"
+#include "write/records.h"
 
 /* All that this points to must outlive the recorder. */
 struct recorder_setup {

@@ -1,6 +1,7 @@
 #include "record/run/timer.h"
 
 #include "base/hash.h"
+#include "record/clock.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/rings.h"
 #include "record/linux/sampling.h"

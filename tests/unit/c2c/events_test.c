@@ -1,7 +1,7 @@
 /* What `c2c record` asks of the kernel, given the PMUs that Linux publishes for each maker. */
 #include "pmu_tree.h"
 
-#include "c2c/record/events.h"
+#include "record/c2c/events.h"
 
 #define MEMORY_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC)
 
