@@ -111,6 +111,7 @@ static uint32_t add_totals(struct profile *profile, const struct recording *reco
         unreadable += collector->sink.unreadable;
     }
     profile->lost += recording->lost + unreadable;
+    profile->has_unknown_losses |= recording->has_unknown_losses;
     if (unreadable)
         notice_warning("%s: %" PRIu64
                        " samples are damaged or of no listed event, and count as lost",

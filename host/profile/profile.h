@@ -143,6 +143,7 @@ struct profile {
     struct time_span time; /* of the samples; `first` is above `last` if none has a time */
     struct quality quality;
     uint64_t lost;
+    bool has_unknown_losses;
     uint64_t filtered_out; /* samples */
     struct names names;
 };

@@ -84,6 +84,7 @@ struct error *converted_open(struct recording *recording, converter_parser *pars
     struct converter *converter = mem_new(struct converter);
     recording->reader_state = converter;
     converter->recording = recording;
+    recording->has_unknown_losses = true;
     TRY(spool_open(&converter->spool));
     TRY(parse(converter, recording));
     if (converter->has_too_deep_stack)

@@ -12,7 +12,10 @@ typedef VEC(uint64_t) address_list;
 struct converter;
 typedef struct error *converter_parser(struct converter *converter, struct recording *recording);
 
-/* A reader's open(): runs `parse`, and then replaces the recording's input. */
+/*
+ * A reader's open(): runs `parse`, and then replaces the recording's input. Losses are unknown,
+ * unless `parse` finds them counted.
+ */
 struct error *converted_open(struct recording *recording, converter_parser *parse);
 /* A reader's read_slice() and close(). */
 struct error *converted_read_slice(const struct recording *recording, size_t slice,

@@ -71,6 +71,7 @@ struct recording {
     VEC(struct given_frame) given_frames;
     struct history history; /* its `names` hold the strings above */
     uint64_t lost;          /* samples and other records that the recorder knew it dropped */
+    bool has_unknown_losses;   /* the input has no way to tell of them, so `lost` is a minimum */
     size_t slice_count;
 
     struct stitches *stitches; /* see stitch.h; or NULL */

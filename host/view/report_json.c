@@ -138,6 +138,7 @@ void report_write_json(struct out *out, const struct profile *profile,
     struct json json = {.out = out};
     json_begin_object(&json, NULL);
     json_unsigned(&json, "lost", profile->lost);
+    json_bool(&json, "losses_unknown", profile->has_unknown_losses);
     write_quality(&json, &profile->quality);
     write_events(&json, profile, style);
     write_shares(&json, profile);

@@ -10,6 +10,17 @@ void summary_write_duration(struct out *out, double nanoseconds)
         out_format(out, "%.3f us", nanoseconds / 1e3);
 }
 
+static void write_losses(struct out *out, const struct profile *profile)
+{
+    if (profile->has_unknown_losses && !profile->lost) {
+        out_text(out, "losses unknown");
+        return;
+    }
+    out_text(out, profile->has_unknown_losses ? "at least " : "");
+    out_grouped(out, profile->lost, 0);
+    out_text(out, " lost");
+}
+
 void summary_write_quality(struct out *out, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
@@ -19,8 +30,7 @@ void summary_write_quality(struct out *out, const struct profile *profile)
         out_grouped(out, profile->filtered_out, 0);
         out_text(out, " filtered out, ");
     }
-    out_grouped(out, profile->lost, 0);
-    out_text(out, " lost");
+    write_losses(out, profile);
     if (quality->samples)
         out_format(out, "; %.1f%% named", percent_of(quality->named, quality->samples));
     if (quality->whole || quality->broken)

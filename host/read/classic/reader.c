@@ -184,12 +184,11 @@ static struct error *convert(struct converter *converter, struct recording *reco
 {
     byte_list printed = {0};
     struct bytes data = recording->input;
-    bool is_counted = false;
     if (!is_raw(data)) {
         struct console_totals totals = console_decode_log(data, &printed);
         console_totals_warn(&totals, recording->name);
         recording->lost = totals.lost;
-        is_counted = totals.bytes_sent != 0;
+        recording->has_unknown_losses = totals.bytes_received < printed.count;
         data = bytes_of(&printed);
     }
     struct conversion conversion = {
@@ -203,7 +202,7 @@ static struct error *convert(struct converter *converter, struct recording *reco
     for (struct classic_sample raw; classic_next(&conversion.parser, &raw);)
         add_sample(&conversion, &raw);
     warn(&conversion);
-    if (!is_counted && data.size <= USUAL_BUFFER_SIZE &&
+    if (recording->has_unknown_losses && data.size <= USUAL_BUFFER_SIZE &&
         data.size + conversion.parser.largest_sample > USUAL_BUFFER_SIZE)
         notice_warning("%s: the data fills LiteOS-A's usual buffer of %d bytes, so later samples "
                        "were probably dropped, which this format does not count",

@@ -140,8 +140,10 @@ static void read_side_record(struct script *script, const char *record)
 {
     const char *lost = text_starts_with(record, SIDE_RECORD "LOST") ? strstr(record, "lost") : NULL;
     uint64_t count;
-    if (lost && script->converter && scan_decimal(lost + strcspn(lost, "0123456789"), &count))
+    if (lost && script->converter && scan_decimal(lost + strcspn(lost, "0123456789"), &count)) {
         script->recording->lost += count;
+        script->recording->has_unknown_losses = false;
+    }
 }
 
 /*

@@ -63,6 +63,7 @@ static void write_quality(struct writer *writer)
     struct json *json = &writer->json;
     const struct quality *quality = &writer->profile->quality;
     json_unsigned(json, "lost", writer->profile->lost);
+    json_bool(json, "losses_unknown", writer->profile->has_unknown_losses);
     json_begin_object(json, "quality");
     json_unsigned(json, "samples", quality->samples);
     json_unsigned(json, "named", quality->named);

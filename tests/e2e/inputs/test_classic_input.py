@@ -84,6 +84,23 @@ def test_data_that_fills_the_usual_buffer_is_suspect(saved):
 DATA = header(IP | CHAIN) + stack(FILTER, MAIN, path="kernel") * 3
 
 
+COUNTED = ["perf: started", *stream.as_lines(DATA), f"perf: 3 samples, 7 lost, {len(DATA)} bytes"]
+
+
+@pytest.mark.parametrize("content, heading, lost", [
+    (DATA, "3 samples, losses unknown;", 0),
+    ("\n".join(as_hex(DATA)), "3 samples, losses unknown;", 0),
+    ("main;filter 1\n", "1 samples, losses unknown;", 0),
+    ("\n".join(COUNTED), "3 samples, 7 lost;", 7),
+    ("\n".join(COUNTED + as_hex(DATA)), "6 samples, at least 7 lost;", 7),
+], ids=["raw", "hex", "folded", "counted", "partly counted"])
+def test_losses_are_unknown_unless_the_board_told_of_them(saved, content, heading, lost):
+    recording = saved(content)
+    assert heading in recording.run("report", "--stdio").stdout
+    assert recording.report()["lost"] == lost
+    assert recording.report()["losses_unknown"] == (content != "\n".join(COUNTED))
+
+
 def interrupted_hex():
     lines = as_hex(DATA)
     lines[6:7] = [lines[6][:6] + "[ERR] disk full", "retrying", lines[6][6:]]

@@ -62,7 +62,8 @@ def test_perf_script_may_leave_fields_out(saved, line, task, symbol, event, peri
 
 def test_perf_script_tells_of_lost_samples(saved):
     recording = saved("cc1 4200 [000] 811.000000: PERF_RECORD_LOST lost 25\n" + SCRIPT, None)
-    assert recording.report()["lost"] == 25
+    assert recording.report()["lost"] == 25 and not recording.report()["losses_unknown"]
+    assert saved(SCRIPT, None).report()["losses_unknown"]
     assert recording.by("comm") == {"Web Content": 1, "cc1": 1}
 
 

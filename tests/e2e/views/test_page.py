@@ -221,6 +221,11 @@ def test_hostile_names_stay_text(show, hostile):
         "return [window.broken, document.images.length, document.scripts.length]") == [None, 0, 2]
 
 
+def test_an_input_that_cannot_count_its_losses_shows_no_zero(show, tmp_path):
+    (tmp_path / "stacks").write_text("main;work 3\n")
+    assert "Lost\nunknown" in show(tmp_path / "stacks")["summary"].text
+
+
 def test_a_page_without_samples_opens(show, known):
     assert show(known.path, "--comm", "nobody")["selected"].text == "0 samples"
 

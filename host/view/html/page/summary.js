@@ -2,7 +2,7 @@
 /* global byId, element, formatCount, formatShare, formatTime, showCacheLines, table */
 /* exported showSummary */
 
-function showFigures({quality, lost, duration_ns: duration}) {
+function showFigures({quality, lost, losses_unknown: isMinimum, duration_ns: duration}) {
   const add = (name, value, isPoor) => byId('summary').append(
     element('div', {className: isPoor ? 'poor' : ''}, element('dt', {}, name),
       element('dd', {}, value)));
@@ -10,7 +10,8 @@ function showFigures({quality, lost, duration_ns: duration}) {
     add(name, formatShare(part, whole, 1), part < 0.9 * whole);
   add('Samples', formatCount(quality.samples));
   if (duration) add('Duration', formatTime(duration));
-  add('Lost', formatCount(lost), lost > 0);
+  if (isMinimum) add('Lost', lost ? `at least ${formatCount(lost)}` : 'unknown', lost > 0);
+  else add('Lost', formatCount(lost), lost > 0);
   if (quality.samples) addShare('Named', quality.named, quality.samples);
   if (quality.whole + quality.broken) addShare('Whole stacks', quality.whole, quality.with_stack);
   else add('Stacks', quality.with_stack ? 'not judged' : 'none');
