@@ -60,53 +60,48 @@ struct error *flag_sort_keys(void *target, const char *value)
     return error;
 }
 
-void analysis_add_input_flag(struct analysis *analysis, flag_list *flags)
-{
-    flags_add(flags, {'i', "input", "FILE", flag_each_text, &analysis->paths,
-                      "a recording of any format, or - for a pipe (perf.data); repeat to merge"});
-}
+#define AT(member) FLAG_AT(struct analysis, member)
 
-void analysis_add_symbol_flags(struct analysis *analysis, flag_list *flags)
-{
-    struct symbol_options *symbols = &analysis->symbols;
-    flags_add(flags,
-              {0, "elf", "FILE", flag_each_text, &symbols->elf_paths,
-               "the firmware, or a program that is not where the recording says; may be repeated"},
-              {0, "symbols", "FILE", flag_text, &symbols->listing_path,
-               "an nm listing, in place of --elf"},
-              {0, "sysroot|symfs", "DIR", flag_text, &symbols->sysroot,
-               "where the recorded machine's files are"},
-              {'k', "vmlinux", "FILE", flag_text, &symbols->vmlinux_path, "the recorded kernel"},
-              {0, "kallsyms", "FILE", flag_text, &symbols->kallsyms_path,
-               "a copy of the recorded machine's /proc/kallsyms"},
-              {0, "ignore-build-id", NULL, flag_true, &symbols->ignores_build_id,
-               "use a file although it is from another build"},
-              {0, "no-demangle", NULL, flag_true, &symbols->keeps_mangled_names,
-               "leave C++ and Rust names mangled"},
-              {'v', "verbose", NULL, flag_true, &symbols->is_verbose,
-               "list the files tried for symbols"});
-}
+const struct flag analysis_input_flags[] = {
+    {'i', "input", "FILE", flag_each_text, AT(paths),
+     "a recording of any format, or - for a pipe (perf.data); repeat to merge"},
+    {0},
+};
 
-void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags)
-{
-    struct filter *filter = &analysis->filter;
-    flags_add(
-        flags, {'e', "event", "NAME", flag_text, &analysis->event_name, "only this event"},
-        {'c', "comm|comms|task", "NAMES", flag_names, &filter->tasks, "only these tasks"},
-        {0, "pid", "IDS", flag_ids, &filter->pids, "only these processes"},
-        {0, "tid", "IDS", flag_ids, &filter->tids, "only these task ids"},
-        {'C', "cpu", "IDS", flag_ids, &filter->cpus, "only these CPUs, such as 0,2-3"},
-        {0, "section", "IDS", flag_ids, &filter->sections, "only these sections"},
-        {0, "time", "START,END", flag_time_span, filter,
-         "only this span, in seconds as `script` prints them; either end may be left out"},
-        {'d', "dso|dsos", "NAMES", flag_names, &filter->objects, "only samples in these objects"},
-        {'S', "symbol", "NAMES", flag_names, &filter->functions, "only samples in these functions"},
-        {0, "through", "NAMES", flag_names, &filter->through,
-         "only samples with one of these functions anywhere in their stack"},
-        {0, "no-inline", NULL, flag_true, &analysis->omits_inlines,
-         "leave inlined calls out of stacks"},
-        {0, "inline", NULL, flag_false, &analysis->omits_inlines, NULL});
-}
+const struct flag analysis_symbol_flags[] = {
+    {0, "elf", "FILE", flag_each_text, AT(symbols.elf_paths),
+     "the firmware, or a program that is not where the recording says; may be repeated"},
+    {0, "symbols", "FILE", flag_text, AT(symbols.listing_path), "an nm listing, in place of --elf"},
+    {0, "sysroot|symfs", "DIR", flag_text, AT(symbols.sysroot),
+     "where the recorded machine's files are"},
+    {'k', "vmlinux", "FILE", flag_text, AT(symbols.vmlinux_path), "the recorded kernel"},
+    {0, "kallsyms", "FILE", flag_text, AT(symbols.kallsyms_path),
+     "a copy of the recorded machine's /proc/kallsyms"},
+    {0, "ignore-build-id", NULL, flag_true, AT(symbols.ignores_build_id),
+     "use a file although it is from another build"},
+    {0, "no-demangle", NULL, flag_true, AT(symbols.keeps_mangled_names),
+     "leave C++ and Rust names mangled"},
+    {'v', "verbose", NULL, flag_true, AT(symbols.is_verbose), "list the files tried for symbols"},
+    {0},
+};
+
+const struct flag analysis_filter_flags[] = {
+    {'e', "event", "NAME", flag_text, AT(event_name), "only this event"},
+    {'c', "comm|comms|task", "NAMES", flag_names, AT(filter.tasks), "only these tasks"},
+    {0, "pid", "IDS", flag_ids, AT(filter.pids), "only these processes"},
+    {0, "tid", "IDS", flag_ids, AT(filter.tids), "only these task ids"},
+    {'C', "cpu", "IDS", flag_ids, AT(filter.cpus), "only these CPUs, such as 0,2-3"},
+    {0, "section", "IDS", flag_ids, AT(filter.sections), "only these sections"},
+    {0, "time", "START,END", flag_time_span, AT(filter),
+     "only this span, in seconds as `script` prints them; either end may be left out"},
+    {'d', "dso|dsos", "NAMES", flag_names, AT(filter.objects), "only samples in these objects"},
+    {'S', "symbol", "NAMES", flag_names, AT(filter.functions), "only samples in these functions"},
+    {0, "through", "NAMES", flag_names, AT(filter.through),
+     "only samples with one of these functions anywhere in their stack"},
+    {0, "no-inline", NULL, flag_true, AT(omits_inlines), "leave inlined calls out of stacks"},
+    {0, "inline", NULL, flag_false, AT(omits_inlines), NULL},
+    {0},
+};
 
 struct error *analysis_open(struct analysis *analysis)
 {

@@ -17,10 +17,11 @@ struct analysis {
     struct profile profile;
 };
 
-/* -i; --elf, --symbols and the like; the filters, --event and --no-inline. */
-void analysis_add_input_flag(struct analysis *analysis, flag_list *flags);
-void analysis_add_symbol_flags(struct analysis *analysis, flag_list *flags);
-void analysis_add_filter_flags(struct analysis *analysis, flag_list *flags);
+/* For a struct analysis: -i; --elf, --symbols and the like; the filters, --event and --no-inline.
+ */
+extern const struct flag analysis_input_flags[];
+extern const struct flag analysis_symbol_flags[];
+extern const struct flag analysis_filter_flags[];
 
 flag_setter flag_sort_keys; /* struct sort_keys */
 

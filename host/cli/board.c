@@ -2,23 +2,23 @@
 
 #include "cli/measure_flags.h"
 
-void board_add_console_flags(struct link_options *link, flag_list *flags)
-{
-    flags_add(flags,
-              {0, "serial", "DEVICE", flag_text, &link->serial, "a board on this serial port"},
-              {0, "baud", "RATE", flag_positive, &link->baud, "the port's rate, instead of 115200"},
-              {0, "tcp", "HOST:PORT", flag_text, &link->tcp,
-               "a board whose console or stream is at this TCP port"});
-}
+#define AT(member) FLAG_AT(struct link_options, member)
 
-void board_add_debugger_flags(struct link_options *link, flag_list *flags)
-{
-    flags_add(flags,
-              {0, "gdb", "HOST:PORT", flag_text, &link->gdb,
-               "a board whose buffer this GDB server can read; needs --elf or --buffer"},
-              {0, "buffer", "ADDRESS", flag_number, &link->buffer_address,
-               "for --gdb: the value of the firmware's bareperf_rings"});
-}
+const struct flag board_console_flags[] = {
+    {0, "serial", "DEVICE", flag_text, AT(serial), "a board on this serial port"},
+    {0, "baud", "RATE", flag_positive, AT(baud), "the port's rate, instead of 115200"},
+    {0, "tcp", "HOST:PORT", flag_text, AT(tcp),
+     "a board whose console or stream is at this TCP port"},
+    {0},
+};
+
+const struct flag board_debugger_flags[] = {
+    {0, "gdb", "HOST:PORT", flag_text, AT(gdb),
+     "a board whose buffer this GDB server can read; needs --elf or --buffer"},
+    {0, "buffer", "ADDRESS", flag_number, AT(buffer_address),
+     "for --gdb: the value of the firmware's bareperf_rings"},
+    {0},
+};
 
 struct error *board_check(struct measure_options *options, char **operands)
 {

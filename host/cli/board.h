@@ -1,4 +1,4 @@
-/* The flags that lead `record`, `stat` and `top` to a board. */
+/* The flags that lead `record`, `stat` and `top` to a board. They set a struct link_options. */
 #ifndef BAREPERF_CLI_BOARD_H
 #define BAREPERF_CLI_BOARD_H
 
@@ -7,9 +7,9 @@
 #include "record/options.h"
 
 /* --serial, --baud and --tcp. */
-void board_add_console_flags(struct link_options *link, flag_list *flags);
+extern const struct flag board_console_flags[];
 /* --gdb and --buffer. The caller adds --elf, which may have other uses too. */
-void board_add_debugger_flags(struct link_options *link, flag_list *flags);
+extern const struct flag board_debugger_flags[];
 
 /* In the place of measure_check(): takes `operands` as the workload, and refuses Linux's flags. */
 struct error *board_check(struct measure_options *options, char **operands);

@@ -11,28 +11,29 @@ struct request {
     bool omits_traps;
 };
 
+#define AT(member) FLAG_AT(struct request, member)
+
+static const struct flag flags[] = {
+    {'e', "event", "NAMES", flag_names, AT(memory.names),
+     "what to sample; '-e list' shows what this machine has (the best of them)"},
+    {'l', "ldlat", "CYCLES", flag_number, AT(memory.least_cycles),
+     "hardware samples only the loads that take this long (30)"},
+    {'u', "all-user", NULL, flag_true, AT(memory.only_user), "sample only user mode"},
+    {'k', "all-kernel", NULL, flag_true, AT(memory.only_kernel),
+     "sample only the kernel, which needs the hardware"},
+    {'c', "count", "N", flag_number, AT(options.period),
+     "sample every N events, or every N nanoseconds of the clock (500000)"},
+    {0, "no-traps", NULL, flag_true, AT(omits_traps),
+     "with the clock, set no breakpoints or watchpoints, which a debugger may need"},
+    {'v', "verbose", NULL, flag_ignored, NOWHERE, NULL},
+    {0, "pmu-root", "DIR", flag_text, AT(memory.pmu_root), NULL},
+    {0},
+};
+
 static struct error *parse(struct request *request, char **words, char ***operands)
 {
     struct memory_request *memory = &request->memory;
-    flag_list flags = {0};
-    flags_add(&flags,
-              {'e', "event", "NAMES", flag_names, &memory->names,
-               "what to sample; '-e list' shows what this machine has (the best of them)"},
-              {'l', "ldlat", "CYCLES", flag_number, &memory->least_cycles,
-               "hardware samples only the loads that take this long (30)"},
-              {'u', "all-user", NULL, flag_true, &memory->only_user, "sample only user mode"},
-              {'k', "all-kernel", NULL, flag_true, &memory->only_kernel,
-               "sample only the kernel, which needs the hardware"},
-              {'c', "count", "N", flag_number, &request->options.period,
-               "sample every N events, or every N nanoseconds of the clock (500000)"},
-              {0, "no-traps", NULL, flag_true, &request->omits_traps,
-               "with the clock, set no breakpoints or watchpoints, which a debugger may need"},
-              {'v', "verbose", NULL, flag_ignored, NULL, NULL},
-              {0, "pmu-root", "DIR", flag_text, &memory->pmu_root, NULL});
-    measure_add_sampling_flags(&request->options, &flags);
-    measure_add_scope_flags(&request->options, &flags);
-    measure_add_file_flags(&request->options, &flags);
-    TRY(flags_parse(&c2c_record_command, &flags, words, operands));
+    TRY(flags_parse(&c2c_record_command, request, words, operands));
     if (memory->only_user && memory->only_kernel)
         return error_usage("-u and -k exclude each other; without either, both are sampled");
     return NULL;
@@ -118,5 +119,7 @@ const struct command c2c_record_command = {
                 "bareperf c2c record -g -P 1234 --duration 10\n"
                 "bareperf c2c record -e list",
     .runs_a_program = true,
+    .flags = FLAG_GROUPS({flags, WHOLE}, {measure_sampling_flags, AT(options)},
+                         {measure_scope_flags, AT(options)}, {measure_file_flags, AT(options)}),
     .run = run,
 };

@@ -12,6 +12,7 @@ struct command {
     const char *examples; /* whole command lines, one to a line */
     /* Flags end at the first operand, which starts another program's command line. */
     bool runs_a_program;
+    const struct flag_group *flags; /* or NULL; see flags.h */
     /* `words` follow the name and end with NULL. `status` is 0 until the command sets it. */
     struct error *(*run)(char **words, int *status);
     /* In the place of `run`: those that the next word chooses from, ending with NULL. */

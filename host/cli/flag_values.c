@@ -11,8 +11,6 @@ enum {
 
 /* Pieces of the command line last as long as it does. */
 static struct arena pieces;
-/* During flag_list_choices(). */
-static text_list *offered;
 
 struct error *flag_true(void *target, const char *value)
 {
@@ -111,19 +109,9 @@ struct error *flag_ids(void *target, const char *value)
     return error;
 }
 
-void flag_list_choices(const struct flag *flag, text_list *choices)
-{
-    offered = choices;
-    if (flag->value_name)
-        error_free(flag->set(flag->target, "?"));
-    offered = NULL;
-}
-
 struct error *flag_choice(const char *value, const char *const *choices, size_t count,
                           size_t *index)
 {
-    if (offered)
-        vec_append(offered, choices, count);
     for (*index = 0; *index < count; ++*index) {
         if (text_equals(value, choices[*index]))
             return NULL;
@@ -137,11 +125,12 @@ struct error *flag_choice(const char *value, const char *const *choices, size_t 
     return error;
 }
 
+const char *const text_or_json[] = {"text", "json"};
+
 struct error *flag_is_json(void *target, const char *value)
 {
-    static const char *const formats[] = {"text", "json"};
     size_t index;
-    TRY(flag_choice(value, formats, COUNT_OF(formats), &index));
+    TRY(flag_choice(value, text_or_json, COUNT_OF(text_or_json), &index));
     *(bool *)target = index == 1;
     return NULL;
 }

@@ -6,15 +6,10 @@
 struct parser {
     const struct command *command;
     const flag_list *flags;
+    void *settings;
     char **next;
     bool takes_operands;
 };
-
-/* During flags_read(). */
-static struct {
-    flag_reader *read;
-    void *context;
-} reader;
 
 static bool has_name(const struct flag *flag, const char *name, size_t length)
 {
@@ -47,18 +42,19 @@ static struct error *unknown_name(const struct parser *parser, const char *name,
 /* `attached` is a value in the same word as the flag, or NULL. */
 static struct error *apply(struct parser *parser, const struct flag *flag, const char *attached)
 {
+    void *target = (char *)parser->settings + flag->offset;
     if (!flag->value_name && attached)
         return error_usage("takes no value");
     if (!flag->value_name || attached)
-        return flag->set(flag->target, attached);
+        return flag->set(target, attached);
     if (flag->value_name[0] == '[') {
         /* A word that could be an operand is never an optional value. */
         bool follows = *parser->next && **parser->next != '-' && !parser->takes_operands;
-        return flag->set(flag->target, follows ? *parser->next++ : NULL);
+        return flag->set(target, follows ? *parser->next++ : NULL);
     }
     if (!*parser->next)
         return error_usage("needs a value (%s)", flag->value_name);
-    return flag->set(flag->target, *parser->next++);
+    return flag->set(target, *parser->next++);
 }
 
 static struct error *parse_name(struct parser *parser, const char *name)
@@ -121,15 +117,25 @@ static struct error *parse_words(struct parser *parser, char **words)
     return NULL;
 }
 
-struct error *flags_parse(const struct command *command, flag_list *flags, char **words,
+flag_list flags_of(const struct command *command)
+{
+    flag_list flags = {0};
+    for (const struct flag_group *group = command->flags; group && group->flags; group++) {
+        for (const struct flag *flag = group->flags; flag->set; flag++) {
+            vec_push(&flags, *flag);
+            flags.items[flags.count - 1].offset += group->offset;
+        }
+    }
+    return flags;
+}
+
+struct error *flags_parse(const struct command *command, void *settings, char **words,
                           char ***operands)
 {
-    if (reader.read)
-        reader.read(reader.context, flags);
+    flag_list flags = flags_of(command);
     struct error *error =
-        reader.read ? error_usage("the flags were only read")
-                    : parse_words(&(struct parser){command, flags, words, operands != NULL}, words);
-    vec_free(flags);
+        parse_words(&(struct parser){command, &flags, settings, words, operands != NULL}, words);
+    vec_free(&flags);
     if (operands)
         *operands = words;
     else if (!error && *words)
@@ -137,13 +143,4 @@ struct error *flags_parse(const struct command *command, flag_list *flags, char 
     if (error)
         error->is_usage = true;
     return error;
-}
-
-void flags_read(const struct command *command, flag_reader *read, void *context)
-{
-    reader.read = read;
-    reader.context = context;
-    int status = 0;
-    error_free(command->run((char *[]){NULL}, &status));
-    reader.read = NULL;
 }

@@ -15,14 +15,32 @@ struct flag {
     /* What --help calls the value; NULL if it takes none. In [brackets], the value is optional. */
     const char *value_name;
     flag_setter *set;
-    void *target;
-    const char *help; /* NULL hides the flag */
+    size_t offset;              /* of the setter's target, in the struct that the table describes */
+    const char *help;           /* NULL hides the flag */
+    const char *const *choices; /* the words that a shell may complete the value with */
+    size_t choice_count;
 };
+
+/* A table of flags, which ends with {0}, and where its struct lies in the command's settings. */
+struct flag_group {
+    const struct flag *flags;
+    size_t offset;
+};
+
+/*
+ * #define AT(member) FLAG_AT(struct request, member)
+ * static const struct flag flags[] = {{'i', "input", "FILE", flag_text, AT(path), "what"}, {0}};
+ * const struct command example = {.flags = FLAG_GROUPS({flags, WHOLE}, {shared, AT(part)})};
+ */
+#define FLAG_AT(type, member) .offset = offsetof(type, member)
+#define WHOLE .offset = 0
+#define NOWHERE .offset = 0 /* for flag_ignored */
+#define CHOICES(words) words, COUNT_OF(words)
+#define FLAG_GROUPS(...) ((const struct flag_group[]){__VA_ARGS__, {0}})
 
 flag_setter flag_true, flag_false; /* bool */
 flag_setter flag_count;            /* unsigned: how often it was given */
 flag_setter flag_ignored;          /* for a habit of perf's that changes nothing here */
-flag_setter flag_is_json;          /* bool, from "text" or "json" */
 flag_setter flag_text;             /* const char * */
 flag_setter flag_each_text;        /* text_list: one for each time that it is given */
 flag_setter flag_names;            /* text_list: also splits at commas outside <> and () */
@@ -30,27 +48,25 @@ flag_setter flag_number;           /* uint64_t, decimal or 0x */
 flag_setter flag_real;             /* double, not negative */
 flag_setter flag_ids;              /* id_list, from text such as 1,4-7 */
 
+flag_setter flag_is_json; /* bool */
+extern const char *const text_or_json[2];
+#define FLAG_TEXT_OR_JSON(place)                                                                   \
+    {                                                                                              \
+        0, "format", "text|json", flag_is_json, place, "the kind of output (text)",                \
+            CHOICES(text_or_json)                                                                  \
+    }
+
 typedef VEC(struct flag) flag_list;
 
-/* flags_add(&flags, {'i', "input", "FILE", flag_text, &path, "the recording"}, {...}); */
-#define flags_add(list, ...)                                                                       \
-    do {                                                                                           \
-        const struct flag new_flags_[] = {__VA_ARGS__};                                            \
-        vec_append(list, new_flags_, COUNT_OF(new_flags_));                                        \
-    } while (0)
+/* All of a command's flags, with offsets in its settings. Free the list. */
+flag_list flags_of(const struct command *command);
 
 /*
- * Sets the flags' targets and frees the list; --help prints the help and exits. `*operands` gets
- * the other words, ending with NULL, in the place of `words`. With no `operands`, any is an error.
+ * Sets the flags' targets in `settings`; --help prints the help and exits. `*operands` gets the
+ * other words, ending with NULL, in the place of `words`. With no `operands`, any is an error.
  */
-struct error *flags_parse(const struct command *command, flag_list *flags, char **words,
+struct error *flags_parse(const struct command *command, void *settings, char **words,
                           char ***operands);
-
-/* Calls `read` with the flags of a command that has no subcommands, instead of running it. */
-typedef void flag_reader(void *context, const flag_list *flags);
-void flags_read(const struct command *command, flag_reader *read, void *context);
-/* For a reader: appends the words that the flag's setter offers to flag_choice(), if any. */
-void flag_list_choices(const struct flag *flag, text_list *choices);
 
 /* The index of `value` among `choices`, or an error that lists them. */
 struct error *flag_choice(const char *value, const char *const *choices, size_t count,

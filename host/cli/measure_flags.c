@@ -63,11 +63,12 @@ static struct error *set_frequency(void *target, const char *value)
     return flag_positive(target, text_equals(value, "max") ? "1000000" : value);
 }
 
+static const char *const prescaler_values[] = {"0", "1"};
+
 static struct error *set_prescaler(void *target, const char *value)
 {
     size_t index;
-    static const char *const choices[] = {"0", "1"};
-    TRY(error_within(flag_choice(value, choices, COUNT_OF(choices), &index),
+    TRY(error_within(flag_choice(value, prescaler_values, COUNT_OF(prescaler_values), &index),
                      "sets the prescaler, unlike perf's -d"));
     *(bool *)target = index;
     return NULL;
@@ -126,16 +127,18 @@ static struct error *set_unwinding(void *target, const char *value)
     return NULL;
 }
 
+static const char *const call_graph_methods[] = {[CALL_GRAPH_NONE] = "none",
+                                                 [CALL_GRAPH_UNWOUND] = "unwind",
+                                                 [CALL_GRAPH_FP] = "fp",
+                                                 [CALL_GRAPH_DWARF] = "dwarf"};
+
 static struct error *set_call_graph(void *target, const char *value)
 {
-    static const char *const methods[] = {[CALL_GRAPH_NONE] = "none",
-                                          [CALL_GRAPH_UNWOUND] = "unwind",
-                                          [CALL_GRAPH_FP] = "fp",
-                                          [CALL_GRAPH_DWARF] = "dwarf"};
     struct measure_options *options = target;
     size_t length = strcspn(value, ",");
     size_t index;
-    TRY(flag_choice(arena_copy(&pieces, value, length), methods, COUNT_OF(methods), &index));
+    TRY(flag_choice(arena_copy(&pieces, value, length), call_graph_methods,
+                    COUNT_OF(call_graph_methods), &index));
     options->call_graph = (enum call_graph)index;
     if (!value[length])
         return NULL;
@@ -155,78 +158,71 @@ static struct error *set_compression(void *target, const char *value)
     return NULL;
 }
 
-void measure_add_scope_flags(struct measure_options *options, flag_list *flags)
-{
-    flags_add(flags,
-              {'P', "pid", "PIDS", flag_ids, &options->pids, "measure these running processes"},
-              {'t', "tid", "IDS", flag_ids, &options->tids, "measure these running threads"},
-              {'a', "all-cpus", NULL, flag_true, &options->is_system_wide,
-               "measure everything that runs"},
-              {'C', "cpu", "IDS", flag_ids, &options->cpus, "measure on these CPUs only"},
-              {0, "no-inherit", NULL, flag_true, &options->omits_children,
-               "leave out threads and children that start later"},
-              {0, "duration", "SECONDS", flag_real, &options->duration_s, "stop after this time"});
-}
+#define AT(member) FLAG_AT(struct measure_options, member)
 
-void measure_add_event_flags(struct measure_options *options, flag_list *flags)
-{
-    flags_add(flags,
-              {'e', "event", "EVENTS", set_events, &options->events,
-               "the events, with commas between; see 'bareperf list'"},
-              {'p', "period", "N", set_period, options,
-               "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
-              {'c', "count", "N", flag_positive, &options->period, "the same as -p"},
-              {'d', "prescale", "0|1", set_prescaler, &options->is_prescaled,
-               "1 counts cycles in units of 64"});
-}
+const struct flag measure_scope_flags[] = {
+    {'P', "pid", "PIDS", flag_ids, AT(pids), "measure these running processes"},
+    {'t', "tid", "IDS", flag_ids, AT(tids), "measure these running threads"},
+    {'a', "all-cpus", NULL, flag_true, AT(is_system_wide), "measure everything that runs"},
+    {'C', "cpu", "IDS", flag_ids, AT(cpus), "measure on these CPUs only"},
+    {0, "no-inherit", NULL, flag_true, AT(omits_children),
+     "leave out threads and children that start later"},
+    {0, "duration", "SECONDS", flag_real, AT(duration_s), "stop after this time"},
+    {0},
+};
 
-void measure_add_sampling_flags(struct measure_options *options, flag_list *flags)
-{
-    flags_add(flags,
-              {'F', "freq", "N", set_frequency, &options->frequency, "samples a second, or 'max'"},
-              {'g', NULL, NULL, set_unwinding, &options->call_graph,
-               "record whole call chains, with or without frame pointers"},
-              {0, "call-graph", "METHOD", set_call_graph, options,
-               "unwind (as -g does), fp (frame pointers) or dwarf[,BYTES] (keep stack memory)"},
-              {0, "stack-size", "BYTES", set_stack_size, &options->stack_bytes,
-               "how much of the stack each sample copies, up to 63K"},
-              {'s', "sample-mask", "MASK", set_sample_mask, options,
-               "the fields of a sample, as in LiteOS-A; 0x40 is the call chain"},
-              {'m', "mmap-pages", "PAGES", set_ring_size, &options->ring_bytes,
-               "the size of each CPU's ring, in pages or with K or M"});
-}
+const struct flag measure_event_flags[] = {
+    {'e', "event", "EVENTS", set_events, AT(events),
+     "the events, with commas between; see 'bareperf list'"},
+    {'p', "period", "N", set_period, WHOLE,
+     "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
+    {'c', "count", "N", flag_positive, AT(period), "the same as -p"},
+    {'d', "prescale", "0|1", set_prescaler, AT(is_prescaled), "1 counts cycles in units of 64",
+     CHOICES(prescaler_values)},
+    {0},
+};
 
-void measure_add_file_flags(struct measure_options *options, flag_list *flags)
-{
-    flags_add(flags,
-              {'o', "output", "FILE", flag_text, &options->output,
-               "where the recording goes, instead of perf.data; - is standard output"},
-              {'z', "compression-level", "[LEVEL]", set_compression, &options->compression_level,
-               "compress with zstd; a level (1) is attached, as in -z3"},
-              {'N', "no-buildid-cache", NULL, flag_true, &options->keeps_no_files,
-               "do not keep the copies that give names to programs after a rebuild"},
-              {'q', "quiet", NULL, flag_true, &options->is_quiet, "print only warnings and errors"},
-              /* Habits from perf that ask for what happens here anyway. */
-              {0, "no-bpf-event", NULL, flag_ignored, NULL, NULL},
-              {0, "sample-cpu", NULL, flag_ignored, NULL, NULL},
-              {'B', "no-buildid", NULL, flag_ignored, NULL, NULL},
-              {'T', "timestamp", NULL, flag_ignored, NULL, NULL});
-}
+const struct flag measure_sampling_flags[] = {
+    {'F', "freq", "N", set_frequency, AT(frequency), "samples a second, or 'max'"},
+    {'g', NULL, NULL, set_unwinding, AT(call_graph),
+     "record whole call chains, with or without frame pointers"},
+    {0, "call-graph", "METHOD", set_call_graph, WHOLE,
+     "unwind (as -g does), fp (frame pointers) or dwarf[,BYTES] (keep stack memory)",
+     CHOICES(call_graph_methods)},
+    {0, "stack-size", "BYTES", set_stack_size, AT(stack_bytes),
+     "how much of the stack each sample copies, up to 63K"},
+    {'s', "sample-mask", "MASK", set_sample_mask, WHOLE,
+     "the fields of a sample, as in LiteOS-A; 0x40 is the call chain"},
+    {'m', "mmap-pages", "PAGES", set_ring_size, AT(ring_bytes),
+     "the size of each CPU's ring, in pages or with K or M"},
+    {0},
+};
 
-void measure_add_record_flags(struct measure_options *options, flag_list *flags)
-{
-    measure_add_event_flags(options, flags);
-    measure_add_sampling_flags(options, flags);
-    measure_add_scope_flags(options, flags);
-    measure_add_file_flags(options, flags);
-    flags_add(flags,
-              {0, "off-cpu", NULL, flag_true, &options->wants_off_cpu,
-               "also record where threads wait, as the event offcpu-time"},
-              {0, "switch-events", NULL, flag_true, &options->wants_switches,
-               "also record each context switch, for a timeline"},
-              {0, "timer", NULL, flag_true, &options->uses_timer,
-               "sample through ptrace, where perf_event_open is forbidden"});
-}
+const struct flag measure_file_flags[] = {
+    {'o', "output", "FILE", flag_text, AT(output),
+     "where the recording goes, instead of perf.data; - is standard output"},
+    {'z', "compression-level", "[LEVEL]", set_compression, AT(compression_level),
+     "compress with zstd; a level (1) is attached, as in -z3"},
+    {'N', "no-buildid-cache", NULL, flag_true, AT(keeps_no_files),
+     "do not keep the copies that give names to programs after a rebuild"},
+    {'q', "quiet", NULL, flag_true, AT(is_quiet), "print only warnings and errors"},
+    /* Habits from perf that ask for what happens here anyway. */
+    {0, "no-bpf-event", NULL, flag_ignored, NOWHERE, NULL},
+    {0, "sample-cpu", NULL, flag_ignored, NOWHERE, NULL},
+    {'B', "no-buildid", NULL, flag_ignored, NOWHERE, NULL},
+    {'T', "timestamp", NULL, flag_ignored, NOWHERE, NULL},
+    {0},
+};
+
+const struct flag measure_mode_flags[] = {
+    {0, "off-cpu", NULL, flag_true, AT(wants_off_cpu),
+     "also record where threads wait, as the event offcpu-time"},
+    {0, "switch-events", NULL, flag_true, AT(wants_switches),
+     "also record each context switch, for a timeline"},
+    {0, "timer", NULL, flag_true, AT(uses_timer),
+     "sample through ptrace, where perf_event_open is forbidden"},
+    {0},
+};
 
 /* With Linux perf, "-p 1234 sleep 10" measures process 1234 for ten seconds. */
 static void warn_of_attaching_habit(const struct measure_options *options)

@@ -1,4 +1,4 @@
-/* The flags that the commands which measure have in common. */
+/* The flags that the commands which measure have in common. They set a struct measure_options. */
 #ifndef BAREPERF_CLI_MEASURE_FLAGS_H
 #define BAREPERF_CLI_MEASURE_FLAGS_H
 
@@ -8,15 +8,23 @@
 flag_setter flag_positive; /* uint64_t */
 
 /* What to measure: -P, -t, -a, -C, --no-inherit and --duration. */
-void measure_add_scope_flags(struct measure_options *options, flag_list *flags);
+extern const struct flag measure_scope_flags[];
 /* -e, -p and -d. */
-void measure_add_event_flags(struct measure_options *options, flag_list *flags);
+extern const struct flag measure_event_flags[];
 /* -F, -s, -g, --call-graph, --stack-size and -m. */
-void measure_add_sampling_flags(struct measure_options *options, flag_list *flags);
+extern const struct flag measure_sampling_flags[];
 /* -o, -z, -N and -q. */
-void measure_add_file_flags(struct measure_options *options, flag_list *flags);
-/* All of those, and --off-cpu, --switch-events and --timer. */
-void measure_add_record_flags(struct measure_options *options, flag_list *flags);
+extern const struct flag measure_file_flags[];
+/* --off-cpu, --switch-events and --timer. */
+extern const struct flag measure_mode_flags[];
+
+/* All of those, as groups. */
+#define MEASURE_RECORD_FLAGS(place)                                                                \
+    {measure_event_flags, place}, {measure_sampling_flags, place}, {measure_scope_flags, place},   \
+        {measure_file_flags, place},                                                               \
+    {                                                                                              \
+        measure_mode_flags, place                                                                  \
+    }
 
 /*
  * For Linux, after flags_parse(): takes `operands` as the command, and refuses flags that

@@ -19,22 +19,24 @@ struct annotate {
     id_list rows;
 };
 
+#define AT(member) FLAG_AT(struct annotate, member)
+
+static const struct flag flags[] = {
+    {'s', NULL, "NAMES", flag_names, AT(functions), NULL},
+    {0, "percent-limit", "N", flag_real, AT(least_percent),
+     "with no FUNCTION, print those with at least N% of the samples (5)"},
+    {0, "source-dir", "DIR", flag_text, AT(source_folder),
+     "where the sources are, if not where they were compiled"},
+    {0, "no-source", NULL, flag_false, AT(shows_source), "show the code alone"},
+    FLAG_TEXT_OR_JSON(AT(is_json)),
+    {0, "stdio|stdio2", NULL, flag_true, AT(is_plain), "print, even on a terminal"},
+    {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
+    {0},
+};
+
 static struct error *parse(struct annotate *self, char **words)
 {
-    flag_list flags = {0};
-    analysis_add_input_flag(&self->analysis, &flags);
-    flags_add(&flags, {'s', NULL, "NAMES", flag_names, &self->functions, NULL},
-              {0, "percent-limit", "N", flag_real, &self->least_percent,
-               "with no FUNCTION, print those with at least N% of the samples (5)"},
-              {0, "source-dir", "DIR", flag_text, &self->source_folder,
-               "where the sources are, if not where they were compiled"},
-              {0, "no-source", NULL, flag_false, &self->shows_source, "show the code alone"},
-              {0, "format", "text|json", flag_is_json, &self->is_json, "the kind of output (text)"},
-              {0, "stdio|stdio2", NULL, flag_true, &self->is_plain, "print, even on a terminal"},
-              {'o', "output", "FILE", flag_text, &self->output_path, "write to a file"});
-    analysis_add_symbol_flags(&self->analysis, &flags);
-    analysis_add_filter_flags(&self->analysis, &flags);
-    TRY(flags_parse(&annotate_command, &flags, words, &words));
+    TRY(flags_parse(&annotate_command, self, words, &words));
     for (; *words; words++)
         vec_push(&self->functions, *words);
     /* As a filter, --symbol would make each function 100% of the event. */
@@ -159,5 +161,8 @@ const struct command annotate_command = {
     .operands = "[FLAGS] [FUNCTION...]",
     .examples = "bareperf annotate\n"
                 "bareperf annotate -i firmware.data --elf firmware.elf fir_filter",
+    .flags =
+        FLAG_GROUPS({analysis_input_flags, AT(analysis)}, {flags, WHOLE},
+                    {analysis_symbol_flags, AT(analysis)}, {analysis_filter_flags, AT(analysis)}),
     .run = run,
 };

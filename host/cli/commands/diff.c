@@ -29,9 +29,10 @@ struct differ {
     struct diff diff;
 };
 
+static const char *const formats[] = {"text", "json", "svg"};
+
 static struct error *flag_format(void *target, const char *value)
 {
-    static const char *const formats[] = {"text", "json", "svg"};
     return flag_choice(value, formats, COUNT_OF(formats), target);
 }
 
@@ -44,28 +45,29 @@ static struct error *flag_percent(void *target, const char *value)
     return error;
 }
 
+#define AT(member) FLAG_AT(struct differ, member)
+
+static const struct flag flags[] = {
+    {'s', "sort", "KEYS", flag_sort_keys, AT(options.keys),
+     "what makes a row, as in report (symbol)", CHOICES(sort_key_names)},
+    {0, "children", NULL, flag_true, AT(options.is_inclusive), "compare inclusive costs"},
+    {0, "no-children", NULL, flag_false, AT(options.is_inclusive), NULL},
+    {0, "absolute", NULL, flag_true, AT(options.is_absolute),
+     "compare costs, not shares: for two runs that did the same work"},
+    {0, "fail-above", "PERCENT", flag_percent, AT(limit),
+     "exit with 1 if a row rises beyond noise, and by more than this part of the total"},
+    {0, "all", NULL, flag_true, AT(shows_all), "list every row that is within noise"},
+    {0, "format", "text|json|svg", flag_format, AT(format),
+     "svg is a differential flame graph (text)", CHOICES(formats)},
+    {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
+    {0, "stdio", NULL, flag_ignored, NOWHERE, NULL},
+    {0, "symbols", "FILE", flag_each_text, AT(listings), NULL},
+    {0},
+};
+
 static struct error *parse(struct differ *self, char **words)
 {
-    flag_list flags = {0};
-    flags_add(
-        &flags,
-        {'s', "sort", "KEYS", flag_sort_keys, &self->options.keys,
-         "what makes a row, as in report (symbol)"},
-        {0, "children", NULL, flag_true, &self->options.is_inclusive, "compare inclusive costs"},
-        {0, "no-children", NULL, flag_false, &self->options.is_inclusive, NULL},
-        {0, "absolute", NULL, flag_true, &self->options.is_absolute,
-         "compare costs, not shares: for two runs that did the same work"},
-        {0, "fail-above", "PERCENT", flag_percent, &self->limit,
-         "exit with 1 if a row rises beyond noise, and by more than this part of the total"},
-        {0, "all", NULL, flag_true, &self->shows_all, "list every row that is within noise"},
-        {0, "format", "text|json|svg", flag_format, &self->format,
-         "svg is a differential flame graph (text)"},
-        {'o', "output", "FILE", flag_text, &self->output_path, "write to a file"},
-        {0, "stdio", NULL, flag_ignored, NULL, NULL},
-        {0, "symbols", "FILE", flag_each_text, &self->listings, NULL});
-    analysis_add_symbol_flags(&self->common, &flags);
-    analysis_add_filter_flags(&self->common, &flags);
-    TRY(flags_parse(&diff_command, &flags, words, &words));
+    TRY(flags_parse(&diff_command, self, words, &words));
     if (words[0] && (!words[1] || words[2]))
         return error_usage("diff compares two recordings; see 'bareperf diff --help'");
     if (self->common.symbols.elf_paths.count > 2 || self->listings.count > 2)
@@ -180,5 +182,7 @@ const struct command diff_command = {
     .examples = "bareperf diff old.data new.data --fail-above 5\n"
                 "bareperf diff old.data new.data --elf old.elf --elf new.elf\n"
                 "bareperf diff old.data new.data --format svg -o change.svg",
+    .flags = FLAG_GROUPS({flags, WHOLE}, {analysis_symbol_flags, AT(common)},
+                         {analysis_filter_flags, AT(common)}),
     .run = run,
 };

@@ -47,14 +47,16 @@ static void write_text(struct out *out)
     footnotes_finish(&footnotes, out, width);
 }
 
+static const struct flag flags[] = {
+    FLAG_TEXT_OR_JSON(WHOLE),
+    {0},
+};
+
 static struct error *run(char **words, int *status)
 {
     (void)status;
     bool is_json = false;
-    flag_list flags = {0};
-    flags_add(&flags,
-              {0, "format", "text|json", flag_is_json, &is_json, "the kind of output (text)"});
-    TRY(flags_parse(&doctor_command, &flags, words, NULL));
+    TRY(flags_parse(&doctor_command, &is_json, words, NULL));
     struct out out;
     out_attach(&out, STDOUT_FILENO, "standard output");
     (is_json ? write_json : write_text)(&out);
@@ -66,5 +68,6 @@ const struct command doctor_command = {
     .summary = "Say what this machine can record, and how to allow the rest.",
     .operands = "[FLAGS]",
     .examples = "bareperf doctor",
+    .flags = FLAG_GROUPS({flags, WHOLE}),
     .run = run,
 };

@@ -78,15 +78,17 @@ static struct error *nothing_matches(const char *pattern)
     return error;
 }
 
+static const struct flag flags[] = {
+    FLAG_TEXT_OR_JSON(WHOLE),
+    {0},
+};
+
 static struct error *run(char **words, int *status)
 {
     (void)status;
     bool is_json = false;
-    flag_list flags = {0};
-    flags_add(&flags,
-              {0, "format", "text|json", flag_is_json, &is_json, "the kind of output (text)"});
     char **patterns;
-    TRY(flags_parse(&list_command, &flags, words, &patterns));
+    TRY(flags_parse(&list_command, &is_json, words, &patterns));
 
     struct catalogue catalogue = {0};
     catalogue_build(&catalogue, patterns);
@@ -112,5 +114,6 @@ const struct command list_command = {
     .examples = "bareperf list\n"
                 "bareperf list tracepoint\n"
                 "bareperf list 'sched:*'",
+    .flags = FLAG_GROUPS({flags, WHOLE}),
     .run = run,
 };

@@ -26,14 +26,17 @@ static struct error *write_raw(const uint8_t *bytes, size_t size)
     return out_close(&out);
 }
 
+static const struct flag flags[] = {
+    {0, "raw", NULL, flag_true, WHOLE, "write the bytes themselves, not hex"},
+    {0},
+};
+
 static struct error *run(char **words, int *status)
 {
     (void)status;
     bool is_raw = false;
-    flag_list flags = {0};
-    flags_add(&flags, {0, "raw", NULL, flag_true, &is_raw, "write the bytes themselves, not hex"});
     char **operands;
-    TRY(flags_parse(&read_command, &flags, words, &operands));
+    TRY(flags_parse(&read_command, &is_raw, words, &operands));
     uint64_t limit = UINT64_MAX;
     if (operands[0] && (!text_to_number(operands[0], &limit) || operands[1]))
         return error_usage("read takes one number, the most bytes to print");
@@ -52,5 +55,6 @@ const struct command read_command = {
     .operands = "[--raw] [BYTES]",
     .examples = "bareperf read 4096\n"
                 "bareperf read | bareperf report -i -",
+    .flags = FLAG_GROUPS({flags, WHOLE}),
     .run = run,
 };

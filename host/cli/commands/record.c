@@ -16,24 +16,29 @@ static struct error *record(struct measure_options *options, const struct board_
     return recorder_run(&(struct recorder_setup){.options = options}, status);
 }
 
+struct request {
+    struct measure_options options;
+    struct board_setup board;
+};
+
+#define AT(member) FLAG_AT(struct request, member)
+
+static const struct flag flags[] = {
+    {0, "elf", "FILE", flag_text, AT(board.link.elf_path),
+     "for --gdb: the firmware, whose symbols lead to the buffer"},
+    {0, "until-stop", NULL, flag_true, AT(board.ends_at_stop),
+     "end when the firmware stops its measurement"},
+    {0},
+};
+
 static struct error *run(char **words, int *status)
 {
-    struct measure_options options = {0};
-    struct board_setup board = {0};
-    flag_list flags = {0};
-    measure_add_record_flags(&options, &flags);
-    board_add_console_flags(&board.link, &flags);
-    board_add_debugger_flags(&board.link, &flags);
-    flags_add(&flags,
-              {0, "elf", "FILE", flag_text, &board.link.elf_path,
-               "for --gdb: the firmware, whose symbols lead to the buffer"},
-              {0, "until-stop", NULL, flag_true, &board.ends_at_stop,
-               "end when the firmware stops its measurement"});
+    struct request request = {0};
     char **operands;
-    struct error *error = flags_parse(&record_command, &flags, words, &operands);
+    struct error *error = flags_parse(&record_command, &request, words, &operands);
     if (!error)
-        error = record(&options, &board, operands, status);
-    measure_options_free(&options);
+        error = record(&request.options, &request.board, operands, status);
+    measure_options_free(&request.options);
     return error;
 }
 
@@ -52,5 +57,7 @@ const struct command record_command = {
                 "bareperf record --serial /dev/ttyUSB0 --baud 921600\n"
                 "bareperf record --gdb localhost:3333 --elf firmware.elf --duration 10",
     .runs_a_program = true,
+    .flags = FLAG_GROUPS(MEASURE_RECORD_FLAGS(AT(options)), {board_console_flags, AT(board.link)},
+                         {board_debugger_flags, AT(board.link)}, {flags, WHOLE}),
     .run = run,
 };

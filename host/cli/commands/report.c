@@ -34,15 +34,16 @@ static struct error *flag_callees(void *target, const char *value)
     return NULL;
 }
 
+static const char *const graph_words[] = {"graph", "none", "caller", "callee"};
+
 /* perf's words name the end that a tree starts from, not what it lists. */
 static struct error *set_graph_word(struct report *report, const char *word)
 {
     if (word[0] >= '0' && word[0] <= '9')
         return flag_real(&report->style.least_branch_percent, word);
-    static const char *const words[] = {"graph", "none", "caller", "callee"};
     static const enum tree_choice choices[] = {TREE_BY_DEFAULT, TREE_NONE, TREE_DOWN, TREE_UP};
     size_t index;
-    TRY(flag_choice(word, words, COUNT_OF(words), &index));
+    TRY(flag_choice(word, graph_words, COUNT_OF(graph_words), &index));
     if (choices[index] != TREE_BY_DEFAULT)
         report->tree = choices[index];
     return NULL;
@@ -58,32 +59,34 @@ static struct error *flag_graph(void *target, const char *value)
     return error;
 }
 
+#define AT(member) FLAG_AT(struct report, member)
+
+static const struct flag flags[] = {
+    {'s', "sort", "KEYS", flag_sort_keys, AT(style.keys),
+     "what makes a row: comm, pid, tid, cpu, section, dso, symbol, srcline (comm,dso,symbol)",
+     CHOICES(sort_key_names)},
+    {0, "no-children", NULL, flag_false, AT(style.shows_children),
+     "rank rows by their own samples, and show their callers"},
+    {0, "children", NULL, flag_true, AT(style.shows_children), NULL},
+    {0, "callers", NULL, flag_callers, AT(tree), "under each row, what calls it"},
+    {0, "callees", NULL, flag_callees, AT(tree), "under each row, what it calls"},
+    {'g', "call-graph", "[HOW]", flag_graph, WHOLE,
+     "none; the least percentage of a branch (0.5); or perf's orders, caller and callee",
+     CHOICES(graph_words)},
+    {0, "percent-limit", "N", flag_real, AT(style.least_row_percent), "leave out rows under N%"},
+    {0, "rows", "N", flag_number, AT(style.most_rows), "at most N rows for each event"},
+    FLAG_TEXT_OR_JSON(AT(is_json)),
+    {0, "stdio", NULL, flag_true, AT(is_plain), "print, even on a terminal"},
+    {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
+    {'n', "show-nr-samples", NULL, flag_ignored, NOWHERE, NULL},
+    {'f', "force", NULL, flag_ignored, NOWHERE, NULL},
+    {0},
+};
+
 static struct error *parse(struct report *report, char **words)
 {
     struct report_style *style = &report->style;
-    flag_list flags = {0};
-    analysis_add_input_flag(&report->analysis, &flags);
-    flags_add(
-        &flags,
-        {'s', "sort", "KEYS", flag_sort_keys, &style->keys,
-         "what makes a row: comm, pid, tid, cpu, section, dso, symbol, srcline (comm,dso,symbol)"},
-        {0, "no-children", NULL, flag_false, &style->shows_children,
-         "rank rows by their own samples, and show their callers"},
-        {0, "children", NULL, flag_true, &style->shows_children, NULL},
-        {0, "callers", NULL, flag_callers, &report->tree, "under each row, what calls it"},
-        {0, "callees", NULL, flag_callees, &report->tree, "under each row, what it calls"},
-        {'g', "call-graph", "[HOW]", flag_graph, report,
-         "none; the least percentage of a branch (0.5); or perf's orders, caller and callee"},
-        {0, "percent-limit", "N", flag_real, &style->least_row_percent, "leave out rows under N%"},
-        {0, "rows", "N", flag_number, &style->most_rows, "at most N rows for each event"},
-        {0, "format", "text|json", flag_is_json, &report->is_json, "the kind of output (text)"},
-        {0, "stdio", NULL, flag_true, &report->is_plain, "print, even on a terminal"},
-        {'o', "output", "FILE", flag_text, &report->output_path, "write to a file"},
-        {'n', "show-nr-samples", NULL, flag_ignored, NULL, NULL},
-        {'f', "force", NULL, flag_ignored, NULL, NULL});
-    analysis_add_symbol_flags(&report->analysis, &flags);
-    analysis_add_filter_flags(&report->analysis, &flags);
-    TRY(flags_parse(&report_command, &flags, words, NULL));
+    TRY(flags_parse(&report_command, report, words, NULL));
 
     style->shows_trees =
         report->tree == TREE_BY_DEFAULT ? !report->is_json : report->tree != TREE_NONE;
@@ -171,5 +174,8 @@ const struct command report_command = {
     .examples = "bareperf report\n"
                 "bareperf report -i firmware.data --elf firmware.elf --no-children\n"
                 "bareperf report --sort srcline -g none --format json",
+    .flags =
+        FLAG_GROUPS({analysis_input_flags, AT(analysis)}, {flags, WHOLE},
+                    {analysis_symbol_flags, AT(analysis)}, {analysis_filter_flags, AT(analysis)}),
     .run = run,
 };

@@ -7,7 +7,7 @@ static struct error *run(char **words, int *status)
 {
     (void)status;
     char **operands;
-    TRY(flags_parse(&serve_command, &(flag_list){0}, words, &operands));
+    TRY(flags_parse(&serve_command, NULL, words, &operands));
     if (!operands[0] || operands[1])
         return error_usage("serve takes one path, that of an existing empty file");
     return device_serve(operands[0]);

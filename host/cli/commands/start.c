@@ -13,18 +13,11 @@ struct start {
     struct out flag_words; /* each ends with a NUL */
 };
 
-static struct error *parse_flags(struct measure_options *options, char **words, char ***operands)
-{
-    flag_list flags = {0};
-    measure_add_record_flags(options, &flags);
-    return flags_parse(&start_command, &flags, words, operands);
-}
-
 /* Sets the section, and keeps the other words for the next start. */
 static struct error *parse_given(struct start *start, char **words, const word_list *given)
 {
     char **operands;
-    TRY(parse_flags(&start->options, words, &operands));
+    TRY(flags_parse(&start_command, &start->options, words, &operands));
     uint64_t section = 0;
     if (operands[0] &&
         (!text_to_number(operands[0], &section) || section >= UINT32_MAX || operands[1]))
@@ -47,7 +40,7 @@ static struct error *parse_saved(struct start *start)
     for (size_t at = 0; at < saved->size; at += strlen(saved->data + at) + 1)
         vec_push(&words, saved->data + at);
     vec_push(&words, NULL);
-    struct error *error = parse_flags(&start->options, words.items, NULL);
+    struct error *error = flags_parse(&start_command, &start->options, words.items, NULL);
     vec_free(&words);
     return error;
 }
@@ -99,5 +92,6 @@ const struct command start_command = {
     .operands = "[FLAGS] [SECTION]",
     .examples = "bareperf start -g -P 1234 -o perf.data\n"
                 "bareperf start 2",
+    .flags = FLAG_GROUPS(MEASURE_RECORD_FLAGS(WHOLE)),
     .run = run,
 };

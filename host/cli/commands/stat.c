@@ -21,10 +21,11 @@ struct request {
     bool uses_standard_output;
 };
 
+static const char *const formats[] = {
+    [STAT_TEXT] = "text", [STAT_CSV] = "csv", [STAT_JSON] = "json"};
+
 static struct error *set_format(void *target, const char *value)
 {
-    static const char *const formats[] = {
-        [STAT_TEXT] = "text", [STAT_CSV] = "csv", [STAT_JSON] = "json"};
     struct request *request = target;
     size_t index;
     TRY(flag_choice(value ? value : "json", formats, COUNT_OF(formats), &index));
@@ -41,31 +42,25 @@ static struct error *set_separator(void *target, const char *value)
     return *value ? NULL : error_usage("the separator is empty");
 }
 
-static struct error *parse(struct request *request, char **words, char ***operands)
-{
-    struct measure_options *options = &request->options;
-    struct counting_setup *counting = &request->counting;
-    flag_list flags = {0};
-    measure_add_event_flags(options, &flags);
-    measure_add_scope_flags(options, &flags);
-    flags_add(&flags,
-              {'r', "repeat", "N", flag_positive, &counting->run_count,
-               "run N times, and show the mean and the spread"},
-              {'I', "interval-print", "MS", flag_positive, &counting->interval_ms,
-               "also show the counts of each interval"},
-              {'A', "per-cpu|no-aggr", NULL, flag_true, &counting->is_per_cpu,
-               "also show each CPU's count"},
-              {0, "format", "FORMAT", set_format, request,
-               "text (to standard error), csv or json (to standard output)"},
-              {'j', "json", NULL, set_format, request, NULL},
-              {'x', "field-separator", "TEXT", set_separator, &request->view,
-               "CSV with this separator, to standard error as in perf"},
-              {'o', "output", "FILE", flag_text, &options->output, "where the counts go"},
-              /* LiteOS-A's stat takes a sample mask, and takes no samples. */
-              {'s', NULL, "MASK", flag_ignored, NULL, NULL});
-    board_add_console_flags(&request->link, &flags);
-    return flags_parse(&stat_command, &flags, words, operands);
-}
+#define AT(member) FLAG_AT(struct request, member)
+
+static const struct flag flags[] = {
+    {'r', "repeat", "N", flag_positive, AT(counting.run_count),
+     "run N times, and show the mean and the spread"},
+    {'I', "interval-print", "MS", flag_positive, AT(counting.interval_ms),
+     "also show the counts of each interval"},
+    {'A', "per-cpu|no-aggr", NULL, flag_true, AT(counting.is_per_cpu),
+     "also show each CPU's count"},
+    {0, "format", "FORMAT", set_format, WHOLE,
+     "text (to standard error), csv or json (to standard output)", CHOICES(formats)},
+    {'j', "json", NULL, set_format, WHOLE, NULL},
+    {'x', "field-separator", "TEXT", set_separator, AT(view),
+     "CSV with this separator, to standard error as in perf"},
+    {'o', "output", "FILE", flag_text, AT(options.output), "where the counts go"},
+    /* LiteOS-A's stat takes a sample mask, and takes no samples. */
+    {'s', NULL, "MASK", flag_ignored, NOWHERE, NULL},
+    {0},
+};
 
 static bool show_interval(void *context, double end_s, const struct counts *counts)
 {
@@ -118,7 +113,7 @@ static struct error *run(char **words, int *status)
 {
     struct request request = {.view.separator = ","};
     char **operands;
-    struct error *error = parse(&request, words, &operands);
+    struct error *error = flags_parse(&stat_command, &request, words, &operands);
     if (!error)
         error = count_and_show(&request, operands, status);
     measure_options_free(&request.options);
@@ -137,5 +132,7 @@ const struct command stat_command = {
                 "bareperf stat --format json -o counts.json make\n"
                 "bareperf stat --serial /dev/ttyUSB0 -e cycles,task-switch sleep 2",
     .runs_a_program = true,
+    .flags = FLAG_GROUPS({measure_event_flags, AT(options)}, {measure_scope_flags, AT(options)},
+                         {flags, WHOLE}, {board_console_flags, AT(link)}),
     .run = run,
 };

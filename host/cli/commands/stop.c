@@ -6,7 +6,7 @@ extern const struct command stop_command;
 static struct error *run(char **words, int *status)
 {
     (void)status;
-    TRY(flags_parse(&stop_command, &(flag_list){0}, words, NULL));
+    TRY(flags_parse(&stop_command, NULL, words, NULL));
     struct background background;
     struct error *error = background_open(&background);
     if (!error)

@@ -39,26 +39,24 @@ struct top {
     struct error *failure;
 };
 
+#define AT(member) FLAG_AT(struct top, member)
+
+static const struct flag flags[] = {
+    {0, "delay", "SECONDS", flag_real, AT(delay_s), "the time between updates (1)"},
+    {0, "window", "SECONDS", flag_real, AT(window_s), "how long a sample stays in the table (10)"},
+    {0, "sort", "KEYS", flag_sort_keys, AT(style.keys), "what makes a row, as in report",
+     CHOICES(sort_key_names)},
+    {0, "children", NULL, flag_true, AT(style.shows_children),
+     "rank rows by their inclusive cost; needs -g"},
+    {0, "no-children", NULL, flag_false, AT(style.shows_children), NULL},
+    {0, "stdio", NULL, flag_true, AT(is_plain), "print each table, even on a terminal"},
+    {0, "rows", "N", flag_number, AT(style.most_rows), "at most N rows (20 when printing)"},
+    {0},
+};
+
 static struct error *parse(struct top *self, char **words)
 {
-    flag_list flags = {0};
-    measure_add_scope_flags(&self->options, &flags);
-    measure_add_event_flags(&self->options, &flags);
-    measure_add_sampling_flags(&self->options, &flags);
-    board_add_console_flags(&self->link, &flags);
-    board_add_debugger_flags(&self->link, &flags);
-    flags_add(
-        &flags, {0, "delay", "SECONDS", flag_real, &self->delay_s, "the time between updates (1)"},
-        {0, "window", "SECONDS", flag_real, &self->window_s,
-         "how long a sample stays in the table (10)"},
-        {0, "sort", "KEYS", flag_sort_keys, &self->style.keys, "what makes a row, as in report"},
-        {0, "children", NULL, flag_true, &self->style.shows_children,
-         "rank rows by their inclusive cost; needs -g"},
-        {0, "no-children", NULL, flag_false, &self->style.shows_children, NULL},
-        {0, "stdio", NULL, flag_true, &self->is_plain, "print each table, even on a terminal"},
-        {0, "rows", "N", flag_number, &self->style.most_rows, "at most N rows (20 when printing)"});
-    analysis_add_symbol_flags(&self->analysis, &flags);
-    TRY(flags_parse(&top_command, &flags, words, NULL));
+    TRY(flags_parse(&top_command, self, words, NULL));
     if (self->delay_s < 0.01 || self->delay_s > 86400)
         return error_usage("--delay must be from 0.01 seconds to a day");
     self->style.tree_kind = self->style.shows_children ? TREE_CALLEES : TREE_SELF_CALLERS;
@@ -251,5 +249,9 @@ const struct command top_command = {
     .examples = "bareperf top\n"
                 "bareperf top -g -P 1234\n"
                 "bareperf top --serial /dev/ttyUSB0 --elf firmware.elf",
+    .flags = FLAG_GROUPS({measure_scope_flags, AT(options)}, {measure_event_flags, AT(options)},
+                         {measure_sampling_flags, AT(options)}, {board_console_flags, AT(link)},
+                         {board_debugger_flags, AT(link)}, {flags, WHOLE},
+                         {analysis_symbol_flags, AT(analysis)}),
     .run = run,
 };

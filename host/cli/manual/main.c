@@ -4,8 +4,10 @@
 #include "cli/manual/manual.h"
 #include "cli/terminal.h"
 
-static struct arena texts;
-static topic_list topics;
+struct manual {
+    struct arena texts;
+    topic_list topics;
+};
 
 static enum value_kind kind_of_value(const struct flag *flag)
 {
@@ -24,41 +26,43 @@ static enum value_kind kind_of_value(const struct flag *flag)
     return flag->value_name ? VALUE_OTHER : VALUE_NONE;
 }
 
-static void read_flags(void *context, const flag_list *flags)
+static void read_flags(struct topic *topic, struct arena *texts)
 {
-    struct topic *topic = context;
-    vec_each(flag, flags) {
+    flag_list flags = flags_of(topic->command);
+    vec_each(flag, &flags) {
         if (!flag->help)
             continue;
         struct manual_flag *copy = vec_add(&topic->flags);
-        char *names = flag->name ? arena_string(&texts, flag->name) : NULL;
-        copy->flag = (struct flag){flag->letter, strsep(&names, "|"), flag->value_name,
-                                   .help = arena_string(&texts, flag->help)};
+        char *names = flag->name ? arena_string(texts, flag->name) : NULL;
+        copy->flag = *flag;
+        copy->flag.name = strsep(&names, "|");
         while (names)
             vec_push(&copy->other_names, strsep(&names, "|"));
         copy->value = kind_of_value(flag);
         copy->is_value_optional = flag->value_name && *flag->value_name == '[';
-        flag_list_choices(flag, &copy->choices);
+        vec_append(&copy->choices, flag->choices, flag->choice_count);
     }
+    vec_free(&flags);
 }
 
-static void read_topics(void)
+static void read_topics(struct manual *manual)
 {
-    vec_add(&topics)->command = &bareperf_command;
-    for (size_t i = 0; i < topics.count; i++) {
-        const struct command *command = topics.items[i].command;
-        if (!command->subcommands)
-            flags_read(command, read_flags, &topics.items[i]);
+    topic_list *topics = &manual->topics;
+    vec_add(topics)->command = &bareperf_command;
+    for (size_t i = 0; i < topics->count; i++) {
+        const struct command *command = topics->items[i].command;
+        read_flags(&topics->items[i], &manual->texts);
         for (const struct command *const *next = command->subcommands; next && *next; next++)
-            vec_add(&topics)->command = *next;
+            vec_add(topics)->command = *next;
     }
 }
 
-static struct error *write_man_page(const char *folder, const struct topic *topic)
+static struct error *write_man_page(struct manual *manual, const char *folder,
+                                    const struct topic *topic)
 {
     struct out title = {0};
     command_write_title(&title, topic->command, '-');
-    const char *path = arena_format(&texts, "%s/man1/%s.1", folder, out_string(&title));
+    const char *path = arena_format(&manual->texts, "%s/man1/%s.1", folder, out_string(&title));
     out_abandon(&title);
     struct out out;
     TRY(out_open(&out, path));
@@ -67,7 +71,8 @@ static struct error *write_man_page(const char *folder, const struct topic *topi
 }
 
 /* The script at `source` has a line that stands for what `write` gives. */
-static struct error *write_completion(const char *path, const char *source,
+static struct error *write_completion(const struct manual *manual, const char *path,
+                                      const char *source,
                                       void (*write)(struct out *, const topic_list *))
 {
     static const char marker[] = "# @GENERATED@\n";
@@ -79,7 +84,7 @@ static struct error *write_completion(const char *path, const char *source,
         place ? out_open(&out, path) : error_new("%s is unreadable or lacks its marker", source);
     if (place && !error) {
         out_bytes(&out, script, (size_t)(place - script));
-        write(&out, &topics);
+        write(&out, &manual->topics);
         out_text(&out, place + strlen(marker));
         error = out_close(&out);
     }
@@ -87,21 +92,23 @@ static struct error *write_completion(const char *path, const char *source,
     return error;
 }
 
-static struct error *write_all(const char *folder, const char *sources)
+static struct error *write_all(struct manual *manual, const char *folder, const char *sources)
 {
-    read_topics();
-    vec_each(topic, &topics)
-        TRY(write_man_page(folder, topic));
-    TRY(write_completion(arena_format(&texts, "%s/bareperf", folder),
-                         arena_format(&texts, "%s/completion.bash", sources), bash_write_tables));
-    return write_completion(arena_format(&texts, "%s/_bareperf", folder),
-                            arena_format(&texts, "%s/completion.zsh", sources),
+    read_topics(manual);
+    vec_each(topic, &manual->topics)
+        TRY(write_man_page(manual, folder, topic));
+    TRY(write_completion(manual, arena_format(&manual->texts, "%s/bareperf", folder),
+                         arena_format(&manual->texts, "%s/completion.bash", sources),
+                         bash_write_tables));
+    return write_completion(manual, arena_format(&manual->texts, "%s/_bareperf", folder),
+                            arena_format(&manual->texts, "%s/completion.zsh", sources),
                             zsh_write_functions);
 }
 
 int main(int count, char **words)
 {
     terminal_start();
-    return terminal_report(count == 3 ? write_all(words[1], words[2])
+    struct manual manual = {0};
+    return terminal_report(count == 3 ? write_all(&manual, words[1], words[2])
                                       : error_usage("name the output and source folders"));
 }

@@ -14,7 +14,7 @@ enum value_kind {
 };
 
 struct manual_flag {
-    struct flag flag; /* without its target, and with one name */
+    struct flag flag; /* with one name */
     text_list other_names;
     enum value_kind value;
     bool is_value_optional;
