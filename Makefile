@@ -26,7 +26,8 @@ bench:
 	@$(PYTHON) -B bench/run.py $(PARTS)
 
 bench-target:
-	@scripts/install-packages build demo
+	@scripts/install-packages build demo bench
+	@$(MAKE) --no-print-directory all
 	@$(PYTHON) -B bench/target/budgets.py
 
 bundle:

@@ -1,49 +1,80 @@
-# The firmware and the libraries behind the cost table. budgets.py builds it for each core.
+# The firmware and the libraries behind the cost table. budgets.py configures one folder for each
+# core and optimisation level, and builds the targets that it needs.
 cmake_minimum_required(VERSION 3.20)
-project(bareperf_cost LANGUAGES C)
+project(bareperf_cost LANGUAGES C ASM)
 
-set(top ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+set(CHECKOUT "" CACHE PATH "The copy of bareperf whose library and boards are measured")
+set(LEVEL "" CACHE STRING "The optimisation flag")
+set(BUFFER_SIZE "" CACHE STRING "Bytes in the library's buffer")
+set(TABLE_SIZE "" CACHE STRING "Bytes of room for the unwind table")
+
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(BAREPERF_WERROR ON)
-add_subdirectory(${top}/examples/boards boards)
+set(CMAKE_EXECUTABLE_SUFFIX_C .elf)
+add_compile_options(${LEVEL} -g -ffunction-sections -fdata-sections)
+add_subdirectory(${CHECKOUT}/examples/boards boards)
 
-add_library(decoder OBJECT ${top}/tests/target/support/decoder.c)
-target_include_directories(decoder PUBLIC ${top}/tests/target/support)
-target_compile_options(decoder PRIVATE -O2)
-target_compile_options(bareperf_board PRIVATE -O2)
-set_source_files_properties(workload.c PROPERTIES COMPILE_OPTIONS
-                            "-fno-inline;-fno-optimize-sibling-calls")
+# Third-party code, from where Debian installs it. Each of stb's headers is also its source.
+set(stb /usr/include/stb)
+set(duktape /usr/share/duktape)
+set(stb_sources ${stb}/stb_image.h ${stb}/stb_image_write.h ${stb}/stb_image_resize.h)
+set_source_files_properties(${stb_sources} PROPERTIES LANGUAGE C)
+add_library(stb STATIC ${stb_sources})
+target_include_directories(stb SYSTEM PUBLIC ${stb})
+target_compile_definitions(stb
+  PUBLIC STBI_NO_STDIO STBI_WRITE_NO_STDIO
+  PRIVATE STB_IMAGE_IMPLEMENTATION STB_IMAGE_WRITE_IMPLEMENTATION STB_IMAGE_RESIZE_IMPLEMENTATION
+          STBI_ONLY_JPEG STBI_ONLY_PNG STBI_NO_THREAD_LOCALS)
+target_link_libraries(stb PUBLIC m)
+add_library(duktape STATIC ${duktape}/duktape.c)
+target_include_directories(duktape SYSTEM PUBLIC ${duktape})
+target_link_libraries(duktape PUBLIC m)
 
-function(add_cost_firmware name frame_pointers)
-  bareperf_board_library(${name}_library FRAME_POINTERS ${frame_pointers})
-  target_compile_options(${name}_library PUBLIC -O2
-                         INTERFACE $<$<BOOL:${frame_pointers}>:-fno-omit-frame-pointer>)
-  add_executable(${name} cost.c workload.c)
-  target_link_libraries(${name} PRIVATE ${name}_library decoder)
-  target_link_options(${name} PRIVATE -Wl,--wrap=bareperf_sample)
+add_library(jobs STATIC firmware/camera.c firmware/control.c)
+target_link_libraries(jobs PRIVATE stb)
+add_library(script STATIC firmware/script.c)
+target_link_libraries(script PRIVATE duktape)
+
+# The images tasks-BUILD.elf and single-BUILD.elf. The arguments are the library's options.
+function(add_images build)
+  bareperf_board_library(${build} OS none BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
+  foreach(system tasks single)
+    add_executable(${system}-${build} firmware/${system}.c firmware/main.c firmware/hooks.c
+                                      firmware/meter.c firmware/meter_entry.S)
+    target_link_libraries(${system}-${build} ${build} jobs)
+  endforeach()
+  target_link_libraries(tasks-${build} script)
+  target_sources(single-${build} PRIVATE ${CHECKOUT}/target/os/baremetal/baremetal.c)
 endfunction()
 
-# Keeps what the old API, the hooks and the interrupts reach, and nothing of the port.
-function(add_sized_library name)
-  bareperf_add_library(${name}_library OS none BUFFER_SIZE 20480 ${ARGN})
-  target_compile_options(${name}_library PRIVATE -Os -mthumb)
+# The same, as BUILD and as BUILD-masks, whose library tells the meter when it masks interrupts.
+function(add_metered_images build)
+  add_images(${build} ${ARGN})
+  add_images(${build}-masks ${ARGN})
+  target_include_directories(${build}-masks BEFORE PRIVATE firmware/masks)
+endfunction()
+
+# size-BUILD.elf has what firmware's calls, hooks and interrupts reach, and nothing of the port.
+function(add_sized_library build)
+  set(name size-${build})
+  bareperf_add_library(${name}-library OS none CLOCK_BITS 32 BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
   set(roots LOS_PerfInit LOS_PerfConfig LOS_PerfStart LOS_PerfStop LOS_PerfDataRead
-            LOS_PerfNotifyHookReg LOS_PerfFlushHookReg bareperf_timer_interrupt
-            bareperf_pmu_interrupt bareperf_arch_event bareperf_task_switched)
+            LOS_PerfNotifyHookReg LOS_PerfFlushHookReg bareperf_configure bareperf_start
+            bareperf_stop bareperf_read_line bareperf_poll bareperf_cortex_m_regs
+            bareperf_timer_interrupt bareperf_pmu_interrupt bareperf_arch_event
+            bareperf_task_switched bareperf_irq_crossed)
   list(TRANSFORM roots PREPEND -Wl,-u,)
-  add_custom_command(OUTPUT ${name}.elf DEPENDS ${name}_library VERBATIM
-    COMMAND ${CMAKE_C_COMPILER} -mcpu=cortex-a7 -mthumb -nostdlib ${roots} -e LOS_PerfInit
-            -Wl,--gc-sections,--unresolved-symbols=ignore-all $<TARGET_FILE:${name}_library> -lgcc
+  separate_arguments(cpu_flags UNIX_COMMAND ${CMAKE_C_FLAGS})
+  add_custom_command(OUTPUT ${name}.elf DEPENDS ${name}-library VERBATIM
+    COMMAND ${CMAKE_C_COMPILER} ${cpu_flags} -nostdlib ${roots} -e LOS_PerfInit
+            -Wl,--gc-sections,--unresolved-symbols=ignore-all $<TARGET_FILE:${name}-library> -lgcc
             -o ${name}.elf)
-  add_custom_target(${name} ALL DEPENDS ${name}.elf)
+  add_custom_target(${name} DEPENDS ${name}.elf)
 endfunction()
 
-add_cost_firmware(slices OFF)
-if(BAREPERF_ARCH STREQUAL "armv7a")
-  add_cost_firmware(chains ON)
-  add_sized_library(full FRAME_POINTERS ON EXTRAS OFF)
-  add_sized_library(minimal BACKTRACE OFF EXTRAS OFF HW_PMU OFF SW_PMU OFF COUNTING OFF TASKS OFF)
-  add_sized_library(minimal_chains FRAME_POINTERS ON EXTRAS OFF HW_PMU OFF SW_PMU OFF COUNTING OFF
-                    TASKS OFF)
-  add_sized_library(default)
+add_metered_images(slices)
+add_sized_library(slices)
+add_sized_library(timer BACKTRACE OFF EXTRAS OFF HW_PMU OFF SW_PMU OFF COUNTING OFF TASKS OFF)
+if(TABLE_SIZE)
+  add_metered_images(table TABLE_SIZE ${TABLE_SIZE})
+  add_sized_library(table TABLE_SIZE ${TABLE_SIZE})
 endif()

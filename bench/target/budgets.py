@@ -1,161 +1,191 @@
 #!/usr/bin/python3
-"""Measure the target library's cost under QEMU, and fail if a figure is over its bar.
+"""Measure the target library's cost under QEMU, and fail if a figure has grown by over a tenth.
 
-Prints the table and writes build/bench/target.json. docs/target-cost.md gives the method.
+Prints the tables and writes build/bench/target.json. docs/target-cost.md gives the method.
 """
 
 import argparse
 import dataclasses
+import itertools
 import json
 import pathlib
-import subprocess
 import sys
 
-HERE = pathlib.Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
+from cortex_m import Bench, Case, Row
+from tools import HERE, ROOT
+
 WORK = ROOT / "build/bench"
-CORTEX_A, CORTEX_M = "cortex-a7", "cortex-m4f"
-RING_SIZE = 20480  # as CMakeLists.txt sets it
-FEWEST_STACKS = 200
-FEWEST_CALLERS = 10
+REACHED = HERE / "reached.json"
+HEADROOM = 1.1
+# Nearly all stacks are whole, so a tenth of the rest can be less than one sample.
+LEAST_WHOLE_HEADROOM = 0.1
+FIRMWARE = ("tasks", "single")
+LEVELS = ("O2", "Os")
+RATES = (100, 500, 1000)
+TEXT_RATE = 500
 
 
 @dataclasses.dataclass(frozen=True)
 class Budget:
     label: str
-    bar: int
-    goal: int
+    bar: float | None = None
+    goal: float | None = None
 
 
 BUDGETS = {
-    "instructions_ip": Budget("Instructions, IP only", 100, 60),
-    "instructions_chain10": Budget("Instructions, IP and 10 callers", 350, 220),
-    "hook_stopped": Budget("Software hook, stopped", 5, 3),
-    "hook_counting": Budget("Software hook, counting", 30, 15),
-    "bytes_per_sample": Budget("Bytes per sample: task, time and 10 callers", 14, 8),
-    "bytes_per_sample_cortex_m": Budget("The same on Cortex-M with GCC", 48, 20),
-    "code_full": Budget("Code and constants, LiteOS-A's feature set", 5500, 4000),
-    "code_minimal": Budget("Code and constants, timer sampling alone", 2500, 2000),
-    "stack_bytes": Budget("Stack used by a sample", 200, 128),
-    "instructions_drain": Budget("Instructions to drain a sample", 250, 120),
-    "static_ram": Budget("Static RAM on one core, the ring aside", 1500, 1000),
+    "table.mean": Budget("Table: instructions, mean", 800, 400),
+    "table.worst": Budget("Table: instructions, worst", 2500, 1200),
+    "table.text_bytes": Budget("Table: bytes as text at 500 Hz", 18, 10),
+    "table.whole_percent": Budget("Table: whole stacks, %", 99.5, 99.99),
+    "table.share_percent": Budget("Table: its share of the code, %", 6, 3),
+    "table.stack_bytes": Budget("Table: bytes of stack in the handler"),
+    "table.drain": Budget("Table: instructions to drain a sample"),
+    "table.running_mask": Budget("Table: longest other mask, while running"),
+    "table.control_mask": Budget("Table: longest mask in start or stop"),
+    "table.code": Budget("Table: bytes of code at -Os", 9000, 5000),
+    "table.ram": Budget("Table: bytes of RAM, the buffer aside"),
+    "slices.mean": Budget("Slices: instructions, mean", 3000, 1200),
+    "slices.worst": Budget("Slices: instructions, worst", 8000, 4000),
+    "slices.text_bytes": Budget("Slices: bytes as text at 500 Hz"),
+    "slices.whole_percent": Budget("Slices: whole stacks, %"),
+    "slices.stack_bytes": Budget("Slices: bytes of stack in the handler"),
+    "slices.drain": Budget("Slices: instructions to drain a sample"),
+    "slices.running_mask": Budget("Slices: longest other mask, while running"),
+    "slices.control_mask": Budget("Slices: longest mask in start or stop"),
+    "slices.code": Budget("Slices: bytes of code at -Os", 9000, 5000),
+    "slices.ram": Budget("Slices: bytes of RAM, the buffer aside"),
+    "timer.code": Budget("Timer alone: bytes of code at -Os", 3000, 2000),
+    "timer.ram": Budget("Timer alone: bytes of RAM, the buffer aside"),
+    "hook.stopped": Budget("Software hook: instructions, stopped"),
+    "hook.counting": Budget("Software hook: instructions, counting"),
 }
 
-Scenario = dict[str, int]
+Figures = dict[str, float]
 
 
-def output_of(*command: str | pathlib.Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=900,
-                          stdin=subprocess.DEVNULL)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+def measure_rows(bench: Bench, cases: list[Case]) -> dict[Case, Row]:
+    print(f"  {'Cortex-M3':<27}{'Mean':>8}{'Worst':>7}{'Bytes':>7}{'Whole':>9}{'Depth':>7}"
+          f"{'Stack':>7}{'Drain':>7}{'Samples':>9}{'Lost':>6}")
+    rows = {}
+    for case in cases:
+        row = rows[case] = bench.row(case)
+        print(f"  {case.build:<7}{case.firmware:<7}-{case.level}{case.hz:>6} Hz {row.mean:>8.0f}"
+              f"{row.worst:>7}{row.text_bytes:>7.1f}{row.whole_percent:>8.2f}%{row.depth:>7.1f}"
+              f"{row.stack_bytes:>7}{row.drain:>7.0f}{row.samples:>9}{row.lost:>6}", flush=True)
+    return rows
 
 
-def build(board: str) -> None:
-    folder = WORK / "target" / board
-    if not (folder / "build.ninja").exists():
-        output_of("cmake", "-S", HERE, "-B", folder, "-G", "Ninja",
-                  "--toolchain", ROOT / f"cmake/toolchains/{board}.cmake")
-    output_of("cmake", "--build", folder)
+def worst_figures(bench: Bench, build: str, rows: dict[Case, Row]) -> Figures:
+    """Return the worst of each figure among the build's rows at -O2."""
+    own = {case: row for case, row in rows.items() if (case.build, case.level) == (build, "O2")}
+    at_text_rate = [row for case, row in own.items() if case.hz == TEXT_RATE]
+    figures = {name: max(getattr(row, name) for row in own.values())
+               for name in ("mean", "worst", "stack_bytes", "drain")}
+    figures["text_bytes"] = max(row.text_bytes for row in at_text_rate)
+    figures["whole_percent"] = min(row.whole_percent for row in own.values())
+    figures["running_mask"], figures["control_mask"] = bench.masks(
+        Case(build, "tasks", "O2", TEXT_RATE))
+    figures["code"], figures["ram"] = bench.sizes(build)
+    return {f"{build}.{name}": value for name, value in figures.items()}
 
 
-def run(board: str, image: str, *names: str) -> dict[str, Scenario]:
-    """Return the totals of the scenarios that cost.c has under these names, and of the hooks."""
-    output = output_of(ROOT / "examples/boards/qemu", board, WORK / "target" / board / image,
-                       "-semihosting-config", ",".join(f"arg={word}" for word in (image, *names)))
-    scenarios: dict[str, Scenario] = {}
-    for line in output.splitlines():
-        name, figure, value = line.replace(".", " ").split()
-        scenarios.setdefault(name, {})[figure] = int(value)
-    return scenarios
+def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
+    figures: Figures = {}
+    for build in bench.builds:
+        figures |= worst_figures(bench, build, rows)
+    figures["timer.code"], figures["timer.ram"] = bench.sizes("timer")
+    figures["hook.stopped"], figures["hook.counting"] = bench.hooks()
+    return {name: figures[name] for name in BUDGETS if name in figures}
 
 
-def mean(scenario: Scenario, figure: str) -> float:
-    return round(scenario[figure] / scenario["samples"], 1)
+def higher_is_better(name: str) -> bool:
+    return name.endswith("whole_percent")
 
 
-def demanding(scenario: Scenario) -> Scenario:
-    """Return the scenario, unless its stacks are too few or too shallow to measure with."""
-    if scenario["stacks"] < FEWEST_STACKS or mean(scenario, "callers") < FEWEST_CALLERS:
-        sys.exit(f"the workload has become too easy: {scenario}")
-    return scenario
+def meets(name: str, value: float, limit: float) -> bool:
+    return value >= limit if higher_is_better(name) else value <= limit
 
 
-def sizes(library: str) -> tuple[int, int]:
-    """Return the bytes of code and constants, and those of RAM."""
-    listing = output_of("arm-none-eabi-size", "-A", WORK / "target" / CORTEX_A / f"{library}.elf")
-    rows = [line.split() for line in listing.splitlines() if line.startswith(".")]
-    section = {".rodata": 0, ".data": 0} | {row[0]: int(row[1]) for row in rows}
-    return (section[".text"] + section[".rodata"] + section[".data"],
-            section[".data"] + section[".bss"] - RING_SIZE)
+def gate_of(name: str, reached: float) -> float:
+    if higher_is_better(name):
+        return round(min(100 - HEADROOM * (100 - reached), reached - LEAST_WHOLE_HEADROOM), 2)
+    return round(HEADROOM * reached, 1)
 
 
-def budgeted_figures() -> dict[str, float]:
-    chains = run(CORTEX_A, "chains", "ip", "chain", "wire")
-    chain, wire = demanding(chains["chain"]), demanding(chains["wire"])
-    cortex_m = demanding(run(CORTEX_M, "slices", "wire")["wire"])
-    return {
-        "instructions_ip": mean(chains["ip"], "instructions"),
-        "instructions_chain10": mean(chain, "instructions"),
-        "hook_stopped": chains["hook"]["stopped"],
-        "hook_counting": chains["hook"]["counting"],
-        "bytes_per_sample": mean(wire, "bytes"),
-        "bytes_per_sample_cortex_m": mean(cortex_m, "bytes"),
-        "code_full": sizes("full")[0],
-        "code_minimal": sizes("minimal")[0],
-        "stack_bytes": max(each["stack_bytes"] for each in (chains["ip"], chain, wire, cortex_m)),
-        "instructions_drain": mean(wire, "drain"),
-        "static_ram": max(sizes("full")[1], sizes("default")[1]),
-    }
+def verdict(name: str, value: float) -> str:
+    budget = BUDGETS[name]
+    if budget.bar is None or budget.goal is None:
+        return ""
+    return ("goal met" if meets(name, value, budget.goal) else
+            "bar met" if meets(name, value, budget.bar) else "BAR MISSED")
 
 
-def print_budgets(figures: dict[str, float]) -> None:
-    print(f"  {'':<46}{'Measured':>9}{'Bar':>7}{'Goal':>7}")
-    for name, budget in BUDGETS.items():
-        value = figures[name]
-        verdict = ("goal met" if value <= budget.goal else
-                   "bar met" if value <= budget.bar else "BAR MISSED")
-        print(f"  {budget.label:<46}{value:>9g}{budget.bar:>7}{budget.goal:>7}  {verdict}")
+def print_budgets(figures: Figures, gates: Figures) -> None:
+    print(f"\n  {'The worst of the rows at -O2':<46}{'Measured':>9}"
+          f"{'Gate':>9}{'Bar':>9}{'Goal':>9}")
+    for name, value in figures.items():
+        budget = BUDGETS[name]
+        cells = "".join(f"{'' if cell is None else f'{cell:g}':>9}"
+                        for cell in (value, gates.get(name), budget.bar, budget.goal))
+        print(f"  {budget.label:<46}{cells}  {verdict(name, value)}".rstrip())
 
 
-def print_other_cases() -> None:
-    chains = run(CORTEX_A, "chains", "wire", "cut", "maze")
-    cases = {
-        "Frame pointers": chains["wire"],
-        "Frame pointers, cut at 10 callers": chains["cut"],
-        "Frame pointers, stacks in random order": chains["maze"],
-        "Stack slices": run(CORTEX_A, "slices", "wire")["wire"],
-    }
-    print(f"\n  {'Samples with task, time and stack':<42}{'Instructions':>13}{'Worst':>7}"
-          f"{'Bytes':>7}{'Stacks':>8}")
-    for label, case in cases.items():
-        print(f"  {label:<42}{mean(case, 'instructions'):>13g}{case['worst']:>7}"
-              f"{mean(case, 'bytes'):>7g}{case['stacks']:>8}")
+def passes_gates(figures: Figures, gates: Figures) -> bool:
+    failed = [name for name, gate in gates.items()
+              if name not in figures or not meets(name, figures[name], gate)]
+    for name in failed:
+        print(f"{name} is {figures.get(name, 'missing')}, and its gate {gates[name]}; "
+              "if that is meant, run bench/target/budgets.py --quick --accept", file=sys.stderr)
+    return not failed
 
-    print(f"\n  {'Other builds':<46}{'Code':>9}{'RAM':>7}")
-    for label, library in (("Timer sampling alone", "minimal"),
-                           ("The same with frame pointers", "minimal_chains"),
-                           ("LiteOS-A's feature set", "full"), ("Default options", "default")):
-        code, ram = sizes(library)
-        print(f"  {label:<46}{code:>9}{ram:>7}")
+
+def parse_case(text: str) -> Case:
+    build, firmware, level, hz = text.split(",")
+    return Case(build, firmware, level, int(hz))
+
+
+def parse_flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--row", type=parse_case, action="append", metavar="CASE",
+                        help="measure only this row, such as table,tasks,O2,500")
+    parser.add_argument("--quick", action="store_true", help="leave out the rows with no gate")
+    parser.add_argument("--configure", action="store_true",
+                        help="only write the compiler's commands, which the linter needs")
+    parser.add_argument("--command", type=pathlib.Path, default=ROOT / "build/bareperf",
+                        help="the bareperf that embeds and reports")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--accept", action="store_true", help=f"rewrite {REACHED.name}")
+    source.add_argument("--checkout", type=pathlib.Path,
+                        help="measure this copy of the library, with no gates")
+    return parser.parse_args()
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["build", "budgets"], help="stop after this step")
-    only = parser.parse_args().only
-
-    build(CORTEX_A)
-    build(CORTEX_M)
-    if only == "build":
+    flags = parse_flags()
+    work = WORK / (f"target-{flags.checkout.resolve().name}" if flags.checkout else "target")
+    bench = Bench((flags.checkout or ROOT).resolve(), flags.command.resolve(), work)
+    if flags.configure:
+        bench.configure("O2")
         return 0
-    figures = budgeted_figures()
-    (WORK / "target.json").write_text(json.dumps(figures, indent=2) + "\n")
-    print_budgets(figures)
-    if only is None:
-        print_other_cases()
-    return int(any(figures[name] > budget.bar for name, budget in BUDGETS.items()))
+    if flags.row:
+        measure_rows(bench, flags.row)
+        return 0
+
+    levels = LEVELS[:1] if flags.quick else LEVELS
+    rows = measure_rows(bench, [Case(build, firmware, level, hz) for build, level, firmware, hz
+                                in itertools.product(bench.builds, levels, FIRMWARE, RATES)])
+    figures = budgeted_figures(bench, rows)
+    listed = [dataclasses.asdict(case) | dataclasses.asdict(row) for case, row in rows.items()]
+    work.with_name(f"{work.name}.json").write_text(
+        json.dumps({"figures": figures, "rows": listed}, indent=2) + "\n")
+    if flags.checkout:
+        print_budgets(figures, {})
+        return 0
+    if flags.accept:
+        REACHED.write_text(json.dumps(figures, indent=2) + "\n")
+    gates = {name: gate_of(name, value) for name, value in json.loads(REACHED.read_text()).items()}
+    print_budgets(figures, gates)
+    return 0 if passes_gates(figures, gates) else 1
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ add_target_tests(classic_cores TESTS threads FLAGS ${thread_sanitizer} LINK ${th
                  OPTIONS CLASSIC_FORMAT ON CPUS 3)
 
 if(NOT BAREPERF_SANITIZE)
-  set(measure_cost ${BAREPERF_PYTHON} -B ${PROJECT_SOURCE_DIR}/bench/target/budgets.py --only)
-  add_custom_target(target_cost_firmware ALL COMMAND ${measure_cost} build)
-  add_test(NAME target/budgets COMMAND ${measure_cost} budgets)
+  set(measure_cost ${BAREPERF_PYTHON} -B ${PROJECT_SOURCE_DIR}/bench/target/budgets.py)
+  add_custom_target(target_cost_commands ALL COMMAND ${measure_cost} --configure)
+  add_test(NAME target/budgets COMMAND ${measure_cost} --quick --command $<TARGET_FILE:bareperf>)
 endif()
