@@ -16,6 +16,7 @@ struct live_stream {
     struct courier *courier;
     byte_list waiting; /* chunks whose run has not been described yet */
     struct sink *sink;
+    struct chunk_observer *observer;
     uint64_t bytes;
 };
 
@@ -23,6 +24,8 @@ static void add_chunk(struct deframer *deframer, const struct chunk *chunk)
 {
     struct live_stream *stream = (struct live_stream *)deframer;
     stream_index_add(&stream->index, chunk, deframer->damaged);
+    if (stream->observer)
+        stream->observer->seen(stream->observer, &stream->index);
     vec_append(&stream->waiting, chunk->bytes.data, chunk->bytes.size);
     if (!stream_index_is_described(&stream->index) && stream->waiting.count < MOST_WAITING_BYTES)
         return;
@@ -51,12 +54,18 @@ void live_stream_free(struct live_stream *stream)
     if (!stream)
         return;
     stream->sink = NULL;
+    stream->observer = NULL;
     deframer_finish(&stream->deframer);
     courier_free(stream->courier);
     vec_free(&stream->waiting);
     stream_index_free(&stream->index);
     recording_close(stream->index.recording);
     free(stream);
+}
+
+void live_stream_observe(struct live_stream *stream, struct chunk_observer *observer)
+{
+    stream->observer = observer;
 }
 
 void live_stream_feed(struct live_stream *stream, struct bytes bytes, struct sink *sink)

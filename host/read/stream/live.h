@@ -5,6 +5,7 @@
 #include "read/recording.h"
 
 struct live_stream;
+struct stream_index;
 
 struct live_totals {
     uint64_t bytes;           /* of any kind */
@@ -16,6 +17,12 @@ struct live_totals {
 
 NEVER_NULL struct live_stream *live_stream_new(const char *name);
 void live_stream_free(struct live_stream *stream);
+
+/* Embed this in a struct of your own. It is called after each chunk has gone into the index. */
+struct chunk_observer {
+    void (*seen)(struct chunk_observer *observer, const struct stream_index *index);
+};
+void live_stream_observe(struct live_stream *stream, struct chunk_observer *observer);
 
 /*
  * Takes what a link gave, in pieces of any size, log lines included. Samples go to `sink`, which
