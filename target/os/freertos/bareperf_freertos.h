@@ -48,10 +48,15 @@ struct bareperf_freertos_layout {
 };
 extern const void *volatile bareperf_freertos_running;
 extern const void *volatile bareperf_freertos_incoming;
+extern const void *bareperf_freertos_idle;
 void bareperf_freertos_task_created(struct bareperf_freertos_layout layout);
+void bareperf_freertos_tick(void);
 void bareperf_freertos_irq_enter(void);
 void bareperf_freertos_irq_exit(void);
 uint32_t bareperf_freertos_longest_sleep(void);
+
+#define BAREPERF_FREERTOS_WATCHES_IRQS                                                             \
+    (BAREPERF_IS_ARMED(PERF_COUNT_SW_IRQ_RESPONSE) || BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE))
 
 /* The kernel also "switches" from a task to itself. */
 BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
@@ -87,11 +92,16 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
         BAREPERF_ALSO_traceTASK_CREATE(task);                                                      \
     } while (0)
 
+/* The idle task is asked for here, in tasks.c. Anywhere else an MPU port makes that a system call,
+ * which faults in an interrupt. */
 #ifndef BAREPERF_ALSO_traceTASK_SWITCHED_IN
 #define BAREPERF_ALSO_traceTASK_SWITCHED_IN()
 #endif
 #define traceTASK_SWITCHED_IN()                                                                    \
     do {                                                                                           \
+        if (bareperf_freertos_idle == NULL) {                                                      \
+            bareperf_freertos_idle = xTaskGetIdleTaskHandle();                                     \
+        }                                                                                          \
         bareperf_freertos_switch(pxCurrentTCB, (uint32_t)pxCurrentTCB->uxTCBNumber);               \
         BAREPERF_ALSO_traceTASK_SWITCHED_IN();                                                     \
     } while (0)
@@ -101,7 +111,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
 #endif
 #define traceTASK_INCREMENT_TICK(ticks)                                                            \
     do {                                                                                           \
-        bareperf_poll();                                                                           \
+        bareperf_freertos_tick();                                                                  \
         BAREPERF_ALSO_traceTASK_INCREMENT_TICK(ticks);                                             \
     } while (0)
 
@@ -110,8 +120,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
 #endif
 #define traceISR_ENTER()                                                                           \
     do {                                                                                           \
-        if (BAREPERF_IS_ARMED(PERF_COUNT_SW_IRQ_RESPONSE) ||                                       \
-            BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {                                          \
+        if (BAREPERF_FREERTOS_WATCHES_IRQS) {                                                      \
             bareperf_freertos_irq_enter();                                                         \
         }                                                                                          \
         BAREPERF_ALSO_traceISR_ENTER();                                                            \
@@ -126,7 +135,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
 #define BAREPERF_FREERTOS_ISR_EXIT(also)                                                           \
     do {                                                                                           \
         also;                                                                                      \
-        if (BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {                                          \
+        if (BAREPERF_FREERTOS_WATCHES_IRQS) {                                                      \
             bareperf_freertos_irq_exit();                                                          \
         }                                                                                          \
     } while (0)

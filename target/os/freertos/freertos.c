@@ -1,9 +1,9 @@
-/* The kernel's half of the port, for FreeRTOS. The board provides the other. */
+/* The kernel's half of the port, for FreeRTOS. The board provides the other.
+ * It calls nothing in the kernel, since it runs in interrupts that the kernel cannot mask. */
 #include "../shared/build_note.h"
 #include "../shared/linker_bounds.h"
 
 #include "FreeRTOS.h"
-#include "task.h"
 
 #ifndef BAREPERF_FREERTOS_H
 #error "Include bareperf_freertos.h at the end of FreeRTOSConfig.h"
@@ -15,6 +15,7 @@
 /* One pointer stands for the whole task, so a sample in the middle of a switch sees no mixture. */
 const void *volatile bareperf_freertos_running; /* NULL until the scheduler starts */
 const void *volatile bareperf_freertos_incoming;
+const void *bareperf_freertos_idle;
 
 static struct bareperf_freertos_layout freertos_layout;
 
@@ -53,7 +54,7 @@ const char *bareperf_port_task_name(uint32_t task, bool *idle)
     if (freertos_number(found) != task) {
         return NULL;
     }
-    *idle = found == xTaskGetIdleTaskHandle();
+    *idle = found == bareperf_freertos_idle;
     return FREERTOS_MEMBER(const char *, found, name);
 }
 #endif
@@ -78,13 +79,19 @@ const void *bareperf_port_build_note(void)
     return bareperf_optional_build_note();
 }
 
-/* portYIELD_FROM_ISR() traces an exit even in a handler that traced no entry, so entries are
- * noted: a bit for each interrupt. A nested handler leaves the word as it found it. */
+/* From V11 on, portYIELD_FROM_ISR() traces an exit even in a handler that traced no entry, or has
+ * traced its exit. So entries are noted: a bit for each interrupt. A nested handler leaves the word
+ * as it found it. */
 static uint32_t freertos_entered[8];
 
 static uint32_t *freertos_entered_word(uint32_t number)
 {
     return &freertos_entered[number / 32 % (sizeof freertos_entered / sizeof freertos_entered[0])];
+}
+
+static bool freertos_is_entered(uint32_t number)
+{
+    return (*freertos_entered_word(number) >> number % 32 & 1U) != 0;
 }
 
 static bool freertos_active_irq(uint32_t *number)
@@ -100,9 +107,7 @@ void bareperf_freertos_irq_enter(void)
     uint32_t number;
 
     if (freertos_active_irq(&number)) {
-        if (BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
-            *freertos_entered_word(number) |= 1U << number % 32;
-        }
+        *freertos_entered_word(number) |= 1U << number % 32;
         bareperf_hook_irq_enter(number);
     }
 }
@@ -111,9 +116,22 @@ void bareperf_freertos_irq_exit(void)
 {
     uint32_t number;
 
-    if (freertos_active_irq(&number) && (*freertos_entered_word(number) >> number % 32 & 1U) != 0) {
+    if (freertos_active_irq(&number) && freertos_is_entered(number)) {
         *freertos_entered_word(number) &= ~(1U << number % 32);
         bareperf_hook_irq_exit(number);
+    }
+}
+
+/* Before V11, and in some ports since, the kernel does not trace the tick's handler. It is counted
+ * here, but stays out of a timeline, since nothing tells when it ends. */
+void bareperf_freertos_tick(void)
+{
+    uint32_t number;
+
+    bareperf_poll();
+    if (BAREPERF_IS_ARMED(PERF_COUNT_SW_IRQ_RESPONSE) && freertos_active_irq(&number) &&
+        !freertos_is_entered(number)) {
+        bareperf_event(PERF_COUNT_SW_IRQ_RESPONSE, number);
     }
 }
 

@@ -1,5 +1,6 @@
 """The ports to FreeRTOS and LiteOS-M, and the template, each under its kernel's stand-in."""
 
+import json
 import re
 
 import pytest
@@ -8,6 +9,7 @@ from support import command, ports
 
 pytestmark = pytest.mark.once
 each_kernel = pytest.mark.parametrize("kernel", ["freertos", "liteos_m", "template"])
+each_freertos = pytest.mark.parametrize("version", ["", "v10"])
 
 
 def saved(tmp_path, output):
@@ -15,9 +17,8 @@ def saved(tmp_path, output):
     return tmp_path / "console.log"
 
 
-@each_kernel
-def test_two_tasks_report_their_split_with_names_and_callers(kernel, tmp_path):
-    log = saved(tmp_path, ports.console(kernel, "split", "perf record -p 400 sleep 4"))
+def check_split(tmp_path, kernel, *set_up):
+    log = saved(tmp_path, ports.console(kernel, *set_up, "split", "perf record -p 400 sleep 4"))
     stacks = command.stacks(log, "--elf", ports.console_image(kernel), "--no-inline")
     for task in "filter", "control":
         leaves = {stack: count for stack, count in stacks.items()
@@ -27,8 +28,19 @@ def test_two_tasks_report_their_split_with_names_and_callers(kernel, tmp_path):
 
 
 @each_kernel
-def test_software_events_match_the_kernels_own_counts(kernel):
-    rows = re.findall(r"events: (\S+) counted (\d+) of (\d+)", ports.console(kernel, "events"))
+def test_two_tasks_report_their_split_with_names_and_callers(kernel, tmp_path):
+    check_split(tmp_path, kernel)
+
+
+def test_freertos_samples_tasks_that_have_no_privilege(tmp_path):
+    check_split(tmp_path, "freertos", "mpu")
+
+
+@pytest.mark.parametrize("kernel, version", [("freertos", ""), ("freertos", "v10"),
+                                             ("liteos_m", ""), ("template", "")])
+def test_software_events_match_the_kernels_own_counts(kernel, version):
+    output = ports.console(kernel, version, "events")
+    rows = re.findall(r"events: (\S+) counted (\d+) of (\d+)", output)
     assert [name for name, _, _ in rows] == ["task-switch", "irq-in", "mem-alloc", "mux-pend"]
     assert all(counted == truth != "0" for _, counted, truth in rows), rows
 
@@ -42,6 +54,21 @@ def test_timeline_has_every_task_and_as_many_exits_as_entries(kernel, tmp_path):
               re.findall(r"([\d.]+)% +[\d.]+ +\d+ +([\w/]+)", timeline)}
     assert shares["filter"] > 35 and shares["control"] > 35 and 0 < shares["console"] < 25
     assert sum(share for name, share in shares.items() if name.startswith("irq/")) < 5
+
+
+@each_freertos
+def test_freertos_ends_each_interrupt_of_a_handler_that_follows_the_manual(version, tmp_path):
+    log = saved(tmp_path, ports.console("freertos", version, "device", "split",
+                                        "perf record -T 1 sleep 0.1"))
+    done = command.bareperf("report", "-i", log, "--elf", ports.console_image("freertos"),
+                            "--format", "json")
+    tasks = json.loads(done.stdout)["tasks"]
+    runs = {task["comm"]: task["runs"] for task in tasks}
+    handlers = [task for task in tasks if task["comm"].startswith("irq/")]
+    assert len(handlers) == (1 if version == "v10" else 2)
+    assert min(handler["runs"] for handler in handlers) in range(20, runs["device"] + 1)
+    assert sum(handler["time_ns"] for handler in handlers) < 0.05 * 0.1e9
+    assert "interrupt" not in done.stderr
 
 
 @each_kernel

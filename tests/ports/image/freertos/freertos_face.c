@@ -1,5 +1,9 @@
-/* Expands each trace macro where FreeRTOS does, with the same names in scope. */
+/* Expands each trace macro where FreeRTOS does, with the same names in scope. It is V11, until
+ * the line `v10`. After the line `mpu`, the tasks that are created run without privilege. */
+#define MPU_WRAPPERS_INCLUDED_FROM_API_FILE
+
 #include "FreeRTOS.h"
+#include "board.h"
 #include "scheduler.h"
 #include "system.h"
 #include "task.h"
@@ -12,6 +16,7 @@ typedef struct tskTaskControlBlock {
     char pcTaskName[16];
     StackType_t *pxEndOfStack; /* its last word */
     UBaseType_t uxTCBNumber;
+    uint32_t control; /* the register, whose bit 0 takes a task's privilege away */
 } TCB_t;
 
 enum {
@@ -26,10 +31,20 @@ struct queue {
 
 unsigned own_allocations, own_entries;
 static TCB_t tasks[MAX_THREADS];
+static bool is_v10, has_mpu, forgets_exit;
 
 TaskHandle_t xTaskGetIdleTaskHandle(void)
 {
     return &tasks[IDLE_THREAD];
+}
+
+TaskHandle_t MPU_xTaskGetIdleTaskHandle(void);
+TaskHandle_t MPU_xTaskGetIdleTaskHandle(void)
+{
+    if (board_active_irq() >= 0) {
+        __asm__ volatile("svc 0"); /* which faults here, as it does in the kernel */
+    }
+    return xTaskGetIdleTaskHandle();
 }
 
 void face_created(uint32_t thread, const char *name, uint32_t *stack, size_t words)
@@ -37,6 +52,7 @@ void face_created(uint32_t thread, const char *name, uint32_t *stack, size_t wor
     TCB_t *task = &tasks[thread];
 
     *task = (TCB_t){.pxStack = stack, .pxEndOfStack = stack + words - 1, .uxTCBNumber = thread + 1};
+    task->control = has_mpu;
     (void)snprintf(task->pcTaskName, sizeof task->pcTaskName, "%s", name);
     traceTASK_CREATE(task);
 }
@@ -46,18 +62,44 @@ void face_switch(uint32_t thread)
     TCB_t *pxCurrentTCB = &tasks[thread];
 
     traceTASK_SWITCHED_IN();
+    __asm__ volatile("msr control, %0" : : "r"(pxCurrentTCB->control));
+}
+
+static void tick_handler(void)
+{
+    if (is_v10) {
+        traceTASK_INCREMENT_TICK(0);
+        return;
+    }
+    traceISR_ENTER();
+    traceTASK_INCREMENT_TICK(0);
+    traceISR_EXIT_TO_SCHEDULER();
+}
+
+static void portYIELD_FROM_ISR(void)
+{
+    if (!is_v10) {
+        traceISR_EXIT();
+    }
+}
+
+/* As docs/ports/freertos.md has it. */
+static void application_handler(void)
+{
+    traceISR_ENTER();
+    if (!forgets_exit) {
+        traceISR_EXIT();
+    }
+    portYIELD_FROM_ISR();
 }
 
 void face_interrupt(bool is_tick)
 {
-    traceISR_ENTER();
     if (is_tick) {
-        traceTASK_INCREMENT_TICK(0);
-        traceISR_EXIT_TO_SCHEDULER();
+        tick_handler();
     } else {
-        traceISR_EXIT();
+        application_handler();
     }
-    traceISR_EXIT(); /* as from a handler that yields, but traced no entry */
 }
 
 void face_allocated(void *block, size_t size)
@@ -85,8 +127,33 @@ void face_queue_wait(void)
     traceBLOCKING_ON_QUEUE_RECEIVE(&queue);
 }
 
+/* Raises the application's interrupt at every other tick. */
+static void device_task(void)
+{
+    for (;;) {
+        system_sleep_ms(2);
+        system_interrupt();
+    }
+}
+
+static bool sets(const char *line, const char *word, bool *flag)
+{
+    bool matches = strncmp(line, word, strlen(word)) == 0;
+
+    *flag |= matches;
+    return matches;
+}
+
 bool system_obey(const char *line)
 {
+    if (sets(line, "v10", &is_v10) || sets(line, "mpu", &has_mpu) ||
+        sets(line, "forget", &forgets_exit)) {
+        return true;
+    }
+    if (strncmp(line, "device", 6) == 0) {
+        system_spawn("device", device_task);
+        return true;
+    }
     if (strncmp(line, "own", 3) == 0) {
         printf("own macros: %u allocations, %u entries\n", own_allocations, own_entries);
         return true;

@@ -6,4 +6,10 @@ typedef struct tskTaskControlBlock *TaskHandle_t;
 
 TaskHandle_t xTaskGetIdleTaskHandle(void);
 
+/* As in an MPU port, a call from outside the kernel is a system call. */
+#ifndef MPU_WRAPPERS_INCLUDED_FROM_API_FILE
+TaskHandle_t MPU_xTaskGetIdleTaskHandle(void);
+#define xTaskGetIdleTaskHandle MPU_xTaskGetIdleTaskHandle
+#endif
+
 #endif
