@@ -7,7 +7,7 @@ enum {
 };
 
 static notice_handler *handler;
-static text_list warnings;
+static text_list *kept_warnings;
 static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 
 notice_handler *notice_set_handler(notice_handler *show)
@@ -24,8 +24,8 @@ PRINTF_LIKE(2, 0) static void send(enum notice_kind kind, const char *format, va
     char *text = mem_vformat(format, arguments);
     pthread_mutex_lock(&handler_lock);
     handler(kind, text);
-    if (kind == NOTICE_WARNING && warnings.count < MOST_KEPT_WARNINGS)
-        vec_push(&warnings, text);
+    if (kind == NOTICE_WARNING && kept_warnings && kept_warnings->count < MOST_KEPT_WARNINGS)
+        vec_push(kept_warnings, text);
     else
         free(text);
     pthread_mutex_unlock(&handler_lock);
@@ -60,7 +60,16 @@ void notice_clear_status(void)
     notice_status("%s", "");
 }
 
-const text_list *notice_warnings(void)
+void notice_keep_warnings(text_list *warnings)
 {
-    return &warnings;
+    kept_warnings = warnings;
+}
+
+void notice_free_warnings(text_list *warnings)
+{
+    if (kept_warnings == warnings)
+        kept_warnings = NULL;
+    vec_each(warning, warnings)
+        free((char *)*warning);
+    vec_free(warnings);
 }

@@ -22,7 +22,11 @@ PRINTF_LIKE(1, 2) void notice_warning(const char *format, ...);
 PRINTF_LIKE(1, 2) void notice_status(const char *format, ...);
 void notice_clear_status(void);
 
-/* The first warnings so far, for a view that outlives or covers standard error. */
-const text_list *notice_warnings(void);
+/*
+ * From now until it is freed, the first warnings also go to the caller's list, which it can pass to
+ * a view that outlives or covers standard error.
+ */
+void notice_keep_warnings(text_list *warnings);
+void notice_free_warnings(text_list *warnings);
 
 #endif

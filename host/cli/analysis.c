@@ -1,5 +1,6 @@
 #include "cli/analysis.h"
 
+#include "base/notice.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -202,4 +203,5 @@ void analysis_free(struct analysis *analysis)
     filter_free(&analysis->filter);
     vec_free(&analysis->symbols.elf_paths);
     vec_free(&analysis->paths);
+    notice_free_warnings(&analysis->warnings);
 }

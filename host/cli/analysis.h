@@ -13,6 +13,7 @@ struct analysis {
     const char *event_name;
     bool omits_inlines;
 
+    text_list warnings; /* for notice_keep_warnings() */
     source_list sources;
     struct profile profile;
 };

@@ -9,6 +9,7 @@ struct export_job {
     uint32_t event;
     bool weighs_samples; /* rather than periods, in a format that has one weight */
     const char *title;
+    const text_list *warnings;
 };
 
 static inline uint64_t export_weight(const struct export_job *job, struct total total)

@@ -22,7 +22,7 @@ struct error *export_html(const struct export_job *job, struct out *out)
     struct c2c_report contention;
     bool has_contention = sources->count == 1 && find_contention(sources->items, &contention);
     html_write_page(&(struct html_page){job->profile, job->event, job->weighs_samples, job->title,
-                                        has_contention ? &contention : NULL},
+                                        job->warnings, has_contention ? &contention : NULL},
                     out);
     if (has_contention)
         c2c_report_free(&contention);

@@ -107,6 +107,7 @@ static struct error *export(struct request *request, char **words)
     if (format->is_binary && !request->output_path && isatty(STDOUT_FILENO))
         return error_usage("the %s format is binary; write it to a file with -o",
                            format_names[request->format]);
+    notice_keep_warnings(&analysis->warnings);
     TRY(analysis_load(analysis, format->needs));
     TRY(analysis_event(analysis, &job->event));
     if (job->event == NO_ID)
@@ -114,6 +115,7 @@ static struct error *export(struct request *request, char **words)
     if (!analysis->event_name && !format->holds_all_events)
         warn_of_other_events(&analysis->profile, job->event);
     job->profile = &analysis->profile;
+    job->warnings = &analysis->warnings;
     job->title = text_base_name(analysis->paths.items[0]);
 
     struct out out;

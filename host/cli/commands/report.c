@@ -1,4 +1,5 @@
 #include "view/report.h"
+#include "base/notice.h"
 #include "cli/analysis.h"
 #include "cli/terminal.h"
 #include "view/tui/report_browser.h"
@@ -116,6 +117,7 @@ static struct error *load(struct report *report)
     /* JSON always gives each row's inclusive period. */
     bool needs_stacks = style->shows_children || style->shows_trees || report->is_json;
     bool shows_functions = !style->keys.count || sort_keys_have(&style->keys, KEY_SYMBOL);
+    notice_keep_warnings(&report->analysis.warnings);
     TRY(analysis_load(&report->analysis,
                       (struct profile_options){
                           .leaves_only = !needs_stacks,
@@ -148,7 +150,8 @@ static struct error *show(struct report *report)
     if (report->is_plain || report->is_json || report->output_path ||
         !analysis->profile.quality.samples || !screen_open())
         return print(report);
-    browse_report(analysis->paths.items[0], &analysis->profile, &report->style, &analysis->filter);
+    browse_report(analysis->paths.items[0], &analysis->profile, &report->style, &analysis->filter,
+                  &analysis->warnings);
     screen_close();
     return NULL;
 }

@@ -175,8 +175,11 @@ static void browse(struct top *self)
 {
     char *title = describe_scope(self);
     struct report_browser *browser = &self->browser;
-    *browser = (struct report_browser){
-        .title = title, .style = self->style, .filter = &self->analysis.filter, .is_live = true};
+    *browser = (struct report_browser){.title = title,
+                                       .style = self->style,
+                                       .filter = &self->analysis.filter,
+                                       .warnings = &self->analysis.warnings,
+                                       .is_live = true};
     screen_set_chore(gather, self);
     self->is_due = true;
     for (int key = INPUT_NONE; key != 'q'; key = report_browser_step(browser)) {
@@ -228,6 +231,7 @@ static struct error *run(char **words, int *status)
                        .style = {.event = NO_ID, .least_branch_percent = 0.5},
                        .delay_s = 1,
                        .window_s = 10};
+    notice_keep_warnings(&self.analysis.warnings);
     struct error *error = parse(&self, words);
     if (!error)
         error = watch_start(&self.options, &self.link, &self.sink, &self.watch);

@@ -10,6 +10,7 @@ struct html_page {
     uint32_t event;                /* shown first */
     bool weighs_samples;
     const char *title;
+    const text_list *warnings;
     const struct c2c_report *contention; /* or NULL */
 };
 

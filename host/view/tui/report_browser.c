@@ -1,6 +1,5 @@
 #include "view/tui/report_browser.h"
 
-#include "base/notice.h"
 #include "base/text.h"
 #include "view/summary.h"
 #include "view/tui/annotation_browser.h"
@@ -113,7 +112,7 @@ static void write_selection(const struct report_browser *browser, struct line *l
 static void write_heading(void *owner, size_t index, struct line *line)
 {
     const struct report_browser *browser = owner;
-    size_t warning_count = notice_warnings()->count;
+    size_t warning_count = browser->warnings->count;
     if (index == 2) {
         outline_write_heading(&browser->outline, line);
         return;
@@ -384,7 +383,7 @@ static void show_details(struct report_browser *browser)
         vec_push(&lines, source->recording->name);
         summary_list_machine(&source->recording->machine, &lines);
     }
-    vec_each(warning, notice_warnings()) {
+    vec_each(warning, browser->warnings) {
         vec_push(&lines, "");
         vec_push(&lines, *warning);
     }
@@ -433,9 +432,11 @@ void report_browser_free(struct report_browser *browser)
 }
 
 void browse_report(const char *title, const struct profile *profile,
-                   const struct report_style *style, const struct filter *filter)
+                   const struct report_style *style, const struct filter *filter,
+                   const text_list *warnings)
 {
-    struct report_browser browser = {.title = title, .style = *style, .filter = filter};
+    struct report_browser browser = {
+        .title = title, .style = *style, .filter = filter, .warnings = warnings};
     report_browser_show(&browser, profile);
     while (report_browser_step(&browser) != 'q')
         continue;

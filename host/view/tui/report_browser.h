@@ -10,6 +10,7 @@ struct report_browser {
     const char *title;
     struct report_style style;
     const struct filter *filter; /* that the profile was built with */
+    const text_list *warnings;
     bool is_live;
     const char *advice; /* shown while there are no samples; or NULL */
 
@@ -33,6 +34,7 @@ void report_browser_free(struct report_browser *browser);
 
 /* All of the above, for a profile that does not change. */
 void browse_report(const char *title, const struct profile *profile,
-                   const struct report_style *style, const struct filter *filter);
+                   const struct report_style *style, const struct filter *filter,
+                   const text_list *warnings);
 
 #endif
