@@ -5,7 +5,10 @@ JOBS ?= $(shell nproc)
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING
 CHECKED = -DBAREPERF_TESTS=ON -DBAREPERF_WERROR=ON
-CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+# A program lists its skips at the end of its output, of which CTest would keep only the start.
+RESULTS = --output-junit results.xml --test-output-size-passed 100000000
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) $(RESULTS) --test-dir
+SPEEDSCOPE = speedscope-1.25.0
 
 .PHONY: all demo bench bench-target bundle test lint fuzz install deb clean
 .PHONY: checked-build sanitized-build
@@ -34,9 +37,16 @@ bundle:
 	rm -rf build/bundle
 	$(PYTHON) scripts/bundle.py build/bundle $(BAREPERF_OS:%=--os %) $(BAREPERF_SHELL:%=--shell %)
 
-test: lint sanitized-build
+test: lint sanitized-build build/speedscope-schema.json
 	$(CTEST) build
 	$(CTEST) build/sanitize
+	@$(PYTHON) scripts/check_skips.py build/results.xml build/sanitize/results.xml
+
+# Debian does not have it. Without npm, the test that needs it is skipped.
+build/speedscope-schema.json:
+	@mkdir -p build
+	-cd build && npm pack --silent $(subst -,@,$(SPEEDSCOPE)) && \
+	    tar -xzf $(SPEEDSCOPE).tgz --transform 's|.*|$(@F)|' package/dist/release/file-format-schema.json
 
 lint: checked-build
 	$(PYTHON) scripts/lint.py

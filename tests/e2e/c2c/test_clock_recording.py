@@ -1,6 +1,8 @@
 """c2c record and report with no PMU, on real programs: the cases that a busy machine allows."""
 
 import os
+import resource
+import time
 
 import pytest
 
@@ -10,6 +12,7 @@ from support.command import ROOT, bareperf, run
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 WORKLOADS = ROOT / "bench/c2c/workloads"
 ENOUGH_SIDE_BY_SIDE = 300
+ENOUGH_CPUS = 1.3
 
 
 @pytest.fixture(scope="module")
@@ -26,21 +29,36 @@ def record(folder, *command):
     return c2c_json(folder / "perf.data")
 
 
-def side_by_side(folder, command_for):
+def busy_cpus(programs):
+    """Return how many CPUs two spinning threads get just now, with no profiler."""
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before, start = spent(), time.monotonic()
+    run([programs / "plain", "read-only", 0.2])
+    return (spent() - before) / (time.monotonic() - start)
+
+
+def side_by_side(programs, folder, command_for):
     """Record for longer until the threads have had both CPUs for a while."""
+    cpus = []
     for seconds in 0.3, 1, 3:
         result = record(folder, *command_for(seconds))
         if result["coverage"]["side_by_side"] >= ENOUGH_SIDE_BY_SIDE:
             return result
-    pytest.skip("the machine is too busy to run two threads at the same time")
+        cpus.append(busy_cpus(programs))
+    if min(cpus[1:]) < ENOUGH_CPUS:
+        pytest.skip("the machine is too busy to run two threads at the same time")
+    pytest.fail(f"the threads can have {cpus} CPUs, but few samples saw it: {result['coverage']}")
 
 
 @pytest.mark.parametrize("name, verdict", [
     ("atomic-counters", "false-sharing"), ("spinlocks", "false-sharing"),
     ("shared-memory", "false-sharing"), ("shared-atomic", "true-sharing")])
 def test_contention_is_found_and_padding_ends_it(programs, name, verdict):
-    plain, padded = (side_by_side(programs, lambda seconds: (programs / variant, name, seconds))
-                     for variant in ("plain", "padded"))
+    plain, padded = (
+        side_by_side(programs, programs, lambda seconds: (programs / variant, name, seconds))
+        for variant in ("plain", "padded"))
     assert plain["lines"][0]["verdict"] == verdict
     assert padded["lines"] == []
 
@@ -52,9 +70,9 @@ def test_harmless_sharing_is_not_accused(programs, name):
 
 
 @pytest.mark.once
-def test_the_examples_fields_are_named(tmp_path):
+def test_the_examples_fields_are_named(programs, tmp_path):
     run(["gcc", "-O2", "-g", "-pthread", ROOT / "examples/false-sharing/counters.c"], cwd=tmp_path)
-    line = side_by_side(tmp_path, lambda _: ["./a.out"])["lines"][0]
+    line = side_by_side(programs, tmp_path, lambda _: ["./a.out"])["lines"][0]
     assert (line["verdict"], line["variable"]) == ("false-sharing", "statistics")
     assert {(access["offset"], access["field"], access["symbol"])
             for access in line["accesses"]} == {(0, "hits", "find_present_keys"),

@@ -1,11 +1,10 @@
 """Other profilers' text, and every text format as people save it."""
 
 import gzip
-import shutil
 
 import pytest
 
-from support import classic, command, stream
+from support import classic, command, machine, stream
 from support.stream import CHECKSUM, FILTER, MAIN
 
 SCRIPT = """\
@@ -70,13 +69,10 @@ def test_perf_script_tells_of_lost_samples(saved):
 @pytest.fixture(scope="module")
 def perf_data(tmp_path_factory):
     path = tmp_path_factory.mktemp("perf") / "perf.data"
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
+    machine.need_perf()
     work = "i=0; while [ $i -lt 40000 ]; do i=$((i+1)); done"
-    done = command.run(["perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 2000,
-                        "-g", "-o", path, "sh", "-c", work], status=None)
-    if done.returncode:
-        pytest.skip(f"perf cannot record here: {done.stderr}")
+    command.run(["perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 2000, "-g",
+                 "-o", path, "sh", "-c", work])
     return path
 
 

@@ -5,8 +5,9 @@ import tempfile
 
 import pytest
 
-from measuring import NOBODY, UNASSIGNED_UID, User, sysctl
+from measuring import NOBODY, UNASSIGNED_UID, User
 from support.command import BAREPERF, run
+from support.machine import need_perf, perf_counts, sysctl
 
 SOURCES = pathlib.Path(__file__).parent / "programs"
 
@@ -68,7 +69,8 @@ def privileged_split(root, programs):
 
 @pytest.fixture
 def no_pmu(me):
-    if me.counts("cycles", "true")["cycles"] is not None:
+    need_perf()
+    if perf_counts("cycles:u"):
         pytest.skip("needs a machine without hardware counters")
 
 

@@ -14,11 +14,6 @@ UNASSIGNED_UID = 65533
 SPLIT = {"leaf_60": 60, "leaf_30": 30, "leaf_10": 10}
 
 
-def sysctl(name):
-    with open(f"/proc/sys/kernel/{name}", encoding="ascii") as file:
-        return int(file.read())
-
-
 class User:
     """Runs programs in a folder of its own. The test programs and bareperf are on its PATH."""
 

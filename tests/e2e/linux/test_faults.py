@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from measuring import UNASSIGNED_UID, perf_samples_by_symbol, wait_until
+from support import machine
 from support.command import error_line, report, samples_by
 
 EARLIER = b"an earlier recording"
@@ -107,13 +108,12 @@ def test_a_size_limit_keeps_what_fits_and_lets_the_command_finish(me):
 
 
 def test_a_full_disk_keeps_what_fits(root):
+    machine.need_mounts()
     script = ("mkdir disk && mount -t tmpfs -o size=64k none disk || exit 77\n"
               "bareperf record -o disk/perf.data split 600; status=$?\n"
               "cp disk/perf.data .; exit $status")
-    done = root.run("unshare", "--mount", "sh", "-c", script, status=None)
-    if done.returncode == 77 or "unshare" in done.stderr:
-        pytest.skip("cannot mount a small file system")
-    assert done.returncode == 1 and "No space left on device" in done.stderr
+    done = root.run("unshare", "--mount", "sh", "-c", script, status=1)
+    assert "No space left on device" in done.stderr
     assert sum(samples_by("symbol", root.data).values()) > 1000
 
 

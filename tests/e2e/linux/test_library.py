@@ -3,11 +3,13 @@
 import os
 import pathlib
 import re
+import shutil
 import signal
 
 import pytest
 
 from measuring import assert_split_with_callers, perf, user_stacks, wait_until
+from support import machine
 from support.command import BUILD_DIR, error_line, report, run, samples_by
 
 SOURCES = pathlib.Path(__file__).parent / "programs"
@@ -75,12 +77,13 @@ def test_allocations_are_counted_or_refused_with_the_privilege_named(root, ordin
 def node(me):
     if not os.access("/dev/fuse", os.R_OK | os.W_OK):
         pytest.skip("needs /dev/fuse")
+    if not (machine.may_mount() if os.geteuid() == 0 else shutil.which("fusermount3")):
+        pytest.skip("may not mount a FUSE file system")
     path = me.folder / "perf"
     path.touch()
     with me.start("bareperf", "serve", path) as server:
         said = server.stderr.readline()
-        if "cannot serve" in said or "fusermount" in said:
-            pytest.skip(f"FUSE cannot mount here: {said}")
+        assert "serving" in said
         yield path
         server.send_signal(signal.SIGTERM)
     assert server.returncode == 0

@@ -152,10 +152,11 @@ def test_an_ordinary_user_gets_task_switches_and_is_told_what_is_missing(ordinar
 @pytest.mark.parametrize("user, flags", [("root", []), ("ordinary", []), ("ordinary", ["--timer"])])
 def test_off_cpu_time_goes_to_the_callers_that_wait(user, flags, request):
     user = request.getfixturevalue(user)
-    user.record("--off-cpu", *flags, "sh", "-c", "known waits 2; exec split 100")
+    user.record("--off-cpu", *flags, "sh", "-c", "known waits 2 >waits; exec split 100")
     periods = periods_by_stack(user.data, "--event", "offcpu-time")
-    assert period_under("wait_long", periods) == pytest.approx(600e6, abs=120e6)
-    assert period_under("wait_short", periods) == pytest.approx(200e6, abs=120e6)
+    timed = [int(word) for word in (user.folder / "waits").read_text().split()]
+    for name, asked, taken in ("wait_long", 600e6, timed[::2]), ("wait_short", 200e6, timed[1::2]):
+        assert 0.98 * asked <= period_under(name, periods) <= 1.02 * sum(taken)
     assert period_under("work", periods) == 0
     assert "wait_long" in perf("script", user.data)
 

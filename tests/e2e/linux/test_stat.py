@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from measuring import NOBODY, sysctl, wait_until
+from measuring import NOBODY, wait_until
+from support import machine
 from support.command import error_line
 
 
@@ -46,6 +47,8 @@ def test_migrations_are_counted_without_privilege(ordinary):
 
 
 def test_allocations_are_counted_across_forks_and_the_probe_is_removed(root):
+    machine.need_mounts()
+
     def allocations(count):
         script = f"known malloc {count}; known malloc {count}; true"
         return root.counts("mem-alloc", "sh", "-c", script)["mem-alloc"]
@@ -53,8 +56,10 @@ def test_allocations_are_counted_across_forks_and_the_probe_is_removed(root):
     assert allocations(1500) - allocations(1000) == 1000
     with root.start("bareperf", "stat", "-e", "mem-alloc", "true") as process:
         process.communicate()
-    listed = root.run("bareperf", "list", "bareperf:*", status=None).stdout
-    assert f"alloc_{process.pid}_" not in listed
+    assert process.returncode == 0
+    probes = root.run("unshare", "--mount", "sh", "-c",
+                      "mount -t tracefs none /mnt && cat /mnt/uprobe_events").stdout
+    assert f"alloc_{process.pid}_" not in probes
 
 
 def test_an_allocator_that_was_not_seen_is_not_a_zero(root):
@@ -201,9 +206,10 @@ def test_a_readable_tracefs_gives_an_ordinary_user_system_calls_and_no_false_zer
         exec setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups \\
             bareperf stat --format json \\
             -e syscalls:sys_enter_futex,mux-pend,sched:sched_switch,irq-in known futex 40"""
-    done = root.run("unshare", "--mount", "sh", "-c", script, status=None)
-    if done.returncode == 77 or "unshare" in done.stderr or sysctl("perf_event_paranoid") != 2:
-        pytest.skip("needs a mount namespace and kernel.perf_event_paranoid=2")
+    machine.need_mounts()
+    if machine.sysctl("perf_event_paranoid") != 2:
+        pytest.skip("needs kernel.perf_event_paranoid=2")
+    done = root.run("unshare", "--mount", "sh", "-c", script)
     calls, waits, *others = json.loads(done.stdout)["events"]
     assert calls["count"] == 80
     assert waits["count"] == 40 or "perf_event_paranoid=1" in waits["reason"]

@@ -1,11 +1,10 @@
 """Mistakes get one clear line, the right status, and harm no file."""
 
-import shlex
-import subprocess
+import signal
 
 import pytest
 
-from support.command import BAREPERF, bareperf, error_line
+from support.command import bareperf, error_line, read_one_line
 
 
 @pytest.mark.parametrize("words, cause", [
@@ -70,6 +69,5 @@ def test_a_full_disk_is_reported(recording):
 
 
 def test_a_closed_pipe_ends_quietly(recording):
-    line = shlex.join([str(BAREPERF), "script", "-i", str(recording)]) + " | head -1"
-    done = subprocess.run(line, shell=True, capture_output=True, text=True, check=True)
-    assert done.stdout.startswith("app") and done.stderr == ""
+    status, line, errors = read_one_line("script", "-i", recording)
+    assert (status, errors) == (-signal.SIGPIPE, "") and line.startswith("app")

@@ -8,7 +8,7 @@ import struct
 
 import pytest
 
-from support import perf_file as pf
+from support import machine, perf_file as pf
 from support.command import bareperf, error_line, report, run, samples_by, stacks
 
 EXPECTED = {("app", "_start", "main", "parse"): 30, ("app", "_start", "main", "walk", "hash"): 20}
@@ -37,12 +37,11 @@ def test_perf_reads_the_generated_files_as_we_do(program, tmp_path, form, order)
 
 @pytest.mark.parametrize("flags", ["-g", "-z", "--threads", "-o -", "-e {cpu-clock,task-clock}:S"])
 def test_perfs_own_recordings_print_as_perf_prints_them(tmp_path, flags):
+    machine.need_perf()
     path = tmp_path / "perf.data"
     flags = flags.split() + ([] if "-e" in flags else ["-e", "cpu-clock:u"])
     made = run(["perf", "record", "-q", "-N", "-F", "2000", "-o", path, *flags, "--", "sh", "-c",
-                "head -c 20000000 /dev/zero | sha256sum >/dev/null"], text=False, status=None)
-    if made.returncode != 0:
-        pytest.skip(f"perf cannot record here: {made.stderr}")
+                "head -c 20000000 /dev/zero | sha256sum >/dev/null"], text=False)
     if "-" in flags:
         path.write_bytes(made.stdout)
 

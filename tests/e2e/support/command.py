@@ -35,6 +35,18 @@ def error_line(*words, status=1, **options):
     return lines[0]
 
 
+def read_one_line(*words):
+    """Run a command as `| head -1` would. Return its own status, the line, and its errors."""
+    with subprocess.Popen([BAREPERF, *map(str, words)], stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, text=True) as process:
+        try:
+            line = process.stdout.readline()
+            process.stdout.close()
+            return process.wait(timeout=60), line, process.stderr.read()
+        finally:
+            process.kill()
+
+
 def report(recording, *flags):
     return json.loads(bareperf("report", "-i", recording, "--format", "json", *flags).stdout)
 

@@ -1,8 +1,8 @@
 import pathlib
-import shutil
 
 import pytest
 
+from support import machine
 from support.command import run
 
 WORKLOAD = pathlib.Path(__file__).parent / "programs/workload.c"
@@ -28,12 +28,11 @@ def build_workload(tmp_path_factory):
 @pytest.fixture(scope="session")
 def perf_record(tmp_path_factory):
     """Record a command's user-mode time with Linux perf."""
-    def record(flags, *command, status=0):
-        path = tmp_path_factory.mktemp("perf") / "perf.data"
-        done = run(["perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-m", "1024",
-                    *flags.split(), "-o", path, "--", *command], status=status, cwd=path.parent)
-        return path if done.returncode == 0 else None
+    machine.need_perf()
 
-    if not shutil.which("perf") or not record("", "true", status=None):
-        pytest.skip("Linux perf cannot record here")
+    def record(flags, *command):
+        path = tmp_path_factory.mktemp("perf") / "perf.data"
+        run(["perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-m", "1024",
+             *flags.split(), "-o", path, "--", *command], cwd=path.parent)
+        return path
     return record

@@ -81,4 +81,4 @@ def test_stacks_that_perf_completes_are_identical(perf_record, program):
     assert our_count >= 30
     assert len(unexplained) <= len(complete) // 100, unexplained[:2]
     if len(complete) < 30:
-        pytest.skip(f"perf completed only {len(complete)} stacks, too few to compare")
+        pytest.skip(f"perf completed too few stacks to compare: {len(complete)}")

@@ -3,16 +3,13 @@
 import collections
 import json
 import re
-import shutil
-import tarfile
 import xml.etree.ElementTree as xml
 
 import jsonschema
 import pytest
 
-from support.command import bareperf, error_line, run, samples_by
+from support.command import ROOT, bareperf, error_line, run, samples_by
 
-SPEEDSCOPE_PACKAGE = "speedscope@1.25.0"
 SVG = "{http://www.w3.org/2000/svg}"
 FORMATS = ["pprof", "speedscope", "chrome", "callgrind", "perf", "html", "svg"]
 
@@ -109,16 +106,11 @@ def test_exported_perf_data_keeps_every_event_and_the_losses(known, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def speedscope_schema(tmp_path_factory):
-    if not shutil.which("npm"):
-        pytest.skip("speedscope's schema comes in its npm package, and npm is not installed")
-    folder = tmp_path_factory.mktemp("speedscope")
-    done = run(["npm", "pack", "--prefer-offline", "--fetch-retries=0", "--fetch-timeout=20000",
-                "--no-update-notifier", SPEEDSCOPE_PACKAGE], cwd=folder, status=None)
-    if done.returncode != 0:
-        pytest.skip(f"npm cannot fetch {SPEEDSCOPE_PACKAGE}: {done.stderr.strip()[:200]}")
-    with tarfile.open(next(folder.glob("*.tgz"))) as package:
-        return json.load(package.extractfile("package/dist/release/file-format-schema.json"))
+def speedscope_schema():
+    path = ROOT / "build/speedscope-schema.json"
+    if not path.exists():
+        pytest.skip("needs build/speedscope-schema.json, which make fetches with npm")
+    return json.loads(path.read_text())
 
 
 @pytest.mark.once

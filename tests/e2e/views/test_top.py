@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from support import firmware, ports, qemu
-from support.command import BAREPERF, bareperf, error_line, run
+from support import firmware, machine, ports, qemu
+from support.command import bareperf, error_line, read_one_line, run
 from support.terminal import Terminal
 
 SPINNER = """\
@@ -98,15 +98,15 @@ def test_z_forgets_and_ctrl_c_ends(spinner):
 
 
 def test_the_whole_system_is_printed_to_a_pipe(spinner):
-    done = bareperf("top", "--duration", 1, "--delay", 0.4, "--rows", 1000, status=None)
-    if done.returncode and os.geteuid() != 0:
-        pytest.skip(done.stderr)
-    assert done.returncode == 0, done.stderr
+    if os.geteuid() != 0 and machine.sysctl("perf_event_paranoid") > 0:
+        pytest.skip("needs root, or kernel.perf_event_paranoid=0")
+    done = bareperf("top", "--duration", 1, "--delay", 0.4, "--rows", 1000)
     assert re.search(r"spinner +spinner +first_loop", done.stdout.split("Samples")[-1])
 
 
 def test_a_closed_pipe_ends_it(spinner):
-    run(["sh", "-c", f'"$0" top -P {spinner.pid} --delay 0.05 | head -1', BAREPERF], timeout=60)
+    status, line, errors = read_one_line("top", "-P", spinner.pid, "--delay", 0.05)
+    assert status == 1 and "Broken pipe" in errors and line.startswith("Samples")
 
 
 def test_firmware_that_measures_itself_on_a_serial_link(serial_board):

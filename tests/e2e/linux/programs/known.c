@@ -5,6 +5,7 @@
  */
 #include <linux/futex.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -64,10 +65,21 @@ KEPT static void wait_short(void)
     sink += usleep(100000);
 }
 
+static long long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* Prints how long each wait really took. */
 static void wait_twice(void)
 {
+    long long start = now_ns();
     wait_long();
+    long long between = now_ns();
     wait_short();
+    printf("%lld %lld\n", between - start, now_ns() - between);
 }
 
 KEPT static void crash(void)
