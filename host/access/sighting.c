@@ -23,7 +23,7 @@ static uint64_t general_registers(enum arch arch)
 bool sample_is_tick(const struct recording *recording, const struct sample *sample)
 {
     const struct registers *registers = sample->registers;
-    return registers && recording->events.items[sample->event].unit != UNIT_EVENTS &&
+    return registers && event_unit_ns(recording->events.items[sample->event].unit) &&
            (sample->fields & HAS_CPU) && sample->mode == MODE_USER &&
            instruction_set_is_known(registers->arch) &&
            !(general_registers(registers->arch) & ~registers->known);

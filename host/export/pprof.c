@@ -86,9 +86,11 @@ static uint64_t value_of(const struct writer *writer, uint64_t period)
 static void put_types(struct writer *writer)
 {
     const struct profile_event *event = &writer->job->profile->events.items[writer->job->event];
-    bool is_time = event->about.unit != UNIT_EVENTS;
-    const char *name = is_time && strstr(event->about.name, "clock") ? "cpu" : event->about.name;
-    const char *unit = is_time ? "nanoseconds" : "count";
+    bool is_time = event_unit_ns(event->about.unit);
+    const char *name = is_time && event->about.kind == EVENT_CLOCK ? "cpu" : event->about.name;
+    const char *unit = is_time                           ? "nanoseconds"
+                       : event->about.unit == UNIT_BYTES ? "bytes"
+                                                         : "count";
     put_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
     put_type(writer, PROFILE_SAMPLE_TYPE, name, unit);
     put_type(writer, PROFILE_PERIOD_TYPE, name, unit);

@@ -8,7 +8,8 @@ static const char *unit_of(const struct export_job *job)
 {
     static const char *const names[] = {[UNIT_EVENTS] = "none",
                                         [UNIT_NANOSECONDS] = "nanoseconds",
-                                        [UNIT_MICROSECONDS] = "microseconds"};
+                                        [UNIT_MICROSECONDS] = "microseconds",
+                                        [UNIT_BYTES] = "bytes"};
     enum event_unit unit = job->profile->events.items[job->event].about.unit;
     return names[job->weighs_samples ? UNIT_EVENTS : unit];
 }

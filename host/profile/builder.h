@@ -48,10 +48,14 @@ uint32_t merge_context(struct builder *builder, struct context context);
 /* ordering.c: renumbers stacks and contexts, whose ids so far depend on which core read what. */
 void put_in_order(struct builder *builder);
 
-typedef VEC(struct task_switch) switch_list;
+/* One recording's, each in the order of its slices. */
+struct timeline {
+    VEC(struct interval) intervals;
+    VEC(struct task_switch) switches;
+};
 
-/* timeline.c */
-void timeline_add_runs(struct builder *builder, uint32_t source, switch_list *switches);
+/* timeline.c: the ordered pass. It frees the timeline. */
+void timeline_add_runs(struct builder *builder, uint32_t source, struct timeline *timeline);
 void timeline_sum_shares(struct profile *profile);
 
 #endif

@@ -30,6 +30,7 @@ struct step {
 /* A thread's stack mostly repeats its last one near the root, and that part needs no look-up. */
 struct cached_thread {
     bool is_used;
+    uint64_t key; /* the tid, and whether it is an interrupt's */
     struct time_span valid;
     uint32_t space;
     struct context context;
@@ -109,18 +110,17 @@ static inline const struct cached_address *locate(struct collector *collector,
 static struct cached_thread *thread_of(struct collector *collector, const struct sample *sample)
 {
     struct cached_thread *thread = &collector->caches->threads[sample->tid % CACHED_THREADS];
-    if (thread->is_used && thread->context.tid == sample->tid &&
-        thread->context.pid == sample->pid && span_holds(thread->valid, sample->time))
+    uint64_t key = id_pair(sample->fields & IN_INTERRUPT, sample->tid);
+    if (thread->is_used && thread->key == key && thread->context.pid == sample->pid &&
+        span_holds(thread->valid, sample->time))
         return thread;
     const struct history *history = &collector->source->recording->history;
     thread->is_used = true;
+    thread->key = key;
     thread->valid = ALL_TIME;
     thread->space = history_space(history, sample->pid, sample->time, &thread->valid);
-    thread->context = (struct context){
-        .task = history_task_name(history, sample->tid, sample->time, &thread->valid),
-        .pid = sample->pid,
-        .tid = sample->tid,
-    };
+    thread->context = context_of_task(history, sample->pid, sample->tid,
+                                      sample->fields & IN_INTERRUPT, sample->time, &thread->valid);
     thread->context_id = NO_ID;
     thread->path.count = 0;
     return thread;
@@ -291,17 +291,21 @@ static void keep_sample(struct collector *collector, const struct sample *sample
         });
 }
 
-static void take_sample(struct sink *sink, const struct sample *sample)
+static void leave_out(struct collector *collector, const struct sample *sample)
 {
-    struct collector *collector = (struct collector *)sink;
+    collector->filtered_out += 1 + sample->merged;
+    collector->fields_by_event[sample->event] |= sample->fields;
+}
+
+static void add_sample(struct collector *collector, const struct sample *sample)
+{
     const struct profile_options *options = collector->options;
     uint64_t tag = 0;
     if ((options->filter.has_time &&
          (sample->time < options->filter.first_time || sample->time > options->filter.last_time)) ||
         (options->classify &&
          !options->classify(options->classifier, collector->source, sample, &tag))) {
-        collector->filtered_out += 1 + sample->merged;
-        collector->fields_by_event[sample->event] |= sample->fields;
+        leave_out(collector, sample);
         return;
     }
     struct sample unwound;
@@ -332,6 +336,42 @@ static void take_sample(struct sink *sink, const struct sample *sample)
         tally_waiting(collector);
 }
 
+static void add_wait(struct collector *collector, struct sample sample)
+{
+    struct interval wait = sample_wait(&sample);
+    if (!filter_clip(&collector->options->filter, &wait) ||
+        (sample.period && wait.start == wait.end)) {
+        leave_out(collector, &sample);
+        return;
+    }
+    if (collector->options->filter.has_time)
+        sample.period = wait.end - wait.start;
+    sample.time = wait.end;
+    collector->time.first = MIN(collector->time.first, wait.start);
+    add_sample(collector, &sample);
+}
+
+static void take_sample(struct sink *sink, const struct sample *sample)
+{
+    struct collector *collector = (struct collector *)sink;
+    const struct event *event = &collector->source->recording->events.items[sample->event];
+    if (event->kind == EVENT_WAIT && sample->fields & HAS_TIME) {
+        add_wait(collector, *sample);
+    } else if (event->value_unit != UNIT_EVENTS && collector->options->weighs_values) {
+        /* The sample stands for as many events as its period says. */
+        struct sample weighed = *sample;
+        weighed.period *= sample->value;
+        add_sample(collector, &weighed);
+    } else {
+        add_sample(collector, sample);
+    }
+}
+
+static void take_interval(struct sink *sink, const struct interval *interval)
+{
+    vec_push(&((struct collector *)sink)->intervals, *interval);
+}
+
 static void take_switch(struct sink *sink, const struct task_switch *change)
 {
     vec_push(&((struct collector *)sink)->switches, *change);
@@ -343,6 +383,7 @@ struct collector *collector_new(const struct source *source, const struct profil
     struct collector *collector = mem_new(struct collector);
     collector->sink = (struct sink){
         .sample = take_sample,
+        .interval = take_interval,
         .task_switch = take_switch,
         .ignores_stacks = options->leaves_only && !options->classify,
     };
@@ -374,6 +415,7 @@ void collector_free(struct collector *collector)
     free(collector->fields_by_event);
     vec_free(&collector->samples);
     arena_free(&collector->details);
+    vec_free(&collector->intervals);
     vec_free(&collector->switches);
     free(collector);
 }

@@ -49,6 +49,7 @@ struct collector {
 
     VEC(struct kept_sample) samples; /* `stack` is an index in `tallies` */
     struct arena details;
+    VEC(struct interval) intervals;
     VEC(struct task_switch) switches;
 };
 

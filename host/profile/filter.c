@@ -28,6 +28,15 @@ bool filter_admits_context(const struct filter *filter, const struct context *co
            admits_id(&filter->sections, context->section);
 }
 
+bool filter_clip(const struct filter *filter, struct interval *interval)
+{
+    if (filter->has_time) {
+        interval->start = MAX(interval->start, filter->first_time);
+        interval->end = MIN(interval->end, filter->last_time);
+    }
+    return interval->start <= interval->end;
+}
+
 struct admission {
     bool as_leaf, as_passage;
 };

@@ -14,9 +14,12 @@ struct filter {
 };
 
 struct context;
+struct interval;
 struct profile;
 
 bool filter_admits_context(const struct filter *filter, const struct context *context);
+/* Cuts an interval down to the filter's time. False if none of it is left. */
+bool filter_clip(const struct filter *filter, struct interval *interval);
 /* A flag for each of the profile's stacks, to free(); NULL if all are admitted. */
 bool *filter_admitted_stacks(const struct filter *filter, const struct profile *profile);
 /* Removes from a profile what is not admitted. Times are left to whoever reads the samples. */

@@ -1,5 +1,6 @@
 /* Folds a collector's sums, which are by address, into the profile's, which are by frame. */
 #include "profile/builder.h"
+#include "read/board_names.h"
 
 struct merged_call {
     uint32_t stack;
@@ -17,6 +18,10 @@ struct merger {
 uint32_t merge_context(struct builder *builder, struct context context)
 {
     struct names *names = &builder->profile->names;
+    if (context.kind == TASK_INTERRUPT) {
+        enum arch arch = builder->profile->sources->items[context.source].recording->machine.arch;
+        context.task = context.numbered_name = board_interrupt_name(names, arch, context.interrupt);
+    }
     context.task = context.task           ? names_add(names, context.task)
                    : context.tid == NO_ID ? names_add(names, UNKNOWN_NAME)
                                           : names_format(names, ":%u", context.tid);

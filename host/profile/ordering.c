@@ -74,9 +74,15 @@ static int compare_contexts(const void *left, const void *right)
     const struct context *a = left;
     const struct context *b = right;
     const int orders[] = {
-        COMPARE(a->event, b->event), COMPARE(a->source, b->source),   COMPARE(a->pid, b->pid),
-        COMPARE(a->tid, b->tid),     COMPARE(a->section, b->section), COMPARE(a->cpu, b->cpu),
+        COMPARE(a->event, b->event),
+        COMPARE(a->source, b->source),
+        COMPARE(a->pid, b->pid),
+        COMPARE(a->tid, b->tid),
+        COMPARE(a->section, b->section),
+        COMPARE(a->cpu, b->cpu),
         COMPARE(a->tag, b->tag),
+        COMPARE(a->kind, b->kind),
+        COMPARE(a->interrupt, b->interrupt),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
         if (orders[i])

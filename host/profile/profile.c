@@ -6,10 +6,10 @@
 
 #include <inttypes.h>
 
-/* Where one slice's kept samples and switches lie in its collector. */
+/* Where one slice's kept samples, intervals and switches lie in its collector. */
 struct slice_result {
     struct collector *collector;
-    size_t first_sample, end_sample, first_switch, end_switch;
+    size_t first_sample, end_sample, first_interval, end_interval, first_switch, end_switch;
 };
 
 struct reading {
@@ -40,10 +40,12 @@ static struct error *read_slice(void *context, size_t slice, unsigned worker)
     struct collector *collector = reading->by_worker[worker];
     struct slice_result *result = &reading->slices[slice];
     *result = (struct slice_result){collector, .first_sample = collector->samples.count,
+                                    .first_interval = collector->intervals.count,
                                     .first_switch = collector->switches.count};
     notice_status("reading %s: %zu%%", recording->name, 100 * slice / recording->slice_count);
     TRY(collector_read_slice(collector, slice));
     result->end_sample = collector->samples.count;
+    result->end_interval = collector->intervals.count;
     result->end_switch = collector->switches.count;
     if (slice == 0)
         load_kernel_names_if_sampled(collector);
@@ -51,7 +53,8 @@ static struct error *read_slice(void *context, size_t slice, unsigned worker)
 }
 
 /* The profile's index for each of the recording's events. */
-static id_list add_events(struct profile *profile, const struct recording *recording)
+static id_list add_events(struct profile *profile, const struct recording *recording,
+                          bool weighs_values)
 {
     id_list indexes = {0};
     uint32_t earlier_count = (uint32_t)profile->events.count;
@@ -59,6 +62,8 @@ static id_list add_events(struct profile *profile, const struct recording *recor
     vec_each(event, &recording->events) {
         struct profile_event added = {.about = *event};
         added.about.name = names_add(&profile->names, event->name);
+        if (weighs_values && event->value_unit != UNIT_EVENTS)
+            added.about.unit = event->value_unit;
         uint32_t index = 0;
         while (index < earlier_count &&
                (is_taken[index] || profile->events.items[index].about.name != added.about.name))
@@ -111,6 +116,7 @@ static uint32_t add_totals(struct profile *profile, const struct recording *reco
         unreadable += collector->sink.unreadable;
     }
     profile->lost += recording->lost + unreadable;
+    profile->overwritten += recording->overwritten;
     profile->has_unknown_losses |= recording->has_unknown_losses;
     if (unreadable)
         notice_warning("%s: %" PRIu64
@@ -122,17 +128,18 @@ static uint32_t add_totals(struct profile *profile, const struct recording *reco
 /* In the order of the slices, whichever core read each. */
 static void add_sequences(struct builder *builder, uint32_t source, const struct reading *reading)
 {
-    switch_list switches = {0};
+    struct timeline timeline = {0};
     for (size_t i = 0; i < reading->source->recording->slice_count; i++) {
         const struct slice_result *slice = &reading->slices[i];
         vec_append(&builder->profile->samples,
                    &slice->collector->samples.items[slice->first_sample],
                    slice->end_sample - slice->first_sample);
-        vec_append(&switches, &slice->collector->switches.items[slice->first_switch],
+        vec_append(&timeline.intervals, &slice->collector->intervals.items[slice->first_interval],
+                   slice->end_interval - slice->first_interval);
+        vec_append(&timeline.switches, &slice->collector->switches.items[slice->first_switch],
                    slice->end_switch - slice->first_switch);
     }
-    timeline_add_runs(builder, source, &switches);
-    vec_free(&switches);
+    timeline_add_runs(builder, source, &timeline);
 }
 
 static struct error *add_collected(struct builder *builder, uint32_t source,
@@ -140,7 +147,7 @@ static struct error *add_collected(struct builder *builder, uint32_t source,
 {
     struct profile *profile = builder->profile;
     const struct recording *recording = reading->source->recording;
-    id_list events = add_events(profile, recording);
+    id_list events = add_events(profile, recording, builder->options.weighs_values);
     add_counts(profile, recording, &events);
     uint32_t fields = add_totals(profile, recording, collectors, &events);
 

@@ -18,6 +18,8 @@ struct profile_options {
     bool leaves_only; /* much faster */
     bool with_inlines, with_lines, with_offsets;
 
+    bool weighs_values; /* an event with a `value_unit` sums its values in place of its periods */
+
     bool keeps_samples;  /* fills profile.samples, at a cost in memory for each */
     bool keeps_details;  /* and their `detail` */
     bool keeps_timeline; /* fills profile.runs */
@@ -84,16 +86,24 @@ struct stack {
 /* Everything about a sample but its stack and time. Absent ids are NO_ID. */
 struct context {
     const char *task;
+    const char *numbered_name; /* an interrupt's, such as "irq/9", which filters take too */
     uint64_t tag;
     uint32_t event, pid, tid, cpu, section;
     uint32_t source;
+    uint32_t kind;      /* enum task_kind */
+    uint32_t interrupt; /* its number, with TASK_INTERRUPT */
 };
+
+/* Who a record is about, with the history's name for it, or none. Narrows `valid`. */
+struct context context_of_task(const struct history *history, uint32_t pid, uint32_t tid,
+                               bool is_interrupt, uint64_t time, struct time_span *valid);
 
 struct tally {
     uint32_t context, stack;
     struct total total;
 };
 
+/* For an EVENT_WAIT, `time` and `period` are the end and the length of what the filter leaves. */
 struct kept_sample {
     uint64_t time, period, ip;
     uint64_t merged;    /* as in struct sample */
@@ -106,7 +116,7 @@ static inline struct total kept_sample_total(const struct kept_sample *sample)
     return (struct total){1 + sample->merged, sample->period};
 }
 
-/* A task or an interrupt held a CPU. The context's event is NO_ID. */
+/* A task or an interrupt held a CPU, with nothing interrupting it. The context's event is NO_ID. */
 struct run {
     uint64_t start, end;
     uint32_t context;
@@ -115,6 +125,7 @@ struct run {
 struct cpu_share {
     const char *task;
     uint32_t pid, tid;
+    uint64_t kind; /* enum task_kind */
     uint64_t time, run_count;
 };
 
@@ -142,7 +153,7 @@ struct profile {
     VEC(struct profile_count) counts;
     struct time_span time; /* of the samples; `first` is above `last` if none has a time */
     struct quality quality;
-    uint64_t lost;
+    uint64_t lost, overwritten; /* as in struct recording */
     bool has_unknown_losses;
     uint64_t filtered_out; /* samples */
     struct names names;

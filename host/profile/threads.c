@@ -1,8 +1,23 @@
 #include "profile/threads.h"
 
+/* Commands and their JSON give an interrupt this tid plus its number. A task may have it too. */
+#define FIRST_INTERRUPT_TID 0x7f000000U
+
+struct context context_of_task(const struct history *history, uint32_t pid, uint32_t tid,
+                               bool is_interrupt, uint64_t time, struct time_span *valid)
+{
+    if (is_interrupt)
+        return (struct context){.pid = pid,
+                                .tid = FIRST_INTERRUPT_TID + MIN(tid, UINT16_MAX),
+                                .kind = TASK_INTERRUPT,
+                                .interrupt = tid};
+    struct task task = history_task(history, tid, time, valid);
+    return (struct context){.task = task.name, .pid = pid, .tid = tid, .kind = task.kind};
+}
+
 static bool is_per_cpu(const struct context *context)
 {
-    return context->tid == 0 || context->tid >= FIRST_INTERRUPT_TID;
+    return context->kind != TASK_THREAD;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -16,7 +31,7 @@ static int compare_threads(const void *left, const void *right)
 sampled_thread_list threads_of_event(const struct profile *profile, uint32_t event)
 {
     struct thread_key {
-        uint32_t source, pid, tid, cpu;
+        uint32_t source, pid, tid, kind, cpu;
     };
     TABLE(struct thread_key) keys = {0};
     sampled_thread_list threads = {0};
@@ -25,7 +40,7 @@ sampled_thread_list threads_of_event(const struct profile *profile, uint32_t eve
         const struct context *context = &profile->contexts.items[sample->context];
         if (context->event != event)
             continue;
-        struct thread_key key = {context->source, context->pid, context->tid,
+        struct thread_key key = {context->source, context->pid, context->tid, context->kind,
                                  is_per_cpu(context) ? context->cpu : NO_ID};
         uint32_t id = table_intern(&keys, &key, sizeof key);
         struct sampled_thread *thread = id < threads.count ? &threads.items[id] : vec_add(&threads);

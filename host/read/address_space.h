@@ -1,26 +1,11 @@
-/* What was mapped at each address of one process, at each time. */
+/*
+ * What was mapped at each address of each process, at each time. A space is a balanced tree of
+ * pieces, and a forked space shares its parent's until either changes them.
+ */
 #ifndef BAREPERF_READ_ADDRESS_SPACE_H
 #define BAREPERF_READ_ADDRESS_SPACE_H
 
-#include "base/vec.h"
-
-/* Both ends are included. */
-struct time_span {
-    uint64_t first, last;
-};
-
-#define ALL_TIME ((struct time_span){0, UINT64_MAX})
-
-static inline bool span_holds(struct time_span span, uint64_t time)
-{
-    return time >= span.first && time <= span.last;
-}
-
-static inline void span_narrow(struct time_span *span, struct time_span other)
-{
-    span->first = MAX(span->first, other.first);
-    span->last = MIN(span->last, other.last);
-}
+#include "read/versions.h"
 
 struct mapping {
     uint64_t start, end; /* `end` is excluded */
@@ -34,30 +19,32 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ad
     return address - mapping->start + mapping->offset;
 }
 
-/* A run of addresses that share their whole history, which is a list of layers, newest first. */
+/* A run of addresses that share their whole history. Those of one space never overlap. */
 struct piece {
     uint64_t start, end;
-    uint32_t newest;
+    uint32_t layers;               /* its versions, whose values are indexes of mappings */
+    uint32_t lower, higher, level; /* its place in an AA tree */
 };
 
-struct layer {
-    struct mapping mapping;
-    uint64_t since;
-    uint32_t older;
+/* All zeros holds no spaces. A space's id is its index in `roots`. */
+struct address_spaces {
+    id_list roots;
+    VEC(struct piece) pieces;
+    size_t shared_count; /* the first pieces may be in several trees, so a change copies them */
+    version_pool layers;
+    VEC(struct mapping) mappings;
 };
 
-struct address_space {
-    VEC(struct piece) pieces; /* sorted, and never overlapping */
-    VEC(struct layer) layers;
-    uint32_t parent; /* the space that this one was forked from, or NO_ID */
-    uint64_t fork_time;
-};
-
+/* A new space with the maps of `parent`, or with none if that is NO_ID. */
+uint32_t address_space_add(struct address_spaces *spaces, uint32_t parent);
 /* Returns whether any address changed its meaning. */
-bool address_space_map(struct address_space *space, uint64_t time, struct mapping mapping);
-/* Leaves the parent to the caller. Narrows `valid` as history.h describes. */
-const struct mapping *address_space_find(const struct address_space *space, uint64_t address,
-                                         uint64_t time, struct time_span *valid);
-void address_space_free(struct address_space *space);
+bool address_space_map(struct address_spaces *spaces, uint32_t space, uint64_t time,
+                       struct mapping mapping);
+/* Narrows `valid` as history.h describes. */
+const struct mapping *address_space_find(const struct address_spaces *spaces, uint32_t space,
+                                         uint64_t address, uint64_t time, struct time_span *valid);
+/* Replaces all spaces by the listed ones, in that order, less what was mapped over by `time`. */
+void address_spaces_keep(struct address_spaces *spaces, const id_list *kept, uint64_t time);
+void address_spaces_free(struct address_spaces *spaces);
 
 #endif

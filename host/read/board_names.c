@@ -5,6 +5,7 @@
 enum {
     FIRST_USER_EVENT = 8,
     USER_EVENT_COUNT = 8,
+    FIRST_CORTEX_M_IRQ = 16,
 };
 
 static const char *const hardware_names[] = {
@@ -40,13 +41,34 @@ const char *board_event_name(struct names *names, uint32_t type, uint32_t id)
     return names_format(names, "type%u-event%u", type, id);
 }
 
-enum event_unit board_event_unit(uint32_t type)
+struct event board_event(uint32_t type, uint32_t id)
 {
-    return type == PERF_EVENT_TYPE_TIMED ? UNIT_MICROSECONDS : UNIT_EVENTS;
+    if (type == PERF_EVENT_TYPE_TIMED)
+        return (struct event){.kind = EVENT_CLOCK, .unit = UNIT_MICROSECONDS};
+    if (type == PERF_EVENT_TYPE_HW && id == PERF_COUNT_HW_CPU_CYCLES)
+        return (struct event){.kind = EVENT_CYCLES};
+    if (type == PERF_EVENT_TYPE_SW && id == PERF_COUNT_SW_MEM_ALLOC)
+        return (struct event){.value_unit = UNIT_BYTES};
+    return (struct event){.kind = EVENT_OCCURRENCE};
 }
 
 const char *board_task_name(struct names *names, uint32_t tid)
 {
     return tid > UINT16_MAX ? names_format(names, "task-%#x", tid)
                             : names_format(names, "task-%u", tid);
+}
+
+const char *board_interrupt_name(struct names *names, enum arch arch, uint32_t number)
+{
+    static const char *const exceptions[FIRST_CORTEX_M_IRQ] = {
+        [2] = "NMI",         [3] = "HardFault", [4] = "MemManage",     [5] = "BusFault",
+        [6] = "UsageFault",  [11] = "SVCall",   [12] = "DebugMonitor", [14] = "PendSV",
+        [7] = "SecureFault", [15] = "SysTick",
+    };
+    if (arch != ARCH_CORTEX_M)
+        return names_format(names, "irq/%u", number);
+    if (number >= FIRST_CORTEX_M_IRQ)
+        return names_format(names, "irq/%u", number - FIRST_CORTEX_M_IRQ);
+    return exceptions[number] ? names_format(names, "irq/%s", exceptions[number])
+                              : names_format(names, "irq/exception-%u", number);
 }

@@ -1,8 +1,9 @@
 /*
- * Task names and address spaces as they change over time. With these apart from the samples,
- * samples can be read in any order, on any core.
+ * Tasks and address spaces as they change over time. With these apart from the samples, samples can
+ * be read in any order, on any core.
  *
- * Add changes in order of time. Look-ups are safe from many threads while nothing is added.
+ * Add changes in order of time. A look-up takes logarithmic time, and is safe from many threads
+ * while nothing changes.
  */
 #ifndef BAREPERF_READ_HISTORY_H
 #define BAREPERF_READ_HISTORY_H
@@ -16,10 +17,17 @@
 /* Owns the maps of MODE_KERNEL. */
 #define KERNEL_PID NO_ID
 
-struct version {
-    uint64_t since;
-    uint32_t value;
-    uint32_t older; /* index, or NO_ID */
+struct task {
+    const char *name; /* NULL if it never had one */
+    enum task_kind kind;
+};
+
+/* All that has had one id, as a task and as a process. */
+struct id_history {
+    uint32_t id;
+    uint32_t tasks, spaces; /* lists in history.task_versions and history.space_versions */
+    uint32_t pid;           /* of its newest task, or NO_ID */
+    uint64_t ended;         /* when that task did, or UINT64_MAX */
 };
 
 /* All zeros is an empty history. */
@@ -29,31 +37,49 @@ struct history {
     /* Changes whenever an earlier answer may have: live users then drop what they cached. */
     uint64_t generation;
 
-    struct id_map name_by_tid, space_by_pid; /* to the newest version */
-    VEC(struct version) versions;
-    VEC(struct address_space) spaces;
+    VEC(struct id_history) ids;
+    struct id_map index_of_id;
+    version_pool task_versions, space_versions;
+    struct names task_names;
+    struct address_spaces spaces;
+    size_t size_after_expiry;
 };
 
 /* The id of the object so described. Strings are copied. */
 uint32_t history_add_object(struct history *history, const struct object *object);
 /* `offset` is that of `start` in the object: see enum object_kind. */
 void history_map(struct history *history, uint64_t time, uint32_t pid, struct mapping mapping);
+/* The name is copied. Interrupts have no history, since they are known by their numbers. */
+void history_describe_task(struct history *history, uint64_t time, uint32_t tid, struct task task);
+/* Leaves its kind as it was, or TASK_THREAD. */
 void history_name_task(struct history *history, uint64_t time, uint32_t tid, const char *name);
 /* A new task takes its parent's name, and a new process a copy of its parent's maps. */
 void history_fork(struct history *history, uint64_t time, uint32_t pid, uint32_t tid,
                   uint32_t parent_pid, uint32_t parent_tid);
+/* The task is alive, and keeps the maps of this process from expiring. */
+void history_join(struct history *history, uint32_t pid, uint32_t tid);
 /* The process starts again with no maps. */
 void history_exec(struct history *history, uint64_t time, uint32_t pid);
+/* Changes no answer, but lets the task expire, and its process once all of its tasks have. */
+void history_exit(struct history *history, uint64_t time, uint32_t tid);
 /* One OBJECT_FIRMWARE over all kernel addresses. Returns its id. `build_id` may be NULL. */
 uint32_t history_map_firmware(struct history *history, uint64_t time,
                               const struct build_id *build_id);
+/*
+ * Lets go of what only times before `time` need. Call it freely: it acts, and returns true, only
+ * when the history has doubled. Then the ids of spaces change, and the tasks' names and mappings
+ * that look-ups gave are freed. Objects and their ids stay.
+ */
+bool history_expire(struct history *history, uint64_t time);
+/* How many records it holds, objects apart. */
+size_t history_size(const struct history *history);
 void history_free(struct history *history);
 
 /* Each look-up narrows `valid` to a span of time over which its answer holds. */
 
-/* NULL if the task never had a name. Before its first name, that name. */
-const char *history_task_name(const struct history *history, uint32_t tid, uint64_t time,
-                              struct time_span *valid);
+/* Before a task's first description, that description. */
+struct task history_task(const struct history *history, uint32_t tid, uint64_t time,
+                         struct time_span *valid);
 /* The id of the process's address space, or NO_ID. */
 uint32_t history_space(const struct history *history, uint32_t pid, uint64_t time,
                        struct time_span *valid);
@@ -63,5 +89,11 @@ const struct mapping *history_mapping(const struct history *history, uint32_t sp
 /* history_space() and history_mapping() in one, for callers that cache nothing. */
 const struct mapping *history_locate(const struct history *history, enum cpu_mode mode,
                                      uint32_t pid, uint64_t address, uint64_t time);
+
+static inline const char *history_task_name(const struct history *history, uint32_t tid,
+                                            uint64_t time, struct time_span *valid)
+{
+    return history_task(history, tid, time, valid).name;
+}
 
 #endif

@@ -12,6 +12,7 @@ enum event_unit {
     UNIT_EVENTS,
     UNIT_NANOSECONDS,
     UNIT_MICROSECONDS,
+    UNIT_BYTES,
 };
 
 /* 0 for a unit that is not time. */
@@ -20,10 +21,20 @@ static inline unsigned event_unit_ns(enum event_unit unit)
     return unit == UNIT_MICROSECONDS ? 1000 : unit == UNIT_NANOSECONDS;
 }
 
+enum event_kind {
+    EVENT_OCCURRENCE, /* or anything else that is none of the below */
+    EVENT_CLOCK,      /* time on a CPU */
+    EVENT_CYCLES,
+    EVENT_WAIT, /* time off a CPU: each sample is one wait, and its period is the wait's length */
+};
+
 struct event {
     const char *name;
+    enum event_kind kind;
     enum event_unit unit; /* of its periods */
-    bool is_auxiliary;    /* carries only side records, so views leave it out while it is empty */
+    /* Its samples' values are amounts, in this unit, that it can weigh by. Else UNIT_EVENTS. */
+    enum event_unit value_unit;
+    bool is_auxiliary; /* carries only side records, so views leave it out while it is empty */
 };
 
 /* A result of counting. A `cpu` or `tid` of NO_ID means all of them. */
@@ -60,6 +71,29 @@ struct machine {
     VEC(struct memory_range) memory_ranges; /* sorted */
 };
 
+enum stack_method {
+    STACKS_UNDESCRIBED,
+    STACKS_WALKED,   /* by a target, along frame pointers */
+    STACKS_SLICED,   /* a target picked words of the stack for an unwinder */
+    STACKS_BY_TABLE, /* by a target, from its unwind table */
+};
+
+/* How stacks were taken, which decides what can mend a cut one. Numbers are 0 when unknown. */
+struct stack_capture {
+    enum stack_method method;
+    uint32_t most_entries, most_entries_of_build;
+    uint32_t searched_bytes;
+    uint64_t code_start, code_size; /* what a slice takes for code */
+    uint64_t samples_outside_code;
+};
+
+/* What the recorder measured of its own work. All zeros if it measured nothing. */
+struct sampling_cost {
+    uint64_t elapsed_ns, spent_ns; /* summed over the cores */
+    uint64_t longest_ns;
+    bool is_too_fine; /* for its clock, so that the times above are left 0 */
+};
+
 struct recording {
     const char *name;          /* the path, for messages */
     struct bytes input;        /* a reader may replace it with a converted copy */
@@ -69,9 +103,12 @@ struct recording {
     struct id_map event_by_name; /* for recording_add_event() */
     VEC(struct count) counts;
     VEC(struct given_frame) given_frames;
-    struct history history; /* its `names` hold the strings above */
-    uint64_t lost;          /* samples and other records that the recorder knew it dropped */
-    bool has_unknown_losses;   /* the input has no way to tell of them, so `lost` is a minimum */
+    struct history history;  /* its `names` hold the strings above */
+    uint64_t lost;           /* samples and other records that the recorder knew it dropped */
+    bool has_unknown_losses; /* the input has no way to tell of them, so `lost` is a minimum */
+    uint64_t overwritten;    /* samples that a flight recorder let go, on purpose */
+    struct stack_capture stacks;
+    struct sampling_cost cost;
     size_t slice_count;
 
     struct stitches *stitches; /* see stitch.h; or NULL */

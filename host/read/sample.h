@@ -46,6 +46,18 @@ enum stack_end {
     STACK_CUT,
 };
 
+/* Why the recorder says that it cut a stack. */
+enum cut_cause {
+    CUT_UNSAID, /* it did not cut it, though an unwinder may yet fail */
+    CUT_UNEXPLAINED,
+    CUT_BY_DEPTH,
+    CUT_BY_SEARCH, /* it looked at no more of the stack's memory */
+    CUT_BY_BOUNDS, /* the stack pointer was in no stack that it knew */
+    CUT_BY_FRAME,  /* it met a frame that it could not leave */
+    CUT_WITHOUT_TABLE,
+    CUT_CAUSE_COUNT,
+};
+
 enum {
     REGISTER_COUNT = 33
 };
@@ -78,18 +90,22 @@ enum sample_field {
     HAS_DATA_SOURCE = 1 << 8,
     HAS_PHYSICAL_ADDRESS = 1 << 9,
     HAS_VALUE = 1 << 10,
+    IN_INTERRUPT = 1 << 11, /* `tid` is the number of an interrupt, and no task's id */
 };
 
-/* Readers give each interrupt a task of its own, with this tid plus the interrupt's number. */
-#define FIRST_INTERRUPT_TID 0x7f000000U
-#define INTERRUPT_TID_COUNT 0x10000U
+enum task_kind {
+    TASK_THREAD,
+    TASK_IDLE,
+    TASK_INTERRUPT,
+    TASK_KIND_COUNT,
+};
 
 /* An absent pid, tid or cpu is NO_ID; other absent fields are 0. Pointers last for one call. */
 struct sample {
     uint32_t event;  /* index in recording.events */
     uint32_t fields; /* enum sample_field */
     uint32_t pid, tid, cpu, section;
-    uint64_t time; /* ns */
+    uint64_t time; /* ns; for an EVENT_WAIT, when the wait ended */
     uint64_t period;
     uint64_t merged; /* how many more samples this one stands for; `period` is the sum of all */
     enum cpu_mode mode;
@@ -98,6 +114,7 @@ struct sample {
     const uint64_t *chain;
     uint32_t chain_length;
     enum stack_end stack_end;
+    enum cut_cause cut_cause;
 
     const struct registers *registers; /* or NULL */
     struct stack_slice stacks[2];      /* Cortex-M handlers have a stack apart from the task's */
@@ -111,17 +128,48 @@ struct sample {
     uint64_t branch_hardware_index; /* UINT64_MAX if absent */
 };
 
-/* A task, or an interrupt, takes a CPU or leaves it. One CPU's switches come in order. */
+enum interval_kind {
+    INTERVAL_RUN,     /* a task had a CPU, with whatever handlers interrupted it */
+    INTERVAL_HANDLER, /* likewise an interrupt, whose number is the `tid` */
+    INTERVAL_WAIT,    /* a task was blocked: see sample_wait() */
+};
+
+/* Something that lasted. One CPU's intervals come in the order in which they ended. */
+struct interval {
+    uint64_t start, end; /* ns */
+    enum interval_kind kind;
+    uint32_t pid, tid, cpu, section;
+    uint32_t nesting; /* the handlers that were open around its end */
+};
+
+/* A wait has a stack, so it travels as the sample of an EVENT_WAIT. */
+static inline struct interval sample_wait(const struct sample *sample)
+{
+    return (struct interval){
+        .start = sample->time - MIN(sample->period, sample->time),
+        .end = sample->time,
+        .kind = INTERVAL_WAIT,
+        .pid = sample->pid,
+        .tid = sample->tid,
+        .cpu = sample->cpu,
+        .section = sample->section,
+    };
+}
+
+/* One end of a run, from a format whose switches can be paired only after they are sorted. */
 struct task_switch {
     uint64_t time;
     uint32_t pid, tid, cpu, section;
     bool is_out;
 };
 
-/* Embed this in a struct of your own. `task_switch` may be NULL. */
+/* Embed this in a struct of your own. All callbacks but `sample` may be NULL. */
 struct sink {
     void (*sample)(struct sink *sink, const struct sample *sample);
+    void (*interval)(struct sink *sink, const struct interval *interval);
     void (*task_switch)(struct sink *sink, const struct task_switch *change);
+    /* Where the program stopped. It is no event's, and has its stack even with `ignores_stacks`. */
+    void (*fault)(struct sink *sink, const struct sample *sample);
     bool ignores_stacks; /* so a reader need not decode chains, registers or stack memory */
     uint64_t unreadable; /* the reader counts here the samples that it could not decode */
 };

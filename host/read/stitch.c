@@ -146,11 +146,25 @@ static void pass_switch(struct sink *sink, const struct task_switch *change)
     next->task_switch(next, change);
 }
 
+static void pass_interval(struct sink *sink, const struct interval *interval)
+{
+    struct sink *next = ((struct lengthener *)sink)->next;
+    next->interval(next, interval);
+}
+
+static void pass_fault(struct sink *sink, const struct sample *sample)
+{
+    struct sink *next = ((struct lengthener *)sink)->next;
+    next->fault(next, sample);
+}
+
 struct error *stitches_read_slice(const struct recording *recording, size_t slice,
                                   struct sink *sink)
 {
     struct lengthener lengthener = {.sink = *sink, .next = sink, .stitches = recording->stitches};
     lengthener.sink.sample = lengthen;
+    lengthener.sink.interval = sink->interval ? pass_interval : NULL;
+    lengthener.sink.fault = sink->fault ? pass_fault : NULL;
     lengthener.sink.task_switch = sink->task_switch ? pass_switch : NULL;
     struct error *error = recording->reader->read_slice(recording, slice, &lengthener.sink);
     sink->unreadable = lengthener.sink.unreadable;

@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "view/report.h"
+#include "view/summary.h"
 
 static void write_id(struct json *json, const char *key, uint32_t id)
 {
@@ -110,6 +111,7 @@ static void write_shares(struct json *json, const struct profile *profile)
         write_id(json, "tid", share->tid);
         json_unsigned(json, "time_ns", share->time);
         json_unsigned(json, "runs", share->run_count);
+        json_string(json, "kind", task_kind_name(share->kind));
         json_end_object(json);
     }
     json_end_array(json);
@@ -139,6 +141,7 @@ void report_write_json(struct out *out, const struct profile *profile,
     json_begin_object(&json, NULL);
     json_unsigned(&json, "lost", profile->lost);
     json_bool(&json, "losses_unknown", profile->has_unknown_losses);
+    json_unsigned(&json, "overwritten", profile->overwritten);
     write_quality(&json, &profile->quality);
     write_events(&json, profile, style);
     write_shares(&json, profile);

@@ -145,7 +145,7 @@ static void write_shares(struct out *out, const struct profile *profile,
         out_percent(out, percent_of(share->time, total), 10);
         out_format(out, "%14.3f%9" PRIu64 "  ", (double)share->time / 1e6, share->run_count);
         out_inert(out, share->task);
-        if (share->tid < FIRST_INTERRUPT_TID)
+        if (share->kind != TASK_INTERRUPT)
             out_format(out, " (%u)", share->tid);
         out_char(out, '\n');
     }

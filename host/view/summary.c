@@ -1,5 +1,10 @@
 #include "view/summary.h"
 
+const char *task_kind_name(enum task_kind kind)
+{
+    return kind == TASK_INTERRUPT ? "interrupt" : kind == TASK_IDLE ? "idle" : "task";
+}
+
 void summary_write_duration(struct out *out, double nanoseconds)
 {
     if (nanoseconds >= 1e9)
@@ -43,9 +48,9 @@ void summary_write_event(struct out *out, const struct event *event, struct tota
     out_format(out, "%s: ", event->name);
     out_grouped(out, total.samples, 0);
     out_text(out, " samples, ");
-    if (event->unit == UNIT_EVENTS) {
+    if (!event_unit_ns(event->unit)) {
         out_grouped(out, total.period, 0);
-        out_text(out, " events");
+        out_text(out, event->unit == UNIT_BYTES ? " bytes" : " events");
     } else {
         summary_write_duration(out, (double)total.period * event_unit_ns(event->unit));
     }

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+/* "task", "idle" or "interrupt". */
+const char *task_kind_name(enum task_kind kind);
 /* As "1.250 ms". */
 void summary_write_duration(struct out *out, double nanoseconds);
 /* As "147 samples, 0 lost; 99.3% named". */

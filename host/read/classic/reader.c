@@ -127,7 +127,9 @@ static void add_sample(struct conversion *conversion, const struct classic_sampl
 
     struct event event = {.name = event_name(&history->names, section, raw->event_id)};
     if (mask & PERF_RECORD_PERIOD) {
-        event.unit = board_event_unit(section->event_type);
+        struct event described = board_event(section->event_type, NO_ID);
+        event.kind = described.kind;
+        event.unit = described.unit;
         sample.period = raw->period;
     }
     sample.event = recording_add_event(recording, event);

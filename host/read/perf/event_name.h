@@ -9,4 +9,7 @@
 /* Any event's name, with its modifiers, for a file that gives none. */
 void perf_write_event_name(struct out *name, const struct perf_event_attr *attr);
 
+/* The format has no other mark for this event than its name, which perf goes by too. */
+#define PERF_WAIT_EVENT "offcpu-time"
+
 #endif

@@ -39,9 +39,15 @@ static struct event describe_event(struct perf_file *file, const struct perf_sou
         uint64_t config = source->attr.config;
         event.is_auxiliary = config == PERF_COUNT_SW_DUMMY;
         if (config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK)
-            event.unit = UNIT_NANOSECONDS;
+            event.kind = EVENT_CLOCK;
     }
-    if (text_starts_with(event.name, "offcpu-time"))
+    /* On a hybrid processor, the upper half says which kind of core. */
+    if (source->attr.type == PERF_TYPE_HARDWARE &&
+        (uint32_t)source->attr.config == PERF_COUNT_HW_CPU_CYCLES)
+        event.kind = EVENT_CYCLES;
+    if (text_starts_with(event.name, PERF_WAIT_EVENT))
+        event.kind = EVENT_WAIT;
+    if (event.kind == EVENT_CLOCK || event.kind == EVENT_WAIT)
         event.unit = UNIT_NANOSECONDS;
     return event;
 }

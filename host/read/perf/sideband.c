@@ -65,7 +65,7 @@ static void add_mapping(struct history *history, struct perf_build_ids *ids, uin
 
 void perf_sideband_begin(struct history *history, struct perf_build_ids *ids)
 {
-    history_name_task(history, 0, 0, "swapper");
+    history_describe_task(history, 0, PERF_IDLE_TID, (struct task){"swapper", TASK_IDLE});
     add_mapping(history, ids, 0, KERNEL_PID,
                 &(struct object){.path = PERF_KERNEL_NAME, .kind = OBJECT_KERNEL},
                 (struct mapping){.end = UINT64_MAX});
@@ -167,6 +167,7 @@ static bool apply_name(struct history *history, const struct perf_record *record
     if ((record->misc & PERF_RECORD_MISC_COMM_EXEC) && pid != KERNEL_PID)
         history_exec(history, time, pid);
     history_name_task(history, time, tid, name);
+    history_join(history, pid, tid);
     return true;
 }
 
@@ -184,6 +185,16 @@ static bool apply_fork(struct history *history, const struct perf_record *record
     return !body.overran;
 }
 
+static bool apply_exit(struct history *history, const struct perf_record *record, uint64_t time)
+{
+    struct cursor body = record->body;
+    cursor_u64(&body); /* its pid and its parent's */
+    uint32_t tid = cursor_u32(&body);
+    if (!body.overran)
+        history_exit(history, time, tid);
+    return !body.overran;
+}
+
 bool perf_sideband_apply(struct history *history, struct perf_build_ids *ids,
                          const struct perf_record *record, uint64_t time)
 {
@@ -195,6 +206,8 @@ bool perf_sideband_apply(struct history *history, struct perf_build_ids *ids,
         return apply_name(history, record, time);
     case PERF_RECORD_FORK:
         return apply_fork(history, record, time);
+    case PERF_RECORD_EXIT:
+        return apply_exit(history, record, time);
     default:
         return true;
     }

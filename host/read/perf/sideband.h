@@ -17,10 +17,14 @@ struct perf_build_ids {
 void perf_build_ids_add(struct perf_build_ids *ids, const struct perf_record *entry);
 void perf_build_ids_free(struct perf_build_ids *ids);
 
+enum {
+    PERF_IDLE_TID = 0
+};
+
 static inline bool perf_is_sideband(uint32_t type)
 {
     return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
-           type == PERF_RECORD_FORK;
+           type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT;
 }
 
 /* What holds before any record: the idle task's name, and the kernel. `ids` may be NULL. */

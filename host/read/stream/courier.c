@@ -46,29 +46,23 @@ static const struct register_numbers {
     [ARCH_RISCV64] = {2, 1, 8, 8},
 };
 
-static bool clock_is_usable(const struct stream_index *index, const struct stream_run *run)
-{
-    return stream_run_target(index, run)->clock_rate && !stream_clock_is_dead(index, run);
-}
-
-static void deliver_switch(struct walker *walker, const struct core_position *core,
-                           struct owner owner, bool is_out)
+/* The time of a handler whose end is unknown stays with what it interrupted. */
+static void deliver_interval(struct walker *walker, const struct core_position *core,
+                             struct interval interval, enum interval_end how)
 {
     const struct courier *courier = (const struct courier *)walker;
     const struct stream_index *index = courier->index;
     const struct stream_run *run =
         stream_index_run(index, walker->position.boot, core->context.run);
-    if (!courier->sink->task_switch || !run || !clock_is_usable(index, run))
+    if (!courier->sink->interval || !run || !stream_clock_is_usable(index, run))
         return;
-    struct task_switch change = {
-        .time = stream_time(index, run, core->ticks),
-        .pid = owner.pid,
-        .tid = owner.tid,
-        .cpu = core->header.cpu,
-        .section = core->context.section,
-        .is_out = is_out,
-    };
-    courier->sink->task_switch(courier->sink, &change);
+    if (how == END_MISSED || (how == END_OF_RECORD && interval.kind == INTERVAL_HANDLER &&
+                              id_map_get(&index->unreliable_interrupts, interval.tid) != NO_ID))
+        return;
+    interval.start = stream_time(index, run, interval.start);
+    interval.end = stream_time(index, run, interval.end);
+    if (interval.start <= interval.end)
+        courier->sink->interval(courier->sink, &interval);
 }
 
 struct courier *courier_new(const struct stream_index *index,
@@ -76,7 +70,7 @@ struct courier *courier_new(const struct stream_index *index,
 {
     struct courier *courier = mem_new(struct courier);
     courier->index = index;
-    courier->walker.owner_changed = deliver_switch;
+    courier->walker.interval_ended = deliver_interval;
     courier->walker.position = stream_position_copy(position);
     return courier;
 }
@@ -135,14 +129,21 @@ static void add_chain(struct courier *courier, struct sample *sample)
     }
     uint32_t length = 0;
     courier->chain[length++] = sample->ip;
+    bool was_interrupted = false;
     for (enum cpu_mode mode = sample->mode; depth--;) {
+        if (decoder->context.flags & BAREPERF_CONTEXT_TABLE &&
+            decoder->stack[depth].value == BAREPERF_CHAIN_INTERRUPTED) {
+            was_interrupted = true;
+            continue;
+        }
         uint64_t address = without_thumb_bit(courier, decoder->stack[depth].value);
         if (address >= CHAIN_FIRST_MARKER)
             break;
         enum cpu_mode next_mode = mode_of(courier, sample, address);
-        if (next_mode != mode)
+        if (next_mode != mode || was_interrupted)
             courier->chain[length++] = next_mode == MODE_USER ? CHAIN_USER : CHAIN_KERNEL;
         mode = next_mode;
+        was_interrupted = false;
         courier->chain[length++] = address;
     }
     sample->chain = courier->chain;
@@ -203,53 +204,90 @@ static void add_slice(struct courier *courier, struct sample *sample)
     paint_slice(courier, sample, false);
 }
 
-static void add_code(struct courier *courier, const struct stream_event *event,
-                     struct sample *sample)
+static enum cut_cause cut_cause_of(const struct decoder *decoder)
+{
+    static const enum cut_cause causes[] = {
+        [BAREPERF_NOT_CUT] = CUT_UNEXPLAINED,     [BAREPERF_CUT_BY_DEPTH] = CUT_BY_DEPTH,
+        [BAREPERF_CUT_BY_SEARCH] = CUT_BY_SEARCH, [BAREPERF_CUT_BY_BOUNDS] = CUT_BY_BOUNDS,
+        [BAREPERF_CUT_BY_FRAME] = CUT_BY_FRAME,   [BAREPERF_CUT_NOT_EMBEDDED] = CUT_WITHOUT_TABLE,
+    };
+    if (!decoder->is_cut)
+        return CUT_UNSAID;
+    return decoder->cut_cause < COUNT_OF(causes) ? causes[decoder->cut_cause] : CUT_UNEXPLAINED;
+}
+
+static void add_code(struct courier *courier, bool is_return_address, struct sample *sample)
 {
     const struct decoder *decoder = &courier->walker.decoder;
+    if (!(decoder->context.fields & BAREPERF_FIELD_IP))
+        return;
     sample->fields |= HAS_IP;
     sample->ip = without_thumb_bit(courier, decoder->ip);
-    /* A software event gives a return address. Two bytes back is in the call on every target. */
-    if (event->type == PERF_EVENT_TYPE_SW && sample->ip >= 4)
+    /* Two bytes back is in the call on every target. */
+    if (is_return_address && sample->ip >= 4)
         sample->ip -= MAX(1U << decoder->context.shift, 2);
     sample->ip = MIN(sample->ip, CHAIN_FIRST_MARKER - 1);
     sample->mode = mode_of(courier, sample, sample->ip);
     if (!(decoder->context.fields & BAREPERF_FIELD_STACK))
         return;
     sample->fields |= HAS_CHAIN;
-    if (courier->sink->ignores_stacks)
+    if (courier->sink->ignores_stacks && !decoder->prefixes.is_fault)
         return;
+    sample->cut_cause = cut_cause_of(decoder);
     if (decoder->context.flags & BAREPERF_CONTEXT_SLICES)
         add_slice(courier, sample);
     else
         add_chain(courier, sample);
 }
 
-static void deliver_sample(struct courier *courier)
+/* Who, where and when. */
+static inline struct sample start_sample(const struct courier *courier, bool is_in_interrupt)
 {
     const struct walker *walker = &courier->walker;
     const struct decoder *decoder = &walker->decoder;
-    const struct stream_event *event =
-        courier->run ? stream_index_event(courier->index, courier->run, decoder->event) : NULL;
-    if (!event)
-        return;
-    /* A switch is the outgoing task's, even where a handler such as PendSV carries it out. */
-    bool is_switch = event->type == PERF_EVENT_TYPE_SW && event->id == PERF_COUNT_SW_TASK_SWITCH;
-    struct owner owner = is_switch ? walker_task(walker) : walker_owner(walker);
-    struct sample sample = {
-        .event = event->published,
-        .fields = HAS_CPU | HAS_SECTION | (owner.tid != NO_ID ? HAS_TASK : 0),
+    struct owner owner =
+        is_in_interrupt ? (struct owner){NO_ID, decoder->irq - 1} : walker_task(walker);
+    bool has_time = decoder->context.fields & BAREPERF_FIELD_TIME && courier->has_clock;
+    return (struct sample){
+        .event = NO_ID,
+        .fields = HAS_CPU | HAS_SECTION | (owner.tid != NO_ID ? HAS_TASK : 0) |
+                  (is_in_interrupt ? IN_INTERRUPT : 0) | (has_time ? HAS_TIME : 0),
         .pid = owner.pid,
         .tid = owner.tid,
         .cpu = walker->core->header.cpu,
         .section = decoder->context.section,
         .time = stream_time(courier->index, courier->run, walker->core->ticks) +
                 walker_time_nudge(walker),
-        .period = event->period * event->scale,
         .branch_hardware_index = UINT64_MAX,
     };
-    if (decoder->context.fields & BAREPERF_FIELD_TIME && courier->has_clock)
-        sample.fields |= HAS_TIME;
+}
+
+static void deliver_fault(struct courier *courier)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    if (!courier->run || !courier->sink->fault)
+        return;
+    struct sample sample = start_sample(courier, decoder->irq);
+    add_code(courier, decoder->prefixes.value == 1, &sample);
+    courier->sink->fault(courier->sink, &sample);
+    if (sample.stacks[0].present)
+        paint_slice(courier, &sample, true);
+}
+
+static void deliver_sample(struct courier *courier)
+{
+    const struct decoder *decoder = &courier->walker.decoder;
+    const struct stream_event *event =
+        courier->run ? stream_index_event(courier->index, courier->run, decoder->event) : NULL;
+    if (!event) {
+        courier->sink->unreadable++;
+        return;
+    }
+    /* A switch is the outgoing task's, even where a handler such as PendSV carries it out. */
+    bool is_switch = event->type == PERF_EVENT_TYPE_SW && event->id == PERF_COUNT_SW_TASK_SWITCH;
+    struct sample sample = start_sample(courier, decoder->irq && !is_switch);
+    sample.event = event->published;
+    sample.period = event->period * event->scale;
     if (event->type == PERF_EVENT_TYPE_SW) {
         sample.fields |= HAS_VALUE;
         sample.value = decoder->prefixes.value;
@@ -257,8 +295,7 @@ static void deliver_sample(struct courier *courier)
     struct detail detail = {event, decoder->prefixes.late};
     if (sample.fields & HAS_VALUE || detail.late)
         sample.payload = (struct bytes){(const uint8_t *)&detail, sizeof detail};
-    if (decoder->context.fields & BAREPERF_FIELD_IP)
-        add_code(courier, event, &sample);
+    add_code(courier, event->type == PERF_EVENT_TYPE_SW, &sample);
 
     courier->sink->sample(courier->sink, &sample);
     if (sample.stacks[0].present)
@@ -272,7 +309,7 @@ static void enter_context(struct courier *courier)
         stream_index_run(courier->index, walker->position.boot, walker->decoder.context.run);
     if (courier->run) {
         courier->target = stream_run_target(courier->index, courier->run);
-        courier->has_clock = clock_is_usable(courier->index, courier->run);
+        courier->has_clock = stream_clock_is_usable(courier->index, courier->run);
     }
 }
 
@@ -285,7 +322,7 @@ void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last,
         walker_enter(walker, &chunk);
         while (walker_next(walker)) {
             if (walker->decoder.tag == BAREPERF_TAG_SAMPLE)
-                deliver_sample(courier);
+                (walker->decoder.prefixes.is_fault ? deliver_fault : deliver_sample)(courier);
             else if (walker->decoder.tag == BAREPERF_TAG_CONTEXT)
                 enter_context(courier);
         }

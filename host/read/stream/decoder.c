@@ -52,6 +52,7 @@ static bool read_context(struct decoder *decoder)
     decoder->step = decoder->code = 0;
     decoder->event = decoder->task = decoder->process = decoder->irq = decoder->depth = 0;
     decoder->is_cut = false;
+    decoder->cut_cause = 0;
     decoder->prefixes = (struct sample_prefixes){0};
     memset(decoder->cache, 0, sizeof decoder->cache[0] << context->cache_bits);
     return true;
@@ -165,6 +166,13 @@ static bool read_short_record(struct decoder *decoder, uint8_t tag)
     case BAREPERF_TAG_CUT:
     case BAREPERF_TAG_WHOLE:
         decoder->is_cut = tag == BAREPERF_TAG_CUT;
+        decoder->cut_cause = 0;
+        break;
+    case BAREPERF_TAG_CUT_CAUSE:
+        decoder->cut_cause = (uint32_t)operand;
+        break;
+    case BAREPERF_TAG_FAULT:
+        prefixes->is_fault = true;
         break;
     case BAREPERF_TAG_USE_EVENT:
         decoder->event = (uint32_t)operand;

@@ -16,7 +16,7 @@ struct stack_entry {
 /* What applies to one sample only. */
 struct sample_prefixes {
     uint64_t push, value, late, frame_offset, outer_sp;
-    bool has_link, has_frame_offset, has_outer_sp;
+    bool is_fault, has_link, has_frame_offset, has_outer_sp;
 };
 
 struct decoder {
@@ -34,6 +34,7 @@ struct decoder {
     uint64_t time, step, code;
     uint32_t event, task, process, irq;
     bool is_cut;
+    uint32_t cut_cause; /* enum bareperf_cut, or 0 if none was given */
     uint32_t depth;
     struct stack_entry stack[BAREPERF_STREAM_MAX_ENTRIES]; /* outermost first */
     struct {

@@ -114,11 +114,12 @@ static void read_task_name(struct stream_index *index, uint32_t run, struct curs
 {
     struct stream_change change = {.id = field_u32(body)};
     bool is_idle = field_u32(body) & BAREPERF_TASK_IDLE;
-    change.name = intern(index, field_text(body));
-    if (is_idle && !strcasestr(change.name, "idle"))
-        change.name = names_format(&index->recording->history.names, "%s%s", change.name,
-                                   *change.name ? " (idle)" : "idle");
-    if (!body->overran && *change.name)
+    const char *name = intern(index, field_text(body));
+    if (is_idle && !strcasestr(name, "idle"))
+        name = names_format(&index->recording->history.names, "%s%s", name,
+                            *name ? " (idle)" : "idle");
+    change.task = (struct task){name, is_idle ? TASK_IDLE : TASK_THREAD};
+    if (!body->overran && *name)
         add_change(index, run, change);
 }
 
@@ -153,6 +154,61 @@ static void read_count(struct stream_index *index, uint32_t run, struct decoder 
     stream_index_task(index, index->walker.position.boot, count.tid);
 }
 
+static void read_limits(struct stream_index *index, struct stream_run *run, struct cursor *body)
+{
+    struct stack_capture stacks = index->recording->stacks;
+    stacks.most_entries = field_u32(body);
+    stacks.most_entries_of_build = field_u32(body);
+    stacks.searched_bytes = field_u32(body);
+    stacks.code_start = cursor_uleb128(body);
+    stacks.code_size = cursor_uleb128(body);
+    if (body->overran)
+        return;
+    index->recording->stacks = stacks;
+    run->code_start = stacks.code_start;
+    run->code_size = stacks.code_size;
+}
+
+static void read_cost(struct stream_index *index, uint32_t run, struct cursor *body)
+{
+    struct stream_cost key = {run, .cpu = index->walker.core->header.cpu};
+    struct stream_cost cost = key;
+    field_pair(body); /* the time of the record */
+    cost.elapsed = field_pair(body);
+    cost.spent = field_pair(body);
+    cost.longest = field_u32(body);
+    if (body->overran || cost.spent > cost.elapsed)
+        return;
+    uint32_t id = table_intern(&index->costs, &key, offsetof(struct stream_cost, elapsed));
+    index->runs.items[run].spent_ticks += cost.spent - index->costs.items[id].spent;
+    index->runs.items[run].samples_at_cost = index->runs.items[run].samples;
+    index->costs.items[id] = cost;
+}
+
+static void note_stack_method(struct stream_index *index, const struct stream_context *context)
+{
+    if (context->fields & BAREPERF_FIELD_STACK)
+        index->recording->stacks.method = context->flags & BAREPERF_CONTEXT_SLICES ? STACKS_SLICED
+                                          : context->flags & BAREPERF_CONTEXT_TABLE
+                                              ? STACKS_BY_TABLE
+                                              : STACKS_WALKED;
+}
+
+static void count_exit(struct walker *walker, const struct core_position *core,
+                       struct interval interval, enum interval_end how)
+{
+    (void)core;
+    struct stream_index *index = (struct stream_index *)walker;
+    if (interval.kind != INTERVAL_HANDLER || how == END_OF_RECORD)
+        return;
+    struct stream_interrupt key = {.number = interval.tid};
+    uint32_t id = table_intern(&index->interrupts, &key, sizeof key.number);
+    index->interrupts.items[id].exits += how == END_SEEN;
+    index->interrupts.items[id].missed_exits += how == END_MISSED;
+    if (how == END_MISSED)
+        *id_map_at(&index->unreliable_interrupts, key.number) = id;
+}
+
 struct stream_task *stream_index_task(struct stream_index *index, uint32_t boot, uint32_t tid)
 {
     struct stream_task task = {.boot = boot, .tid = tid};
@@ -168,11 +224,13 @@ static void count_sample(struct stream_index *index, uint32_t run_id)
     event->samples++;
     run->samples++;
     index->tally.samples++;
-    index->cores[index->walker.core->header.cpu].stored++;
     if (event->type == PERF_EVENT_TYPE_TIMED) {
         run->timer_samples++;
         run->timer_microseconds += event->period;
     }
+    if (run->code_size && decoder->context.fields & BAREPERF_FIELD_STACK)
+        index->recording->stacks.samples_outside_code +=
+            decoder->ip - run->code_start >= run->code_size;
     if (decoder->prefixes.late) {
         index->tally.late_samples++;
         if (event->name && event->period)
@@ -199,7 +257,7 @@ static void count_first_chunk(struct stream_index *index, const struct chunk *ch
     tally->dropped_other += header->lost_other;
 }
 
-static void count_losses(struct stream_index *index, const struct chunk *chunk)
+static void count_losses(struct stream_index *index, const struct chunk *chunk, uint64_t damaged)
 {
     const struct bareperf_chunk_header *header = &chunk->header;
     const struct bareperf_chunk_header *previous = &index->walker.previous;
@@ -207,10 +265,12 @@ static void count_losses(struct stream_index *index, const struct chunk *chunk)
     uint32_t samples = header->stored - index->cores[header->cpu].stored;
     if (samples > INT32_MAX)
         samples = 0;
-    if (header->flags & BAREPERF_CHUNK_OVERWRITES) {
+    uint32_t skipped = header->sequence - previous->sequence - 1;
+    /* A gap that damage explains is a loss, even from a target that overwrites. */
+    if (header->flags & BAREPERF_CHUNK_OVERWRITES && skipped > damaged - index->damaged) {
         tally->overwritten += samples;
     } else {
-        tally->missing_chunks += header->sequence - previous->sequence - 1;
+        tally->missing_chunks += skipped;
         tally->missing_samples += samples;
     }
     tally->dropped += header->lost - previous->lost;
@@ -225,6 +285,7 @@ static void read_record(struct stream_index *index, uint32_t run)
     switch (decoder->tag) {
     case BAREPERF_TAG_CONTEXT:
         *is_running |= decoder->context.flags & BAREPERF_CONTEXT_START;
+        note_stack_method(index, &decoder->context);
         break;
     case BAREPERF_TAG_TARGET:
         read_target(index, &index->runs.items[run], &decoder->body);
@@ -242,18 +303,24 @@ static void read_record(struct stream_index *index, uint32_t run)
     case BAREPERF_TAG_TASK_COUNT:
         read_count(index, run, decoder);
         break;
+    case BAREPERF_TAG_LIMITS:
+        read_limits(index, &index->runs.items[run], &decoder->body);
+        break;
+    case BAREPERF_TAG_COST:
+        read_cost(index, run, &decoder->body);
+        break;
     case BAREPERF_TAG_STOP:
         *is_running = false;
         break;
     case BAREPERF_TAG_SAMPLE:
-        count_sample(index, run);
+        index->cores[walker->core->header.cpu].stored++;
+        if (!decoder->prefixes.is_fault)
+            count_sample(index, run);
         __attribute__((fallthrough));
     case BAREPERF_TAG_SWITCH:
     case BAREPERF_TAG_IRQ_ENTER:
-        *is_running = true;
+        *is_running = !decoder->prefixes.is_fault;
         stream_index_task(index, walker->position.boot, walker_task(walker).tid);
-        if (decoder->irq)
-            stream_index_task(index, walker->position.boot, walker_owner(walker).tid);
         break;
     default:
         break;
@@ -263,6 +330,7 @@ static void read_record(struct stream_index *index, uint32_t run)
 void stream_index_add(struct stream_index *index, const struct chunk *chunk, uint64_t damaged)
 {
     struct walker *walker = &index->walker;
+    walker->interval_ended = count_exit;
     walker_enter(walker, chunk);
     if (index->boots.count <= walker->position.boot) {
         vec_push(&index->boots, (struct stream_boot){0});
@@ -271,7 +339,8 @@ void stream_index_add(struct stream_index *index, const struct chunk *chunk, uin
     if (walker->is_core_new)
         count_first_chunk(index, chunk, damaged);
     else
-        count_losses(index, chunk);
+        count_losses(index, chunk, damaged);
+    index->damaged = damaged;
     index->cores[chunk->header.cpu].stored = chunk->header.stored;
 
     for (uint32_t run_id = 0; walker_next(walker);) {
@@ -306,6 +375,9 @@ void stream_index_free(struct stream_index *index)
     id_map_free(&index->run_ids);
     id_map_free(&index->event_ids);
     table_free(&index->tasks);
+    table_free(&index->interrupts);
+    id_map_free(&index->unreliable_interrupts);
+    table_free(&index->costs);
     id_map_free(&index->processes);
     vec_free(&index->changes);
     vec_free(&index->counts);

@@ -30,6 +30,8 @@ struct stream_run {
     uint64_t first_ticks, last_ticks;
     uint64_t samples;
     uint64_t timer_samples, timer_microseconds;
+    uint64_t spent_ticks, samples_at_cost; /* on all cores, as of the newest COST */
+    uint64_t code_start, code_size;        /* from LIMITS; a size of 0 is unknown */
 };
 
 struct stream_event {
@@ -48,13 +50,24 @@ struct stream_change {
     uint32_t run, nudge;
     uint64_t ticks, time, order;
     uint32_t id; /* the task or the process */
-    const char *name;
+    struct task task;
     struct mapping mapping;
 };
 
 struct stream_task {
     uint32_t boot, tid; /* the key */
     bool is_named;
+};
+
+struct stream_interrupt {
+    uint32_t number; /* the key */
+    uint64_t exits, missed_exits;
+};
+
+/* The newest COST of one run on one core. Times are ticks. */
+struct stream_cost {
+    uint32_t run, cpu; /* the key */
+    uint64_t elapsed, spent, longest;
 };
 
 /* What the user should be told. */
@@ -69,14 +82,18 @@ struct stream_tally {
 
 /* Set `recording`, and leave the rest zero. */
 struct stream_index {
+    struct walker walker; /* first, so that its callback can find the rest */
     struct recording *recording;
-    struct walker walker;
     struct stream_tally tally;
     VEC(struct stream_boot) boots;
     VEC(struct stream_run) runs;
     VEC(struct stream_event) events;
     struct id_map run_ids, event_ids; /* by (boot, number) and by (run, index) */
     TABLE(struct stream_task) tasks;
+    TABLE(struct stream_interrupt) interrupts;
+    struct id_map unreliable_interrupts; /* the numbers of those with missed exits */
+    TABLE(struct stream_cost) costs;
+    uint64_t damaged;        /* chunks, before the newest whole one */
     struct id_map processes; /* (boot, pid) pairs that have mappings */
 
     VEC(struct stream_change) changes; /* not yet published */
@@ -105,7 +122,7 @@ const struct stream_event *stream_index_event(const struct stream_index *index,
 
 static inline uint64_t stream_tally_lost(const struct stream_tally *tally)
 {
-    return tally->dropped + tally->missing_samples + tally->overwritten;
+    return tally->dropped + tally->missing_samples;
 }
 
 #endif

@@ -7,7 +7,8 @@
 
 enum {
     NS_BETWEEN_BOOTS = 1000000,
-    FIRST_CORTEX_M_IRQ = 16,
+    /* With fewer ticks in a sample, rounding could hide half of its cost. */
+    LEAST_TICKS_PER_SAMPLE = 2,
 };
 
 const struct stream_target *stream_run_target(const struct stream_index *index,
@@ -29,6 +30,11 @@ bool stream_clock_is_dead(const struct stream_index *index, const struct stream_
     const struct stream_target *target = stream_run_target(index, run);
     uint64_t due = run->timer_microseconds * 1000 / MAX(target->cores, 1);
     return run->last_ticks == 0 || due > stream_ticks_to_time(target, 4);
+}
+
+bool stream_clock_is_usable(const struct stream_index *index, const struct stream_run *run)
+{
+    return stream_run_target(index, run)->clock_rate && !stream_clock_is_dead(index, run);
 }
 
 uint64_t stream_time(const struct stream_index *index, const struct stream_run *run, uint64_t ticks)
@@ -65,12 +71,12 @@ static void publish_events(struct stream_index *index)
     struct recording *recording = index->recording;
     for (; index->published_events < index->events.count; index->published_events++) {
         struct stream_event *event = &index->events.items[index->published_events];
-        const char *name = event->name;
-        if (!name)
-            name = names_format(&recording->history.names, "event-%u", event->index);
-        bool is_counted_only = !event->is_sampled && !event->samples;
-        event->published = recording_add_event(
-            recording, (struct event){name, board_event_unit(event->type), is_counted_only});
+        struct event about = board_event(event->type, event->id);
+        about.name = event->name;
+        if (!about.name)
+            about.name = names_format(&recording->history.names, "event-%u", event->index);
+        about.is_auxiliary = !event->is_sampled && !event->samples;
+        event->published = recording_add_event(recording, about);
     }
     vec_each(count, &index->counts) {
         const struct stream_event *event = &index->events.items[count->event];
@@ -94,10 +100,10 @@ static void publish_change(struct stream_index *index, const struct stream_chang
     struct history *history = &index->recording->history;
     uint32_t boot = index->runs.items[change->run].boot;
     uint64_t boot_start = index->boots.items[boot].start;
-    if (change->name) {
+    if (change->task.name) {
         struct stream_task *task = stream_index_task(index, boot, change->id);
-        history_name_task(history, task->is_named ? change->time : boot_start, change->id,
-                          change->name);
+        history_describe_task(history, task->is_named ? change->time : boot_start, change->id,
+                              change->task);
         task->is_named = true;
         return;
     }
@@ -111,24 +117,6 @@ static void publish_change(struct stream_index *index, const struct stream_chang
     history_map(history, replaces ? change->time : boot_start, change->id, change->mapping);
 }
 
-static const char *usual_task_name(struct names *names, enum arch arch, uint32_t tid)
-{
-    static const char *const exceptions[FIRST_CORTEX_M_IRQ] = {
-        [2] = "NMI",         [3] = "HardFault", [4] = "MemManage",     [5] = "BusFault",
-        [6] = "UsageFault",  [11] = "SVCall",   [12] = "DebugMonitor", [14] = "PendSV",
-        [7] = "SecureFault", [15] = "SysTick",
-    };
-    uint32_t number = tid - FIRST_INTERRUPT_TID;
-    if (number >= INTERRUPT_TID_COUNT)
-        return board_task_name(names, tid);
-    if (arch != ARCH_CORTEX_M)
-        return names_format(names, "irq/%u", number);
-    if (number >= FIRST_CORTEX_M_IRQ)
-        return names_format(names, "irq/%u", number - FIRST_CORTEX_M_IRQ);
-    return exceptions[number] ? names_format(names, "irq/%s", exceptions[number])
-                              : names_format(names, "irq/exception-%u", number);
-}
-
 static void name_nameless_tasks(struct stream_index *index, uint32_t last_boot)
 {
     struct history *history = &index->recording->history;
@@ -138,9 +126,30 @@ static void name_nameless_tasks(struct stream_index *index, uint32_t last_boot)
             break;
         const struct stream_boot *boot = &index->boots.items[task->boot];
         if (!task->is_named && task->tid != NO_ID)
-            history_name_task(history, boot->start, task->tid,
-                              usual_task_name(&history->names, boot->target.arch, task->tid));
+            history_describe_task(
+                history, boot->start, task->tid,
+                (struct task){board_task_name(&history->names, task->tid), TASK_THREAD});
     }
+}
+
+static void publish_cost(struct stream_index *index)
+{
+    struct sampling_cost total = {0};
+    vec_each(cost, &index->costs) {
+        const struct stream_run *run = &index->runs.items[cost->run];
+        const struct stream_target *target = stream_run_target(index, run);
+        if (!run->samples)
+            continue;
+        /* A core that has had no sample rightly says 0, so the others judge the clock. */
+        total.is_too_fine |= !stream_clock_is_usable(index, run) ||
+                             run->spent_ticks < LEAST_TICKS_PER_SAMPLE * run->samples_at_cost;
+        total.elapsed_ns += stream_ticks_to_time(target, cost->elapsed);
+        total.spent_ns += stream_ticks_to_time(target, cost->spent);
+        total.longest_ns = MAX(total.longest_ns, stream_ticks_to_time(target, cost->longest));
+    }
+    index->recording->cost = total.is_too_fine ? (struct sampling_cost){.is_too_fine = true}
+                             : total.spent_ns  ? total
+                                               : (struct sampling_cost){0};
 }
 
 void stream_publish(struct stream_index *index)
@@ -162,4 +171,6 @@ void stream_publish(struct stream_index *index)
     index->changes.count = 0;
     name_nameless_tasks(index, UINT32_MAX);
     index->recording->lost = stream_tally_lost(&index->tally);
+    index->recording->overwritten = index->tally.overwritten;
+    publish_cost(index);
 }

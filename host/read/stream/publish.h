@@ -17,5 +17,7 @@ uint64_t stream_time(const struct stream_index *index, const struct stream_run *
                      uint64_t ticks);
 /* Whether the clock stood still while it must have been due to move. */
 bool stream_clock_is_dead(const struct stream_index *index, const struct stream_run *run);
+/* Whether it runs, at a known rate. */
+bool stream_clock_is_usable(const struct stream_index *index, const struct stream_run *run);
 
 #endif

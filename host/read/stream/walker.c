@@ -1,8 +1,11 @@
 #include "read/stream/walker.h"
 
-#include "read/sample.h"
-
 #define NOBODY ((struct owner){NO_ID, NO_ID})
+
+enum {
+    /* A handler may itself choose the next task, but it does not go on choosing. */
+    MOST_SIGNS_OF_TASKS = 2
+};
 
 struct stream_position stream_position_copy(const struct stream_position *position)
 {
@@ -16,28 +19,47 @@ void stream_position_free(struct stream_position *position)
     vec_free(&position->cores);
 }
 
-static struct owner owner_of(const struct core_position *core)
+static void announce(struct walker *walker, const struct core_position *core,
+                     struct interval interval, enum interval_end how)
 {
-    return core->nesting ? (struct owner){NO_ID, core->interrupts[core->nesting - 1]} : core->task;
+    interval.end = core->ticks;
+    interval.cpu = core->header.cpu;
+    interval.section = core->context.section;
+    interval.nesting = core->nesting;
+    if (walker->interval_ended)
+        walker->interval_ended(walker, core, interval, how);
 }
 
-static void announce(struct walker *walker, const struct core_position *core, struct owner before)
+static void end_run(struct walker *walker, struct core_position *core, enum interval_end how)
 {
-    struct owner after = owner_of(core);
-    if (!walker->owner_changed || (before.tid == after.tid && before.pid == after.pid))
-        return;
-    if (before.tid != NO_ID)
-        walker->owner_changed(walker, core, before, true);
-    if (after.tid != NO_ID)
-        walker->owner_changed(walker, core, after, false);
+    struct interval run = {
+        .start = core->task_since,
+        .kind = INTERVAL_RUN,
+        .pid = core->task.pid,
+        .tid = core->task.tid,
+    };
+    if (core->is_seen && run.tid != NO_ID)
+        announce(walker, core, run, how);
+    core->task = NOBODY;
+}
+
+static void end_handler(struct walker *walker, struct core_position *core, uint32_t level,
+                        enum interval_end how)
+{
+    struct open_handler *handler = &core->handlers[level];
+    struct interval interval = {
+        .start = handler->since, .kind = INTERVAL_HANDLER, .pid = NO_ID, .tid = handler->number};
+    memmove(handler, handler + 1, (--core->nesting - level) * sizeof *handler);
+    announce(walker, core, interval, how);
 }
 
 static void release(struct walker *walker, struct core_position *core)
 {
-    struct owner before = core->is_seen ? owner_of(core) : NOBODY;
-    core->task = NOBODY;
-    core->nesting = 0;
-    announce(walker, core, before);
+    end_run(walker, core, END_OF_RECORD);
+    while (core->nesting) {
+        bool had_ended = core->handlers[core->nesting - 1].signs_of_tasks > MOST_SIGNS_OF_TASKS;
+        end_handler(walker, core, core->nesting - 1, had_ended ? END_MISSED : END_OF_RECORD);
+    }
 }
 
 void walker_release_cores(struct walker *walker)
@@ -116,11 +138,6 @@ static void follow_clock(struct walker *walker)
     core->ticks = reading + core->wrap_ticks;
 }
 
-static uint32_t interrupt_tid(const struct decoder *decoder)
-{
-    return FIRST_INTERRUPT_TID + MIN(decoder->irq - 1, INTERRUPT_TID_COUNT - 1);
-}
-
 struct owner walker_task(const struct walker *walker)
 {
     const struct decoder *decoder = &walker->decoder;
@@ -130,36 +147,50 @@ struct owner walker_task(const struct walker *walker)
                           has_task ? decoder->task : NO_ID};
 }
 
-struct owner walker_owner(const struct walker *walker)
+static void note_sign_of_tasks(struct core_position *core)
 {
-    const struct decoder *decoder = &walker->decoder;
-    return decoder->irq ? (struct owner){NO_ID, interrupt_tid(decoder)} : walker_task(walker);
+    for (uint32_t level = 0; level < core->nesting; level++)
+        core->handlers[level].signs_of_tasks++;
 }
 
-/* An exit ends the handlers inside it too, whose own exits were missed. */
-static void leave_interrupt(struct core_position *core, uint32_t tid)
+static void follow_switch(struct walker *walker, struct core_position *core)
 {
-    for (uint32_t level = core->nesting; level--;) {
-        if (core->interrupts[level] == tid) {
-            core->nesting = level;
-            return;
+    struct owner next = walker_task(walker);
+    note_sign_of_tasks(core);
+    if (next.tid == core->task.tid && next.pid == core->task.pid)
+        return;
+    end_run(walker, core, END_SEEN);
+    core->task = next;
+    core->task_since = core->ticks;
+}
+
+/* A handler neither interrupts itself nor outlasts one around it: either shows a missed exit. */
+static void follow_handler(struct walker *walker, struct core_position *core, uint32_t number)
+{
+    uint32_t level = 0;
+    while (level < core->nesting && core->handlers[level].number != number)
+        level++;
+    if (walker->decoder.tag == BAREPERF_TAG_IRQ_EXIT) {
+        while (level < core->nesting) {
+            uint32_t innermost = core->nesting - 1;
+            end_handler(walker, core, innermost, innermost == level ? END_SEEN : END_MISSED);
         }
+        return;
     }
+    if (level < core->nesting)
+        end_handler(walker, core, level, END_MISSED);
+    else if (core->nesting == MAX_NESTED_INTERRUPTS)
+        end_handler(walker, core, 0, END_MISSED);
+    core->handlers[core->nesting++] = (struct open_handler){core->ticks, number, 0};
 }
 
-static void follow_timeline(struct walker *walker)
+static void follow_sample(struct walker *walker, struct core_position *core)
 {
-    const struct decoder *decoder = &walker->decoder;
-    struct core_position *core = walker->core;
-    struct owner before = owner_of(core);
-    if (decoder->tag == BAREPERF_TAG_SWITCH) {
-        core->task = walker_task(walker);
-    } else if (decoder->irq) {
-        leave_interrupt(core, interrupt_tid(decoder));
-        if (decoder->tag == BAREPERF_TAG_IRQ_ENTER && core->nesting < MAX_NESTED_INTERRUPTS)
-            core->interrupts[core->nesting++] = interrupt_tid(decoder);
-    }
-    announce(walker, core, before);
+    walker->context_samples++;
+    if (!walker->decoder.irq)
+        note_sign_of_tasks(core);
+    if (walker->decoder.prefixes.is_fault)
+        release(walker, core);
 }
 
 bool walker_next(struct walker *walker)
@@ -176,11 +207,13 @@ bool walker_next(struct walker *walker)
     }
     follow_clock(walker);
     if (decoder->tag == BAREPERF_TAG_SAMPLE)
-        walker->context_samples++;
+        follow_sample(walker, core);
     else if (decoder->tag == BAREPERF_TAG_STOP)
         release(walker, core);
-    else if (decoder->tag < BAREPERF_TAG_FIRST_SIZED)
-        follow_timeline(walker);
+    else if (decoder->tag == BAREPERF_TAG_SWITCH)
+        follow_switch(walker, core);
+    else if (decoder->tag < BAREPERF_TAG_FIRST_SIZED && decoder->irq)
+        follow_handler(walker, core, decoder->irq - 1);
     return true;
 }
 

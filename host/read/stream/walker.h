@@ -7,15 +7,23 @@
 
 #include "base/id_map.h"
 #include "base/vec.h"
+#include "read/sample.h"
 #include "read/stream/decoder.h"
 
 enum {
     MAX_NESTED_INTERRUPTS = 16
 };
 
-/* A task or an interrupt. A tid of NO_ID is nobody that we know. */
+/* A tid of NO_ID is nobody that we know. */
 struct owner {
     uint32_t pid, tid;
+};
+
+/* A handler that has been entered and not yet left. */
+struct open_handler {
+    uint64_t since; /* ticks */
+    uint32_t number;
+    uint32_t signs_of_tasks; /* switches, and samples outside handlers, since then */
 };
 
 struct core_position {
@@ -26,8 +34,9 @@ struct core_position {
     uint64_t ticks;      /* of the last record, with wraps undone */
     uint64_t wrap_ticks; /* what has been added to undo them */
     struct owner task;
+    uint64_t task_since; /* ticks */
     uint32_t nesting;
-    uint32_t interrupts[MAX_NESTED_INTERRUPTS]; /* tids, outermost first */
+    struct open_handler handlers[MAX_NESTED_INTERRUPTS]; /* outermost first */
 };
 
 struct stream_position {
@@ -35,11 +44,17 @@ struct stream_position {
     VEC(struct core_position) cores;
 };
 
+enum interval_end {
+    END_SEEN,
+    END_OF_RECORD, /* it was going on when the section stopped, or the records broke off */
+    END_MISSED,    /* a handler that must have ended earlier, with no record of it */
+};
+
 /* All zeros is at the start of a stream. */
 struct walker {
-    /* Optional. The core's ticks and context, and the position's boot, say when. */
-    void (*owner_changed)(struct walker *walker, const struct core_position *core,
-                          struct owner owner, bool is_out);
+    /* Optional. Its times are the core's ticks, in the run of the core's context. */
+    void (*interval_ended)(struct walker *walker, const struct core_position *core,
+                           struct interval interval, enum interval_end how);
     struct stream_position position;
 
     struct decoder decoder;
@@ -53,13 +68,11 @@ struct walker {
 void walker_enter(struct walker *walker, const struct chunk *chunk);
 /* decoder_next(), which also brings the core's position up to date. */
 bool walker_next(struct walker *walker);
-/* Every owner leaves its core, as at the end of a stream. */
+/* Ends all runs and handlers, as at the end of a stream. */
 void walker_release_cores(struct walker *walker);
 
 /* The task that the record just read is about. */
 struct owner walker_task(const struct walker *walker);
-/* The interrupt that it is about, or else that task. */
-struct owner walker_owner(const struct walker *walker);
 /*
  * Nanoseconds to add to the record's time, so that a change of name or mapping falls after the
  * samples before it even where they have no time of their own.

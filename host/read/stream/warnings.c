@@ -1,6 +1,7 @@
 #include "read/stream/warnings.h"
 
 #include "base/notice.h"
+#include "read/board_names.h"
 #include "read/stream/publish.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@ enum {
     /* Enough that jitter cannot pass for a slow clock. */
     SAMPLES_TO_JUDGE_CLOCK = 100,
     LATE_PERCENT_WORTH_A_WARNING = 1,
+    MOST_INTERRUPT_WARNINGS = 3,
 };
 
 static void warn_of_gaps(const struct stream_index *index, const char *name, uint64_t damaged)
@@ -31,9 +33,6 @@ static void warn_of_gaps(const struct stream_index *index, const char *name, uin
         notice_warning("%s: the target dropped %" PRIu64 " timeline or count records, so shares "
                        "of the CPU and counts may be too low",
                        name, tally->dropped_other);
-    if (tally->overwritten)
-        notice_note("%s: the target overwrote its %" PRIu64 " oldest samples", name,
-                    tally->overwritten);
     if (tally->before_capture)
         notice_note("%s: the target took %" PRIu64 " samples before this capture began", name,
                     tally->before_capture);
@@ -109,10 +108,29 @@ static void warn_of_timing(const struct stream_index *index, const char *name)
                        name, tally->late_samples, tally->samples, tally->skipped_periods);
 }
 
+static void warn_of_missed_exits(const struct stream_index *index, const char *name)
+{
+    struct recording *recording = index->recording;
+    size_t told = 0;
+    vec_each(interrupt, &index->interrupts) {
+        if (!interrupt->missed_exits || told++ >= MOST_INTERRUPT_WARNINGS)
+            continue;
+        notice_warning(
+            "%s: %" PRIu64 " of %" PRIu64 " entries of %s have no exit, so their time counts as "
+            "that of what they interrupted; every path out of the handler must call "
+            "bareperf_hook_irq_exit(), or on FreeRTOS traceISR_EXIT(), which its ports do only "
+            "from V11 on",
+            name, interrupt->missed_exits, interrupt->missed_exits + interrupt->exits,
+            board_interrupt_name(&recording->history.names, recording->machine.arch,
+                                 interrupt->number));
+    }
+}
+
 void stream_warn(const struct stream_index *index, uint64_t damaged)
 {
     const char *name = index->recording->name;
     warn_of_gaps(index, name, damaged);
     warn_of_ends(index, name);
     warn_of_timing(index, name);
+    warn_of_missed_exits(index, name);
 }

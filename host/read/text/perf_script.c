@@ -1,6 +1,8 @@
 /* What `perf script` prints: a heading for each sample, and a line for each frame of its stack. */
 #include "base/text.h"
 #include "read/converted.h"
+#include "read/perf/event_name.h"
+#include "read/perf/sideband.h"
 #include "read/text/lines.h"
 #include "read/text/perf_script_line.h"
 #include "read/text/readers.h"
@@ -80,8 +82,12 @@ static uint32_t event_of(struct script *script)
 {
     const struct script_heading *heading = &script->heading;
     struct event event = {.name = heading->event ? heading->event : "samples"};
-    if (heading->has_period &&
-        (text_starts_with(event.name, "cpu-clock") || text_starts_with(event.name, "task-clock")))
+    /* The text keeps nothing of an event but the name that perf gives it. */
+    if (text_starts_with(event.name, "cpu-clock") || text_starts_with(event.name, "task-clock"))
+        event.kind = EVENT_CLOCK;
+    else if (heading->has_period && text_starts_with(event.name, PERF_WAIT_EVENT))
+        event.kind = EVENT_WAIT;
+    if (heading->has_period && event.kind != EVENT_OCCURRENCE)
         event.unit = UNIT_NANOSECONDS;
     return recording_add_event(script->recording, event);
 }
@@ -102,7 +108,9 @@ static void add_sample(struct script *script, bool has_stack)
         sample.tid =
             FIRST_NAMED_TID + names_id(&history->names, heading->comm, strlen(heading->comm));
     if (heading->comm)
-        history_name_task(history, sample.time, sample.tid, heading->comm);
+        history_describe_task(
+            history, sample.time, sample.tid,
+            (struct task){heading->comm, sample.tid == PERF_IDLE_TID ? TASK_IDLE : TASK_THREAD});
     sample.fields = (sample.tid != NO_ID ? HAS_TASK : 0) | (sample.cpu != NO_ID ? HAS_CPU : 0) |
                     (heading->has_time ? HAS_TIME : 0) | (script->frame_count ? HAS_IP : 0) |
                     (has_stack ? HAS_CHAIN : 0);

@@ -87,14 +87,6 @@ static void write_counts(struct writer *writer)
     json_end_array(&writer->json);
 }
 
-static const char *kind_of(const struct context *task)
-{
-    if (task->tid >> 24 == FIRST_INTERRUPT_TID >> 24)
-        return "interrupt";
-    return !strcasecmp(task->task, "idle") || text_starts_with(task->task, "swapper") ? "idle"
-                                                                                      : "task";
-}
-
 static void write_tasks(struct writer *writer)
 {
     struct json *json = &writer->json;
@@ -105,7 +97,7 @@ static void write_tasks(struct writer *writer)
         json_begin_object(json, NULL);
         write_text(writer, "name", context->task);
         write_text(writer, "label", task->needs_tid ? label : context->task);
-        json_string(json, "kind", kind_of(context));
+        json_string(json, "kind", task_kind_name(context->kind));
         json_end_object(json);
         free(label);
     }

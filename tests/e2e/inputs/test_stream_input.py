@@ -209,7 +209,7 @@ def test_a_dump_gives_the_unread_chunks_of_the_newest_buffer(saved):
     stale = stream.rings([first, b""], head=0, tail=0)
     recording = saved(b"\xff\xfe\x00\x20" + stale + first + newest + bytes(99) + stale)
     assert recording.by("symbol") == {"checksum": 1, "main": 1}
-    assert recording.report()["lost"] == 2 + 4
+    assert (recording.report()["lost"], recording.report()["overwritten"]) == (4, 2)
 
 
 def test_a_dump_that_ends_early_gives_what_it_holds(saved):
