@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbol/build_id.h"
+#include "symbol/table_room.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -53,6 +54,7 @@ static void look_for_build_id(struct elf_file *file, struct bytes notes)
 {
     if (!file->build_id.size)
         file->build_id = build_id_in_notes(elf_file_cursor(file, notes));
+    file->has_build_note = file->build_id.size;
 }
 
 static void read_sections(struct elf_file *file, Elf *elf)
@@ -142,6 +144,9 @@ static struct error *read_headers(struct elf_file *file)
     elf_end(elf);
     if (header.e_shoff && header.e_shnum && !file->sections.count)
         return error_new("%s: the ELF file is cut short or damaged", file->path);
+    struct table_room room;
+    if (!file->build_id.size && table_room_find(file, &room))
+        file->build_id = table_room_build_id(&room);
     return NULL;
 }
 

@@ -39,7 +39,8 @@ struct elf_file {
     unsigned word_size;
     uint64_t entry;
     uint64_t frame_index_address; /* of .eh_frame_hdr, or 0 */
-    struct build_id build_id;
+    struct build_id build_id;     /* from the GNU note, or else from an embedded unwind table */
+    bool has_build_note;
     VEC(struct elf_section) sections; /* by index */
     VEC(struct elf_segment) segments; /* the loaded ones */
     struct arena arena;

@@ -107,6 +107,24 @@ bool elf_symbols_add(symbol_table *table, const struct elf_file *file, uint32_t 
     return true;
 }
 
+bool elf_symbols_value(const struct elf_file *file, const char *name, uint64_t *value)
+{
+    const struct elf_section *symbols = elf_file_section_of_type(file, SHT_SYMTAB);
+    if (!symbols)
+        return false;
+    struct bytes strings = strings_of(file, symbols);
+    struct cursor entries = elf_file_cursor(file, symbols->bytes);
+    for (size_t count = symbols->bytes.size / entry_size(file); count--;) {
+        struct elf_symbol entry = read_entry(&entries, file->word_size);
+        if (entry.section != SHN_UNDEF && entry.name < strings.size &&
+            text_equals((const char *)strings.data + entry.name, name)) {
+            *value = entry.value;
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *elf_symbols_name(const struct elf_file *file, uint32_t section, uint64_t index)
 {
     if (section >= file->sections.count || index > UINT32_MAX)

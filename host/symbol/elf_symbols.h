@@ -14,6 +14,8 @@ enum symbol_class {
 /* Adds those of the file's SHT_SYMTAB or SHT_DYNSYM. Returns whether it has that table. */
 bool elf_symbols_add(symbol_table *table, const struct elf_file *file, uint32_t table_type,
                      enum symbol_class wanted);
+/* The value of a defined symbol of any kind, such as a linker script's. A linear search. */
+bool elf_symbols_value(const struct elf_file *file, const char *name, uint64_t *value);
 /* The name of one entry of a symbol section, or NULL. */
 const char *elf_symbols_name(const struct elf_file *file, uint32_t section, uint64_t index);
 

@@ -268,13 +268,15 @@ static enum outcome execute(const struct scan *scan, struct path *path,
         return jump(scan, path, sum(scan, path, base, 0),
                     base == link || (base == just_popped && base != NO_REGISTER));
     case OP_STOP:
+    case OP_RESUME:
+    case OP_SET_TASK_STACK:
         return DEAD_END;
     default:
         return GOES_ON;
     }
 }
 
-static struct instruction decode_at(const struct code_site *site, bool is_thumb, uint64_t address)
+struct instruction decode_at(const struct code_site *site, bool is_thumb, uint64_t address)
 {
     struct bytes bytes = elf_file_loaded(binary_file(site->binary), address);
     struct cursor code = cursor_over(bytes.data, bytes.size, false);
@@ -361,7 +363,7 @@ static bool search(struct scan scan, uint64_t start)
     return is_found;
 }
 
-static bool is_thumb_at(const struct code_site *site)
+bool site_is_thumb(const struct code_site *site)
 {
     return site->abi->arch == ARCH_ARM &&
            binary_code_kind(site->binary, site_inside(site)) != CODE_NATIVE;
@@ -371,7 +373,7 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
 {
     if (site->abi->link == NO_REGISTER)
         return false;
-    struct scan scan = {site, site->abi, is_thumb_at(site), .row = row};
+    struct scan scan = {site, site->abi, site_is_thumb(site), .row = row};
     struct frame_entry entry;
     if (binary_frame_entry(site->binary, site_inside(site), &entry))
         scan.end = entry.end;
@@ -397,7 +399,7 @@ bool row_from_code(const struct code_site *site, enum scan_effort effort, struct
 
 bool call_before(const struct code_site *site, uint64_t *callee)
 {
-    bool is_thumb = is_thumb_at(site);
+    bool is_thumb = site_is_thumb(site);
     bool has_short_calls = is_thumb || abi_is_riscv(site->abi);
     for (unsigned size = 4; size >= (has_short_calls ? 2 : 4); size -= 2) {
         struct instruction call = decode_at(site, is_thumb, site->address - size);

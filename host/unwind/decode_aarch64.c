@@ -56,6 +56,8 @@ static struct instruction branch(uint32_t word)
             return op_call(0);
         if (kind == 2 && bits(word, 11, 11)) /* retaa and retab */
             return op_jump(LINK);
+        if (kind == 4 && !bits(word, 24, 24)) /* eret */
+            return op_plain(OP_RESUME);
         return kind == 0 || kind == 2 ? op_jump(general(bits(word, 9, 5))) : op_plain(OP_STOP);
     }
     return op_plain((word & 0xffe0001f) == 0xd4200000 ? OP_STOP : OP_OTHER); /* brk */

@@ -53,8 +53,8 @@ static struct instruction arm_data_processing(uint32_t word)
     bool is_immediate = bit(word, 25);
     if (opcode >= 8 && opcode < 12) /* comparisons, movw, movt and status registers */
         return (word & 0x0fb00000) == 0x03000000 ? op_clobber(target) : op_plain(OP_OTHER);
-    if (target == ARM_PC && bit(word, 20)) /* a return from an exception */
-        return op_plain(OP_STOP);
+    if (target == ARM_PC && bit(word, 20))
+        return op_plain(OP_RESUME);
     if (!is_immediate && opcode == MOV && !bits(word, 11, 4))
         return op_add(target, bits(word, 3, 0), 0);
     int64_t constant = rotated(bits(word, 7, 0), 2 * bits(word, 11, 8));
@@ -92,8 +92,8 @@ static struct instruction arm_operation(uint32_t word)
     case 3:
         return bit(word, 20) && !bit(word, 4) ? op_clobber(target) : op_plain(OP_OTHER);
     case 4:
-        if (bit(word, 22) && bit(word, 20) && bit(word, ARM_PC)) /* a return from an exception */
-            return op_plain(OP_STOP);
+        if (bit(word, 22) && bit(word, 20) && bit(word, ARM_PC))
+            return op_plain(OP_RESUME);
         return move_multiple(bit(word, 20), bits(word, 15, 0), base, bit(word, 23), steps_first,
                              bit(word, 21));
     case 5: {
@@ -116,7 +116,9 @@ struct instruction decode_arm(struct cursor *code)
         result.condition = (uint8_t)bits(word, 31, 28);
     } else if (bits(word, 27, 25) == 5) { /* blx */
         result = op_call(8 + 4 * sign_extend(bits(word, 23, 0), 24) + 2 * bits(word, 24, 24));
-    } else { /* srs, rfe and cps change stacks */
+    } else if (bits(word, 27, 25) == 4 && bit(word, 20)) { /* rfe */
+        result = op_plain(OP_RESUME);
+    } else { /* srs and cps change stacks */
         result = op_plain(bits(word, 27, 25) == 4 || (word & 0x0ff30020) == 0x01020000 ? OP_STOP
                                                                                        : OP_OTHER);
     }
@@ -203,9 +205,13 @@ static struct instruction thumb_branch(uint32_t word)
             sign << 19 | j2 << 18 | j1 << 17 | bits(word, 21, 16) << 11 | bits(word, 10, 0);
         return op_branch(bits(word, 25, 22), 4 + 2 * sign_extend(near, 20));
     }
-    /* udf, a return from an exception, and a write to MSP, PSP or CONTROL */
-    bool stops = (word & 0xfff0f000) == 0xf7f0a000 || (word & 0xffffff00) == 0xf3de8f00 ||
-                 (word & 0xfff0fffe) == 0xf3808808 || (word & 0xfff0ffff) == 0xf3808814;
+    if ((word & 0xffffff00) == 0xf3de8f00)
+        return op_plain(OP_RESUME);
+    if ((word & 0xfff0ffff) == 0xf3808809)
+        return op_plain(OP_SET_TASK_STACK);
+    /* udf, and a write to MSP or CONTROL */
+    bool stops = (word & 0xfff0f000) == 0xf7f0a000 || (word & 0xfff0ffff) == 0xf3808808 ||
+                 (word & 0xfff0ffff) == 0xf3808814;
     return op_plain(stops ? OP_STOP : OP_OTHER);
 }
 
@@ -247,8 +253,8 @@ static struct instruction thumb_wide(uint32_t word)
     unsigned base = bits(word, 19, 16);
     unsigned target = bits(word, 11, 8);
     if ((word & 0xfe400000) == 0xe8000000) {
-        if (bit(word, 24) == bit(word, 23)) /* srs and rfe */
-            return op_plain(OP_STOP);
+        if (bit(word, 24) == bit(word, 23)) /* rfe and srs */
+            return op_plain(bit(word, 20) ? OP_RESUME : OP_STOP);
         return move_multiple(bit(word, 20), bits(word, 15, 0), base, bit(word, 23), bit(word, 24),
                              bit(word, 21));
     }

@@ -51,9 +51,10 @@ static struct instruction full_size(uint32_t word, unsigned word_size)
                                    bits(word, 20, 20) << 11 | bits(word, 30, 21) << 1,
                                21);
         return link_or(op_branch(ALWAYS, constant), target, constant);
-    case 0x73: /* sret, mret and ebreak */
-        return op_plain(word == 0x10200073 || word == 0x30200073 || word == 0x00100073 ? OP_STOP
-                                                                                       : OP_OTHER);
+    case 0x73:
+        if (word == 0x10200073 || word == 0x30200073) /* sret and mret */
+            return op_plain(OP_RESUME);
+        return op_plain(word == 0x00100073 ? OP_STOP : OP_OTHER); /* ebreak */
     default:
         return op_plain(OP_OTHER);
     }

@@ -5,7 +5,7 @@
 #ifndef BAREPERF_UNWIND_INSTRUCTION_H
 #define BAREPERF_UNWIND_INSTRUCTION_H
 
-#include "unwind/abi.h"
+#include "unwind/row.h"
 
 enum operation {
     OP_OTHER,
@@ -13,10 +13,12 @@ enum operation {
     OP_ADD,     /* `target` = `base` + `offset` */
     OP_LOAD,    /* `moved` from `base` + `offset`, then `base` += `writeback` */
     OP_STORE,
-    OP_BRANCH, /* by `offset` from this instruction */
-    OP_CALL,   /* likewise, or through a register if `offset` is 0 */
-    OP_JUMP,   /* to the address in `base`; NO_REGISTER if that is in memory */
-    OP_STOP,   /* what follows is not reached from here, or cannot be followed */
+    OP_BRANCH,         /* by `offset` from this instruction */
+    OP_CALL,           /* likewise, or through a register if `offset` is 0 */
+    OP_JUMP,           /* to the address in `base`; NO_REGISTER if that is in memory */
+    OP_STOP,           /* what follows is not reached from here, or cannot be followed */
+    OP_RESUME,         /* a return from an exception */
+    OP_SET_TASK_STACK, /* a Cortex-M's write to PSP */
 };
 
 enum {
@@ -40,6 +42,9 @@ struct instruction decode_arm(struct cursor *code);
 struct instruction decode_thumb(struct cursor *code);
 struct instruction decode_aarch64(struct cursor *code);
 struct instruction decode_riscv(struct cursor *code, unsigned word_size);
+
+struct instruction decode_at(const struct code_site *site, bool is_thumb, uint64_t address);
+bool site_is_thumb(const struct code_site *site);
 
 /* The rest is for the decoders. */
 

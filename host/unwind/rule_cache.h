@@ -2,16 +2,7 @@
 #ifndef BAREPERF_UNWIND_RULE_CACHE_H
 #define BAREPERF_UNWIND_RULE_CACHE_H
 
-#include "unwind/row.h"
-
-enum rule_kind {
-    RULE_STEP,
-    RULE_GUESS,    /* a step by the frame pointer, with nothing to show that there is one */
-    RULE_ROOT,     /* the stack ends here */
-    RULE_STUCK,    /* this is code, but nothing says how to leave it */
-    RULE_NOT_CODE, /* so the address is wrong */
-    RULE_PLANTED,  /* no call leads here: a scheduler put it under a new task */
-};
+#include "unwind/row_finder.h"
 
 /* What a step reads lies together, at the end. */
 struct rule {
@@ -44,6 +35,7 @@ struct rule_cache {
     struct cached_rule *recent;   /* by address; RECENT_RULES of them */
     VEC(struct id_map) by_object; /* from an offset to an index in `rules` */
     VEC(const struct rule *) rules;
+    struct row_finder finder;
     struct arena arena;
 };
 
@@ -89,8 +81,5 @@ static inline const struct rule *rule_cache_find(struct rule_cache *cache,
 {
     return rule_cache_slot(cache, scope, address, is_return_address)->rule;
 }
-
-/* Whether a whole stack may end in the rule's function. This loads the symbols. */
-bool rule_may_be_root(const struct rule *rule);
 
 #endif

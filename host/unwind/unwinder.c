@@ -174,7 +174,7 @@ static enum stack_end judge_end(const struct sample *sample, const struct walk *
     bool is_past_all_callers = stack->present && sample->stack_end != STACK_CUT &&
                                rule->kind == RULE_STEP &&
                                walk->missed_address >= stack->address + stack->bytes.size;
-    return is_past_all_callers || rule_may_be_root(rule) ? STACK_WHOLE : STACK_CUT;
+    return is_past_all_callers || site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
 }
 
 static uint64_t marker_of(enum cpu_mode mode)
@@ -251,7 +251,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         if (caller->kind == RULE_PLANTED)
             return STACK_WHOLE;
         if (caller->kind == RULE_NOT_CODE)
-            return rule_may_be_root(rule) ? STACK_WHOLE : STACK_CUT;
+            return site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
         if (!is_added)
             add_frame(unwinder, registers, slot, was_interrupted);
         rule = caller;

@@ -7,6 +7,7 @@
 
 #define BAREPERF_ARCH_ID BAREPERF_STREAM_ARCH_AARCH64
 #define BAREPERF_ARCH_CODE_SHIFT 2
+#define BAREPERF_ARCH_FRAME_REGISTER 29
 
 #define BAREPERF_ARCH_FRAME_RETURN 1
 #define BAREPERF_ARCH_LEAF_RECORDS 0
@@ -25,6 +26,14 @@ static inline __attribute__((always_inline)) uintptr_t bareperf_arch_irq_save(vo
 static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uintptr_t saved)
 {
     __asm__ volatile("msr daif, %0" : : "r"(saved) : "memory");
+}
+
+/* XPACLRI does nothing on a core without pointer authentication. */
+#define BAREPERF_ARCH_SIGNS_RETURNS
+static inline uintptr_t bareperf_arch_without_signature(uintptr_t address)
+{
+    __asm__("mov x30, %0\n\thint #7\n\tmov %0, x30" : "+r"(address) : : "x30");
+    return address;
 }
 
 #endif

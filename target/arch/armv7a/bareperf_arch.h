@@ -8,6 +8,11 @@
 #define BAREPERF_ARCH_ID BAREPERF_STREAM_ARCH_ARMV7A
 #define BAREPERF_ARCH_CODE_SHIFT 1
 #define BAREPERF_ARCH_DECODES_CALLS
+#if defined(__thumb__)
+#define BAREPERF_ARCH_FRAME_REGISTER 7
+#else
+#define BAREPERF_ARCH_FRAME_REGISTER 11
+#endif
 
 /* The library is taken to be built by the same compiler as the code that it samples. */
 #if defined(__clang__)

@@ -8,6 +8,9 @@
 #define BAREPERF_ARCH_ID BAREPERF_STREAM_ARCH_CORTEX_M
 #define BAREPERF_ARCH_CODE_SHIFT 1
 
+#define BAREPERF_ARCH_FRAME_REGISTER 7
+#define BAREPERF_ARCH_STACKS_EXCEPTIONS
+
 /* clang's frame records. */
 #define BAREPERF_ARCH_FRAME_RETURN 1
 #define BAREPERF_ARCH_LEAF_RECORDS 0
@@ -16,6 +19,8 @@
 #endif
 
 #include "cortex_m_frame.h"
+
+#define bareperf_arch_is_exception_return(address) cortex_m_is_exc_return((uint32_t)(address))
 
 #define CORTEX_M_READ(address) (*(const volatile uint32_t *)(address))
 #define CORTEX_M_WRITE(address, value) (*(volatile uint32_t *)(address) = (value))
@@ -30,6 +35,15 @@ static inline __attribute__((always_inline)) uintptr_t bareperf_arch_irq_save(vo
 static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uintptr_t saved)
 {
     __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
+}
+
+#define BAREPERF_ARCH_OUTER_SP() cortex_m_outer_sp()
+static inline uintptr_t cortex_m_outer_sp(void)
+{
+    uintptr_t exception;
+    uintptr_t psp;
+    __asm__ volatile("mrs %0, ipsr\n\tmrs %1, psp" : "=r"(exception), "=r"(psp));
+    return exception != 0 ? psp : 0;
 }
 
 /* A return address is odd, and a stacked pc lies under an xPSR. With flash at address 0, this keeps

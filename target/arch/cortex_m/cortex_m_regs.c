@@ -1,6 +1,6 @@
 /* Reads the interrupted code's registers from the exception frame. */
 #include "bareperf_cortex_m.h"
-#include "core/arch.h"
+#include "core/table.h"
 
 #define CORTEX_M_FPCCR 0xE000EF34U
 #define CORTEX_M_FPCCR_TREAT_AS_SECURE (1U << 26)
@@ -50,3 +50,23 @@ void bareperf_cortex_m_regs(struct bareperf_regs *regs, uint32_t exc_return, uin
     regs->outer_sp = exception != 0 ? psp : 0;
     regs->irq = exception != 0 ? BAREPERF_IN_IRQ(exception) : BAREPERF_IN_TASK;
 }
+
+#if BAREPERF_BACKTRACE && BAREPERF_TABLE_SIZE > 0
+bool bareperf_arch_leave_exception(struct bareperf_regs *regs)
+{
+    uint32_t exc_return = (uint32_t)regs->pc;
+    uintptr_t stack = exc_return & CORTEX_M_RETURN_PROCESS_STACK ? regs->outer_sp : regs->sp;
+    uintptr_t size = sizeof(struct cortex_m_frame);
+    struct bareperf_bounds bounds;
+
+    if (__ARM_ARCH >= 8 && !(exc_return & CORTEX_M_RETURN_NO_CALLEE_SAVED)) {
+        size += CORTEX_M_CALLEE_SAVED_BYTES;
+    }
+    bareperf_port_bounds(stack, &bounds);
+    if (stack % 4 != 0 || stack > bounds.stack_end || size > bounds.stack_end - stack) {
+        return false;
+    }
+    bareperf_cortex_m_regs(regs, exc_return, regs->sp, regs->outer_sp, regs->fp);
+    return regs->sp != 0;
+}
+#endif

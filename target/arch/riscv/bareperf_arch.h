@@ -11,6 +11,7 @@
 #define BAREPERF_ARCH_ID BAREPERF_STREAM_ARCH_RISCV64
 #endif
 #define BAREPERF_ARCH_CODE_SHIFT 1
+#define BAREPERF_ARCH_FRAME_REGISTER 8
 
 /* The library is taken to be built by the same compiler as the code that it samples. */
 #define BAREPERF_ARCH_FRAME_RETURN (-1)

@@ -1,0 +1,18 @@
+/* Finds the room that BAREPERF_TABLE_SIZE reserves in firmware for the unwind table. */
+#ifndef BAREPERF_SYMBOL_TABLE_ROOM_H
+#define BAREPERF_SYMBOL_TABLE_ROOM_H
+
+#include "bareperf_table.h"
+#include "symbol/elf_file.h"
+
+struct table_room {
+    struct bareperf_table_header header;
+    struct bytes bytes; /* all of the room, in the file's image */
+};
+
+/* It needs no symbol. A file of the other byte order has none. */
+bool table_room_find(const struct elf_file *file, struct table_room *room);
+/* The size is 0 until a table is embedded. */
+struct build_id table_room_build_id(const struct table_room *room);
+
+#endif

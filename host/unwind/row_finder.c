@@ -1,0 +1,168 @@
+#include "unwind/row_finder.h"
+
+#include "symbol/roots.h"
+#include "unwind/instruction.h"
+
+enum {
+    /* A loader's entry point has no call-frame information, and often no size. */
+    ENTRY_POINT_BYTES = 64
+};
+
+static bool is_at_entry_point(const struct code_site *site)
+{
+    struct extent function;
+    uint64_t entry = binary_file(site->binary)->entry;
+    if (binary_function(site->binary, site_inside(site), &function))
+        return entry && function.start == entry;
+    return entry && site->address - entry < ENTRY_POINT_BYTES;
+}
+
+static bool has_root_name(const struct code_site *site)
+{
+    struct extent function;
+    return binary_function(site->binary, site_inside(site), &function) && function.name &&
+           is_root_name(function.name);
+}
+
+bool site_may_be_root(const struct code_site *site)
+{
+    return site->binary && (is_at_entry_point(site) || has_root_name(site));
+}
+
+static bool is_planted(const struct code_site *site)
+{
+    struct extent function;
+    uint64_t callee;
+    return site->is_return_address && site->abi->link != NO_REGISTER &&
+           binary_function(site->binary, site->address, &function) &&
+           function.start == site->address &&
+           (!call_before(site, &callee) || (function.name && is_root_name(function.name)));
+}
+
+static bool is_same_location(struct location one, struct location other)
+{
+    return one.kind == other.kind && one.source == other.source && one.offset == other.offset;
+}
+
+/*
+ * Clang describes a prologue only at its end and an epilogue not at all, nor does GCC those of
+ * Thumb-1, and libgcc's assembly is often described wrongly. A way without a call cannot be wrong.
+ */
+static void correct_by_code(const struct code_site *site, struct row *row)
+{
+    if (site->is_return_address || row->is_signal_frame ||
+        row->return_address.kind == LOCATION_UNDEFINED)
+        return;
+    struct row scanned;
+    bool claims_no_frame = is_same_location(row->cfa, register_plus(site->abi->sp, 0)) &&
+                           is_same_location(row->return_address, register_plus(site->abi->link, 0));
+    if ((row_from_code(site, SCAN_EPILOGUE, &scanned) ||
+         (claims_no_frame && row_from_code(site, SCAN_PROLOGUE, &scanned))) &&
+        scanned.cfa.source == site->abi->sp &&
+        !(is_same_location(row->cfa, scanned.cfa) &&
+          is_same_location(row->return_address, scanned.return_address)))
+        *row = scanned;
+}
+
+static bool row_from_description(const struct code_site *site, const struct frame_entry *entry,
+                                 struct row *row)
+{
+    if (!row_from_call_frames(entry, site_inside(site), row))
+        return false;
+    correct_by_code(site, row);
+    correct_save_helper(site, row);
+    return true;
+}
+
+static enum rule_kind described_kind(const struct row *row)
+{
+    return row->return_address.kind == LOCATION_UNDEFINED ? RULE_ROOT : RULE_STEP;
+}
+
+static bool row_from_instructions(const struct code_site *site, struct row *row)
+{
+    return (site->is_return_address && row_from_arm_index(site, row)) ||
+           row_from_code(site, SCAN_ANY, row) || row_from_arm_index(site, row);
+}
+
+static struct function_traits traits_at(struct row_finder *finder, const struct code_site *site)
+{
+    struct extent function;
+    if (!binary_function(site->binary, site_inside(site), &function))
+        return (struct function_traits){0};
+    if (finder->binary != site->binary || finder->function_start != function.start)
+        *finder = (struct row_finder){site->binary, function.start,
+                                      function_traits_of(site->binary, site->abi, function.start)};
+    return finder->traits;
+}
+
+/* Without ENTRY(), a linker names the start of .text, where any function may be. */
+static bool is_reset_handler(const struct code_site *site)
+{
+    bool is_thumb = site_is_thumb(site);
+    return is_at_entry_point(site) && is_thumb == binary_file(site->binary)->starts_in_thumb;
+}
+
+static enum rule_kind find_firmware_row(struct row_finder *finder, const struct code_site *site,
+                                        struct row *row)
+{
+    if (is_planted(site))
+        return RULE_PLANTED;
+    struct frame_entry entry;
+    struct extent function;
+    bool has_entry = binary_frame_entry(site->binary, site_inside(site), &entry);
+    /* A function that is copied to RAM may lie among the variables. */
+    if (!has_entry && !elf_file_is_code(binary_file(site->binary), site_inside(site)) &&
+        !binary_function(site->binary, site_inside(site), &function))
+        return RULE_NOT_CODE;
+
+    struct function_traits traits = traits_at(finder, site);
+    if (is_reset_handler(site) || traits.switches_tasks ||
+        (traits.ends_exception && !(has_entry && entry.is_signal_frame)))
+        return RULE_ROOT;
+    bool is_described = has_entry && row_from_description(site, &entry, row);
+    if (is_described && (!traits.hides_link || described_kind(row) == RULE_ROOT))
+        return described_kind(row);
+
+    struct row scanned;
+    if (row_from_instructions(site, &scanned)) {
+        *row = scanned;
+        return RULE_STEP;
+    }
+    if (site_may_be_root(site))
+        return RULE_ROOT;
+    return is_described ? RULE_NO_RETURN : RULE_STUCK;
+}
+
+static enum rule_kind find_program_row(const struct code_site *site, struct row *row)
+{
+    if (!elf_file_is_code(binary_file(site->binary), site_inside(site)))
+        return RULE_NOT_CODE;
+    struct frame_entry entry;
+    bool has_entry = binary_frame_entry(site->binary, site_inside(site), &entry);
+    /* Where a vDSO describes its signal frame, it leaves out the registers. */
+    if ((!has_entry || entry.is_signal_frame || site->is_return_address) &&
+        row_from_signal_return(site, row))
+        return RULE_STEP;
+    if (has_entry && row_from_description(site, &entry, row))
+        return described_kind(row);
+    if (is_at_entry_point(site))
+        return RULE_ROOT;
+    if (row_from_instructions(site, row))
+        return RULE_STEP;
+    if (has_root_name(site))
+        return RULE_ROOT;
+    return site->abi->link == NO_REGISTER && row_from_x86_edges(site, row) ? RULE_STEP : RULE_STUCK;
+}
+
+enum rule_kind find_row(struct row_finder *finder, enum object_kind kind,
+                        const struct code_site *site, struct row *row)
+{
+    if (kind == OBJECT_FIRMWARE || kind == OBJECT_LINKED)
+        return site->binary ? find_firmware_row(finder, site, row) : RULE_STUCK;
+    enum rule_kind found = site->binary ? find_program_row(site, row) : RULE_STUCK;
+    if (found != RULE_STUCK)
+        return found;
+    row_from_frame_pointer(site->abi, row);
+    return RULE_GUESS;
+}
