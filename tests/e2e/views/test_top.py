@@ -106,7 +106,7 @@ def test_the_whole_system_is_printed_to_a_pipe(spinner):
 
 def test_a_closed_pipe_ends_it(spinner):
     status, line, errors = read_one_line("top", "-P", spinner.pid, "--delay", 0.05)
-    assert status == 1 and "Broken pipe" in errors and line.startswith("Samples")
+    assert status == 1 and "Broken pipe" in errors and " samples, 0 lost" in line
 
 
 def test_firmware_that_measures_itself_on_a_serial_link(serial_board):
