@@ -41,6 +41,7 @@ function(add_images build)
     add_executable(${system}-${build} firmware/${system}.c firmware/main.c firmware/hooks.c
                                       firmware/meter.c firmware/meter_entry.S)
     target_link_libraries(${system}-${build} ${build} jobs)
+    target_include_directories(${system}-${build} PRIVATE ${CHECKOUT}/target ${CHECKOUT}/format)
   endforeach()
   target_link_libraries(tasks-${build} script)
   target_sources(single-${build} PRIVATE ${CHECKOUT}/target/os/baremetal/baremetal.c)

@@ -3,6 +3,8 @@
 #include "bareperf_port.h"
 #include "board.h"
 #include "firmware.h"
+#include "os/shared/build_note.h"
+#include "os/shared/linker_bounds.h"
 
 #include <malloc.h>
 
@@ -16,9 +18,6 @@ enum {
     MAIN,
     WORKERS = SENDER
 };
-
-extern const char __bareperf_code_start[], __bareperf_code_end[];
-extern const char __bareperf_stack_start[], __bareperf_stack_end[], __bareperf_note_start[];
 
 static void sender_job(void);
 
@@ -126,16 +125,15 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
     uint32_t task = running;
 
-    *bounds = (struct bareperf_bounds){.code_start = (uintptr_t)__bareperf_code_start,
-                                       .code_end = (uintptr_t)__bareperf_code_end};
-    if (task != MAIN && sp - (uintptr_t)stacks[task] <= STACK_BYTES) {
-        bounds->stack_end = (uintptr_t)stacks[task] + STACK_BYTES;
-    } else if (sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end) {
-        bounds->stack_end = (uintptr_t)__bareperf_stack_end;
+    if (task == MAIN) {
+        bareperf_linker_bounds(sp, 0, 0, bounds);
+    } else {
+        bareperf_linker_bounds(sp, (uintptr_t)stacks[task], (uintptr_t)stacks[task] + STACK_BYTES,
+                               bounds);
     }
 }
 
 const void *bareperf_port_build_note(void)
 {
-    return __bareperf_note_start;
+    return bareperf_optional_build_note();
 }

@@ -11,6 +11,7 @@
 #define SELFTEST_SPIN_TURNS 20000U
 #define SELFTEST_SPIN_CODE_BYTES 128U
 #define SELFTEST_SPIN_STACK_BYTES 32U /* under the size of any exception frame */
+#define SELFTEST_NO_STACK 16U /* all of RAM may count as the handlers' stack, but not this */
 
 static const struct bareperf_selftest *selftest_kernel;
 static unsigned selftest_faults;
@@ -176,7 +177,7 @@ static void selftest_check_task(void)
     selftest_expect(bareperf_port_irq() == BAREPERF_IN_TASK,
                     "bareperf_port_irq() must give BAREPERF_IN_TASK in a task");
 #endif
-    if (bareperf_port_build_note() == NULL) {
+    if (BAREPERF_TABLE_SIZE == 0 && bareperf_port_build_note() == NULL) {
         selftest_kernel->print("selftest: note: no build id, so a wrong ELF file goes unnoticed\n");
     }
 }
@@ -191,9 +192,11 @@ static void selftest_check_bounds(void)
     selftest_expect(bounds.stack_end >= (uintptr_t)(&bounds + 1),
                     "bareperf_port_bounds() does not know the running task's stack, or gives its "
                     "lowest address for stack_end");
-    selftest_expect(code >= bounds.code_start && code < bounds.code_end,
-                    "bareperf_port_bounds() leaves code outside code_start to code_end");
-    bareperf_port_bounds((uintptr_t)&selftest_faults, &bounds);
+    selftest_expect(code >= bounds.code_start && code<bounds.code_end, BAREPERF_TABLE_SIZE> 0 &&
+                            bounds.code_end == 0
+                        ? "the unwind table is empty: run 'bareperf embed' on the ELF file"
+                        : "bareperf_port_bounds() leaves code outside code_start to code_end");
+    bareperf_port_bounds(SELFTEST_NO_STACK, &bounds);
     selftest_expect(bounds.stack_end == 0,
                     "bareperf_port_bounds() must give stack_end 0 for an address in no stack");
 #endif
