@@ -47,7 +47,7 @@ struct bareperf_extras {
     uint32_t types[PERF_MAX_EVENT];    /* enum PerfEventType, with BAREPERF_MIXED_TYPES */
     const char *names[PERF_MAX_EVENT]; /* for user and raw events; kept by reference */
     uint32_t count_only;               /* bit i: event i is counted while the others are sampled */
-    uint32_t depth;                    /* callers to walk, up to BAREPERF_MAX_DEPTH; 0 is 10 */
+    uint32_t depth;                    /* callers to walk, up to BAREPERF_MAX_DEPTH; or 0 */
     /* Vary each period at random by up to this percentage (at most 50, which is also the best
      * value), so that sampling cannot lock on to a loop or to the tick. */
     uint32_t jitter;
@@ -56,11 +56,16 @@ struct bareperf_extras {
      * after stop. Tasks that find it full are in the totals only. */
     struct bareperf_task_counts *task_counts;
     uint32_t task_counts_nr;
-    uint32_t reserved[4]; /* must be zero */
+    __extension__ union {
+        uint32_t reserved[4]; /* the last three must be zero */
+        /* After so long, each core stops measuring at its next sample or bareperf_poll(), even if
+         * no task can run to stop it. The status changes only with a stop. 0 is no limit. */
+        uint32_t duration_ms;
+    };
 };
 
-/* LOS_PerfConfig with extras, which may be NULL. What this build cannot do is refused, and without
- * BAREPERF_EXTRAS that is any extras. */
+/* LOS_PerfConfig with extras, which may be NULL. What this build cannot do is refused, and with
+ * none of the features of BAREPERF_EXTRAS that is any extras. */
 uint32_t bareperf_configure(const PerfConfigAttr *attr, const struct bareperf_extras *extras);
 
 /* LOS_PerfStart and LOS_PerfStop, but with a result, and silent. */
@@ -73,12 +78,13 @@ enum PerfStatus bareperf_status(void);
 bool bareperf_supports(uint32_t type, uint32_t id);
 
 /* The name that LOS_PerfStop prints for the event, or "unknown". With BAREPERF_COUNTING or
- * BAREPERF_EXTRAS, like bareperf_elapsed_us(). */
+ * BAREPERF_ACCOUNTS, like bareperf_elapsed_us(). */
 const char *bareperf_event_name(uint32_t type, uint32_t id);
 
 /*
  * The count of eventsCfg.events[event] since the last start, on one core or on all. A timed event
- * counts periods. Allowed while running, from a task. With BAREPERF_EXTRAS.
+ * counts periods, and predivided cycles are multiplied back. Allowed while running, from a task.
+ * With BAREPERF_COUNTING or BAREPERF_ACCOUNTS.
  */
 #define BAREPERF_ALL_CPUS 0xFFFFFFFFU
 uint32_t bareperf_count(uint32_t event, uint32_t cpu, uint64_t *count);
@@ -97,7 +103,7 @@ void bareperf_losses(struct bareperf_losses *losses);
 /*
  * While running, reads give whole chunks of the stream, so the newest samples wait for up to a
  * quarter of a second, and another core's also until it next writes. After this call the next reads
- * give all of their own core's at once. With BAREPERF_EXTRAS.
+ * give all of their own core's at once.
  */
 void bareperf_flush(void);
 

@@ -25,6 +25,15 @@
 #define BAREPERF_NUMBER(name, fallback) fallback
 #endif
 
+/* A configuration from before these had options of their own has neither them nor TABLE_SIZE. */
+#if defined(LOSCFG_PERF_TABLE_SIZE) || defined(CONFIG_PERF_TABLE_SIZE)
+#define BAREPERF_FEATURE(name) BAREPERF_SWITCH(name, 0)
+#define BAREPERF_CONFIGURED_TABLE_SIZE BAREPERF_NUMBER(TABLE_SIZE, 0)
+#else
+#define BAREPERF_FEATURE(name) BAREPERF_EXTRAS
+#define BAREPERF_CONFIGURED_TABLE_SIZE 0
+#endif
+
 /* Bytes in the built-in buffer, shared out among the cores. With 0, LOS_PerfInit must give one. */
 #ifndef BAREPERF_BUFFER_SIZE
 #define BAREPERF_BUFFER_SIZE BAREPERF_NUMBER(BUFFER_SIZE, 20480)
@@ -61,9 +70,34 @@
 #ifndef BAREPERF_TASKS
 #define BAREPERF_TASKS BAREPERF_SWITCH(TASKS, 1)
 #endif
-/* struct bareperf_extras, sample lateness, bareperf_count() and bareperf_flush(). */
+
+/* The default of the six features below, which are what bareperf.h adds to los_perf.h. */
 #ifndef BAREPERF_EXTRAS
 #define BAREPERF_EXTRAS BAREPERF_SWITCH(EXTRAS, 1)
+#endif
+/* Periods that vary at random. */
+#ifndef BAREPERF_JITTER
+#define BAREPERF_JITTER BAREPERF_FEATURE(JITTER)
+#endif
+/* Task switches and interrupts with their times. */
+#ifndef BAREPERF_TIMELINE_RECORDS
+#define BAREPERF_TIMELINE_RECORDS BAREPERF_FEATURE(TIMELINE_RECORDS)
+#endif
+/* Keeping the oldest or the newest samples, and bareperf_freeze(). */
+#ifndef BAREPERF_BUFFER_MODES
+#define BAREPERF_BUFFER_MODES BAREPERF_FEATURE(BUFFER_MODES)
+#endif
+/* Each task's counts. */
+#ifndef BAREPERF_TASK_COUNTS
+#define BAREPERF_TASK_COUNTS BAREPERF_FEATURE(TASK_COUNTS)
+#endif
+/* The application's own events, names for events, and different kinds of event in one run. */
+#ifndef BAREPERF_CUSTOM_EVENTS
+#define BAREPERF_CUSTOM_EVENTS BAREPERF_FEATURE(CUSTOM_EVENTS)
+#endif
+/* A run's counts, end, limits, lateness and cost in the stream, and a limit to its duration. */
+#ifndef BAREPERF_ACCOUNTS
+#define BAREPERF_ACCOUNTS BAREPERF_FEATURE(ACCOUNTS)
 #endif
 
 #ifndef BAREPERF_BACKTRACE
@@ -82,7 +116,7 @@
  * With any, the target unwinds by that table, and needs neither frame pointers nor slices.
  */
 #ifndef BAREPERF_TABLE_SIZE
-#define BAREPERF_TABLE_SIZE 0
+#define BAREPERF_TABLE_SIZE BAREPERF_CONFIGURED_TABLE_SIZE
 #endif
 /* The most callers in a walk, or the most words in a slice. A small buffer allows fewer. */
 #ifndef BAREPERF_MAX_DEPTH

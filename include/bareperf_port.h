@@ -114,16 +114,12 @@ void bareperf_pmu_interrupt(const struct bareperf_regs *regs);
  */
 void bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
 
-/* From the tick, or at least once in every wrap of a clock under 64 bits and of a counter that has
- * no overflow interrupt. Other ports need not call it. */
-void bareperf_poll(void);
-
 /*
- * For a fault handler or a failed assertion: stores the stack of the code that failed, and ends the
- * measurement, so that nothing overwrites what led up to it. With NULL that code is the caller,
- * which on Cortex-M also serves in a fault handler. It never waits, and works from any state.
+ * From the tick, or at least once in every wrap of a clock under 64 bits and of a counter that has
+ * no overflow interrupt. Other ports need not call it, but it takes work off the sampling
+ * interrupt.
  */
-void bareperf_freeze(const struct bareperf_regs *regs);
+void bareperf_poll(void);
 
 /* After a task is created or renamed, or a process's mappings change. */
 void bareperf_names_changed(void);
@@ -132,12 +128,30 @@ void bareperf_names_changed(void);
 enum {
     BAREPERF_ARMED_SWITCHES = 0,
     BAREPERF_ARMED_TIMELINE = PERF_COUNT_SW_MAX,
+    BAREPERF_FREEZING = 0xFF, /* in place of what a slot holds */
 };
+void bareperf_freeze_at(const struct bareperf_regs *regs);
 void bareperf_task_switched(uint32_t task, uint32_t process);
 void bareperf_irq_crossed(uint32_t irq, bool entering);
 
 #define BAREPERF_HOOK static inline __attribute__((always_inline)) void
 #define BAREPERF_IS_ARMED(slot) __builtin_expect(BAREPERF_ARMED(slot), 0)
+
+/*
+ * For a fault handler or a failed assertion: stores the stack of the code that failed, and ends the
+ * measurement, so that nothing overwrites what led up to it. With NULL that code is the caller,
+ * which on Cortex-M also serves in a fault handler; a build without BAREPERF_SW_PMU then stores no
+ * stack. It never waits, and does nothing if no measurement runs. With BAREPERF_BUFFER_MODES.
+ */
+BAREPERF_HOOK bareperf_freeze(const struct bareperf_regs *regs)
+{
+    if (BAREPERF_SW_PMU && BAREPERF_BUFFER_MODES && regs == NULL) {
+        bareperf_arch_event(BAREPERF_FREEZING, 0);
+        __asm__ volatile(""); /* a tail call would hide this function from the stack */
+    } else {
+        bareperf_freeze_at(regs);
+    }
+}
 
 /* At every switch to a different task, with its ids. The event belongs to the outgoing task. */
 BAREPERF_HOOK bareperf_hook_task_switch(uint32_t task, uint32_t process)
@@ -153,7 +167,7 @@ BAREPERF_HOOK bareperf_hook_task_switch(uint32_t task, uint32_t process)
 /* First and last in the handler of interrupt n. */
 BAREPERF_HOOK bareperf_hook_irq_enter(uint32_t n)
 {
-    if (BAREPERF_EXTRAS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+    if (BAREPERF_TIMELINE_RECORDS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
         bareperf_irq_crossed(BAREPERF_IN_IRQ(n), true);
     }
     bareperf_event(PERF_COUNT_SW_IRQ_RESPONSE, n);
@@ -161,7 +175,7 @@ BAREPERF_HOOK bareperf_hook_irq_enter(uint32_t n)
 
 BAREPERF_HOOK bareperf_hook_irq_exit(uint32_t n)
 {
-    if (BAREPERF_EXTRAS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+    if (BAREPERF_TIMELINE_RECORDS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
         bareperf_irq_crossed(BAREPERF_IN_IRQ(n), false);
     }
 }

@@ -9,7 +9,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/../cmake/warnings.cmake)
 # The processor's flags come from the toolchain file, or from target_compile_options(NAME ...).
 function(bareperf_add_library name)
   set(switches HW_PMU TIMED_PMU SW_PMU CALC_TIME_BY_TICK COUNTING TASKS EXTRAS BACKTRACE
-               CLASSIC_FORMAT FRAME_POINTERS MAPPINGS TEXT_FRAMING)
+               CLASSIC_FORMAT FRAME_POINTERS MAPPINGS TEXT_FRAMING JITTER TIMELINE_RECORDS
+               BUFFER_MODES TASK_COUNTS CUSTOM_EVENTS ACCOUNTS)
   set(numbers BUFFER_SIZE CPUS CLOCK_BITS MAX_DEPTH SLICE_BYTES TABLE_SIZE)
   set(keys ARCH OS SHELL ${switches} ${numbers})
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "${keys}" "")

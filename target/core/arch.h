@@ -11,7 +11,8 @@
  *   uintptr_t bareperf_arch_irq_save(void);           masks interrupts, the sampling ones too
  *   void bareperf_arch_irq_restore(uintptr_t saved);
  *
- * It may replace the inner loop of core/walk.h by defining BAREPERF_ARCH_FOLLOWS_FRAMES.
+ * If handlers have a stack apart from the task's, it defines BAREPERF_ARCH_OUTER_SP() as the task's
+ * stack pointer in a handler, and 0 elsewhere.
  * Its sources define bareperf_arch_event() and the functions declared here.
  */
 #ifndef BAREPERF_CORE_ARCH_H
@@ -29,6 +30,10 @@
  */
 #ifndef BAREPERF_ARCH_FILTERS_SLICES
 #define bareperf_arch_slice_keeps(word, is_code, follows_code, above) (is_code)
+#endif
+
+#ifndef BAREPERF_ARCH_OUTER_SP
+#define BAREPERF_ARCH_OUTER_SP() 0
 #endif
 
 /*

@@ -42,12 +42,20 @@ uint32_t bareperf_scale(uint32_t value, uint32_t multiplier, uint32_t divisor)
 }
 
 #if BAREPERF_KEEPS_COUNTS
+uint64_t bareperf_run_length(void)
+{
+    uint64_t length = bareperf_now() - bareperf_state.time;
+    uint64_t most = BAREPERF_ACCOUNTS ? bareperf_state.duration : 0;
+
+    return most != 0 && length > most ? most : length;
+}
+
 uint64_t bareperf_elapsed_us(void)
 {
     uint64_t time = bareperf_state.time;
 
     if (bareperf_status() == PERF_STARTED) {
-        time = bareperf_now() - time;
+        time = bareperf_run_length();
     }
     uint32_t microseconds = bareperf_to_seconds(&time);
     return time * BAREPERF_MICROSECONDS + microseconds;

@@ -12,6 +12,9 @@ uint64_t bareperf_now(void);
 #define bareperf_now bareperf_port_time
 #endif
 
+/* While a run lasts: the ticks since its start, but no more than it may last. */
+uint64_t bareperf_run_length(void);
+
 /*
  * Divides in place and returns the remainder. Slow, but a tenth the size of the compiler's 64-bit
  * division. Dividing by 0 gives all ones.

@@ -29,14 +29,6 @@ bool bareperf_swap_if(uint32_t *word, uint32_t expected, uint32_t desired)
 #endif
 }
 
-void bareperf_call_flush_hook(void)
-{
-    PERF_BUF_FLUSH_HOOK flush = BAREPERF_PEEK(bareperf_state.flush);
-    if (flush != NULL && (BAREPERF_BUFFER_SIZE > 0 || bareperf_state.buffer != NULL)) {
-        flush(bareperf_state.buffer, bareperf_state.buffer_size);
-    }
-}
-
 static uint32_t use_buffer(void *buffer, uint32_t size)
 {
     uint32_t error = LOS_ERRNO_PERF_STATUS_INVALID;
@@ -106,6 +98,11 @@ static void start_this_cpu(void)
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
     bareperf_tasks_start(cpu);
+    if (BAREPERF_ACCOUNTS) {
+        cpu->cost.since = bareperf_state.time;
+        cpu->cost.spent = 0;
+        cpu->cost.longest = 0;
+    }
     if (bareperf_writes()) {
         bareperf_output_start_cpu();
     }
@@ -114,20 +111,67 @@ static void start_this_cpu(void)
     bareperf_arch_irq_restore(saved);
 }
 
+static void stop_sources(struct bareperf_cpu *cpu)
+{
+    bareperf_sources_stop(cpu);
+    cpu->running = false;
+    cpu->selected = false;
+    bareperf_tasks_stop(cpu);
+}
+
+/* It may have stopped already, by a freeze or at the end of its duration. */
 static void stop_this_cpu(void)
 {
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
-    bareperf_sources_stop(cpu);
-    cpu->running = false;
-    cpu->selected = false;
-    bareperf_tasks_stop(cpu);
-    if (bareperf_writes()) {
-        bareperf_output_stop_cpu();
+    if (cpu->running) {
+        stop_sources(cpu);
+        if (bareperf_writes()) {
+            bareperf_output_stop_cpu();
+        }
     }
     bareperf_arch_irq_restore(saved);
 }
+
+#if BAREPERF_ACCOUNTS
+void bareperf_check_duration(void)
+{
+    if (bareperf_this_cpu()->running && bareperf_run_length() == bareperf_state.duration) {
+        stop_this_cpu();
+    }
+}
+#endif
+
+#if BAREPERF_BUFFER_MODES
+/* The sources stop first, so that a second fault, in the walk, does not come back here. */
+void bareperf_freeze_with(const struct bareperf_regs *regs, bool has_return_address)
+{
+    uintptr_t saved = bareperf_arch_irq_save();
+    struct bareperf_cpu *cpu = bareperf_this_cpu();
+
+    if (cpu->running) {
+        BAREPERF_POKE(bareperf_state.frozen, true);
+        stop_sources(cpu);
+        if (bareperf_writes()) {
+            if (regs != NULL) {
+                bareperf_output_fault(regs, has_return_address);
+            }
+            bareperf_output_stop_cpu();
+        }
+        /* Other cores cannot be waited for. They take no more samples, and stop when told to. */
+        if (!BAREPERF_SMP) {
+            (void)bareperf_stop();
+        }
+    }
+    bareperf_arch_irq_restore(saved);
+}
+
+void bareperf_freeze_at(const struct bareperf_regs *regs)
+{
+    bareperf_freeze_with(regs, false);
+}
+#endif
 
 uint32_t bareperf_start(uint32_t section)
 {
@@ -143,6 +187,7 @@ uint32_t bareperf_start(uint32_t section)
         error = LOS_ERRNO_PERF_BUF_ERROR;
     } else {
         bareperf_state.run++;
+        bareperf_state.frozen = false;
         bareperf_state.section = section;
         if (bareperf_writes()) {
             bareperf_output_begin();
@@ -165,12 +210,11 @@ uint32_t bareperf_stop(void)
     }
     bareperf_on_each_cpu(stop_this_cpu);
     if (BAREPERF_KEEPS_COUNTS) {
-        bareperf_state.time = bareperf_now() - bareperf_state.time;
+        bareperf_state.time = bareperf_run_length();
     }
-    if (BAREPERF_SW_PMU || BAREPERF_TASKS || BAREPERF_EXTRAS) {
-        for (uint8_t *slot = bareperf_hooks_armed + sizeof bareperf_hooks_armed;
-             slot != bareperf_hooks_armed;) {
-            BAREPERF_POKE(*--slot, 0);
+    if (BAREPERF_SW_PMU || BAREPERF_TASKS || BAREPERF_TIMELINE_RECORDS) {
+        for (uint32_t slot = 0; slot < sizeof bareperf_hooks_armed; slot++) {
+            BAREPERF_POKE(bareperf_hooks_armed[slot], 0);
         }
     }
     if (bareperf_writes()) {

@@ -1,5 +1,6 @@
 /* Keeps counts up to date between interrupts, and hands them out. */
 #include "core/clock.h"
+#include "core/output.h"
 #include "pmu/source.h"
 
 void bareperf_poll(void)
@@ -12,10 +13,12 @@ void bareperf_poll(void)
     if (BAREPERF_HW_PMU && bareperf_this_cpu()->running) {
         bareperf_hardware_collect(bareperf_this_cpu());
     }
+    bareperf_stop_if_due();
     bareperf_arch_irq_restore(saved);
+    (void)bareperf_output_work_ahead();
 }
 
-#if BAREPERF_EXTRAS
+#if BAREPERF_KEEPS_COUNTS
 
 /* A 32-bit core may be caught between the two halves of a count. */
 static uint64_t read_moving_count(const volatile uint64_t *count)
@@ -44,6 +47,7 @@ uint32_t bareperf_count(uint32_t event, uint32_t cpu, uint64_t *count)
             *count += read_moving_count(&bareperf_cpus[i].tallies[event].count);
         }
     }
+    *count = bareperf_events_counted(bareperf_event_at(event), *count);
     return LOS_OK;
 }
 

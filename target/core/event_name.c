@@ -1,7 +1,7 @@
 /* The names of events. This file needs no other, so that a user-space program can link it. */
 #include "bareperf.h"
 
-#if BAREPERF_COUNTING || BAREPERF_EXTRAS
+#if BAREPERF_COUNTING || BAREPERF_ACCOUNTS
 
 /* Hardware, timed and software events in the order of their ids, then the name of any other. */
 static const char event_names[] = "cycles\0instructions\0dcache\0dcache-misses\0icache\0"

@@ -32,13 +32,21 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
 #if BAREPERF_CLASSIC_FORMAT
 #define bareperf_output_start_cpu() ((void)0)
 #define bareperf_output_task_changed() ((void)0)
+#define bareperf_output_fault(regs, has_return_address) ((void)(has_return_address))
+#define bareperf_output_work_ahead() false
 #else
 void bareperf_output_start_cpu(void);
 void bareperf_output_task_changed(void);
+void bareperf_output_fault(const struct bareperf_regs *regs, bool has_return_address);
+
+/*
+ * Does a short piece of what the next sample on this core would otherwise have to, and returns
+ * whether there was any. This one masks interrupts itself.
+ */
+bool bareperf_output_work_ahead(void);
 #endif
 
-/* The records that end a section come only with the extras. */
-#if BAREPERF_EXTRAS && !BAREPERF_CLASSIC_FORMAT
+#if BAREPERF_ACCOUNTS && !BAREPERF_CLASSIC_FORMAT
 void bareperf_output_stop_cpu(void);
 #else
 #define bareperf_output_stop_cpu() ((void)0)

@@ -5,44 +5,50 @@
 
 #if BAREPERF_COUNTING
 
-#define PRINT_MAX_NAME 32
-#define PRINT_LINE_SIZE 128
+/* Only the application's names can be too long. */
+#define PRINT_MAX_TEXT 32U
 
-/* Fields of a format. All but the name take the next number, and use its value up. */
-#define PRINT_NAME "\1"
-#define PRINT_DECIMAL "\2"
-#define PRINT_HEX "\3"
-#define PRINT_SIX_DIGITS "\4"
+struct print_line {
+    uint32_t length;
+    char text[128];
+};
 
-static void print_line(const char *format, uint64_t *numbers, const char *name)
+static void print_text(struct print_line *line, const char *text)
 {
-    char line[PRINT_LINE_SIZE];
-    char digits[sizeof "18446744073709551615"];
-    char *const digits_end = &digits[sizeof digits - 1];
-    char *out = line;
-
-    *digits_end = '\0';
-    for (char kind; (*out = kind = *format++) != '\0';) {
-        if (kind > *PRINT_SIX_DIGITS) {
-            out++;
-            continue;
-        }
-        const char *text = name;
-        if (kind != *PRINT_NAME) {
-            char *first = digits_end;
-            do {
-                uint32_t digit = bareperf_divide(numbers, kind == *PRINT_HEX ? 16 : 10);
-                *--first = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
-            } while (kind == *PRINT_SIX_DIGITS ? first != digits_end - 6 : *numbers != 0);
-            text = first;
-            numbers++;
-        }
-        /* Only the application's names can be too long. */
-        for (unsigned i = 0; (!BAREPERF_EXTRAS || i < PRINT_MAX_NAME) && text[i] != '\0'; i++) {
-            *out++ = text[i];
-        }
+    for (uint32_t i = 0; i < PRINT_MAX_TEXT && text[i] != '\0'; i++) {
+        line->text[line->length++] = text[i];
     }
-    bareperf_port_print(line);
+}
+
+/* The label, then the number with at least that many digits. */
+static void print_number(struct print_line *line, const char *label, const uint64_t *number,
+                         uint32_t base, uint32_t width)
+{
+    char digits[sizeof "18446744073709551615"];
+    uint32_t count = 0;
+    uint64_t rest = *number;
+
+    do {
+        uint32_t digit = bareperf_divide(&rest, base);
+        digits[count++] = (char)(digit < 10 ? '0' + digit : 'a' + digit - 10);
+    } while (rest != 0 || count < width);
+    print_text(line, label);
+    while (count != 0) {
+        line->text[line->length++] = digits[--count];
+    }
+}
+
+static void print_decimal(struct print_line *line, const char *label, uint64_t number)
+{
+    print_number(line, label, &number, 10, 1);
+}
+
+static void print_end(struct print_line *line, const char *ending)
+{
+    print_text(line, ending);
+    line->text[line->length] = '\0';
+    line->length = 0;
+    bareperf_port_print(line->text);
 }
 
 /* A raw event that is one of the common ones goes by that name. */
@@ -51,8 +57,8 @@ static const char *printed_name(const struct bareperf_event *event, uint32_t ind
     uint32_t type = event->type;
     uint32_t id = event->id;
 
-    if (BAREPERF_EXTRAS && bareperf_state.names[index] != NULL) {
-        return bareperf_state.names[index];
+    if (bareperf_custom_name(index) != NULL) {
+        return bareperf_custom_name(index);
     }
     for (uint32_t i = 0; BAREPERF_HW_PMU && type == PERF_EVENT_TYPE_RAW && i < PERF_COUNT_HW_MAX;
          i++) {
@@ -64,50 +70,55 @@ static const char *printed_name(const struct bareperf_event *event, uint32_t ind
     return bareperf_event_name(type, id);
 }
 
-static void print_count(const struct bareperf_event *event, uint32_t index, uint32_t cpu)
+static void print_count(struct print_line *line, uint32_t index, uint32_t cpu)
 {
-    uint64_t count = bareperf_cpus[cpu].tallies[index].count;
-    uint64_t numbers[] = {bareperf_event_code(event), cpu, count};
-    bool dead = BAREPERF_EXTRAS && event->type == PERF_EVENT_TYPE_HW &&
-                event->id == PERF_COUNT_HW_CPU_CYCLES && count == 0 && !event->divided &&
-                !bareperf_is_filtered();
+    const struct bareperf_event *event = bareperf_event_at(index);
+    uint64_t count = bareperf_events_counted(event, bareperf_cpus[cpu].tallies[index].count);
+    uint64_t code = bareperf_event_code(event);
 
-    print_line("[" PRINT_NAME "] eventType: 0x" PRINT_HEX " [core " PRINT_DECIMAL
-               "]: " PRINT_DECIMAL "\n",
-               numbers, printed_name(event, index));
-    if (dead) {
+    print_text(line, "[");
+    print_text(line, printed_name(event, index));
+    print_number(line, "] eventType: 0x", &code, 16, 1);
+    print_decimal(line, " [core ", cpu);
+    print_decimal(line, "]: ", count);
+    print_end(line, "\n");
+    if (BAREPERF_HW_PMU && count == 0 && event->type == PERF_EVENT_TYPE_HW &&
+        event->id == PERF_COUNT_HW_CPU_CYCLES && !event->divided && !bareperf_is_filtered()) {
         bareperf_port_print("the cycle counter is not running\n");
     }
 }
 
 /* The classic format cannot say this itself. */
-static void print_losses(void)
+static void print_losses(struct print_line *line)
 {
     struct bareperf_losses losses;
-    bareperf_losses(&losses);
 
-    uint64_t numbers[] = {losses.lost, losses.produced};
+    bareperf_losses(&losses);
     if (losses.lost != 0) {
-        print_line("samples lost since boot: " PRINT_DECIMAL " of " PRINT_DECIMAL "\n", numbers,
-                   NULL);
+        print_decimal(line, "samples lost since boot: ", losses.lost);
+        print_decimal(line, " of ", losses.produced);
+        print_end(line, "\n");
     }
 }
 
 void bareperf_print_results(void)
 {
+    struct print_line line;
+
+    line.length = 0;
     for (uint32_t i = 0; i < bareperf_event_count(); i++) {
-        const struct bareperf_event *event = bareperf_event_at(i);
-        for (uint32_t cpu = 0; !event->sampled && cpu < BAREPERF_CPUS; cpu++) {
-            print_count(event, i, cpu);
+        for (uint32_t cpu = 0; !bareperf_event_at(i)->sampled && cpu < BAREPERF_CPUS; cpu++) {
+            print_count(&line, i, cpu);
         }
     }
-    if ((BAREPERF_EXTRAS || BAREPERF_CLASSIC_FORMAT) && bareperf_writes()) {
-        print_losses();
+    if (bareperf_writes()) {
+        print_losses(&line);
     }
-    uint64_t time[2];
-    time[0] = bareperf_state.time;
-    time[1] = bareperf_to_seconds(&time[0]);
-    print_line("time used: " PRINT_DECIMAL "." PRINT_SIX_DIGITS "(s)\n", time, NULL);
+    uint64_t seconds = bareperf_state.time;
+    uint64_t microseconds = bareperf_to_seconds(&seconds);
+    print_decimal(&line, "time used: ", seconds);
+    print_number(&line, ".", &microseconds, 10, 6);
+    print_end(&line, "(s)\n");
 }
 
 #endif

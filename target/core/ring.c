@@ -25,7 +25,7 @@ static struct bareperf_chunk_header *ring_slot(const struct bareperf_ring *ring,
 /* Only a writer that overwrites needs to know where the reader is. */
 static uint32_t ring_unclaimed(uint32_t tail)
 {
-    return BAREPERF_EXTRAS ? tail & ~BAREPERF_TAIL_CLAIMED : tail;
+    return BAREPERF_BUFFER_MODES ? tail & ~BAREPERF_TAIL_CLAIMED : tail;
 }
 
 static uint32_t ring_after(uint32_t position)
@@ -33,11 +33,8 @@ static uint32_t ring_after(uint32_t position)
     return position + 1 == 2 * bareperf_rings->slots ? 0 : position + 1;
 }
 
-BAREPERF_INLINE uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
+static uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
 {
-    if (!BAREPERF_EXTRAS && kind == BAREPERF_LOST_OTHER) {
-        return 0;
-    }
     return BAREPERF_PEEK(ring->dropped[kind][0]) + BAREPERF_PEEK(ring->dropped[kind][1]);
 }
 
@@ -49,9 +46,19 @@ static void ring_publish_losses(struct bareperf_ring *ring)
 
 void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, bool nested)
 {
-    uint32_t *dropped = &ring->dropped[BAREPERF_EXTRAS ? kind : BAREPERF_LOST_SAMPLE][nested];
+    uint32_t *dropped = &ring->dropped[kind][nested];
     BAREPERF_POKE(*dropped, *dropped + 1);
     ring_publish_losses(ring);
+}
+
+void bareperf_ring_leave(struct bareperf_ring *ring)
+{
+    BAREPERF_IN_ORDER();
+    ring->busy = false;
+    if (ring->crossed_watermark) {
+        ring->crossed_watermark = false;
+        bareperf_call_notify_hook();
+    }
 }
 
 /* Until the chunk is closed, its losses are those that the chunk before it reported. */
@@ -71,6 +78,7 @@ static void ring_open(struct bareperf_ring *ring, uint32_t position, uint32_t lo
     ring->chunk = chunk;
     ring->cursor = (uint8_t *)(chunk + 1);
     ring->limit = NULL;
+    ring->has_news = false;
     bareperf_release(&ring->shared->head, position);
 }
 
@@ -86,17 +94,29 @@ static bool ring_overwrite(struct bareperf_ring *ring, uint32_t tail)
     return true;
 }
 
+/* The open one included. */
+static uint32_t ring_slots_used(const struct bareperf_ring *ring, uint32_t tail)
+{
+    uint32_t head = ring->shared->head;
+    uint32_t oldest = ring_unclaimed(tail);
+
+    return (head >= oldest ? head : head + 2 * bareperf_rings->slots) - oldest + 1;
+}
+
+bool bareperf_ring_has_free_slot(const struct bareperf_ring *ring)
+{
+    return ring_slots_used(ring, bareperf_acquire(&ring->shared->tail)) < bareperf_rings->slots;
+}
+
 static bool ring_close(struct bareperf_ring *ring)
 {
     uint32_t slots = bareperf_rings->slots;
     uint32_t flags = BAREPERF_PEEK(bareperf_rings->flags);
-    uint32_t head = ring->shared->head;
     uint32_t tail = bareperf_acquire(&ring->shared->tail);
-    uint32_t oldest = ring_unclaimed(tail);
-    uint32_t used = (head >= oldest ? head : head + 2 * slots) - oldest + 1;
+    uint32_t used = ring_slots_used(ring, tail);
 
     if (used >= slots) {
-        if (!BAREPERF_EXTRAS || (flags & BAREPERF_CHUNK_OVERWRITES) == 0 ||
+        if (!BAREPERF_BUFFER_MODES || (flags & BAREPERF_CHUNK_OVERWRITES) == 0 ||
             !ring_overwrite(ring, tail)) {
             return false;
         }
@@ -113,7 +133,7 @@ static bool ring_close(struct bareperf_ring *ring)
     chunk->flags = (uint8_t)flags;
     chunk->lost = ring_losses(ring, BAREPERF_LOST_SAMPLE);
     chunk->lost_other = ring_losses(ring, BAREPERF_LOST_OTHER);
-    ring_open(ring, ring_after(head), chunk->lost, chunk->lost_other);
+    ring_open(ring, ring_after(ring->shared->head), chunk->lost, chunk->lost_other);
     return true;
 }
 
@@ -122,17 +142,15 @@ static bool ring_is_blank(const struct bareperf_ring *ring)
     return ring->chunk->length == sizeof *ring->chunk;
 }
 
-bool bareperf_ring_next_chunk(struct bareperf_ring *ring)
+bool bareperf_ring_begin_chunk(struct bareperf_ring *ring)
 {
     /* Even a short record must not get in after a loss: losses are known to be at chunks' ends. */
-    ring->limit = NULL;
-    if (BAREPERF_EXTRAS && ring->frozen) {
+    bareperf_ring_end_chunk(ring);
+    if (BAREPERF_BUFFER_MODES && ring->was_full) {
         return false;
     }
     if (!ring_is_blank(ring) && !ring_close(ring)) {
-        if (bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST)) {
-            ring->frozen = true;
-        }
+        ring->was_full = bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST);
         return false;
     }
     if (BAREPERF_SMP) {
@@ -163,7 +181,7 @@ struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring)
         if (oldest == bareperf_acquire(&ring->shared->head)) {
             return NULL;
         }
-        if (!BAREPERF_EXTRAS || ring_mark_claimed(ring, oldest)) {
+        if (!BAREPERF_BUFFER_MODES || ring_mark_claimed(ring, oldest)) {
             return ring_slot(ring, oldest);
         }
     }
@@ -177,16 +195,13 @@ void bareperf_ring_give_back(struct bareperf_ring *ring)
 
 static void ring_close_if_news(struct bareperf_ring *ring)
 {
-    if (ring->busy == 0) {
-        bareperf_ring_enter(ring);
-        if (!ring_is_blank(ring) || ring->chunk->lost != ring_losses(ring, BAREPERF_LOST_SAMPLE) ||
-            (BAREPERF_EXTRAS &&
-             ring->chunk->lost_other != ring_losses(ring, BAREPERF_LOST_OTHER))) {
+    if (bareperf_ring_enter(ring)) {
+        if (ring->has_news || ring->chunk->lost != ring_losses(ring, BAREPERF_LOST_SAMPLE) ||
+            ring->chunk->lost_other != ring_losses(ring, BAREPERF_LOST_OTHER)) {
             (void)ring_close(ring);
         }
         ring->crossed_watermark = false; /* the reader is here already */
-        BAREPERF_IN_ORDER();
-        ring->busy = 0;
+        bareperf_ring_leave(ring);
     }
 }
 

@@ -8,10 +8,8 @@
 #include "core/state.h"
 
 /* A writer that finds its cursor within the limit may add this many bytes. */
-#define BAREPERF_RING_SLACK                                                                        \
-    (BAREPERF_BACKTRACE && BAREPERF_FRAME_POINTERS ? 96U : sizeof(uintptr_t) == 8 ? 64U : 48U)
+#define BAREPERF_RING_SLACK (BAREPERF_WORD == 8 ? 64U : 48U)
 
-/* Records other than samples come only with BAREPERF_EXTRAS. */
 enum bareperf_loss {
     BAREPERF_LOST_SAMPLE,
     BAREPERF_LOST_OTHER,
@@ -19,17 +17,18 @@ enum bareperf_loss {
 
 struct bareperf_ring {
     /*
-     * Nonzero while the core writes or closes a chunk. Interrupts are masked then, so only one that
-     * cannot be masked finds it so, and its record is lost.
+     * While the core writes or closes a chunk. Interrupts are masked then, so only one that cannot
+     * be masked finds it so, and its record is lost.
      */
-    uint8_t busy;
+    bool busy;
+    bool has_news; /* the open chunk holds more than what was written ahead of need */
     bool crossed_watermark;
-    bool frozen;       /* the ring has been full in keep-oldest mode */
+    bool was_full;     /* in keep-oldest mode, so it takes no more */
     bool close_wanted; /* by a reader on another core */
     bool claiming; /* the reader is swapping the tail, which on one core only masks interrupts */
     uint8_t cpu;
     uint8_t *cursor;
-    uint8_t *limit;
+    uint8_t *limit; /* NULL if the open chunk has been ended, or has not been begun */
     struct bareperf_chunk_header *chunk;
     struct bareperf_ring_state *shared;
     uint32_t sequence;
@@ -43,21 +42,19 @@ extern struct bareperf_rings_header *bareperf_rings;
 
 void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, bool nested);
 
-BAREPERF_INLINE void bareperf_ring_enter(struct bareperf_ring *ring)
+/* Returns false if this has interrupted a writer. */
+BAREPERF_INLINE bool bareperf_ring_enter(struct bareperf_ring *ring)
 {
-    ring->busy = 1;
+    if (ring->busy) {
+        return false;
+    }
+    ring->busy = true;
     BAREPERF_IN_ORDER();
+    return true;
 }
 
-BAREPERF_INLINE void bareperf_ring_leave(struct bareperf_ring *ring)
-{
-    BAREPERF_IN_ORDER();
-    ring->busy = 0;
-    if (BAREPERF_RARELY(ring->crossed_watermark)) {
-        ring->crossed_watermark = false;
-        bareperf_call_notify_hook();
-    }
-}
+/* Calls the notify hook, if that is due. */
+void bareperf_ring_leave(struct bareperf_ring *ring);
 
 BAREPERF_INLINE uint32_t bareperf_ring_cpu(const struct bareperf_ring *ring)
 {
@@ -72,18 +69,28 @@ BAREPERF_INLINE void bareperf_ring_commit(struct bareperf_ring *ring, uint8_t *e
     ring->chunk->length = (uint16_t)(end - (uint8_t *)ring->chunk);
 }
 
-BAREPERF_INLINE bool bareperf_ring_has_room(const struct bareperf_ring *ring)
+/* Whether the open chunk has room for these bytes, and then for BAREPERF_RING_SLACK more. */
+BAREPERF_INLINE bool bareperf_ring_has_room(const struct bareperf_ring *ring, uint32_t bytes)
 {
-    return (uintptr_t)ring->cursor <= (uintptr_t)ring->limit &&
+    return (uintptr_t)ring->cursor + bytes <= (uintptr_t)ring->limit &&
            !(BAREPERF_SMP && BAREPERF_PEEK(ring->close_wanted));
 }
 
+/* No more goes into the open chunk. */
+BAREPERF_INLINE void bareperf_ring_end_chunk(struct bareperf_ring *ring)
+{
+    ring->limit = NULL;
+}
+
+/* Whether a chunk can be closed now without the loss of another. */
+bool bareperf_ring_has_free_slot(const struct bareperf_ring *ring);
+
 /*
- * A newly opened chunk has no room until its writer has claimed it with this call, so that the
+ * A newly opened chunk has no room until its writer has begun it with this call, so that the
  * writer notices when a reader has closed the one before. If the open chunk is in use, closes it
  * first. Returns false if the ring is full.
  */
-bool bareperf_ring_next_chunk(struct bareperf_ring *ring);
+bool bareperf_ring_begin_chunk(struct bareperf_ring *ring);
 
 /* For the reader: the oldest closed chunk, which is its own until it gives it back; or NULL. */
 struct bareperf_chunk_header *bareperf_ring_claim(struct bareperf_ring *ring);

@@ -1,22 +1,24 @@
-/* How a section of the stream starts and ends, and the timeline between. */
+/* How a section of the stream starts and ends, and what is written between its samples. */
+#include "core/metadata.h"
 #include "core/output.h"
-#include "core/writer.h"
+#include "core/stack.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
+
+/* Besides a stack's entries, a chunk needs its header, a context, some state and the slack. */
+#define SECTION_CHUNK_OVERHEAD (BAREPERF_WORD == 8 ? 144U : 128U)
 
 /* Takes the ring and makes room for a record that is not a sample, or counts that as lost. */
 static bool section_enter(struct bareperf_writer *writer, uint32_t irq, uint32_t *delay)
 {
     struct bareperf_ring *ring = &writer->ring;
 
-    if (ring->busy != 0) {
+    if (!bareperf_ring_enter(ring)) {
         bareperf_ring_drop(ring, BAREPERF_LOST_OTHER, true);
         return false;
     }
-    bareperf_ring_enter(ring);
-    writer->ready_key = BAREPERF_NO_KEY;
     for (uint32_t attempt = 0; attempt < 2; attempt++) {
-        if (bareperf_prepare(writer, BAREPERF_KEY(writer->key & 7, irq)) &&
+        if (bareperf_prepare(writer, writer->event, irq) &&
             (delay == NULL || bareperf_take_delay(writer, delay))) {
             return true;
         }
@@ -49,90 +51,110 @@ static void section_put_count(uint32_t tag, uint32_t event, uint64_t count, uint
     }
 }
 
-#if BAREPERF_EXTRAS
+#if BAREPERF_TIMELINE_RECORDS
 void bareperf_irq_crossed(uint32_t irq, bool entering)
 {
     uintptr_t saved = bareperf_arch_irq_save();
-    if (bareperf_this_cpu()->running && bareperf_has_flag(BAREPERF_TIMELINE)) {
+    if (bareperf_this_cpu()->running && bareperf_has_timeline() && !bareperf_is_frozen()) {
         section_put_moment(entering ? BAREPERF_TAG_IRQ_ENTER : BAREPERF_TAG_IRQ_EXIT, irq);
     }
     bareperf_arch_irq_restore(saved);
 }
 #endif
 
-void bareperf_output_task_changed(void)
+#if BAREPERF_TASKS
+/*
+ * Spares the sampling interrupt the task's name. Many tasks run and are never sampled, so this
+ * displaces no other name, and writes at most one for each sample.
+ */
+static void section_name_ahead(struct bareperf_writer *writer)
 {
-    struct bareperf_writer *writer = bareperf_this_writer();
+    struct bareperf_ring *ring = &writer->ring;
 
-    if (BAREPERF_FOR_SIZE || !bareperf_cpu_of(writer)->selected ||
-        (writer->fields & (BAREPERF_FIELD_TASK | BAREPERF_FIELD_PROCESS)) != 0) {
-        writer->ready_key = BAREPERF_NO_KEY;
-    }
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
-        section_put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
+    if (*bareperf_name_slot(writer) == 0 && writer->stored_at_naming != ring->stored &&
+        bareperf_has_field(writer, BAREPERF_FIELD_TASK) && bareperf_cpu_of(writer)->selected &&
+        !bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST) && bareperf_ring_enter(ring)) {
+        if (bareperf_ring_has_room(ring, 0)) {
+            writer->stored_at_naming = ring->stored;
+            bareperf_put_task_name(writer);
+        }
+        bareperf_ring_leave(ring);
     }
 }
 
-static uint8_t section_fields(void)
+void bareperf_output_task_changed(void)
 {
-    uint32_t fields = bareperf_state.sample_type;
+    if (bareperf_is_frozen()) {
+        return;
+    }
+    if (bareperf_has_timeline()) {
+        section_put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
+    } else {
+        section_name_ahead(bareperf_this_writer());
+    }
+}
+#endif
 
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
-        fields |= BAREPERF_FIELD_TASK | BAREPERF_FIELD_PROCESS;
+bool bareperf_output_work_ahead(void)
+{
+    uintptr_t saved = bareperf_arch_irq_save();
+    struct bareperf_writer *writer = bareperf_this_writer();
+    bool has_worked = false;
+
+    if (bareperf_cpu_of(writer)->running && bareperf_writes() &&
+        bareperf_ring_enter(&writer->ring)) {
+        has_worked = bareperf_work_ahead(writer);
+        bareperf_ring_leave(&writer->ring);
     }
-    if ((fields & BAREPERF_FIELD_STACK) != 0) {
-        fields |= BAREPERF_FIELD_IP;
-    }
-    if (BAREPERF_MAPPINGS && (fields & BAREPERF_FIELD_IP) != 0) {
-        fields |= BAREPERF_FIELD_PROCESS;
-    }
-    fields &= BAREPERF_TASKS ? ~0U : ~(BAREPERF_FIELD_TASK | BAREPERF_FIELD_PROCESS);
-    fields &= BAREPERF_BACKTRACE ? ~0U : ~BAREPERF_FIELD_STACK;
-    return (uint8_t)fields;
+    bareperf_arch_irq_restore(saved);
+    return has_worked;
 }
 
 /* If the ring is full, the first record that fits brings the context and the metadata with it. */
 void bareperf_output_start_cpu(void)
 {
     struct bareperf_writer *writer = bareperf_this_writer();
-
     bool overwrites = bareperf_buffer_mode_is(BAREPERF_KEEP_NEWEST);
+
     BAREPERF_POKE(bareperf_rings->flags, overwrites ? BAREPERF_CHUNK_OVERWRITES : 0);
     /* Nothing on this core makes records yet, unless another has armed the hooks. */
-    if (BAREPERF_SMP) {
-        bareperf_ring_enter(&writer->ring);
-    }
-    if (BAREPERF_EXTRAS) {
-        writer->ring.frozen = false;
-    }
-    if (BAREPERF_BACKTRACE) {
-        /* So many entries fit in an empty chunk, beside its header, a context and the slack. */
-        uint32_t fitting = (bareperf_rings->slot_size - 128) / BAREPERF_ENTRY_BYTES;
-        writer->max_depth =
-            (uint8_t)(fitting < bareperf_state.depth ? fitting : bareperf_state.depth);
-    }
-    writer->fields = section_fields();
-    writer->owed_context = BAREPERF_OWES_CONTEXT | BAREPERF_CONTEXT_START;
-    writer->ready_key = BAREPERF_NO_KEY;
-    writer->described = 0;
-    writer->undescribed_chunks = 0; /* so that a short run survives damage to its first chunk */
-    (void)bareperf_prepare(writer, 0);
-    writer->owed_context &= BAREPERF_OWES_CONTEXT;
-    if (BAREPERF_SMP) {
-        bareperf_ring_leave(&writer->ring);
-    }
-    if (bareperf_has_flag(BAREPERF_TIMELINE)) {
+    (void)bareperf_ring_enter(&writer->ring);
+#if BAREPERF_BACKTRACE
+    uint32_t fitting =
+        (bareperf_rings->slot_size - SECTION_CHUNK_OVERHEAD) / BAREPERF_LONG_ENTRY_BYTES;
+    writer->max_depth = (uint8_t)(fitting < bareperf_state.depth ? fitting : bareperf_state.depth);
+    writer->sent = &writer->stacks[0];
+    writer->taken = &writer->stacks[1];
+#endif
+    writer->ring.was_full = false;
+    writer->fields = bareperf_recorded_fields(bareperf_state.sample_type);
+    writer->owes_context = true;
+    writer->starts_section = true;
+    bareperf_metadata_start(writer);
+    (void)bareperf_prepare(writer, 0, BAREPERF_IN_TASK);
+    writer->starts_section = false;
+    bareperf_ring_leave(&writer->ring);
+    if (bareperf_has_timeline()) {
         BAREPERF_POKE(bareperf_hooks_armed[BAREPERF_ARMED_TIMELINE], 1);
         section_put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
     }
 }
 
-#if BAREPERF_EXTRAS
+#if BAREPERF_ACCOUNTS
 void bareperf_output_stop_cpu(void)
 {
-    bareperf_this_writer()->ring.frozen = false;
+    struct bareperf_writer *writer = bareperf_this_writer();
+    const struct bareperf_cpu *cpu = bareperf_cpu_of(writer);
+
+    writer->ring.was_full = false;
+    if (cpu->cost.spent != 0 && bareperf_ring_enter(&writer->ring)) {
+        if (bareperf_prepare(writer, writer->event, BAREPERF_IN_TASK)) {
+            bareperf_put_cost(writer);
+        }
+        bareperf_ring_leave(&writer->ring);
+    }
     for (uint32_t i = 0; i < bareperf_event_count(); i++) {
-        section_put_count(BAREPERF_TAG_COUNT, i, bareperf_this_cpu()->tallies[i].count, 0);
+        section_put_count(BAREPERF_TAG_COUNT, i, cpu->tallies[i].count, 0);
     }
     section_put_moment(BAREPERF_TAG_STOP, BAREPERF_IN_TASK);
 }
@@ -140,16 +162,19 @@ void bareperf_output_stop_cpu(void)
 
 void bareperf_output_end(void)
 {
-    for (uint32_t i = 0; BAREPERF_EXTRAS && i < bareperf_state.task_counts_nr; i++) {
+    for (uint32_t i = 0; BAREPERF_TASK_COUNTS && i < bareperf_state.task_counts_nr; i++) {
         const struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
         for (uint32_t event = 0; row->used != 0 && event < bareperf_event_count(); event++) {
+            /* The table holds events, and the stream what the counter counted. */
+            uint64_t count = row->counts[event];
+            count =
+                bareperf_is_divided(bareperf_event_at(event)) ? count / BAREPERF_DIVISOR : count;
             uintptr_t saved = bareperf_arch_irq_save();
-            section_put_count(BAREPERF_TAG_TASK_COUNT, event, row->counts[event], row->task);
+            section_put_count(BAREPERF_TAG_TASK_COUNT, event, count, row->task);
             bareperf_arch_irq_restore(saved);
         }
     }
-    uint32_t flags = BAREPERF_EXTRAS ? bareperf_rings->flags : 0;
-    BAREPERF_POKE(bareperf_rings->flags, flags | BAREPERF_CHUNK_STOPPED);
+    BAREPERF_POKE(bareperf_rings->flags, bareperf_rings->flags | BAREPERF_CHUNK_STOPPED);
 }
 
 #endif

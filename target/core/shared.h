@@ -11,26 +11,8 @@
 
 #define BAREPERF_INLINE static inline __attribute__((always_inline))
 
-#define BAREPERF_MOSTLY(condition) __builtin_expect(!!(condition), 1)
-#define BAREPERF_RARELY(condition) __builtin_expect(!!(condition), 0)
-
-/* With -Os, size comes before speed. */
-#if defined(__OPTIMIZE_SIZE__)
-#define BAREPERF_FOR_SIZE 1
-#define BAREPERF_OUT_OF_LINE
-#define BAREPERF_UNROLLED
-#else
-#define BAREPERF_FOR_SIZE 0
-/* Spares the caller's registers and stack. */
-#define BAREPERF_OUT_OF_LINE __attribute__((noinline))
-#define BAREPERF_UNROLLED _Pragma("GCC unroll 8")
-#endif
-
-/*
- * Makes the compiler keep a value in a register and forget where it came from. Given a pointer to
- * a static object, it then uses short offsets instead of building each member's address.
- */
-#define BAREPERF_OPAQUE(variable) __asm__("" : "+r"(variable))
+#define BAREPERF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define BAREPERF_WORD ((uintptr_t)sizeof(uintptr_t))
 
 /* Whole, but in no order with other accesses. */
 #define BAREPERF_PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)

@@ -4,8 +4,15 @@
 
 #include "core/shared.h"
 
+/* How stacks are taken. With neither of these, it is by frame pointers. */
+#define BAREPERF_HAS_TABLE (BAREPERF_BACKTRACE && BAREPERF_TABLE_SIZE > 0)
+#define BAREPERF_SLICES (BAREPERF_BACKTRACE && !BAREPERF_HAS_TABLE && !BAREPERF_FRAME_POINTERS)
+
 #if BAREPERF_CLASSIC_FORMAT && BAREPERF_BACKTRACE && !BAREPERF_FRAME_POINTERS
 #error "The classic format holds call chains, so it needs BAREPERF_FRAME_POINTERS"
+#endif
+#if BAREPERF_HAS_TABLE && (BAREPERF_CLASSIC_FORMAT || BAREPERF_MAPPINGS)
+#error "The unwind table is for the stream of one image: turn CLASSIC_FORMAT and MAPPINGS off"
 #endif
 #if BAREPERF_CLOCK_BITS < 64 && BAREPERF_SMP
 #error "Several cores need a 64-bit clock: extend it in the port"
@@ -25,7 +32,10 @@
 
 /* There is only one timed event. */
 #define BAREPERF_EVENTS (BAREPERF_HW_PMU || BAREPERF_SW_PMU ? PERF_MAX_EVENT : 1)
-#define BAREPERF_KEEPS_COUNTS (BAREPERF_COUNTING || BAREPERF_EXTRAS)
+#define BAREPERF_KEEPS_COUNTS (BAREPERF_COUNTING || BAREPERF_ACCOUNTS || BAREPERF_TASK_COUNTS)
+
+/* With predivided, the cycle counter counts one for every so many. */
+#define BAREPERF_DIVISOR 64U
 
 struct bareperf_event {
     uint8_t type;
@@ -58,6 +68,7 @@ struct bareperf_state {
     uint8_t jitter;
     uint8_t buffer_mode;
     uint8_t filter_sizes[BAREPERF_FILTERS];
+    bool frozen; /* by bareperf_freeze(), which alone of these may come at any time */
     uint32_t status;
     uint32_t reading; /* nonzero during a read, and while the buffer is swapped */
     uint32_t sample_type;
@@ -68,11 +79,12 @@ struct bareperf_state {
     PERF_BUF_NOTIFY_HOOK notify;
     PERF_BUF_FLUSH_HOOK flush;
     struct bareperf_task_counts *task_counts;
-    uint64_t time; /* of the start, while a run lasts; then how long it lasted */
+    uint64_t time;     /* of the start, while a run lasts; then how long it lasted */
+    uint64_t duration; /* the most that a run may last, in the clock's ticks; or 0 */
     uint32_t task_counts_nr;
     struct bareperf_event events[BAREPERF_EVENTS];
     uint32_t filters[BAREPERF_FILTERS][BAREPERF_TASKS ? PERF_MAX_FILTER_TSKS : 1];
-    const char *names[BAREPERF_EXTRAS ? BAREPERF_EVENTS : 1];
+    const char *names[BAREPERF_CUSTOM_EVENTS ? BAREPERF_EVENTS : 1];
 };
 
 /* One event on one core. */
@@ -80,6 +92,13 @@ struct bareperf_tally {
     uint64_t count;
     uint32_t left;    /* events from the start of this period to the next sample */
     uint32_t reading; /* of its hardware counter, when the count was last brought up to date */
+};
+
+/* What taking samples has cost one core, in the clock's ticks. */
+struct bareperf_cost {
+    uint64_t since;
+    uint64_t spent;
+    uint32_t longest;
 };
 
 /* Changed only by its own core, with interrupts masked. */
@@ -93,6 +112,7 @@ struct bareperf_cpu {
     struct bareperf_tally tallies[BAREPERF_EVENTS];
     uint32_t random;
     struct bareperf_task_counts *task_row;
+    struct bareperf_cost cost;
 };
 
 extern struct bareperf_state bareperf_state;
@@ -106,23 +126,29 @@ BAREPERF_INLINE uint32_t bareperf_cpu_number(void)
 
 BAREPERF_INLINE struct bareperf_cpu *bareperf_this_cpu(void)
 {
-    struct bareperf_cpu *cpu = &bareperf_cpus[bareperf_cpu_number()];
-    BAREPERF_OPAQUE(cpu);
-    return cpu;
+    return &bareperf_cpus[bareperf_cpu_number()];
 }
 
 BAREPERF_INLINE struct bareperf_event *bareperf_event_at(uint32_t index)
 {
-    struct bareperf_event *event = &bareperf_state.events[index];
-    BAREPERF_OPAQUE(event);
-    return event;
+    return &bareperf_state.events[BAREPERF_EVENTS > 1 ? index : 0];
 }
 
-BAREPERF_INLINE struct bareperf_tally *bareperf_tally_at(struct bareperf_cpu *cpu, uint32_t index)
+/* The name that the application gave the event, or NULL. */
+BAREPERF_INLINE const char *bareperf_custom_name(uint32_t index)
 {
-    struct bareperf_tally *tally = &cpu->tallies[index];
-    BAREPERF_OPAQUE(tally);
-    return tally;
+    return BAREPERF_CUSTOM_EVENTS ? bareperf_state.names[index] : NULL;
+}
+
+BAREPERF_INLINE bool bareperf_is_divided(const struct bareperf_event *event)
+{
+    return BAREPERF_HW_PMU && event->divided;
+}
+
+/* From what the event's counter counted to events. */
+BAREPERF_INLINE uint64_t bareperf_events_counted(const struct bareperf_event *event, uint64_t count)
+{
+    return bareperf_is_divided(event) ? count * BAREPERF_DIVISOR : count;
 }
 
 BAREPERF_INLINE void bareperf_on_each_cpu(void (*function)(void))
@@ -150,17 +176,29 @@ BAREPERF_INLINE bool bareperf_is_filtered(void)
     return BAREPERF_TASKS && (sizes[BAREPERF_BY_TASK] | sizes[BAREPERF_BY_PROCESS]) != 0;
 }
 
-BAREPERF_INLINE bool bareperf_has_flag(uint32_t flag)
+BAREPERF_INLINE bool bareperf_has_timeline(void)
 {
-    return BAREPERF_EXTRAS && (bareperf_state.flags & flag) != 0;
+    return BAREPERF_TIMELINE_RECORDS && (bareperf_state.flags & BAREPERF_TIMELINE) != 0;
 }
 
 BAREPERF_INLINE bool bareperf_buffer_mode_is(enum bareperf_buffer_mode mode)
 {
-    return BAREPERF_EXTRAS && bareperf_state.buffer_mode == mode;
+    return BAREPERF_BUFFER_MODES && bareperf_state.buffer_mode == mode;
 }
 
-void bareperf_call_flush_hook(void);
+/* Whether another core has frozen the buffer. The core that does so stops. */
+BAREPERF_INLINE bool bareperf_is_frozen(void)
+{
+    return BAREPERF_SMP && BAREPERF_BUFFER_MODES && BAREPERF_PEEK(bareperf_state.frozen);
+}
+
+BAREPERF_INLINE void bareperf_call_flush_hook(void)
+{
+    PERF_BUF_FLUSH_HOOK flush = BAREPERF_PEEK(bareperf_state.flush);
+    if (flush != NULL && (BAREPERF_BUFFER_SIZE > 0 || bareperf_state.buffer != NULL)) {
+        flush(bareperf_state.buffer, bareperf_state.buffer_size);
+    }
+}
 
 BAREPERF_INLINE void bareperf_call_notify_hook(void)
 {
@@ -169,6 +207,19 @@ BAREPERF_INLINE void bareperf_call_notify_hook(void)
         notify();
     }
 }
+
+/* Stops this core if the run has lasted as long as it may. With BAREPERF_ACCOUNTS. */
+void bareperf_check_duration(void);
+
+BAREPERF_INLINE void bareperf_stop_if_due(void)
+{
+    if (BAREPERF_ACCOUNTS && bareperf_state.duration != 0) {
+        bareperf_check_duration();
+    }
+}
+
+/* bareperf_freeze(), for registers whose pc may be a return address. They may be NULL. */
+void bareperf_freeze_with(const struct bareperf_regs *regs, bool has_return_address);
 
 /*
  * Moves from stopped to BAREPERF_CHANGING, initialising the port first if nobody has. The caller

@@ -13,20 +13,19 @@ enum {
 
 static bool has_task_counts(void)
 {
-    return BAREPERF_EXTRAS && bareperf_state.task_counts_nr != 0;
+    return BAREPERF_TASK_COUNTS && bareperf_state.task_counts_nr != 0;
 }
 
-static __attribute__((noinline)) bool filter_passes(enum bareperf_filter filter, uint32_t id)
+static bool filter_passes(enum bareperf_filter filter, uint32_t id)
 {
-    const uint32_t *ids = bareperf_state.filters[filter];
-    uint32_t left = bareperf_state.filter_sizes[filter];
+    uint32_t size = bareperf_state.filter_sizes[filter];
 
-    while (left != 0 && *ids++ != id) {
-        if (--left == 0) {
-            return false;
+    for (uint32_t i = 0; i < size; i++) {
+        if (bareperf_state.filters[filter][i] == id) {
+            return true;
         }
     }
-    return true;
+    return size == 0;
 }
 
 /* A task runs on one core at a time, so a row that another core is claiming is not this task's. */
@@ -48,6 +47,11 @@ static struct bareperf_task_counts *find_task_row(uint32_t task)
     return NULL;
 }
 
+static uint64_t core_total(const struct bareperf_cpu *cpu, uint32_t event)
+{
+    return bareperf_events_counted(bareperf_event_at(event), cpu->tallies[event].count);
+}
+
 /* A row loses the core's totals when its task comes in, and gains them when it goes out. */
 static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process)
 {
@@ -55,21 +59,21 @@ static void enter_task(struct bareperf_cpu *cpu, uint32_t task, uint32_t process
     cpu->process = process;
     cpu->selected =
         filter_passes(BAREPERF_BY_TASK, task) && filter_passes(BAREPERF_BY_PROCESS, process);
-    if (BAREPERF_EXTRAS) {
+    if (BAREPERF_TASK_COUNTS) {
         cpu->task_row = cpu->selected ? find_task_row(task) : NULL;
         /* Until the core runs, its totals are the last run's, and about to be zeroed. */
         for (uint32_t i = 0;
              cpu->running && cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
-            cpu->task_row->counts[i] -= cpu->tallies[i].count;
+            cpu->task_row->counts[i] -= core_total(cpu, i);
         }
     }
 }
 
-#if BAREPERF_EXTRAS
+#if BAREPERF_TASK_COUNTS
 void bareperf_tasks_stop(struct bareperf_cpu *cpu)
 {
     for (uint32_t i = 0; cpu->task_row != NULL && i < bareperf_state.event_count; i++) {
-        cpu->task_row->counts[i] += cpu->tallies[i].count;
+        cpu->task_row->counts[i] += core_total(cpu, i);
     }
 }
 #endif
@@ -81,7 +85,7 @@ void bareperf_tasks_start(struct bareperf_cpu *cpu)
 
 void bareperf_tasks_begin(void)
 {
-    for (uint32_t i = 0; BAREPERF_EXTRAS && i < bareperf_state.task_counts_nr; i++) {
+    for (uint32_t i = 0; BAREPERF_TASK_COUNTS && i < bareperf_state.task_counts_nr; i++) {
         struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
         row->used = TASK_ROW_FREE;
         for (uint32_t event = 0; event < PERF_MAX_EVENT; event++) {

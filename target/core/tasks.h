@@ -19,7 +19,7 @@ void bareperf_tasks_start(struct bareperf_cpu *cpu);
 
 #endif
 
-#if BAREPERF_TASKS && BAREPERF_EXTRAS
+#if BAREPERF_TASKS && BAREPERF_TASK_COUNTS
 void bareperf_tasks_stop(struct bareperf_cpu *cpu);
 #else
 #define bareperf_tasks_stop(cpu) ((void)(cpu))

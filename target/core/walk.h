@@ -1,4 +1,4 @@
-/* The frame-pointer walk. It is inline because it is most of a sample's cost. */
+/* The frame-pointer walk, for the stream and for the classic format. */
 #ifndef BAREPERF_CORE_WALK_H
 #define BAREPERF_CORE_WALK_H
 
@@ -11,8 +11,6 @@
 /* Kernels start tasks with junk in fp, so a chain that ends this close to the top is whole. */
 #define BAREPERF_WALK_TOP_BYTES 256U
 
-#define BAREPERF_WORD ((uintptr_t)sizeof(uintptr_t))
-
 /* Where the frame record at fp has its return address. The caller's fp is in the word below. */
 BAREPERF_INLINE uintptr_t bareperf_return_slot(uintptr_t fp)
 {
@@ -23,23 +21,6 @@ BAREPERF_INLINE bool bareperf_is_code(const struct bareperf_bounds *bounds, uint
 {
     return address - bounds->code_start < bounds->code_end - bounds->code_start;
 }
-
-#ifndef BAREPERF_ARCH_FOLLOWS_FRAMES
-/*
- * Stores return addresses while *slot is above *low and under end, and out is not full. Leaves the
- * last slot that it read in *low, and the one that it would have read next in *slot.
- */
-BAREPERF_INLINE uintptr_t *bareperf_follow_frames(uintptr_t *slot, uintptr_t *low, uintptr_t end,
-                                                  uintptr_t *out, const uintptr_t *full)
-{
-    while (*slot > *low && *slot < end && out != full) {
-        *low = *slot;
-        *out++ = ((const uintptr_t *)*low)[0];
-        *slot = bareperf_return_slot(((const uintptr_t *)*low)[-1]);
-    }
-    return out;
-}
-#endif
 
 /*
  * Stores up to limit (at least 1) return addresses, innermost first, and perhaps the link register
@@ -58,34 +39,32 @@ BAREPERF_INLINE uintptr_t *bareperf_walk(const struct bareperf_regs *regs,
     uintptr_t link = regs->lr;
 
     *flags = BAREPERF_STACK_LINK;
-    if (BAREPERF_MOSTLY(slot < end)) {
-        BAREPERF_OPAQUE(low);
-        if (BAREPERF_MOSTLY(slot >= low)) {
-            uintptr_t first = *(const uintptr_t *)slot;
-            if (first == link) {
-                link = 0;
-            } else if (BAREPERF_ARCH_LEAF_RECORDS && first - slot <= end - slot) {
-                /* A leaf's record points up the stack, and its caller is surely in the register. */
-                low = slot;
-                slot = bareperf_return_slot(first);
-                *flags = 0;
-            }
+    if (slot >= low && slot < end) {
+        uintptr_t first = *(const uintptr_t *)slot;
+        if (first == link) {
+            link = 0;
+        } else if (BAREPERF_ARCH_LEAF_RECORDS && first - slot <= end - slot) {
+            /* A leaf's record points up the stack, and its caller is surely in the register. */
+            low = slot;
+            slot = bareperf_return_slot(first);
+            *flags = 0;
         }
     }
-    if (bareperf_is_code(bounds, link - 1)) {
-        *out++ = link;
-        full += *flags / BAREPERF_STACK_LINK;
-    } else {
+    if (!bareperf_is_code(bounds, link - 1)) {
         *flags = 0;
+    } else {
+        *out++ = link;
+        full += *flags == BAREPERF_STACK_LINK ? 1 : 0;
     }
 
-    out = bareperf_follow_frames(&slot, &low, end, out, full);
-    if (slot != bareperf_return_slot(0)) {
-        if (end - low > BAREPERF_WALK_TOP_BYTES || (slot > low && slot < end)) {
-            *flags |= BAREPERF_STACK_CUT;
-        }
-    } else if (!BAREPERF_FOR_SIZE && BAREPERF_MOSTLY(out != chain && out[-1] != 0)) {
-        return out;
+    while (slot > low && slot < end && out != full) {
+        low = slot;
+        *out++ = ((const uintptr_t *)low)[0];
+        slot = bareperf_return_slot(((const uintptr_t *)low)[-1]);
+    }
+    bool goes_on = slot > low && slot < end;
+    if (slot != bareperf_return_slot(0) && (goes_on || end - low > BAREPERF_WALK_TOP_BYTES)) {
+        *flags |= BAREPERF_STACK_CUT;
     }
     /* What is not a frame record ends the walk, so only the end of the chain needs checking. */
     while (out != chain && !bareperf_is_code(bounds, out[-1] - 1)) {

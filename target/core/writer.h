@@ -5,60 +5,57 @@
 #include "core/clock.h"
 #include "core/ring.h"
 
-#define BAREPERF_SLICES (BAREPERF_BACKTRACE && !BAREPERF_FRAME_POINTERS)
 #define BAREPERF_CACHE_BITS (BAREPERF_SLICES ? 6U : 7U)
-#define BAREPERF_CACHE_SLOTS (BAREPERF_BACKTRACE ? 1U << BAREPERF_CACHE_BITS : 1U)
+#define BAREPERF_CACHE_SLOTS (1U << BAREPERF_CACHE_BITS)
 #define BAREPERF_NAMED_TASKS (BAREPERF_TASKS ? 16U : 1U)
 #define BAREPERF_KNOWN_MAPPINGS 8U
-
-/* The most that a chain's entry takes, or what a slice's hardly ever exceeds. */
-#define BAREPERF_ENTRY_BYTES (BAREPERF_SLICES ? 8U : sizeof(uintptr_t) == 8 ? 10U : 5U)
 
 /* Longer delays are not sent as differences, so that 32 bits are enough to encode them. */
 #define BAREPERF_MAX_DELAY 0x3FFFFFFFU
 
-/* The event and the interrupt of a record, in one word that is quick to compare. */
-#define BAREPERF_KEY(event, irq) ((uint32_t)(event) | (uint32_t)(irq) << 3)
-#define BAREPERF_NO_KEY 7U
-
-#define BAREPERF_OWES_CONTEXT 0x80U
-
-struct bareperf_entry {
-    uintptr_t place;
-    uintptr_t value;
+/* A sample's stack, innermost entry first. */
+struct bareperf_stack {
+    uint8_t depth;
+    uint8_t cut;   /* enum bareperf_cut */
+    bool has_link; /* a chain starts with the link register, which may be stale */
+    bool has_fp;   /* a slice's frame pointer points into a stack */
+    bool has_outer;
+#if BAREPERF_SLICES
+    uintptr_t places[BAREPERF_MAX_DEPTH];
+#endif
+    uintptr_t values[BAREPERF_MAX_DEPTH + 1]; /* with room for a link register */
 };
 
-/* Where speed matters, everything that a sample touches is found from this one address. */
 struct bareperf_writer {
-    uint8_t fields;
-    uint8_t owed_context;       /* BAREPERF_OWES_CONTEXT and any flags for it, or 0 */
-    uint8_t described;          /* metadata records written since they last fell due */
-    uint8_t undescribed_chunks; /* to come before they do again */
-    uint8_t max_depth;
-    uint8_t cut; /* BAREPERF_STACK_CUT or 0 */
-    bool names_changed;
-    uint8_t depth; /* of the decoder's stack */
     struct bareperf_ring ring;
-    /* The key of the samples that can be written with no more ado, or BAREPERF_NO_KEY. */
-    uint32_t ready_key;
+    uint8_t fields;
+    uint8_t max_depth;
+    bool owes_context;
+    bool starts_section; /* the context that is owed does */
+    bool names_changed;
+    uint8_t chunks_to_description;
+    uint16_t owed; /* the metadata that has fallen due: see metadata.c */
 
     /* The decoder's state, as docs/stream-format.md names it. */
     uint64_t time;
-    uint32_t key;
     uint32_t step;
     uintptr_t code;
+    uint32_t event;
+    uint32_t irq;
     uint32_t task;
     uint32_t process;
 
+    uint32_t stored_at_naming;            /* when a task switch last wrote a name */
     uint32_t named[BAREPERF_NAMED_TASKS]; /* task + 1 */
+#if BAREPERF_BACKTRACE
+    /* The decoder's stack and the new one. They change places once that has been written. */
+    struct bareperf_stack *sent;
+    struct bareperf_stack *taken;
     uintptr_t cache[BAREPERF_CACHE_SLOTS];
 #if BAREPERF_SLICES
     uint8_t cached_gaps[BAREPERF_CACHE_SLOTS];
-    struct bareperf_entry stack[BAREPERF_MAX_DEPTH];
-#elif BAREPERF_BACKTRACE
-    /* Each has room for the link register, and for a word that ends the comparison of the two. */
-    uintptr_t stack[BAREPERF_MAX_DEPTH + 2];  /* the last chain, outermost first */
-    uintptr_t walked[BAREPERF_MAX_DEPTH + 2]; /* the new one, innermost first, from [1] */
+#endif
+    struct bareperf_stack stacks[2];
 #endif
 #if BAREPERF_MAPPINGS
     uint32_t next_mapping;
@@ -74,9 +71,7 @@ extern struct bareperf_writer bareperf_writers[BAREPERF_CPUS];
 
 BAREPERF_INLINE struct bareperf_writer *bareperf_this_writer(void)
 {
-    struct bareperf_writer *writer = &bareperf_writers[bareperf_cpu_number()];
-    BAREPERF_OPAQUE(writer);
-    return writer;
+    return &bareperf_writers[bareperf_cpu_number()];
 }
 
 BAREPERF_INLINE const struct bareperf_cpu *bareperf_cpu_of(const struct bareperf_writer *writer)
@@ -84,14 +79,12 @@ BAREPERF_INLINE const struct bareperf_cpu *bareperf_cpu_of(const struct bareperf
     return &bareperf_cpus[bareperf_ring_cpu(&writer->ring)];
 }
 
-/* Where speed matters more than size, the encoders are inlined into a sample. */
-#if BAREPERF_FOR_SIZE
-uint8_t *bareperf_put_varint(uint8_t *out, uintptr_t value);
-#else
-#define bareperf_put_varint bareperf_put_varint_inline
-#endif
+BAREPERF_INLINE bool bareperf_has_field(const struct bareperf_writer *writer, uint32_t field)
+{
+    return (writer->fields & field) != 0;
+}
 
-BAREPERF_INLINE uint8_t *bareperf_put_varint_inline(uint8_t *out, uintptr_t value)
+static inline uint8_t *bareperf_put_varint(uint8_t *out, uintptr_t value)
 {
     while (value > 0x7F) {
         *out++ = (uint8_t)(value | 0x80);
@@ -113,17 +106,20 @@ uint8_t *bareperf_put_operand(uint8_t *out, uint32_t tag, uintptr_t operand);
 void bareperf_put_sized(struct bareperf_writer *writer, uint32_t tag, const uintptr_t *numbers,
                         size_t count, const char *text);
 
-/*
- * Writes all that must come before a record with this key: a new chunk if there is no room,
- * context, metadata, the task's name and changes of state. Then there is room, or it returns false.
- */
-bool bareperf_prepare(struct bareperf_writer *writer, uint32_t key);
+/* The fields that this build records when it is asked for these. */
+uint8_t bareperf_recorded_fields(uint32_t asked);
 
 /*
- * Describes the mapping that holds the address, unless the reader has it already. There is still
- * room afterwards, or it returns false and ends the chunk.
+ * Writes all that must come before a record of this event and interrupt: a new chunk if there is
+ * no room, context, the task's name and changes of state. Then there is room, or it returns false.
  */
-bool bareperf_describe_address(struct bareperf_writer *writer, uintptr_t address);
+bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
+
+/*
+ * Does one piece of what the next sample would otherwise have to: begins a chunk if this one is
+ * nearly full, or writes a record of metadata. Returns false if there was nothing that it could do.
+ */
+bool bareperf_work_ahead(struct bareperf_writer *writer);
 
 /* Gives the time since the last record and takes it as passed, or asks for a new context. */
 BAREPERF_INLINE bool bareperf_take_delay(struct bareperf_writer *writer, uint32_t *delay)
@@ -131,9 +127,8 @@ BAREPERF_INLINE bool bareperf_take_delay(struct bareperf_writer *writer, uint32_
     uint64_t now = bareperf_now();
     uint64_t passed = now - writer->time;
 
-    if (BAREPERF_RARELY(passed > BAREPERF_MAX_DELAY)) {
-        writer->owed_context = BAREPERF_OWES_CONTEXT;
-        writer->ready_key = BAREPERF_NO_KEY;
+    if (passed > BAREPERF_MAX_DELAY) {
+        writer->owes_context = true;
         return false;
     }
     writer->time = now;

@@ -2,6 +2,7 @@
  * Hardware and raw events. Counts are sums of differences between readings, never multiples of the
  * period, so they are exact whenever and however often the interrupt comes.
  */
+#include "core/cost.h"
 #include "core/output.h"
 #include "pmu/source.h"
 
@@ -48,8 +49,7 @@ BAREPERF_INLINE uint32_t hardware_armed(const struct bareperf_tally *tally)
 }
 
 /* An event that is only counted is never near a sample. */
-static __attribute__((noinline)) void hardware_arm(const struct bareperf_event *event,
-                                                   struct bareperf_tally *tally)
+static void hardware_arm(const struct bareperf_event *event, struct bareperf_tally *tally)
 {
     if (!event->sampled) {
         tally->left = UINT32_MAX;
@@ -86,7 +86,7 @@ static void hardware_serve(struct bareperf_cpu *cpu, uint32_t index,
                            const struct bareperf_regs *regs)
 {
     const struct bareperf_event *event = bareperf_event_at(index);
-    struct bareperf_tally *tally = bareperf_tally_at(cpu, index);
+    struct bareperf_tally *tally = &cpu->tallies[index];
 
     if (!bareperf_is_hardware(event->type)) {
         return;
@@ -107,7 +107,7 @@ static void hardware_serve(struct bareperf_cpu *cpu, uint32_t index,
     tally->left -= passed;
     hardware_arm(event, tally);
     if (due) {
-        bareperf_sample(index, regs, BAREPERF_EXTRAS ? late : 0);
+        bareperf_sample(index, regs, BAREPERF_ACCOUNTS ? late : 0);
     }
 }
 
@@ -118,16 +118,18 @@ void bareperf_pmu_interrupt(const struct bareperf_regs *regs)
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
     if (cpu->counters != 0) {
+        uint32_t begun = bareperf_cost_begin();
         bareperf_arch_pmu_stop(cpu->counters);
         bareperf_hardware_collect(cpu);
-    }
-    /* A sample's hooks may stop the measurement. */
-    for (uint32_t i = 0; cpu->counters != 0; i++) {
-        if (i == bareperf_state.event_count) {
-            bareperf_arch_pmu_start(cpu->counters);
-            break;
+        /* A sample's hooks may stop the measurement. */
+        for (uint32_t i = 0; cpu->counters != 0 && i < bareperf_state.event_count; i++) {
+            hardware_serve(cpu, i, regs);
         }
-        hardware_serve(cpu, i, regs);
+        bareperf_stop_if_due();
+        bareperf_cost_end(cpu, begun);
+    }
+    if (cpu->counters != 0) {
+        bareperf_arch_pmu_start(cpu->counters);
     }
     bareperf_arch_irq_restore(saved);
 }

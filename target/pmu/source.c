@@ -35,7 +35,7 @@ void bareperf_sources_start(struct bareperf_cpu *cpu)
 {
     for (uint32_t i = 0; i < bareperf_event_count(); i++) {
         const struct bareperf_event *event = bareperf_event_at(i);
-        struct bareperf_tally *tally = bareperf_tally_at(cpu, i);
+        struct bareperf_tally *tally = &cpu->tallies[i];
         if (BAREPERF_KEEPS_COUNTS) {
             tally->count = 0;
         }
@@ -81,7 +81,7 @@ bool bareperf_supports(uint32_t type, uint32_t id)
     return bareperf_has_source(type) && bareperf_source_accepts(&trial, &taken);
 }
 
-#if BAREPERF_EXTRAS
+#if BAREPERF_JITTER
 uint32_t bareperf_next_period(struct bareperf_cpu *cpu, uint32_t mean)
 {
     const uint32_t one_percent = 42949673; /* of 2^32 */

@@ -54,7 +54,7 @@ void bareperf_software_start(struct bareperf_cpu *cpu, const struct bareperf_eve
 void bareperf_hardware_collect(struct bareperf_cpu *cpu);
 
 /* The length of the next period: the mean itself, unless there is jitter. At least mean / 2. */
-#if BAREPERF_EXTRAS
+#if BAREPERF_JITTER
 uint32_t bareperf_next_period(struct bareperf_cpu *cpu, uint32_t mean);
 #else
 #define bareperf_next_period(cpu, mean) ((void)(cpu), (mean))

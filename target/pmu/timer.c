@@ -1,5 +1,6 @@
 /* The timed event, on the port's one-shot timer. */
 #include "core/clock.h"
+#include "core/cost.h"
 #include "core/output.h"
 #include "pmu/source.h"
 
@@ -17,7 +18,7 @@ bool bareperf_timer_accepts(struct bareperf_event *event, uint32_t *taken)
     uint32_t hz = bareperf_port_timer_hz();
     event->setting = bareperf_scale(event->period, hz, BAREPERF_MICROSECONDS);
     /* A slow timer has only coarse periods, and samples are weighed by the one in force. */
-    if ((BAREPERF_EXTRAS || BAREPERF_CLASSIC_FORMAT) && hz < BAREPERF_MICROSECONDS) {
+    if (hz < BAREPERF_MICROSECONDS) {
         event->period = bareperf_scale(event->setting, BAREPERF_MICROSECONDS, hz);
     }
     return event->id == PERF_COUNT_CPU_CLOCK && (int32_t)event->setting > 0;
@@ -43,14 +44,13 @@ static void timer_expire(struct bareperf_cpu *cpu, const struct bareperf_regs *r
     } else if (BAREPERF_KEEPS_COUNTS) {
         periods += (late + event->setting / 2) / event->setting;
     }
-    BAREPERF_OPAQUE(late); /* or the compiler makes two copies of the rest */
     if (BAREPERF_KEEPS_COUNTS && cpu->selected) {
-        bareperf_tally_at(cpu, index)->count += periods;
+        cpu->tallies[index].count += periods;
     }
     if (!BAREPERF_KEEPS_COUNTS || event->sampled) {
-        bareperf_sample(
-            index, regs,
-            BAREPERF_EXTRAS && late != 0 ? bareperf_scale(late, event->period, event->setting) : 0);
+        bool tells = BAREPERF_ACCOUNTS && late != 0;
+        bareperf_sample(index, regs,
+                        tells ? bareperf_scale(late, event->period, event->setting) : 0);
     }
     if (late != 0 && cpu->timed != 0) {
         bareperf_port_timer_start(next);
@@ -63,7 +63,10 @@ void bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late)
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
     if (cpu->timed != 0) {
+        uint32_t begun = bareperf_cost_begin();
         timer_expire(cpu, regs, late);
+        bareperf_stop_if_due();
+        bareperf_cost_end(cpu, begun);
     }
     bareperf_arch_irq_restore(saved);
 }

@@ -7,6 +7,7 @@
 #if !BAREPERF_CLASSIC_FORMAT
 
 #define BINARY_PATIENCE_PER_SECOND 4U
+#define BINARY_MAX_WORK_AHEAD (PERF_MAX_EVENT + 4U) /* a chunk and all the metadata */
 
 static struct {
     const uint8_t *next; /* in the claimed chunk */
@@ -18,25 +19,19 @@ static struct {
 
 static uint32_t binary_crc(const bareperf_word *word, const bareperf_word *end)
 {
-    /* The reflected polynomial 0xEDB88320, two or four bits at a time. */
-#if BAREPERF_FOR_SIZE
-    static const uint32_t table[4] = {0x00000000, 0x76DC4190, 0xEDB88320, 0x9B64C2B0};
-    const unsigned bits = 2;
-#else
+    /* The reflected polynomial 0xEDB88320, four bits at a time. */
     static const uint32_t table[16] = {
         0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4,
         0x4DB26158, 0x5005713C, 0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C,
         0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C,
     };
-    const unsigned bits = 4;
-#endif
     uint32_t crc = UINT32_MAX;
 
     while (word != end) {
         crc ^= *word++;
-        BAREPERF_UNROLLED
-        for (unsigned step = 0; step < 32 / bits; step++) {
-            crc = table[crc & ((1U << bits) - 1)] ^ crc >> bits;
+        for (unsigned byte = 0; byte < 4; byte++) {
+            crc = table[crc & 15] ^ crc >> 4;
+            crc = table[crc & 15] ^ crc >> 4;
         }
     }
     return ~crc;
@@ -46,8 +41,6 @@ static uint32_t binary_crc(const bareperf_word *word, const bareperf_word *end)
 static bool binary_claim(uint32_t cpu, bool hurry)
 {
     struct bareperf_ring *ring = &bareperf_writers[cpu].ring;
-
-    BAREPERF_OPAQUE(ring);
     struct bareperf_chunk_header *chunk = bareperf_ring_claim(ring);
     uint32_t now = (uint32_t)bareperf_now();
 
@@ -76,7 +69,7 @@ static bool binary_claim(uint32_t cpu, bool hurry)
 /* The cores take turns, so that a busy one cannot starve the others. */
 static bool binary_claim_any(void)
 {
-    bool hurry = BAREPERF_EXTRAS && BAREPERF_PEEK(binary_reader.hurry);
+    bool hurry = BAREPERF_PEEK(binary_reader.hurry);
 
     for (uint32_t tried = 0; tried < BAREPERF_CPUS; tried++) {
         if (BAREPERF_SMP && ++binary_reader.cpu == BAREPERF_CPUS) {
@@ -98,7 +91,6 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
 
     while (copied != size && (binary_reader.left != 0 || binary_claim_any())) {
         uint32_t piece = binary_reader.left < size - copied ? binary_reader.left : size - copied;
-        piece = BAREPERF_FOR_SIZE ? 1 : piece;
         bareperf_copy(dest + copied, binary_reader.next, piece);
         copied += piece;
         binary_reader.next += piece;
@@ -106,6 +98,10 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
         if (binary_reader.left == 0) {
             bareperf_ring_give_back(&bareperf_writers[BAREPERF_SMP ? binary_reader.cpu : 0].ring);
         }
+    }
+    /* The limit is for chunks so small that the metadata alone fills them. */
+    for (uint32_t piece = 0; piece < BINARY_MAX_WORK_AHEAD && bareperf_output_work_ahead();) {
+        piece++;
     }
     return copied;
 }
@@ -119,11 +115,9 @@ bool bareperf_output_init(void *buffer, uint32_t size)
     return true;
 }
 
-#if BAREPERF_EXTRAS
 void bareperf_flush(void)
 {
     BAREPERF_POKE(binary_reader.hurry, true);
 }
-#endif
 
 #endif

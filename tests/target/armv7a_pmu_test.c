@@ -2,6 +2,8 @@
 #include "measuring.h"
 #include "pmu_model.h"
 
+#include <string.h>
+
 static const struct pmu *const pmu = &pmu_model.cores[0];
 
 static uint32_t configure_raw(uint32_t count, bool with_cycles)
@@ -75,7 +77,7 @@ TEST(the_prescaler_divides_cycles_alone_and_only_when_asked)
     pmu_count(EVENT_CYCLES, 64000);
     pmu_count(EVENT_INSTRUCTIONS, 64000);
     assert_int_equal(finish().samples, 1000 / 256);
-    assert_int_equal(count_of(0), 1000);
+    assert_int_equal(count_of(0), 64000);
     assert_int_equal(count_of(1), 64000);
     assert_true(record_at(BAREPERF_TAG_EVENT, 0)->numbers[4] & BAREPERF_EVENT_DIVIDED);
     assert_false(record_at(BAREPERF_TAG_EVENT, 1)->numbers[4] & BAREPERF_EVENT_DIVIDED);
@@ -83,6 +85,26 @@ TEST(the_prescaler_divides_cycles_alone_and_only_when_asked)
     attr.eventsCfg.predivided = FALSE;
     start(attr, NULL);
     assert_int_equal(pmu->control, PMCR_ENABLE);
+}
+
+TEST(every_way_of_reading_a_prescaled_count_gives_cycles)
+{
+    struct bareperf_task_counts row;
+    struct bareperf_extras extras = {
+        .flags = BAREPERF_SAVE_COUNTS, .task_counts = &row, .task_counts_nr = 1};
+    PerfConfigAttr attr = counting(PERF_EVENT_TYPE_HW, PERF_COUNT_HW_CPU_CYCLES, 65535);
+
+    attr.eventsCfg.predivided = TRUE;
+    start(attr, &extras);
+    pmu_count(EVENT_CYCLES, 64000);
+    assert_int_equal(count_of(0), 64000);
+    LOS_PerfStop();
+    finish();
+    assert_non_null(strstr(machine.console, "[cycles] eventType: 0xff [core 0]: 64000\n"));
+    assert_int_equal(row.counts[0], 64000);
+    /* The stream says that its counts are divided, and leaves the rest to its reader. */
+    assert_int_equal(record_at(BAREPERF_TAG_COUNT, 0)->numbers[1], 1000);
+    assert_int_equal(record_at(BAREPERF_TAG_TASK_COUNT, 0)->numbers[1], 1000);
 }
 
 TEST(as_many_events_fit_as_pmcr_says_and_cycles_besides)
@@ -139,6 +161,7 @@ int main(void)
         cmocka_unit_test(cycles_use_the_cycle_counter_and_overflow_after_one_period),
         cmocka_unit_test(a_raw_code_has_eight_bits),
         cmocka_unit_test(the_prescaler_divides_cycles_alone_and_only_when_asked),
+        cmocka_unit_test(every_way_of_reading_a_prescaled_count_gives_cycles),
         cmocka_unit_test(as_many_events_fit_as_pmcr_says_and_cycles_besides),
         cmocka_unit_test(there_is_one_cycle_counter),
         cmocka_unit_test(counters_that_are_forbidden_to_count_are_refused),

@@ -63,7 +63,7 @@ TEST(an_unknown_stack_is_not_read)
     sample_once((struct bareperf_regs){.sp = 64, .fp = 64, .lr = RETURN_ADDRESS});
     assert_int_equal(sample_at(0)->depth, 1);
     assert_int_equal(sample_at(0)->values[0], RETURN_ADDRESS);
-    assert_true(sample_at(0)->cut);
+    assert_int_equal(sample_at(0)->cut_cause, BAREPERF_CUT_BY_BOUNDS);
 }
 
 TEST(a_stack_beyond_the_bytes_searched_is_marked_as_cut)
@@ -74,7 +74,10 @@ TEST(a_stack_beyond_the_bytes_searched_is_marked_as_cut)
     sample_once((struct bareperf_regs){.sp = (uintptr_t)sp});
     assert_int_equal(sample_at(0)->depth, 2);
     assert_entry(0, sp + 1, RETURN_ADDRESS);
-    assert_true(sample_at(0)->cut);
+    assert_int_equal(sample_at(0)->cut_cause, BAREPERF_CUT_BY_SEARCH);
+    const uint64_t limits[] = {BAREPERF_MAX_DEPTH, BAREPERF_MAX_DEPTH, BAREPERF_SLICE_BYTES,
+                               CODE_START, CODE_END - CODE_START};
+    assert_memory_equal(record_at(BAREPERF_TAG_LIMITS, 0)->numbers, limits, sizeof limits);
 }
 
 TEST(a_slice_with_too_many_words_keeps_the_inner_ones)
@@ -85,10 +88,10 @@ TEST(a_slice_with_too_many_words_keeps_the_inner_ones)
         sp[i] = RETURN_ADDRESS + 2 * i;
     sample_once((struct bareperf_regs){.sp = (uintptr_t)sp});
     size_t depth = sample_at(0)->depth;
-    assert_in_range(depth, BAREPERF_MAX_DEPTH * 3 / 4, BAREPERF_MAX_DEPTH);
+    assert_int_equal(depth, BAREPERF_MAX_DEPTH);
     for (size_t i = 0; i < depth - 1; i++)
         assert_entry(depth - 2 - i, sp + i, sp[i]);
-    assert_true(sample_at(0)->cut);
+    assert_int_equal(sample_at(0)->cut_cause, BAREPERF_CUT_BY_DEPTH);
 }
 
 TEST(a_narrow_clock_is_extended_across_its_wraps)

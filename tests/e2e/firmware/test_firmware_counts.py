@@ -50,10 +50,11 @@ def test_each_period_makes_one_sample(tmp_path, board):
 
 
 @on(ARM_A)
-def test_the_prescaler_counts_one_for_64_cycles(tmp_path, board):
+def test_the_prescaler_counts_cycles_in_steps_of_64(tmp_path, board):
     results = firmware.run(tmp_path, board, counted=50_000, sample=0, divide=1, cycles=1000,
                            instructions=1000).results
-    assert results["event0.cpu0"] == pytest.approx(results["event1.cpu0"] / 64, abs=2)
+    assert results["event0.cpu0"] == pytest.approx(results["event1.cpu0"], abs=2 * 64)
+    assert results["event0.cpu0"] % 64 == 0
 
 
 @on(ARM_A + RISCV)

@@ -21,15 +21,20 @@ OWN_SYMBOLS = {
     "SW_PMU": "software|arch_event|port_irq",
     "COUNTING": "print",
     "TASKS": "port_task|port_process|task_switched|enter_task",
-    "EXTRAS": "bareperf_count$|next_period|irq_crossed|bareperf_flush",
-    "BACKTRACE": "slice|bounds",
+    "EXTRAS": "next_period|irq_crossed|freeze|put_cost|tasks_stop",
+    "JITTER": "next_period",
+    "TIMELINE_RECORDS": "irq_crossed",
+    "BUFFER_MODES": "freeze|_fault",
+    "TASK_COUNTS": "tasks_stop",
+    "ACCOUNTS": "put_cost|stop_cpu$|check_duration",
+    "BACKTRACE": "stack_|bounds",
     "TEXT_FRAMING": "read_line",
 }
 CHOICES = {
     **{name: (0, 1) for name in (*OWN_SYMBOLS, "CLASSIC_FORMAT", "FRAME_POINTERS", "MAPPINGS",
-                                 "CALC_TIME_BY_TICK")},
+                                 "CALC_TIME_BY_TICK", "CUSTOM_EVENTS")},
     "CPUS": (1, 2), "CLOCK_BITS": (24, 64), "BUFFER_SIZE": (0, 4096), "MAX_DEPTH": (4, 255),
-    "SLICE_BYTES": (256, 8192),
+    "SLICE_BYTES": (256, 8192), "TABLE_SIZE": (0,),
 }
 
 
@@ -161,6 +166,13 @@ def test_defaults_that_follow_other_options_agree(tmp_path, settings):
     assert kconfig_values(tmp_path, settings, "CONFIG_") == values_in_force(flags)
 
 
+def test_a_configuration_from_before_the_named_features_keeps_them():
+    values = values_in_force(["-DCONFIG_PERF_BUFFER_SIZE=4096", "-DCONFIG_PERF_EXTRAS=1",
+                              *(f"-DBAREPERF_{name}=1" for name, choices in CHOICES.items()
+                                if choices != (0, 1) and name not in ("BUFFER_SIZE", "TABLE_SIZE"))])
+    assert [values[name] for name in ("JITTER", "ACCOUNTS", "TABLE_SIZE")] == [1, 1, 0]
+
+
 def test_every_place_lists_the_same_options():
     def found(pattern, path):
         return set(re.findall(pattern, (ROOT / path).read_text(), re.MULTILINE))
@@ -177,6 +189,7 @@ def test_every_place_lists_the_same_options():
     ("CLASSIC_FORMAT=1 FRAME_POINTERS=0", "needs BAREPERF_FRAME_POINTERS"),
     ("CPUS=2 CLOCK_BITS=32", "need a 64-bit clock"),
     ("MAPPINGS=1 TASKS=0", "needs BAREPERF_TASKS"),
+    ("TABLE_SIZE=4096 MAPPINGS=1", "turn CLASSIC_FORMAT and MAPPINGS off"),
     ("MAX_DEPTH=256", "from 4 to 255"),
     ("BUFFER_SIZE=100", "at least 512"),
 ])

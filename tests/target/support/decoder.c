@@ -159,11 +159,12 @@ static void take_sized(struct decoder *d, unsigned tag)
     static const struct {
         int numbers;
         bool text;
-    } shapes[] = {{8, false}, {4, true}, {6, true}, {2, true}, {4, true}, {3, false}, {4, false}};
+    } shapes[] = {{8, false}, {4, true},  {6, true},  {2, true}, {4, true},
+                  {3, false}, {4, false}, {5, false}, {7, false}};
     const uint8_t *chunk_end = d->end;
     unsigned length = take_byte(d);
 
-    if (tag > 0x2E || length > (size_t)(d->end - d->at)) {
+    if (tag > 0x30 || length > (size_t)(d->end - d->at)) {
         d->bad = true;
         return;
     }
@@ -193,6 +194,9 @@ static void take_operand(struct decoder *d, unsigned tag)
 
     if (tag == 0x0C) {
         pop_entries(d, operand);
+    } else if (tag == 0x16) {
+        d->bad |= !now->cut || operand == 0;
+        now->cut_cause = operand;
     } else if (tag <= 0x11) {
         *targets[tag - 0x08] = operand;
         now->has_fp |= tag == 0x10;
@@ -219,7 +223,8 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
         } else if (tag >= 0x08) {
             take_operand(d, tag);
         } else {
-            d->bad |= tag > 3;
+            d->bad |= tag > 4;
+            d->now.fault |= tag == 4;
             d->now.link |= tag == 1;
             d->now.cut = tag == 2 || (d->now.cut && tag != 3);
         }
@@ -228,7 +233,7 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
             visit(&d->now, context);
         }
         if (tag >= 0x40) {
-            d->now.link = d->now.has_fp = false;
+            d->now.link = d->now.has_fp = d->now.fault = false;
             d->extra_push = d->now.value = d->now.late = d->now.fp = d->now.outer_sp = 0;
         }
     }

@@ -19,8 +19,8 @@ struct decoded {
     uint32_t sequence;
     uint64_t flags, fields, run, section, time;
     uint64_t event, task, process, irq;
-    bool cut, link, has_fp;
-    uint64_t value, late, fp, outer_sp, ip;
+    bool cut, link, has_fp, fault;
+    uint64_t cut_cause, value, late, fp, outer_sp, ip;
     unsigned depth; /* entries are outermost first */
     uint64_t places[DECODER_ENTRIES];
     uint64_t values[DECODER_ENTRIES];

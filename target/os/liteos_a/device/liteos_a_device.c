@@ -51,7 +51,7 @@ static ssize_t liteos_a_write(struct file *file, const char *buffer, size_t size
     return result;
 }
 
-#if BAREPERF_EXTRAS && BAREPERF_COUNTING
+#if BAREPERF_ACCOUNTS && BAREPERF_COUNTING
 static uint32_t liteos_a_configure(struct liteos_a_call *call)
 {
     /* The library would keep these pointers, and they are the program's. */
@@ -104,7 +104,7 @@ static int liteos_a_serve_call(void *argument)
 
 static int liteos_a_serve_ioctl(unsigned request, unsigned long argument)
 {
-#if BAREPERF_EXTRAS && BAREPERF_COUNTING
+#if BAREPERF_ACCOUNTS && BAREPERF_COUNTING
     if (request == LITEOS_A_CALL_REQUEST) {
         return liteos_a_serve_call((void *)argument);
     }

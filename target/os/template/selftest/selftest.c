@@ -1,7 +1,7 @@
 #include "bareperf_selftest.h"
 
-#if !BAREPERF_EXTRAS || !BAREPERF_COUNTING
-#error "The self-test needs the options EXTRAS and COUNTING"
+#if !BAREPERF_ACCOUNTS || !BAREPERF_COUNTING
+#error "The self-test needs the options ACCOUNTS and COUNTING"
 #endif
 
 #define SELFTEST_SLEEP_MS 100U
