@@ -177,8 +177,8 @@ const struct flag measure_event_flags[] = {
     {'p', "period", "N", set_period, WHOLE,
      "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
     {'c', "count", "N", flag_positive, AT(period), "the same as -p"},
-    {'d', "prescale", "0|1", set_prescaler, AT(is_prescaled), "1 counts cycles in units of 64",
-     CHOICES(prescaler_values)},
+    {'d', "prescale", "0|1", set_prescaler, AT(is_prescaled),
+     "1 multiplies a period of cycles by 64", CHOICES(prescaler_values)},
     {0},
 };
 

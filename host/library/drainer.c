@@ -13,17 +13,16 @@ static void *run(void *argument)
 {
     struct drainer *drainer = argument;
     pthread_setname_np(pthread_self(), "bareperf");
-    pthread_mutex_lock(drainer->lock);
     drainer->tid = (uint32_t)gettid();
-    pthread_cond_broadcast(&drainer->changed);
+    sem_post(&drainer->has_tid);
     for (;;) {
+        pthread_mutex_lock(drainer->lock);
         while (drainer->wake_file < 0)
             pthread_cond_wait(&drainer->changed, drainer->lock);
         struct pollfd rings = {drainer->wake_file, POLLIN, 0};
         pthread_mutex_unlock(drainer->lock);
         poll(&rings, 1, DRAIN_INTERVAL_MS);
         drainer->drain();
-        pthread_mutex_lock(drainer->lock);
     }
     return NULL;
 }
@@ -34,6 +33,7 @@ struct error *drainer_ensure_running(struct drainer *drainer)
         return NULL;
     drainer->wake_file = -1;
     pthread_cond_init(&drainer->changed, NULL);
+    sem_init(&drainer->has_tid, 0, 0);
 
     /* The program's signals are for its own threads. */
     sigset_t all;
@@ -48,8 +48,8 @@ struct error *drainer_ensure_running(struct drainer *drainer)
         return error_errno("cannot start a thread");
     }
     pthread_detach(thread);
-    while (!drainer->tid)
-        pthread_cond_wait(&drainer->changed, drainer->lock);
+    /* The lock stays held, or a second caller would come in half way through the first's work. */
+    TEMP_FAILURE_RETRY(sem_wait(&drainer->has_tid));
     return NULL;
 }
 

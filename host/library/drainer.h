@@ -5,12 +5,14 @@
 #include "base/error.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 
 struct drainer {
     pthread_mutex_t *lock;
     void (*drain)(void); /* called without the lock */
 
     pthread_cond_t changed;
+    sem_t has_tid;
     uint32_t tid; /* 0 until it runs */
     int wake_file;
 };

@@ -1,9 +1,9 @@
 /* The calls of los_perf.h, and those of bareperf.h that make sense on Linux. */
 #include "bareperf.h"
 #include "base/notice.h"
-#include "library/default_scope.h"
 #include "library/drainer.h"
 #include "library/request.h"
+#include "library/serving.h"
 #include "record/clock.h"
 
 #include <errno.h>
@@ -18,6 +18,15 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+/*
+ * Hooks run one at a time, so that those that read get the bytes in order, and none is left running
+ * after a stop. This is taken before the other lock.
+ */
+static pthread_mutex_t hook_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool is_in_hook;
+
+static void drain(void);
+
 /* The lock guards all of it. Hooks run without it, so that they may call the API. */
 static struct {
     struct monitor *monitor;                  /* NULL until a configuration is accepted */
@@ -29,33 +38,52 @@ static struct {
 
     struct backlog backlog;
     void *default_buffer;
-    bool is_past_watermark;
+    bool is_past_watermark, owes_flush;
     PERF_BUF_NOTIFY_HOOK notify_hook;
     PERF_BUF_FLUSH_HOOK flush_hook;
     struct drainer drainer;
-} state;
+} state = {.drainer = {.lock = &lock, .drain = drain}};
 
-static void unlock_and_run_hooks(bool flushes)
+static bool is_past_watermark(void)
 {
+    return backlog_size(&state.backlog) >= state.backlog.capacity / PERF_BUFFER_WATERMARK_ONE_N;
+}
+
+/* Call it without the lock. What a hook itself calls runs no hooks. */
+static void run_hooks(void)
+{
+    if (is_in_hook)
+        return;
+    pthread_mutex_lock(&hook_lock);
+    pthread_mutex_lock(&lock);
     struct backlog backlog = state.backlog;
-    bool is_past = backlog.ring && backlog.used >= backlog.capacity / PERF_BUFFER_WATERMARK_ONE_N;
+    bool is_past = backlog.ring && is_past_watermark();
     PERF_BUF_NOTIFY_HOOK notify = is_past && !state.is_past_watermark ? state.notify_hook : NULL;
-    PERF_BUF_FLUSH_HOOK flush = flushes && backlog.ring ? state.flush_hook : NULL;
+    PERF_BUF_FLUSH_HOOK flush = state.owes_flush && backlog.ring ? state.flush_hook : NULL;
     state.is_past_watermark = is_past;
+    state.owes_flush = false;
     pthread_mutex_unlock(&lock);
+
+    is_in_hook = true;
     if (flush)
         flush(backlog.ring, (UINT32)backlog.capacity);
     if (notify)
         notify();
+    is_in_hook = false;
+    pthread_mutex_unlock(&hook_lock);
 }
 
 static void drain(void)
 {
     pthread_mutex_lock(&lock);
     size_t before = state.backlog.used;
-    if (state.is_running)
+    bool is_running = state.is_running;
+    if (is_running)
         monitor_drain(state.monitor);
-    unlock_and_run_hooks(state.backlog.used != before);
+    state.owes_flush |= state.backlog.used != before;
+    pthread_mutex_unlock(&lock);
+    if (is_running)
+        run_hooks();
 }
 
 static void before_fork(void)
@@ -76,6 +104,8 @@ static void after_fork_in_child(void)
     state.monitor = NULL;
     state.is_running = false;
     state.drainer.tid = 0;
+    if (!is_in_hook) /* its holder, if any, is a thread that the child lacks */
+        pthread_mutex_init(&hook_lock, NULL);
     backlog_reset(&state.backlog, state.backlog.ring, state.backlog.capacity);
     pthread_mutex_unlock(&lock);
 }
@@ -92,9 +122,14 @@ static void at_exit(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void watch_process(void)
+/* From the start, since any call may hold a lock while another thread forks. */
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+static void watch_exit(void)
+{
     atexit(at_exit);
 }
 
@@ -103,6 +138,14 @@ void library_set_default_scope(uint32_t scope)
     pthread_mutex_lock(&lock);
     state.default_scope = scope;
     pthread_mutex_unlock(&lock);
+}
+
+size_t library_unread_size(void)
+{
+    pthread_mutex_lock(&lock);
+    size_t size = backlog_size(&state.backlog);
+    pthread_mutex_unlock(&lock);
+    return size;
 }
 
 static void use_default_buffer(void)
@@ -122,7 +165,8 @@ UINT32 LOS_PerfInit(VOID *buf, UINT32 size)
         backlog_reset(&state.backlog, buf, size);
     else if (result == LOS_OK)
         use_default_buffer();
-    unlock_and_run_hooks(false);
+    state.is_past_watermark &= result != LOS_OK;
+    pthread_mutex_unlock(&lock);
     return result;
 }
 
@@ -130,6 +174,8 @@ static struct error *open_monitor(struct monitor_request *request)
 {
     struct measure_options *options = &request->options;
     bool has_filter = options->pids.count || options->tids.count;
+    options->omits_children = options->tids.count;
+    options->omits_processes = has_filter || state.default_scope == SCOPE_THIS_PROCESS;
     if (!has_filter && state.default_scope == SCOPE_WHOLE_SYSTEM)
         options->is_system_wide = true;
     else if (!has_filter)
@@ -138,8 +184,6 @@ static struct error *open_monitor(struct monitor_request *request)
     if (!state.backlog.ring)
         use_default_buffer();
 
-    state.drainer.lock = &lock;
-    state.drainer.drain = drain;
     struct error *error = drainer_ensure_running(&state.drainer);
     options->omitted_tid = state.drainer.tid;
     if (!error)
@@ -152,8 +196,10 @@ static struct error *open_monitor(struct monitor_request *request)
 
 static UINT32 configure(const PerfConfigAttr *attr)
 {
-    if (state.is_running)
+    if (state.is_running) {
+        notice_note("cannot configure: a measurement is running; stop it first");
         return LOS_ERRNO_PERF_STATUS_INVALID;
+    }
     monitor_close(state.monitor);
     state.monitor = NULL;
     state.attr = *attr;
@@ -175,7 +221,7 @@ UINT32 LOS_PerfConfig(PerfConfigAttr *attr)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!attr)
         return LOS_ERRNO_PERF_CONFIG_NULL;
-    pthread_once(&once, watch_process);
+    pthread_once(&once, watch_exit);
     pthread_mutex_lock(&lock);
     UINT32 result = configure(attr);
     pthread_mutex_unlock(&lock);
@@ -194,7 +240,9 @@ uint32_t bareperf_start(uint32_t section)
         state.is_running = true;
         state.start_ns = record_clock_ns();
     }
-    unlock_and_run_hooks(false);
+    pthread_mutex_unlock(&lock);
+    if (result == LOS_OK)
+        run_hooks();
     return result;
 }
 
@@ -207,8 +255,11 @@ uint32_t bareperf_stop(void)
         state.is_running = false;
         monitor_stop(state.monitor);
         drainer_watch(&state.drainer, -1);
+        state.owes_flush = true;
     }
-    unlock_and_run_hooks(was_running);
+    pthread_mutex_unlock(&lock);
+    if (was_running)
+        run_hooks();
     return was_running ? LOS_OK : LOS_ERRNO_PERF_STATUS_INVALID;
 }
 
@@ -306,10 +357,16 @@ VOID LOS_PerfStop(VOID)
 UINT32 LOS_PerfDataRead(CHAR *dest, UINT32 size)
 {
     pthread_mutex_lock(&lock);
-    unlock_and_run_hooks(true);
+    bool flushes = state.flush_hook && !is_in_hook;
+    state.owes_flush |= flushes;
+    pthread_mutex_unlock(&lock);
+    if (flushes)
+        run_hooks();
+
     pthread_mutex_lock(&lock);
     size_t taken = dest ? backlog_take(&state.backlog, dest, size) : 0;
-    unlock_and_run_hooks(false);
+    state.is_past_watermark &= is_past_watermark();
+    pthread_mutex_unlock(&lock);
     return (UINT32)taken;
 }
 

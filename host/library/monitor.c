@@ -1,6 +1,6 @@
 #include "library/monitor.h"
 
-#include "record/clock.h"
+#include "library/on_demand.h"
 #include "record/linux/capture.h"
 #include "record/linux/counters.h"
 #include "record/linux/machine_features.h"
@@ -8,13 +8,8 @@
 
 #include <errno.h>
 
-/* With nobody reading, names and maps stop piling up here too. */
-enum {
-    LARGEST_OVERFLOW = 64 << 20
-};
-
 struct monitor {
-    struct record_sink sink; /* between the unwinder and the writer */
+    struct record_sink sink; /* after the unwinder */
     struct backlog *backlog;
     event_list events;
     struct scope scope;
@@ -25,9 +20,8 @@ struct monitor {
     struct capture *capture; /* or the rest */
     struct live *live;
     written_event_list written;
-    struct writer writer;
-    uint64_t unreported_losses;
-    struct out made;
+    struct on_demand held;
+    bool is_describing_system;
 };
 
 void monitor_request_free(struct monitor_request *request)
@@ -37,37 +31,15 @@ void monitor_request_free(struct monitor_request *request)
     arena_free(&request->texts);
 }
 
-static void report_losses(struct monitor *monitor)
-{
-    if (!monitor->unreported_losses)
-        return;
-    record_begin(&monitor->made, PERF_RECORD_LOST, 0);
-    out_u64(&monitor->made, 0);
-    out_u64(&monitor->made, monitor->unreported_losses);
-    record_send(&monitor->made, &(struct record_origin){.time = record_clock_ns()},
-                &monitor->writer.sink);
-    monitor->unreported_losses = 0;
-}
-
 static void take_record(struct record_sink *sink, const struct perf_event_header *record)
 {
     struct monitor *monitor = (struct monitor *)sink;
-    bool is_sample = record->type == PERF_RECORD_SAMPLE;
-    size_t needed = backlog_size(monitor->backlog) + monitor->writer.pending.size + record->size;
-    if (needed > monitor->backlog->capacity + (is_sample ? 0 : LARGEST_OVERFLOW)) {
-        bool is_loss = record->type == PERF_RECORD_LOST;
-        monitor->unreported_losses += is_loss ? ((const struct lost_record *)record)->count : 1;
+    if (monitor->is_describing_system) {
+        on_demand_hold(&monitor->held, record);
         return;
     }
-    report_losses(monitor);
-    monitor->writer.sink.take(&monitor->writer.sink, record);
-}
-
-static void hand_over(struct monitor *monitor)
-{
-    writer_flush(&monitor->writer);
-    backlog_add(monitor->backlog, monitor->writer.pending.data, monitor->writer.pending.size);
-    monitor->writer.pending.size = 0;
+    on_demand_release(&monitor->held, record, monitor->backlog);
+    backlog_add(monitor->backlog, record);
 }
 
 static struct error *open_capture(struct monitor *monitor, const struct monitor_request *request)
@@ -129,9 +101,8 @@ void monitor_close(struct monitor *monitor)
     counts_free(&monitor->at_start);
     live_free(monitor->live);
     capture_close(monitor->capture);
-    writer_free(&monitor->writer);
+    on_demand_clear(&monitor->held);
     written_events_free(&monitor->written);
-    out_abandon(&monitor->made);
     events_free(&monitor->events);
     scope_free(&monitor->scope);
     free(monitor);
@@ -146,15 +117,18 @@ void monitor_start(struct monitor *monitor, uint32_t section)
         counters_start(monitor->counters);
         return;
     }
-    writer_free(&monitor->writer);
-    writer_begin(&monitor->writer,
-                 &(struct writer_setup){.events = &monitor->written,
-                                        .file = -1,
-                                        .is_pipe_form = true,
-                                        .section = section,
-                                        .describe_machine = describe_this_machine});
+    struct writer writer;
+    writer_begin(&writer, &(struct writer_setup){.events = &monitor->written,
+                                                 .file = -1,
+                                                 .is_pipe_form = true,
+                                                 .section = section,
+                                                 .describe_machine = describe_this_machine});
+    backlog_begin_section(monitor->backlog, writer.pending.data, writer.pending.size);
+    writer_free(&writer);
+    monitor->is_describing_system = !monitor->scope.tids.count;
     capture_start(monitor->capture, live_sink(monitor->live));
-    hand_over(monitor);
+    monitor->is_describing_system = false;
+    backlog_end_round(monitor->backlog);
 }
 
 void monitor_stop(struct monitor *monitor)
@@ -164,8 +138,8 @@ void monitor_stop(struct monitor *monitor)
         return;
     }
     capture_stop(monitor->capture, live_sink(monitor->live));
-    report_losses(monitor);
-    hand_over(monitor);
+    on_demand_clear(&monitor->held);
+    backlog_end_section(monitor->backlog);
 }
 
 int monitor_wake_file(const struct monitor *monitor)
@@ -181,7 +155,7 @@ void monitor_drain(struct monitor *monitor)
         return;
     }
     capture_drain(monitor->capture, live_sink(monitor->live));
-    hand_over(monitor);
+    backlog_end_round(monitor->backlog);
 }
 
 void monitor_read_counts(struct monitor *monitor, struct counts *counts)

@@ -2,7 +2,8 @@
 
 #include "bareperf_device.h"
 #include "base/notice.h"
-#include "library/default_scope.h"
+#include "library/device_protocol.h"
+#include "library/serving.h"
 #include "record/linux/access.h"
 #include "record/linux/kernel_files.h"
 
@@ -27,7 +28,9 @@ static int describe_node(const char *path, struct stat *status, struct fuse_file
 
 static int open_node(const char *path, struct fuse_file_info *file)
 {
+    static uint64_t client_count;
     (void)path;
+    file->fh = ++client_count;
     file->direct_io = true;
     file->nonseekable = true;
     return 0;
@@ -38,8 +41,14 @@ static int read_node(const char *path, char *buffer, size_t size, off_t offset,
 {
     (void)path;
     (void)offset;
-    (void)file;
-    return (int)bareperf_device_read(buffer, size, NULL);
+    return device_read(file->fh, buffer, size);
+}
+
+static int close_node(const char *path, struct fuse_file_info *file)
+{
+    (void)path;
+    device_close(file->fh);
+    return 0;
 }
 
 static int write_node(const char *path, const char *buffer, size_t size, off_t offset,
@@ -47,13 +56,14 @@ static int write_node(const char *path, const char *buffer, size_t size, off_t o
 {
     (void)path;
     (void)offset;
-    (void)file;
     /* FUSE names the calling thread, or 0 if it is in a namespace that this process cannot see. */
     int64_t caller = task_status_number((uint32_t)fuse_get_context()->pid, "Tgid", 0);
-    if (!sees_all_cpus && caller <= 0)
+    if (!sees_all_cpus && caller <= 0) {
+        notice_note("refused a configuration: its writer is in another PID namespace");
         return BAREPERF_DEVICE_REFUSED;
+    }
     library_set_default_scope(sees_all_cpus ? SCOPE_WHOLE_SYSTEM : (uint32_t)caller);
-    return (int)bareperf_device_write(buffer, size, NULL);
+    return device_configure(file->fh, buffer, size);
 }
 
 static int control_node(const char *path, unsigned request, void *argument,
@@ -63,7 +73,7 @@ static int control_node(const char *path, unsigned request, void *argument,
     (void)file;
     (void)flags;
     (void)data;
-    return bareperf_device_ioctl(request, (uintptr_t)argument);
+    return device_control(request, (uintptr_t)argument);
 }
 
 PRINTF_LIKE(2, 0)
@@ -102,6 +112,7 @@ struct error *device_serve(const char *path)
                                                       .open = open_node,
                                                       .read = read_node,
                                                       .write = write_node,
+                                                      .release = close_node,
                                                       .ioctl = control_node};
     struct stat status;
     if (stat(path, &status) != 0)

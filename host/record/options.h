@@ -22,6 +22,7 @@ struct measure_options {
     id_list pids, tids, cpus;
     bool is_system_wide;
     bool omits_children;
+    bool omits_processes; /* of the children, only threads are measured */
     uint32_t omitted_tid; /* the measuring thread, in a process that measures itself */
     char **command;       /* ends with NULL; NULL if there is none */
     double duration_s;

@@ -274,7 +274,8 @@ static void add_rows(const struct counters *counters, const struct linux_event *
     for (size_t cpu = 0; cpu <= counters->cpu_limit; cpu++)
         total += tally->counts[cpu];
     const char *reason = missing_count_reason(event, tally, total, span);
-    double divisor = (double)event->divisor;
+    /* The prescaler changes the unit of a period, but not that of a count. */
+    double divisor = event->role == ROLE_CYCLES ? 1 : (double)event->divisor;
 
     struct count_row *row = counts_add(counts, event->name);
     row->reason = reason ? arena_string(&counts->texts, reason) : NULL;

@@ -199,6 +199,14 @@ static struct error *open_part(descriptor_list *descriptors, struct linux_event 
     return NULL;
 }
 
+/* Since Linux 5.13. */
+static bool can_omit_processes(void)
+{
+    struct perf_event_attr attr = dummy_attr();
+    attr.inherit = attr.inherit_thread = true;
+    return access_accepts(attr);
+}
+
 struct error *descriptors_open(descriptor_list *descriptors, struct linux_event *event,
                                const struct scope *scope, bool is_per_cpu,
                                const descriptor_list *leader)
@@ -216,6 +224,7 @@ struct error *descriptors_open(descriptor_list *descriptors, struct linux_event 
         TRY(allocator_probe_place(event, scope));
     event->attr.disabled = !leader; /* or the kernel would not check that the group fits */
     event->attr.inherit = scope->inherits;
+    event->attr.inherit_thread = scope->inherits && scope->omits_processes && can_omit_processes();
     event->attr.enable_on_exec = scope->starts_at_exec;
 
     const id_list any_cpu = {.items = (uint32_t[]){NO_ID}, .count = 1};

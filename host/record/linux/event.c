@@ -16,10 +16,8 @@ struct linux_event *events_add(event_list *events, const char *name,
 void events_prescale(event_list *events)
 {
     vec_each(event, events) {
-        if (event->role != ROLE_CYCLES)
-            continue;
-        event->divisor = PRESCALER;
-        event->role = ROLE_NONE; /* ratios would be 64 times out */
+        if (event->role == ROLE_CYCLES)
+            event->divisor = PRESCALER;
     }
 }
 

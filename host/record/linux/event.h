@@ -73,7 +73,7 @@ size_t events_item_length(const char *list);
 /* Appends an event of the caller's own making. The result lasts until the list grows. */
 NEVER_NULL struct linux_event *events_add(event_list *events, const char *name,
                                           const struct perf_event_attr *attr);
-/* Makes cycles count in units of 64, as ARMv7's prescaler does. */
+/* Puts the period of cycles in units of 64, as ARMv7's prescaler does. Counts stay cycles. */
 void events_prescale(event_list *events);
 void events_free(event_list *events);
 

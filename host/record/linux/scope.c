@@ -64,6 +64,7 @@ struct error *scope_resolve(struct scope *scope, const struct measure_options *o
 {
     *scope = (struct scope){
         .inherits = !options->omits_children, .child = child, .omitted_tid = options->omitted_tid};
+    scope->omits_processes = options->omits_processes;
     TRY(choose_cpus(scope, &options->cpus));
     if (options->tids.count)
         return choose_threads(scope, &options->tids, &options->pids);

@@ -11,10 +11,11 @@ struct scope {
     id_list cpus, online_cpus;
     uint32_t omitted_tid;
     bool has_whole_processes;
-    bool inherits;       /* later threads and children are measured too */
-    bool starts_at_exec; /* the one task is a child that has yet to run its program */
-    const char *program; /* that child's, or NULL */
-    uint32_t child;      /* as given, whether or not it is measured */
+    bool inherits;        /* later threads and children are measured too */
+    bool omits_processes; /* but only the threads, on a kernel that can tell them apart */
+    bool starts_at_exec;  /* the one task is a child that has yet to run its program */
+    const char *program;  /* that child's, or NULL */
+    uint32_t child;       /* as given, whether or not it is measured */
 };
 
 /*

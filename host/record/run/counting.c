@@ -23,8 +23,6 @@ static struct error *choose_events(const struct measure_options *options, event_
     TRY(events_parse(events, has_tasks ? "task-clock" : "cpu-clock", NULL));
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         TRY(events_parse(events, usual[i], NULL));
-    if (options->is_prescaled)
-        events_prescale(events);
     return NULL;
 }
 

@@ -51,7 +51,8 @@ def guest(tmp_path_factory):
                    "-initrd", folder / "initrd", "-append", "console=ttyAMA0 panic=-1 quiet"],
                   input="", timeout=500).stdout
     _, *parts = re.split(r"^== (\w+)\n", console, flags=re.MULTILINE)
-    assert parts[::2] == "short long multiplexed refused recording end".split(), console[-3000:]
+    expected = "short long prescaled multiplexed refused recording end"
+    assert parts[::2] == expected.split(), console[-3000:]
     return folder, dict(zip(parts[::2], parts[1::2]))
 
 
@@ -66,6 +67,11 @@ def test_a_counted_loop_is_exact_by_every_way_to_name_the_event(guest):
         assert event["count"] - short["count"] == pytest.approx(20_000_000, abs=100)
     assert instructions[0]["metric"] == pytest.approx(1, abs=0.01)
     assert instructions[0]["metric_unit"] == "per cycle" and cycles["count"] > 22_000_000
+
+
+def test_the_prescaler_leaves_counts_in_cycles(guest):
+    [cycles] = events(guest, "prescaled")
+    assert cycles["count"] == pytest.approx(events(guest, "long")[-1]["count"], rel=0.01)
 
 
 def test_an_event_that_the_cpu_lacks_has_no_count(guest):

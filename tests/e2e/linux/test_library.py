@@ -25,7 +25,7 @@ def installed(programs):
                 env={**os.environ, "PKG_CONFIG_PATH": str(pc_file.parent)}).stdout.split()
     is_sanitized = "SANITIZE:BOOL=ON" in (BUILD_DIR / "CMakeCache.txt").read_text()
     compiler = ["clang", "-fsanitize=address,undefined"] if is_sanitized else ["gcc"]
-    for name in ("self", "client"):
+    for name in ("self", "client", "one_read"):
         run([*compiler, "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls",
              SOURCES / f"{name}.c", "-o", programs / name, *flags])
 
@@ -52,6 +52,40 @@ def test_a_full_buffer_counts_its_losses_and_notifies_once(me):
     assert result["events"][0]["samples"] > 20 and result["lost"] > 100
 
 
+def test_the_least_buffer_holds_samples_of_each_section(me):
+    data = recorded(me, "self", "least")
+    assert min(samples_by("section", data).values()) >= 3 and report(data)["lost"] > 30
+    assert list(samples_by("section", data)) == [1, 2] and user_stacks(data)
+
+
+def test_unread_sections_stay_within_the_buffer_and_count_as_lost(me):
+    data = recorded(me, "self", "unread")
+    assert data.stat().st_size <= 20480
+    assert 3 not in samples_by("section", data) and report(data)["lost"] >= 90
+
+
+def test_hooks_that_read_take_turns_and_get_every_section(me):
+    data = recorded(me, "self", "hooks")
+    assert sorted(samples_by("section", data)) == [1, 2, 3, 4, 5]
+    assert "damaged" not in run(["bareperf", "report", "-i", data], **me.options).stderr
+
+
+@pytest.mark.parametrize("scenario", ["children", "thread"])
+def test_tasks_that_start_later_are_left_out_if_they_are_not_in_scope(me, scenario):
+    assert len(samples_by("tid", recorded(me, "self", scenario))) == 1
+
+
+def test_threads_may_race_from_the_first_call_on(me):
+    for _ in range(6):
+        assert list(samples_by("section", recorded(me, "self", "race"))) == [99]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("scenario", ["race", "hooks", "overflow", "least", "switches"])
+def test_thread_sanitizer_finds_no_race(me, scenario):
+    me.run(BUILD_DIR / "tests/library/self_under_tsan", scenario, text=False)
+
+
 def test_states_and_error_codes_and_a_fork(me):
     data = recorded(me, "self", "states")
     assert user_stacks(data)
@@ -74,28 +108,46 @@ def test_allocations_are_counted_or_refused_with_the_privilege_named(root, ordin
 
 
 @pytest.fixture
-def node(me):
+def served(me):
+    """A user who serves a node. stop() ends that, and returns what the server said."""
     if not os.access("/dev/fuse", os.R_OK | os.W_OK):
         pytest.skip("needs /dev/fuse")
     if not (machine.may_mount() if os.geteuid() == 0 else shutil.which("fusermount3")):
         pytest.skip("may not mount a FUSE file system")
-    path = me.folder / "perf"
-    path.touch()
-    with me.start("bareperf", "serve", path) as server:
-        said = server.stderr.readline()
-        assert "serving" in said
-        yield path
-        server.send_signal(signal.SIGTERM)
+    me.node = me.folder / "perf"
+    me.node.touch()
+    with me.start("bareperf", "serve", me.node) as server:
+        def stop():
+            server.send_signal(signal.SIGTERM)
+            return server.stderr.read()
+        me.stop = stop
+        assert "serving" in server.stderr.readline()
+        yield me
+        stop()
     assert server.returncode == 0
-    wait_until(lambda: str(path) not in pathlib.Path("/proc/mounts").read_text())
+    wait_until(lambda: str(me.node) not in pathlib.Path("/proc/mounts").read_text())
 
 
-def test_a_client_of_the_served_device_gets_its_samples(me, node):
-    assert node.stat().st_mode & 0o777 == 0o600
-    data = recorded(me, "client", node)
+def test_a_client_of_the_served_device_gets_its_samples(served):
+    assert served.node.stat().st_mode & 0o777 == 0o600
+    data = recorded(served, "client", served.node)
     # A privileged server measures the whole system, where other tests run the same leaves.
     assert_split_with_callers(data, "main", "work", flags=("--comm", "client"))
     assert list(samples_by("section", data)) == [5]
+    said = served.stop()
+    for refusal in ("a configuration of 339 bytes", "a read: there is nothing", "ioctl 0x5463"):
+        assert said.count(f"refused {refusal}") == 1
+
+
+def test_a_client_that_reads_once_gets_a_recording_each_time(served):
+    for section in (1, 2):
+        data = recorded(served, "one_read", served.node, section)
+        assert data.stat().st_size == 20480
+        # Whose samples come first depends on what else the machine runs.
+        [(found, samples)] = samples_by("section", data).items()
+        assert found == section and samples >= 10
+    said = served.stop()
+    assert said.count("bytes unread") == 2 and said.count("dropped the") == 1
 
 
 def test_serve_covers_only_an_empty_file(folder):

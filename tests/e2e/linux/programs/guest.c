@@ -29,7 +29,8 @@ static void spin(uint64_t rounds)
 
 static struct error *count(const char *name, const char *events, char *rounds)
 {
-    struct measure_options options = {.command = (char *[]){"/init", rounds, NULL}};
+    struct measure_options options = {.command = (char *[]){"/init", rounds, NULL},
+                                      .is_prescaled = text_equals(name, "prescaled")};
     char *list = mem_string(events);
     for (char *next = list; next;)
         vec_push(&options.events, strsep(&next, " "));
@@ -77,6 +78,7 @@ static struct error *measure(void)
 {
     TRY(count("short", "instructions:u cycles:u cache-misses", "1000000"));
     TRY(count("long", "{instruction:u,r08:u} armv8_pmuv3/inst_retired/u cycles:u", "11000000"));
+    TRY(count("prescaled", "cycles:u", "11000000"));
     TRY(count("multiplexed", "r08:u r08:u r08:u r08:u r08:u r08:u r08:u r08:u r08:u", "100000000"));
     TRY(count_as_nobody());
     return record();

@@ -134,17 +134,158 @@ static void states(void)
     save();
 }
 
+static void switches(void)
+{
+    count(PERF_COUNT_SW_TASK_SWITCH);
+}
+
+static void allocations(void)
+{
+    count(PERF_COUNT_SW_MEM_ALLOC);
+}
+
+static void sample_section(UINT32 section, long milliseconds)
+{
+    CHECK(bareperf_start(section) == LOS_OK);
+    work_for(milliseconds);
+    CHECK(bareperf_stop() == LOS_OK);
+}
+
+static void least_buffer(void)
+{
+    CHECK(LOS_PerfInit(small_buffer, 1023) == LOS_ERRNO_PERF_BUF_ERROR);
+    CHECK(LOS_PerfInit(small_buffer, 1024) == LOS_OK);
+    configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 1000, TRUE);
+    for (UINT32 section = 1; section <= 2; section++) {
+        sample_section(section, 40);
+        save();
+    }
+}
+
+static void unread_sections(void)
+{
+    CHECK(LOS_PerfInit(small_buffer, sizeof small_buffer) == LOS_OK);
+    configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 1000, TRUE);
+    sample_section(1, 20);
+    for (int i = 0; i < 40; i++)
+        sample_section(2, 0);
+    sample_section(3, 100);
+    save();
+}
+
+static void save_on_flush(VOID *buffer, UINT32 size)
+{
+    static atomic_bool is_running;
+    (void)buffer;
+    (void)size;
+    CHECK(!atomic_exchange(&is_running, true));
+    save();
+    usleep(2000);
+    is_running = false;
+}
+
+static void reading_hooks(void)
+{
+    CHECK(LOS_PerfInit(small_buffer, 1024) == LOS_OK);
+    LOS_PerfFlushHookReg(save_on_flush);
+    LOS_PerfNotifyHookReg(save);
+    configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 4000, TRUE);
+    for (UINT32 section = 1; section <= 5; section++)
+        sample_section(section, 25);
+    save();
+}
+
+static void children(void)
+{
+    configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 1000, TRUE);
+    LOS_PerfStart(0);
+    pid_t child = fork();
+    work_for(30);
+    if (child == 0)
+        _exit(0);
+    CHECK(waitpid(child, NULL, 0) == child);
+    LOS_PerfStop();
+    save();
+}
+
+static void one_thread(void)
+{
+    PerfConfigAttr attr = attr_for(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 1000, TRUE);
+    attr.taskIds[attr.taskIdsNr++] = (UINT32)getpid();
+    CHECK(LOS_PerfConfig(&attr) == LOS_OK && bareperf_start(0) == LOS_OK);
+    work_for(30);
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, NULL);
+    pthread_join(thread, NULL);
+    LOS_PerfStop();
+    save();
+}
+
+static pthread_barrier_t gate;
+
+static void *call_at_random(void *seed)
+{
+    PerfConfigAttr attr = attr_for(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 250, TRUE);
+    pthread_barrier_wait(&gate);
+    LOS_PerfConfig(&attr);
+    for (UINT32 i = 0; i < 24; i++) {
+        char piece[77];
+        uint64_t total;
+        int choice = rand_r(seed) % 8;
+        attr.needSample = i % 4;
+        if (choice == 0)
+            LOS_PerfConfig(&attr);
+        else if (choice == 1)
+            LOS_PerfInit(small_buffer, sizeof small_buffer);
+        else if (choice == 2)
+            LOS_PerfDataRead(piece, sizeof piece);
+        else if (choice == 3)
+            bareperf_count(0, BAREPERF_ALL_CPUS, &total);
+        else if (choice < 6)
+            bareperf_start(i);
+        else
+            bareperf_stop();
+        usleep(500);
+    }
+    return NULL;
+}
+
+/* Threads race from the first configuration on. Afterwards the library must still work. */
+static void racing_threads(void)
+{
+    pthread_t threads[4];
+    unsigned seeds[] = {1, 2, 3, 4};
+    alarm(60);
+    LOS_PerfNotifyHookReg(count_notice);
+    pthread_barrier_init(&gate, NULL, 4);
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, call_at_random, &seeds[i]);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+    bareperf_stop();
+    CHECK(LOS_PerfInit(NULL, 0) == LOS_OK);
+    configure(PERF_EVENT_TYPE_TIMED, PERF_COUNT_CPU_CLOCK, 1000, TRUE);
+    sample_section(99, 20);
+    save();
+}
+
 int main(int word_count, char **words)
 {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {
+        {"sections", sections},      {"overflow", overflow},       {"states", states},
+        {"switches", switches},      {"allocations", allocations}, {"least", least_buffer},
+        {"unread", unread_sections}, {"hooks", reading_hooks},     {"children", children},
+        {"thread", one_thread},      {"race", racing_threads},
+    };
     CHECK(word_count == 2);
-    if (strcmp(words[1], "sections") == 0)
-        sections();
-    else if (strcmp(words[1], "overflow") == 0)
-        overflow();
-    else if (strcmp(words[1], "states") == 0)
-        states();
-    else
-        count(strcmp(words[1], "switches") == 0 ? PERF_COUNT_SW_TASK_SWITCH
-                                                : PERF_COUNT_SW_MEM_ALLOC);
-    return 0;
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (strcmp(words[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return 0;
+        }
+    }
+    return 2;
 }
