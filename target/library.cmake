@@ -1,5 +1,6 @@
 include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/../cmake/warnings.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
 
 # bareperf_add_library(NAME [ARCH folder] [OS folder|none] [SHELL ON] [OPTION value]...)
 #
