@@ -11,7 +11,7 @@ import json
 import pathlib
 import sys
 
-from cortex_m import Bench, Case, Row
+from images import CORTEX_M, Bench, Case, Row
 from tools import HERE, ROOT
 
 WORK = ROOT / "build/bench"
@@ -23,6 +23,7 @@ FIRMWARE = ("tasks", "single")
 LEVELS = ("O2", "Os")
 RATES = (100, 500, 1000)
 TEXT_RATE = 500
+FRAME_POINTERS = Case("chains", "single", "O2", TEXT_RATE)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +57,8 @@ BUDGETS = {
     "slices.ram": Budget("Slices: bytes of RAM, the buffer aside"),
     "timer.code": Budget("Timer alone: bytes of code at -Os", 3000, 2000),
     "timer.ram": Budget("Timer alone: bytes of RAM, the buffer aside"),
+    "chains.mean": Budget("Frame pointers: instructions, mean"),
+    "chains.worst": Budget("Frame pointers: instructions, worst"),
     "hook.stopped": Budget("Software hook: instructions, stopped"),
     "hook.counting": Budget("Software hook: instructions, counting"),
 }
@@ -64,12 +67,13 @@ Figures = dict[str, float]
 
 
 def measure_rows(bench: Bench, cases: list[Case]) -> dict[Case, Row]:
-    print(f"  {'Cortex-M3':<27}{'Mean':>8}{'Worst':>7}{'Bytes':>7}{'Whole':>9}{'Depth':>7}"
+    print(f"  {'':<37}{'Mean':>8}{'Worst':>7}{'Bytes':>7}{'Whole':>9}{'Depth':>7}"
           f"{'Stack':>7}{'Drain':>7}{'Samples':>9}{'Lost':>6}")
     rows = {}
     for case in cases:
         row = rows[case] = bench.row(case)
-        print(f"  {case.build:<7}{case.firmware:<7}-{case.level}{case.hz:>6} Hz {row.mean:>8.0f}"
+        print(f"  {case.board.name:<10}{case.build:<7}{case.firmware:<7}-{case.level}"
+              f"{case.hz:>6} Hz {row.mean:>8.0f}"
               f"{row.worst:>7}{row.text_bytes:>7.1f}{row.whole_percent:>8.2f}%{row.depth:>7.1f}"
               f"{row.stack_bytes:>7}{row.drain:>7.0f}{row.samples:>9}{row.lost:>6}", flush=True)
     return rows
@@ -93,6 +97,11 @@ def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     figures: Figures = {}
     for build in bench.builds:
         figures |= worst_figures(bench, build, rows)
+    if "table" in bench.builds:
+        figures["table.share_percent"] = max(
+            bench.table_share(Case("table", firmware, "O2", TEXT_RATE)) for firmware in FIRMWARE)
+    figures["chains.mean"] = rows[FRAME_POINTERS].mean
+    figures["chains.worst"] = rows[FRAME_POINTERS].worst
     figures["timer.code"], figures["timer.ram"] = bench.sizes("timer")
     figures["hook.stopped"], figures["hook.counting"] = bench.hooks()
     return {name: figures[name] for name in BUDGETS if name in figures}
@@ -165,15 +174,16 @@ def main() -> int:
     work = WORK / (f"target-{flags.checkout.resolve().name}" if flags.checkout else "target")
     bench = Bench((flags.checkout or ROOT).resolve(), flags.command.resolve(), work)
     if flags.configure:
-        bench.configure("O2")
+        bench.configure(CORTEX_M, "O2")
         return 0
     if flags.row:
         measure_rows(bench, flags.row)
         return 0
 
     levels = LEVELS[:1] if flags.quick else LEVELS
-    rows = measure_rows(bench, [Case(build, firmware, level, hz) for build, level, firmware, hz
-                                in itertools.product(bench.builds, levels, FIRMWARE, RATES)])
+    cases = [Case(build, firmware, level, hz) for build, level, firmware, hz
+             in itertools.product(bench.builds, levels, FIRMWARE, RATES)]
+    rows = measure_rows(bench, [*cases, FRAME_POINTERS])
     figures = budgeted_figures(bench, rows)
     listed = [dataclasses.asdict(case) | dataclasses.asdict(row) for case, row in rows.items()]
     work.with_name(f"{work.name}.json").write_text(

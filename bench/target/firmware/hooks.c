@@ -29,12 +29,12 @@ static void allocate_plain(uintptr_t size)
 
 static __attribute__((noinline)) uint32_t ticks_of(void (*volatile function)(uintptr_t))
 {
-    uint32_t before = METER_CLOCK;
+    uint32_t before = meter_now();
 
     for (uint32_t i = 0; i < CALLS; i++) {
         function(64);
     }
-    return METER_CLOCK - before;
+    return meter_now() - before;
 }
 
 void measure_hooks(void)

@@ -19,10 +19,10 @@ static uint32_t read_line(char *line)
         return bareperf_read_line(line, BAREPERF_LINE_SIZE);
     }
     uintptr_t saved = board_mask_all();
-    uint32_t before = METER_CLOCK;
+    uint32_t before = meter_now();
     uint32_t size = bareperf_read_line(line, BAREPERF_LINE_SIZE);
 
-    drain_ticks += METER_CLOCK - before;
+    drain_ticks += meter_now() - before;
     board_unmask_all(saved);
     return size;
 }
@@ -46,7 +46,7 @@ static _Noreturn void finish(void)
     uint32_t stop_mask = meter_take_longest_mask();
 
     send_lines();
-    meter_print();
+    meter_print_runs();
     meter_print_figure("drain_ticks", drain_ticks);
     meter_print_figure("running_mask_ticks", running_mask);
     meter_print_figure("control_mask_ticks", stop_mask > control_mask ? stop_mask : control_mask);
@@ -56,7 +56,7 @@ static _Noreturn void finish(void)
 void profiler_send(void)
 {
     send_lines();
-    if (METER_CLOCK - started_at >= run_ticks) {
+    if (meter_now() - started_at >= run_ticks) {
         finish();
     }
 }
@@ -81,7 +81,7 @@ static void profiler_start(uint32_t hz)
         abort();
     }
     control_mask = meter_take_longest_mask();
-    started_at = METER_CLOCK;
+    started_at = meter_now();
 }
 
 int main(int argc, char **argv)

@@ -5,6 +5,9 @@
 #pragma GCC system_header
 
 #include "../meter.h"
+#include "board.h"
+
+#define SAMPLING_EXCEPTION (16 + BOARD_TIMER0_IRQ)
 
 #define bareperf_arch_irq_save untimed_irq_save
 #define bareperf_arch_irq_restore untimed_irq_restore
@@ -17,7 +20,7 @@ static inline __attribute__((always_inline)) uintptr_t bareperf_arch_irq_save(vo
     uintptr_t saved = untimed_irq_save();
 
     if (saved == 0) {
-        meter_masked_at = METER_CLOCK;
+        meter_masked_at = meter_now();
     }
     return saved;
 }
@@ -25,7 +28,11 @@ static inline __attribute__((always_inline)) uintptr_t bareperf_arch_irq_save(vo
 static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uintptr_t saved)
 {
     if (saved == 0) {
-        meter_note_mask(METER_CLOCK);
+        uint32_t ticks = meter_now() - meter_masked_at;
+
+        if (board_active_irq() != SAMPLING_EXCEPTION) {
+            meter_note_mask(ticks);
+        }
     }
     untimed_irq_restore(saved);
 }

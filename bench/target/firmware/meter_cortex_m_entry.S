@@ -39,6 +39,9 @@ handler meter_entry
 handler meter_exit
     ldr r0, =METER_CLOCK_ADDRESS
     ldr r0, [r0]
+    ldr r1, =meter_entered_at
+    ldr r1, [r1]
+    subs r0, r1
     sub r1, sp, #METER_PAINTED_BYTES + 4
     ldr r2, =METER_PAINT
 1:  ldr r3, [r1, #4]!
