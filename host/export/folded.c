@@ -33,6 +33,24 @@ static uint32_t stack_for(struct folder *folder, uint32_t parent, uint32_t word)
     return table_intern(&folder->stacks, &stack, offsetof(struct folded_stack, total));
 }
 
+/*
+ * The format has no objects, so a word names its object where a caller calls two of that name. The
+ * roots are left as they are: a program and its loader both have a _start.
+ */
+static bool needs_object(const struct row_table *table, const struct node *node)
+{
+    const struct node *nodes = table->nodes.items;
+    const struct frame *frames = table->profile->frames.items;
+    const struct frame *frame = &frames[node->frame];
+    if (!frame->function_in_object || node->parent == NO_ID)
+        return false;
+    for (uint32_t id = nodes[node->parent].first_child; id != NO_ID; id = nodes[id].next_sibling) {
+        if (frames_differ_in_object_alone(frame, &frames[nodes[id].frame]))
+            return true;
+    }
+    return false;
+}
+
 static void fold(struct folder *folder, const struct row_table *table)
 {
     const struct profile *profile = table->profile;
@@ -46,7 +64,11 @@ static void fold(struct folder *folder, const struct row_table *table)
         const char *task = table->rows.items[node->row].context->task;
         uint32_t parent = node->parent == NO_ID ? stack_for(folder, NO_ID, word_for(folder, task))
                                                 : folded[node->parent];
-        folded[i] = stack_for(folder, parent, frame_words[node->frame]);
+        uint32_t word =
+            needs_object(table, node)
+                ? word_for(folder, profile->frames.items[node->frame].function_in_object)
+                : frame_words[node->frame];
+        folded[i] = stack_for(folder, parent, word);
         total_add(&folder->stacks.items[folded[i]].total, node->ended);
     }
     free(folded);

@@ -11,7 +11,7 @@ struct error *export_svg(const struct export_job *job, struct out *out)
     summary_write_quality(&subtitle, job->profile);
 
     struct flame flame = {0};
-    uint32_t *nodes = flame_add(&flame, job->profile);
+    uint32_t *nodes = flame_add(&flame, job->profile, NULL);
     struct total *totals = flame_totals(&flame, job->profile, nodes, job->event);
     svg_write_flame(&(struct flame_picture){job->title, out_string(&subtitle), &flame, totals,
                                             job->weighs_samples, NULL},

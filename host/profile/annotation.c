@@ -11,11 +11,6 @@ enum {
     LARGEST_FUNCTION = 4 << 20
 };
 
-struct hit {
-    uint64_t offset, function_start;
-    struct total total;
-};
-
 struct jump {
     uint64_t target;
     uint32_t instruction;
@@ -26,7 +21,7 @@ struct annotator {
     struct symbolizer *symbolizer;
     uint32_t object; /* in the recording */
     struct binary *binary;
-    VEC(struct hit) hits; /* by offset */
+    VEC(struct spot) hits; /* by offset */
     VEC(struct jump) jumps;
 };
 
@@ -36,17 +31,21 @@ static void add_note(struct annotation *annotation, const char *what, const char
 }
 
 static void gather_hits(struct annotator *self, const struct row_table *table,
-                        const struct row *row)
+                        const struct frame *wanted)
 {
-    for (uint32_t id = row->first_node; id != NO_ID; id = table->nodes.items[id].next_in_row) {
-        const struct node *node = &table->nodes.items[id];
-        const struct frame *frame = &table->profile->frames.items[node->frame];
-        if (!node->self.samples || frame->object != row->frame->object)
+    const struct profile *profile = table->profile;
+    bool *admitted = filter_admitted_stacks(&table->query.filter, profile);
+    vec_each(spot, &profile->spots) {
+        const struct frame *frame = profile_leaf(profile, profile_real_stack(profile, spot->stack));
+        const struct context *context = &profile->contexts.items[spot->context];
+        if (frame->function != wanted->function || frame->object != wanted->object ||
+            context->event != table->query.event || (admitted && !admitted[spot->stack]) ||
+            !filter_admits_context(&table->query.filter, context))
             continue;
-        vec_push(&self->hits,
-                 (struct hit){frame->offset, frame->offset - frame->function_offset, node->self});
-        total_add(&self->result->total, node->self);
+        vec_push(&self->hits, *spot);
+        total_add(&self->result->total, spot->total);
     }
+    free(admitted);
     vec_sort_by(&self->hits, offset);
 }
 
@@ -97,7 +96,7 @@ static struct error *disassemble(struct annotator *self, struct disassembler *di
     return NULL;
 }
 
-/* Overloads and static functions may share a name, so the hits may lie in several extents. */
+/* A C++ function's cold part and its clones go by its name, so there may be several extents. */
 static struct error *disassemble_hits(struct annotator *self, struct disassembler *disassembler)
 {
     struct extent extent = {0};
@@ -210,12 +209,13 @@ static void read_sources(struct annotator *self, const char *source_folder)
 }
 
 void annotation_build(struct annotation *annotation, const struct row_table *table,
-                      const struct row *row, const char *source_folder)
+                      const struct frame *frame, const char *source_folder)
 {
     const struct profile *profile = table->profile;
-    const struct profile_object *object = &profile->objects.items[row->frame->object];
+    const struct profile_object *object = &profile->objects.items[frame->object];
     *annotation = (struct annotation){
-        .function = row->frame->function,
+        .name = frame->name,
+        .function = frame->function,
         .object = object->name,
         .event = profile->events.items[table->query.event].about.name,
         .event_total = table->total,
@@ -223,7 +223,9 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
     struct annotator self = {.result = annotation, .object = object->id};
     if (object->source != NO_ID)
         self.symbolizer = profile->sources->items[object->source].symbolizer;
-    gather_hits(&self, table, row);
+    gather_hits(&self, table, frame);
+    if (!self.hits.count)
+        return;
     struct error *error = add_code(&self);
     if (error) {
         add_note(annotation, "no disassembly", error->message);

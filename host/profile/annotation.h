@@ -4,19 +4,6 @@
 
 #include "profile/query.h"
 
-/* What the profile and the table of an annotation are built with. */
-#define ANNOTATION_KEYS ((struct sort_keys){{KEY_DSO, KEY_SYMBOL}, 2})
-
-static inline struct profile_options annotation_options(const struct filter *filter)
-{
-    return (struct profile_options){
-        .filter = *filter,
-        .leaves_only = true,
-        .with_offsets = true,
-        .with_inlines = filter->functions.count || filter->through.count,
-    };
-}
-
 struct annotated_line {
     const char *file;
     uint64_t number;
@@ -36,7 +23,8 @@ struct annotated_instruction {
 };
 
 struct annotation {
-    const char *function, *object, *event;
+    const char *name, *function; /* as in struct frame */
+    const char *object, *event;
     struct total total, event_total;
     VEC(struct annotated_instruction) instructions; /* by address */
     TABLE(struct annotated_line) lines;             /* in order of first use */
@@ -44,9 +32,13 @@ struct annotation {
     struct names names;
 };
 
-/* `source_folder` may be NULL: see source_file_read(). */
+/*
+ * For the real function of `frame`, and the samples that the table counts. The profile needs
+ * keeps_spots. With no samples, the total is 0 and there is nothing else. `source_folder` may be
+ * NULL: see source_file_read().
+ */
 void annotation_build(struct annotation *annotation, const struct row_table *table,
-                      const struct row *row, const char *source_folder);
+                      const struct frame *frame, const char *source_folder);
 void annotation_free(struct annotation *annotation);
 
 #endif

@@ -25,6 +25,8 @@ typedef VEC(struct collector *) collector_list;
 /* What a location turned out to be: its frames, from the real function to the innermost inlined. */
 struct named_location {
     uint32_t first, count; /* in naming.frames */
+    uint64_t offset;
+    uint32_t function_offset;
     enum root_verdict root;
     bool is_unmapped;
 };

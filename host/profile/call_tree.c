@@ -48,6 +48,18 @@ static int heaviest_first(const void *left, const void *right)
     return order ? order : COMPARE(a->frame, b->frame);
 }
 
+static void label_branches(branch_list *branches)
+{
+    vec_each(branch, branches) {
+        const struct frame *frame = branch->frame;
+        branch->label = frame->function;
+        for (size_t i = 0; frame->function_in_object && i < branches->count; i++) {
+            if (frames_differ_in_object_alone(frame, branches->items[i].frame))
+                branch->label = frame->function_in_object;
+        }
+    }
+}
+
 branch_list branch_expand(const struct row_table *table, const struct branch *branch,
                           uint64_t least_period)
 {
@@ -72,6 +84,7 @@ branch_list branch_expand(const struct row_table *table, const struct branch *br
     }
     vec_keep(heavy, &expansion.branches, heavy->members.count);
     vec_sort(&expansion.branches, heaviest_first);
+    label_branches(&expansion.branches);
     return expansion.branches;
 }
 
@@ -112,6 +125,7 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
             const struct branch *branch = &level->branches.items[level->next++];
             *step = (struct tree_step){
                 .frame = branch->frame,
+                .label = branch->label,
                 .total = branch->total,
                 .depth = walk->levels.count,
                 .is_last = level->next == level->branches.count,

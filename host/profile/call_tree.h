@@ -19,6 +19,7 @@ struct branch_member {
 struct branch {
     enum tree_kind kind;
     const struct frame *frame; /* NULL for a row that is no one function */
+    const char *label;         /* with its object, if a branch beside it has the same name */
     struct total total;
     VEC(struct branch_member) members;
 };
@@ -48,6 +49,7 @@ struct tree_walk {
 
 struct tree_step {
     const struct frame *frame;
+    const char *label;
     struct total total;
     size_t depth;          /* 1 next to the row */
     bool is_last, is_only; /* among the branches shown beside it */

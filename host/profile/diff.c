@@ -4,24 +4,12 @@
 
 #include <math.h>
 
-/*
- * A clone's own samples are its function's. For inclusive totals a clone stays apart, since its
- * function may call it, and would then count twice.
- */
-static const char *value_of(struct diff *diff, const struct row_table *table, const struct row *row,
-                            enum sort_key key, struct out *scratch)
-{
-    const char *text = row_text(table, row, key, scratch);
-    bool joins_clones = key == KEY_SYMBOL && !diff->options.is_inclusive;
-    return names_add_bytes(&diff->names, text,
-                           joins_clones ? function_stem_length(text) : strlen(text));
-}
-
 static struct total add_side(struct diff *diff, const struct diff_side *side)
 {
     const struct sort_keys *keys = &diff->options.keys;
     struct row_table table;
-    query_run(&table, side->profile, &(struct query){.event = side->event, .keys = *keys});
+    query_run(&table, side->profile,
+              &(struct query){.event = side->event, .keys = *keys, .labels = side->labels});
     struct out scratch = {0};
     vec_each(row, &table.rows) {
         struct total total = diff->options.is_inclusive ? row->children : row->self;
@@ -29,7 +17,10 @@ static struct total add_side(struct diff *diff, const struct diff_side *side)
             continue;
         struct diff_row wanted = {0};
         for (size_t i = 0; i < keys->count; i++)
-            wanted.values[i] = value_of(diff, &table, row, keys->items[i], &scratch);
+            wanted.values[i] =
+                names_add(&diff->names, row_text(&table, row, keys->items[i], &scratch));
+        wanted.name =
+            names_add_bytes(&diff->names, row->frame->name, function_stem_length(row->frame->name));
         uint32_t id = table_intern(&diff->rows, &wanted, sizeof wanted.values);
         struct change *change = &diff->rows.items[id].change;
         total_add(side == &diff->before ? &change->before : &change->after, total);
@@ -55,10 +46,34 @@ static int compare_rows(const void *left, const void *right)
     return order;
 }
 
+static void compare_flames(struct diff *diff)
+{
+    struct flame *flame = &diff->flame;
+    const struct diff_side *before = &diff->before;
+    const struct diff_side *after = &diff->after;
+    uint32_t *earlier_nodes = flame_add(flame, before->profile, before->labels);
+    uint32_t *later_nodes = flame_add(flame, after->profile, after->labels);
+    struct total *earlier = flame_totals(flame, before->profile, earlier_nodes, before->event);
+    diff->later_totals = flame_totals(flame, after->profile, later_nodes, after->event);
+    struct comparison comparison = comparison_of(diff->whole.before, diff->whole.after,
+                                                 diff->options.is_absolute, flame->nodes.count);
+    diff->node_changes = mem_array(struct change, flame->nodes.count);
+    for (size_t i = 0; i < flame->nodes.count; i++)
+        diff->node_changes[i] = comparison_judge(&comparison, earlier[i], diff->later_totals[i]);
+    free(earlier);
+    free(earlier_nodes);
+    free(later_nodes);
+}
+
 void diff_build(struct diff *diff, struct diff_side before, struct diff_side after,
                 const struct diff_options *options)
 {
     *diff = (struct diff){.options = *options, .before = before, .after = after};
+    const char **labels[2];
+    functions_match((const struct profile *[]){before.profile, after.profile}, &diff->names,
+                    labels);
+    diff->before.labels = labels[0];
+    diff->after.labels = labels[1];
     struct total earlier = add_side(diff, &diff->before);
     struct total later = add_side(diff, &diff->after);
     struct comparison of_wholes = comparison_of(earlier, later, true, 1);
@@ -68,10 +83,17 @@ void diff_build(struct diff *diff, struct diff_side before, struct diff_side aft
         row->change = comparison_judge(&diff->comparison, row->change.before, row->change.after);
     table_drop_index(&diff->rows);
     vec_sort(&diff->rows, compare_rows);
+    if (options->with_flame)
+        compare_flames(diff);
 }
 
 void diff_free(struct diff *diff)
 {
     table_free(&diff->rows);
+    free(diff->before.labels);
+    free(diff->after.labels);
+    flame_free(&diff->flame);
+    free(diff->later_totals);
+    free(diff->node_changes);
     names_free(&diff->names);
 }

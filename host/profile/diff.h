@@ -1,24 +1,28 @@
-/* Two profiles' rows, matched by name so that rebuilt programs compare. */
+/* Two profiles' rows, matched by functions_match() so that rebuilt programs compare. */
 #ifndef BAREPERF_PROFILE_DIFF_H
 #define BAREPERF_PROFILE_DIFF_H
 
 #include "profile/change.h"
+#include "profile/flame.h"
 #include "profile/query.h"
 
 struct diff_options {
     struct sort_keys keys;
     bool is_inclusive; /* compares `children`, rather than each row's own samples */
     bool is_absolute;
+    bool with_flame;
 };
 
 struct diff_side {
     const struct profile *profile;
     uint32_t event; /* which has samples */
     const char *name;
+    const char **labels; /* of its frames, which diff_build() sets */
 };
 
 struct diff_row {
     const char *values[KEY_COUNT]; /* in the order of the keys */
+    const char *name;              /* its function's bare name */
     struct change change;
 };
 
@@ -28,6 +32,9 @@ struct diff {
     struct comparison comparison;
     struct change whole;         /* always absolute */
     TABLE(struct diff_row) rows; /* real changes first, each part by falling size */
+    struct flame flame;          /* with_flame: the stacks of both */
+    struct total *later_totals;  /* of each of its nodes */
+    struct change *node_changes;
     struct names names;
 };
 

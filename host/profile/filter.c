@@ -37,6 +37,13 @@ bool filter_clip(const struct filter *filter, struct interval *interval)
     return interval->start <= interval->end;
 }
 
+/* A bare name admits every function that has it. */
+static bool admits_function(const text_list *names, const struct frame *frame)
+{
+    return admits_name(names, frame->name) || admits_name(names, frame->function) ||
+           (frame->function_in_object && admits_name(names, frame->function_in_object));
+}
+
 struct admission {
     bool as_leaf, as_passage;
 };
@@ -47,8 +54,8 @@ static struct admission admit_frame(const struct filter *filter, const struct pr
     const struct profile_object *object = &profile->objects.items[frame->object];
     bool in_object =
         admits_name(&filter->objects, object->name) || admits_name(&filter->objects, object->path);
-    return (struct admission){in_object && admits_name(&filter->functions, frame->function),
-                              admits_name(&filter->through, frame->function)};
+    return (struct admission){in_object && admits_function(&filter->functions, frame),
+                              admits_function(&filter->through, frame)};
 }
 
 bool *filter_admitted_stacks(const struct filter *filter, const struct profile *profile)
@@ -100,6 +107,7 @@ void filter_apply(const struct filter *filter, struct profile *profile)
             profile->filtered_out += tally->total.samples;
     }
     profile->tallies.count = kept;
+    vec_keep(spot, &profile->spots, contexts[spot->context] && (!stacks || stacks[spot->stack]));
     vec_keep(sample, &profile->samples,
              contexts[sample->context] && (!stacks || stacks[sample->stack]));
     vec_keep(run, &profile->runs, contexts[run->context]);

@@ -1,10 +1,9 @@
 #include "profile/flame.h"
 
-#include "profile/functions.h"
-
 struct builder {
     struct flame *flame;
     const struct profile *profile;
+    const char *const *labels;
     uint32_t *function_of_frame;
     /* A stack's node is remembered for the last root that it was seen under. */
     struct placed {
@@ -13,31 +12,31 @@ struct builder {
     id_list pending;
 };
 
-static uint32_t add_function(struct flame *flame, const char *name, const char *object,
-                             enum flame_kind kind)
+static uint32_t add_function(struct flame *flame, struct flame_function function)
 {
-    size_t length = flame->has_names_only ? function_stem_length(name) : strlen(name);
-    struct flame_function function = {
-        .name = names_add_bytes(&flame->names, name, length),
-        .object = names_add(&flame->names, flame->has_names_only ? "" : object),
-        .kind = kind,
-    };
+    function.name = names_add(&flame->names, function.name);
+    function.object = names_add(&flame->names, function.object);
     return table_intern(&flame->functions, &function, offsetof(struct flame_function, kind));
 }
 
-static uint32_t add_frame(struct flame *flame, const struct profile *profile,
-                          const struct frame *frame)
+static uint32_t add_frame(struct builder *builder, size_t id)
 {
-    const struct profile_object *object = &profile->objects.items[frame->object];
+    const struct frame *frame = &builder->profile->frames.items[id];
     enum flame_kind kind = frame->is_named ? FLAME_USER : FLAME_UNNAMED;
     if (frame->is_kernel)
         kind = FLAME_KERNEL;
-    return add_function(flame, frame->function, object->name, kind);
+    if (builder->labels)
+        return add_function(builder->flame,
+                            (struct flame_function){builder->labels[id], "", kind, false});
+    return add_function(builder->flame,
+                        (struct flame_function){frame->function,
+                                                builder->profile->objects.items[frame->object].name,
+                                                kind, frame->function_in_object != NULL});
 }
 
 static uint32_t add_node(struct flame *flame, uint32_t parent, uint32_t function, bool is_inlined)
 {
-    struct flame_node node = {parent, function, is_inlined && !flame->has_names_only,
+    struct flame_node node = {parent, function, is_inlined,
                               parent == NO_ID ? 0 : flame->nodes.items[parent].depth + 1};
     return table_intern(&flame->nodes, &node, offsetof(struct flame_node, depth));
 }
@@ -53,7 +52,8 @@ static uint32_t add_stack(struct builder *builder, uint32_t root, uint32_t stack
     while (builder->pending.count) {
         stack = builder->pending.items[--builder->pending.count];
         uint32_t function = builder->function_of_frame[profile->stacks.items[stack].frame];
-        node = add_node(builder->flame, node, function, profile_leaf(profile, stack)->is_inlined);
+        node = add_node(builder->flame, node, function,
+                        !builder->labels && profile_leaf(profile, stack)->is_inlined);
         builder->placed[stack] = (struct placed){mark, node};
     }
     return node;
@@ -61,28 +61,29 @@ static uint32_t add_stack(struct builder *builder, uint32_t root, uint32_t stack
 
 static uint32_t add_root(struct flame *flame, const struct context *context)
 {
-    if (flame->has_names_only)
-        return NO_ID;
-    return add_node(flame, NO_ID, add_function(flame, context->task, "", FLAME_TASK), false);
+    return add_node(
+        flame, NO_ID,
+        add_function(flame, (struct flame_function){context->task, "", FLAME_TASK, false}), false);
 }
 
-uint32_t *flame_add(struct flame *flame, const struct profile *profile)
+uint32_t *flame_add(struct flame *flame, const struct profile *profile, const char *const *labels)
 {
     struct builder builder = {
         .flame = flame,
         .profile = profile,
+        .labels = labels,
         .function_of_frame = mem_array(uint32_t, profile->frames.count),
         .placed = mem_array(struct placed, profile->stacks.count),
     };
     for (size_t i = 0; i < profile->frames.count; i++)
-        builder.function_of_frame[i] = add_frame(flame, profile, &profile->frames.items[i]);
+        builder.function_of_frame[i] = add_frame(&builder, i);
 
     uint32_t *nodes = mem_array(uint32_t, profile->tallies.count);
     uint32_t context = NO_ID;
     uint32_t root = NO_ID;
     for (size_t i = 0; i < profile->tallies.count; i++) {
         const struct tally *tally = &profile->tallies.items[i];
-        if (tally->context != context)
+        if (tally->context != context && !labels)
             root = add_root(flame, &profile->contexts.items[tally->context]);
         context = tally->context;
         nodes[i] = add_stack(&builder, root, tally->stack);

@@ -1,4 +1,4 @@
-/* Stacks merged by function name into one tree, as a flame graph draws them. */
+/* Stacks merged by function into one tree, as a flame graph draws them. */
 #ifndef BAREPERF_PROFILE_FLAME_H
 #define BAREPERF_PROFILE_FLAME_H
 
@@ -15,6 +15,7 @@ enum flame_kind {
 struct flame_function {
     const char *name, *object;
     enum flame_kind kind;
+    bool needs_object; /* since another object has a function of its name */
 };
 
 struct flame_node {
@@ -26,15 +27,16 @@ struct flame_node {
 
 /* All zeros is an empty tree, whose roots will be the tasks' names. */
 struct flame {
-    /* For comparing builds: no tasks, objects or marks of inlining, and no clone suffixes. */
-    bool has_names_only;
     TABLE(struct flame_function) functions;
     TABLE(struct flame_node) nodes;
     struct names names;
 };
 
-/* Adds a profile's stacks. Returns the node of each of its tallies, to free(). */
-uint32_t *flame_add(struct flame *flame, const struct profile *profile);
+/*
+ * Adds a profile's stacks. Returns the node of each of its tallies, to free(). With `labels` from
+ * functions_match(), the tree has those alone: no tasks, objects or marks of inlining.
+ */
+uint32_t *flame_add(struct flame *flame, const struct profile *profile, const char *const *labels);
 /* Each node's inclusive total for one event, to free(). Call it after the last flame_add(). */
 struct total *flame_totals(const struct flame *flame, const struct profile *profile,
                            const uint32_t *node_of_tally, uint32_t event);

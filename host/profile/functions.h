@@ -4,8 +4,17 @@
 
 #include "profile/profile.h"
 
+/* The last step of naming: fills in what views show for each frame. */
+void functions_label(struct profile *profile);
+/*
+ * For comparing builds: sets `labels` to a text for each frame of either profile, each array to
+ * free(). A function has the same in both, whatever its object, and so have its clones.
+ */
+void functions_match(const struct profile *const profiles[2], struct names *names,
+                     const char **labels[2]);
+
 struct function_index {
-    uint32_t *of_frame;  /* each frame's function: frames of one name and object share it */
+    uint32_t *of_frame;  /* each frame's function: its frames share it */
     id_list first_frame; /* of each function */
 };
 

@@ -77,6 +77,12 @@ static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_
         vec_push(&profile->tallies, (struct tally){context, leaf.stack, {0}});
     }
     total_add(&profile->tallies.items[*id].total, tally->total);
+    if (builder->options.keeps_spots) {
+        const struct named_location *place = &merger->locations[tally->location];
+        vec_push(&profile->spots,
+                 (struct spot){context, leaf.stack, place->offset,
+                               place->offset - place->function_offset, tally->total});
+    }
     tally->context = context;
     tally->call = leaf.stack;
 }

@@ -30,8 +30,9 @@ struct namer {
     VEC(struct request) requests;
     VEC(struct code_place) places;
     VEC(struct batch) batches;
-    uint32_t *profile_objects;  /* by the history's id, with one more for unmapped addresses */
-    struct id_map name_of_text; /* by address, since most places share their function's name */
+    uint32_t *profile_objects;   /* by the history's id, with one more for unmapped addresses */
+    struct id_map name_of_text;  /* by address, since most places share their function's name */
+    struct named_location named; /* the one at hand */
     struct naming naming;
 };
 
@@ -142,22 +143,50 @@ static struct error *resolve_batch(void *context, size_t index, unsigned worker)
 
 static void add_frame(struct namer *namer, struct frame frame)
 {
+    namer->named.offset = frame.offset;
+    namer->named.function_offset = frame.function_offset;
     if (!namer->builder->options.with_offsets) {
         frame.offset = frame.function_offset = 0;
         frame.is_return_address = false;
     }
-    uint32_t id = table_intern(&namer->builder->frames, &frame, sizeof frame);
+    uint32_t id = table_intern(&namer->builder->frames, &frame, FRAME_KEY_SIZE);
     vec_push(&namer->naming.frames, id);
 }
 
-static void add_source_frames(struct namer *namer, struct frame frame,
-                              const struct source_frame *innermost)
+static uint32_t origin_of(struct namer *namer, const struct frame *frame,
+                          const struct source_frame *source, uint32_t recorded_object,
+                          uint64_t start)
+{
+    /* A kernel or a target's program may lie elsewhere in another recording. */
+    const struct object *object = &namer->source->recording->history.objects.items[recorded_object];
+    struct origin origin = {
+        .name = frame->name,
+        .place = source->inlined
+                     ? (uintptr_t)source->inlined
+                     : start - (object->kind == OBJECT_MODULE ? 0 : object->load_address),
+        .object = frame->object,
+        .is_inlined = source->inlined != NULL,
+        .symbol = source->symbol,
+        .inlined = source->inlined,
+        .start = start,
+        .source = namer->source_index,
+        .recorded_object = recorded_object,
+    };
+    return table_intern(&namer->builder->profile->origins, &origin,
+                        offsetof(struct origin, symbol));
+}
+
+static void add_source_frames(struct namer *namer, struct frame frame, uint32_t recorded_object,
+                              const struct code_place *place)
 {
     id_list *frames = &namer->naming.frames;
     size_t first = frames->count;
-    for (const struct source_frame *source = innermost; source; source = source->inlined_into) {
+    for (const struct source_frame *source = place->frame; source; source = source->inlined_into) {
         frame.is_named = source->function != NULL;
-        frame.function = interned(namer, source->function ? source->function : UNKNOWN_NAME);
+        frame.name = interned(namer, source->function ? source->function : UNKNOWN_NAME);
+        frame.origin = source->symbol ? origin_of(namer, &frame, source, recorded_object,
+                                                  place->function_start)
+                                      : NO_ID;
         frame.file = source->file ? interned(namer, source->file) : NULL;
         frame.line = source->file ? source->line : 0;
         frame.is_inlined = source->inlined_into != NULL;
@@ -173,7 +202,8 @@ static void add_source_frames(struct namer *namer, struct frame frame,
 static enum root_verdict add_given_frame(struct namer *namer, const struct given_frame *given)
 {
     struct frame frame = {
-        .function = interned(namer, given->function),
+        .origin = NO_ID,
+        .name = interned(namer, given->function),
         .offset = given->offset,
         .function_offset = (uint32_t)given->function_offset,
         .object = profile_object(namer, given->object),
@@ -185,7 +215,7 @@ static enum root_verdict add_given_frame(struct namer *namer, const struct given
         object_kind_is_kernel(namer->builder->profile->objects.items[frame.object].kind);
     struct out plain = {0};
     if (symbolizer_demangles(namer->source->symbolizer) && demangle(given->function, &plain))
-        frame.function = names_add(&namer->builder->profile->names, out_string(&plain));
+        frame.name = names_add(&namer->builder->profile->names, out_string(&plain));
     out_abandon(&plain);
     add_frame(namer, frame);
     return ROOT_UNKNOWN;
@@ -198,7 +228,8 @@ static enum root_verdict add_frames(struct namer *namer, const struct request *r
         return add_given_frame(namer,
                                &namer->source->recording->given_frames.items[request->lookup]);
     struct frame frame = {
-        .function = interned(namer, request->flags & LOCATION_CUT ? CUT_NAME : UNKNOWN_NAME),
+        .origin = NO_ID,
+        .name = interned(namer, request->flags & LOCATION_CUT ? CUT_NAME : UNKNOWN_NAME),
         .offset = request->lookup + (request->flags & LOCATION_RETURN),
         .object = profile_object(namer, request->object),
         .is_return_address = request->flags & LOCATION_RETURN,
@@ -215,10 +246,10 @@ static enum root_verdict add_frames(struct namer *namer, const struct request *r
     if (place->has_function_start)
         frame.function_offset = (uint32_t)(frame.offset - place->function_start);
     if (place->has_function_start && !place->frame)
-        frame.function =
+        frame.name =
             names_format(&profile->names, "%s+0x%" PRIx64, object->name, place->function_start);
     if (place->frame)
-        add_source_frames(namer, frame, place->frame);
+        add_source_frames(namer, frame, request->object, place);
     else
         add_frame(namer, frame);
     return place->root;
@@ -245,15 +276,15 @@ struct naming name_locations(struct builder *builder, uint32_t source,
 
     namer.profile_objects = mem_array(uint32_t, namer.source->recording->history.objects.count + 1);
     namer.naming.locations = mem_array(struct named_location, namer.requests.count);
-    struct named_location named = {0};
+    struct named_location *named = &namer.named;
     vec_each(request, &namer.requests) {
         if (request == namer.requests.items || !are_alike(request, request - 1)) {
-            named.first = (uint32_t)namer.naming.frames.count;
-            named.root = add_frames(&namer, request);
-            named.count = (uint32_t)namer.naming.frames.count - named.first;
-            named.is_unmapped = request->object == NO_ID;
+            named->first = (uint32_t)namer.naming.frames.count;
+            named->root = add_frames(&namer, request);
+            named->count = (uint32_t)namer.naming.frames.count - named->first;
+            named->is_unmapped = request->object == NO_ID;
         }
-        namer.naming.locations[request->result] = named;
+        namer.naming.locations[request->result] = *named;
     }
 
     free(namer.profile_objects);

@@ -113,6 +113,10 @@ void put_in_order(struct builder *builder)
     uint32_t *contexts = order_contexts(builder);
     vec_each(tally, &profile->tallies)
         *tally = (struct tally){contexts[tally->context], stacks[tally->stack], tally->total};
+    vec_each(spot, &profile->spots) {
+        spot->context = contexts[spot->context];
+        spot->stack = stacks[spot->stack];
+    }
     vec_each(sample, &profile->samples) {
         sample->context = contexts[sample->context];
         sample->stack = stacks[sample->stack];

@@ -116,7 +116,7 @@ static void merge_runs(struct overview *overview)
 
 static void place_nodes(struct overview *overview)
 {
-    uint32_t *of_tally = flame_add(&overview->flame, overview->profile);
+    uint32_t *of_tally = flame_add(&overview->flame, overview->profile, NULL);
     overview->node_order = flame_order(&overview->flame);
     uint32_t *place_of = mem_array(uint32_t, overview->flame.nodes.count);
     for (uint32_t place = 0; place < overview->flame.nodes.count; place++)

@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "base/parallel.h"
 #include "profile/builder.h"
+#include "profile/functions.h"
 
 #include <inttypes.h>
 
@@ -233,6 +234,7 @@ struct error *profile_build(struct profile *profile, const source_list *sources,
     id_map_free(&builder.object_ids);
     vec_append(&profile->frames, builder.frames.items, builder.frames.count);
     table_free(&builder.frames);
+    functions_label(profile);
 
     put_in_order(&builder);
     filter_apply(&options->filter, profile);
@@ -247,10 +249,12 @@ void profile_free(struct profile *profile)
 {
     vec_free(&profile->events);
     vec_free(&profile->objects);
+    table_free(&profile->origins);
     vec_free(&profile->frames);
     vec_free(&profile->stacks);
     vec_free(&profile->contexts);
     vec_free(&profile->tallies);
+    vec_free(&profile->spots);
     vec_free(&profile->samples);
     vec_free(&profile->runs);
     vec_free(&profile->shares);

@@ -20,6 +20,7 @@ struct profile_options {
 
     bool weighs_values; /* an event with a `value_unit` sums its values in place of its periods */
 
+    bool keeps_spots;    /* fills profile.spots */
     bool keeps_samples;  /* fills profile.samples, at a cost in memory for each */
     bool keeps_details;  /* and their `detail` */
     bool keeps_timeline; /* fills profile.runs */
@@ -67,15 +68,47 @@ struct profile_object {
     uint32_t source, id; /* in which recording's history; NO_ID for unmapped addresses */
 };
 
+/*
+ * What identifies a function: its object, and where its code starts or which definition was
+ * inlined. Several may be one function, as inlined copies in different compile units are.
+ */
+struct origin {
+    const char *name;
+    uint64_t place;
+    uint32_t object, is_inlined; /* the key ends here */
+
+    /* For asking a symbolizer about it. */
+    const char *symbol;
+    const struct source_definition *inlined;
+    uint64_t start; /* of the real function that it is, or lies in */
+    uint32_t source, recorded_object;
+};
+
 struct frame {
-    const char *function;     /* with no name: "libz.so.1+0x3a40" for its start, or UNKNOWN_NAME */
+    const char *name;         /* with no name: "libz.so.1+0x3a40" for its start, or UNKNOWN_NAME */
     const char *file;         /* with_lines; else, or if unknown, NULL */
     uint64_t offset;          /* with_offsets: in the object, as recorded */
     uint32_t function_offset; /* with_offsets: from the start of the real function */
     uint32_t line;
     uint32_t object;
+    uint32_t origin; /* NO_ID where only the name is known, as in text inputs and JIT code */
     bool is_named, is_inlined, is_kernel, is_return_address; /* the last, only with_offsets */
+
+    /*
+     * What views show. Each function of an object has its own: the name, and where names clash,
+     * what tells them apart, as in "work [net/util.c]" or "parse(double)".
+     */
+    const char *function;
+    const char *function_in_object; /* "memcpy in libc.so.6" if another object has one; else NULL */
 };
+
+/* The members that are known before functions_label(). */
+#define FRAME_KEY_SIZE (offsetof(struct frame, is_return_address) + sizeof(bool))
+
+static inline bool frames_differ_in_object_alone(const struct frame *a, const struct frame *b)
+{
+    return a->function == b->function && a->function_in_object != b->function_in_object;
+}
 
 /* A stack is its leaf frame and the stack below. A parent comes before its children. */
 struct stack {
@@ -100,6 +133,13 @@ struct context context_of_task(const struct history *history, uint32_t pid, uint
 
 struct tally {
     uint32_t context, stack;
+    struct total total;
+};
+
+/* The part of a tally that fell at one instruction. Its source line is looked up on demand. */
+struct spot {
+    uint32_t context, stack;
+    uint64_t offset, function_start; /* in the object of the stack's leaf */
     struct total total;
 };
 
@@ -143,10 +183,12 @@ struct profile {
     const source_list *sources;
     VEC(struct profile_event) events;
     VEC(struct profile_object) objects;
+    TABLE(struct origin) origins;
     VEC(struct frame) frames;
     VEC(struct stack) stacks;
     VEC(struct context) contexts;
     VEC(struct tally) tallies;       /* by context, then stack */
+    VEC(struct spot) spots;          /* in no order, and one place may have several */
     VEC(struct kept_sample) samples; /* by time */
     VEC(struct run) runs;            /* by start */
     VEC(struct cpu_share) shares;    /* from task switches, the largest first */

@@ -46,7 +46,7 @@ static size_t number_frame_keys(struct table_maker *maker)
         struct frame_key key = {
             .object =
                 sort_keys_have(keys, KEY_DSO) ? profile->objects.items[frame->object].path : NULL,
-            .function = sort_keys_have(keys, KEY_SYMBOL) ? frame->function : NULL,
+            .function = sort_keys_have(keys, KEY_SYMBOL) ? frame_label(maker->table, frame) : NULL,
             .file = by_line ? frame->file : NULL,
             .line = by_line ? frame->line : 0,
         };

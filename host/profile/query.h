@@ -30,7 +30,8 @@ bool sort_keys_have(const struct sort_keys *keys, enum sort_key key);
 struct query {
     uint32_t event;
     struct sort_keys keys;
-    struct filter filter; /* on top of the profile's own; its time is not used */
+    struct filter filter;      /* on top of the profile's own; its time is not used */
+    const char *const *labels; /* or NULL: for each frame, what alone identifies its function */
 };
 
 /*
@@ -77,6 +78,9 @@ uint32_t row_number(const struct row *row, enum sort_key key);
 /* Not yet inert. It may be written into `scratch`, a memory output. */
 const char *row_text(const struct row_table *table, const struct row *row, enum sort_key key,
                      struct out *scratch);
+
+/* What row_text() gives for KEY_SYMBOL. */
+const char *frame_label(const struct row_table *table, const struct frame *frame);
 
 /* Orders two rows by the values of their keys. */
 int row_compare_keys(const struct row_table *table, const struct row *a, const struct row *b);

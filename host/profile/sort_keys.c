@@ -37,12 +37,20 @@ uint32_t row_number(const struct row *row, enum sort_key key)
                             : context->section;
 }
 
+const char *frame_label(const struct row_table *table, const struct frame *frame)
+{
+    if (table->query.labels)
+        return table->query.labels[frame - table->profile->frames.items];
+    bool needs_object = frame->function_in_object && !sort_keys_have(&table->query.keys, KEY_DSO);
+    return needs_object ? frame->function_in_object : frame->function;
+}
+
 /* The text of a key that is no number; for a source line, its file. */
 static const char *name_of(const struct row_table *table, const struct row *row, enum sort_key key)
 {
     return key == KEY_COMM     ? row->context->task
            : key == KEY_DSO    ? table->profile->objects.items[row->frame->object].name
-           : key == KEY_SYMBOL ? row->frame->function
+           : key == KEY_SYMBOL ? frame_label(table, row->frame)
            : row->frame->file  ? row->frame->file
                                : UNKNOWN_NAME;
 }

@@ -210,7 +210,8 @@ static const struct symbol *find_extent(const symbol_table *table, uint64_t addr
 {
     const struct symbol *symbol = symbol_table_find(table, address);
     if (symbol)
-        *extent = (struct extent){symbol->start, symbol_table_end_of(table, symbol), symbol->name};
+        *extent = (struct extent){symbol->start, symbol_table_end_of(table, symbol),
+                                  .name = symbol->name};
     return symbol;
 }
 
@@ -224,7 +225,7 @@ static bool find_stub(struct binary *binary, uint64_t address, struct extent *fu
         find_extent(&binary->functions, stub.resolver, &resolver) &&
         resolver.start == stub.resolver)
         stub.target = resolver.name;
-    *function = (struct extent){stub.start, stub.start + stub.size, ".plt"};
+    *function = (struct extent){stub.start, stub.start + stub.size, ".plt", .is_stub = true};
     if (stub.target) {
         pthread_mutex_lock(&binary->lock);
         function->name = names_format(&binary->stub_names, "%.*s@plt",
@@ -246,7 +247,7 @@ bool binary_function(struct binary *binary, uint64_t address, struct extent *fun
     struct frame_entry entry;
     if (!binary_frame_entry(binary, address, &entry) || (symbol && entry.start <= symbol->start))
         return symbol;
-    *function = (struct extent){entry.start, entry.end, NULL};
+    *function = (struct extent){entry.start, entry.end, .name = NULL};
     return true;
 }
 
@@ -308,6 +309,24 @@ void binary_source(struct binary *binary, uint64_t address, unsigned detail, sou
     pthread_mutex_lock(&binary->lock);
     source_index_find(binary->sources, address, detail, levels);
     pthread_mutex_unlock(&binary->lock);
+}
+
+struct source_point binary_definition(struct binary *binary,
+                                      const struct source_definition *inlined, uint64_t address)
+{
+    need(binary, PART_SOURCES);
+    if (!binary->sources)
+        return (struct source_point){0};
+    pthread_mutex_lock(&binary->lock);
+    struct source_point point = source_index_definition(binary->sources, inlined, address);
+    pthread_mutex_unlock(&binary->lock);
+    return point;
+}
+
+const char *binary_unit(struct binary *binary, uint64_t start)
+{
+    const struct elf_file *holder = holder_of(binary, ".symtab");
+    return holder ? elf_symbols_unit(holder, start) : NULL;
 }
 
 bool binary_is_stripped(struct binary *binary)

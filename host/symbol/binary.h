@@ -30,6 +30,7 @@ bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offs
 struct extent {
     uint64_t start, end;
     const char *name; /* mangled; NULL for a function that only call-frame information shows */
+    bool is_stub;     /* in a PLT */
 };
 
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function);
@@ -54,6 +55,11 @@ const struct dwarf_file *binary_dwarf(struct binary *binary);
 bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry);
 /* As source_index_find(), whether or not there is DWARF. */
 void binary_source(struct binary *binary, uint64_t address, unsigned detail, source_levels *levels);
+/* As source_index_definition(), likewise. */
+struct source_point binary_definition(struct binary *binary,
+                                      const struct source_definition *inlined, uint64_t address);
+/* As elf_symbols_unit(). */
+const char *binary_unit(struct binary *binary, uint64_t start);
 /* Whether only exported functions have names. */
 bool binary_is_stripped(struct binary *binary);
 

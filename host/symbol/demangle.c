@@ -11,6 +11,7 @@ enum {
 
 struct demangling {
     struct out *plain;
+    int cplus_options;
     size_t start;
     jmp_buf too_long;
 };
@@ -31,16 +32,16 @@ static bool try_both_languages(const char *name, struct demangling *work)
     if (rust_demangle_callback(name, DMGL_NO_OPTS, take_part, work))
         return true;
     work->plain->size = work->start;
-    return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, take_part, work);
+    return cplus_demangle_v3_callback(name, work->cplus_options, take_part, work);
 }
 
-bool demangle(const char *name, struct out *plain)
+static bool demangle_with(int cplus_options, const char *name, struct out *plain)
 {
     if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
         return false;
     const char *suffix = strchrnul(name, '@'); /* a version, or "@plt" */
     char *bare = *suffix ? mem_format("%.*s", (int)(suffix - name), name) : NULL;
-    struct demangling work = {.plain = plain, .start = plain->size};
+    struct demangling work = {.plain = plain, .cplus_options = cplus_options, .start = plain->size};
     bool is_mangled = try_both_languages(bare ? bare : name, &work);
     free(bare);
     if (is_mangled)
@@ -48,4 +49,30 @@ bool demangle(const char *name, struct out *plain)
     else
         plain->size = work.start;
     return is_mangled;
+}
+
+bool demangle(const char *name, struct out *plain)
+{
+    return demangle_with(DMGL_NO_OPTS, name, plain);
+}
+
+static void drop_part(const char *part, size_t size, void *opaque)
+{
+    (void)part;
+    (void)size;
+    (void)opaque;
+}
+
+bool is_rust_symbol(const char *name)
+{
+    /* Only the older names, which have no back-references, take a closer look. */
+    return name[0] == '_' &&
+           (name[1] == 'R' ||
+            (name[1] == 'Z' && rust_demangle_callback(name, DMGL_NO_OPTS, drop_part, NULL)));
+}
+
+bool demangle_signature(const char *name, struct out *signature)
+{
+    return !is_rust_symbol(name) &&
+           demangle_with(DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, name, signature);
 }

@@ -40,6 +40,28 @@ static struct bytes strings_of(const struct elf_file *file, const struct elf_sec
     return strings.size && !strings.data[strings.size - 1] ? strings : (struct bytes){0};
 }
 
+const char *elf_symbols_unit(const struct elf_file *file, uint64_t start)
+{
+    const struct elf_section *symbols = elf_file_section_of_type(file, SHT_SYMTAB);
+    if (!symbols)
+        return NULL;
+    struct bytes strings = strings_of(file, symbols);
+    struct cursor entries = elf_file_cursor(file, symbols->bytes);
+    uint64_t thumb_bit = file->arch == ARCH_ARM;
+    uint32_t unit = 0;
+    for (size_t left = symbols->bytes.size / entry_size(file); left; left--) {
+        struct elf_symbol entry = read_entry(&entries, file->word_size);
+        if (ELF64_ST_BIND(entry.info) != STB_LOCAL) /* the local ones come first */
+            break;
+        if (ELF64_ST_TYPE(entry.info) == STT_FILE)
+            unit = entry.name;
+        else if (ELF64_ST_TYPE(entry.info) == STT_FUNC && (entry.value & ~thumb_bit) == start)
+            return unit < strings.size && strings.data[unit] ? (const char *)strings.data + unit
+                                                             : NULL;
+    }
+    return NULL;
+}
+
 static bool is_in_class(enum symbol_class wanted, unsigned type, const char *name,
                         const struct elf_section *section)
 {

@@ -11,6 +11,11 @@ enum symbol_class {
     SYMBOLS_OF_MAPPING, /* $a, $t, $x and $d: where ARM, Thumb, other code and data start */
 };
 
+/*
+ * The compiled file that the symbol table lists the local function at `start` under, or NULL. A
+ * linear search.
+ */
+const char *elf_symbols_unit(const struct elf_file *file, uint64_t start);
 /* Adds those of the file's SHT_SYMTAB or SHT_DYNSYM. Returns whether it has that table. */
 bool elf_symbols_add(symbol_table *table, const struct elf_file *file, uint32_t table_type,
                      enum symbol_class wanted);

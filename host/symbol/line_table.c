@@ -213,18 +213,35 @@ static int by_start(const void *left, const void *right)
                                       : COMPARE(other->first_row, one->first_row);
 }
 
-void line_table_read(struct line_table *table, const struct line_sections *sections,
-                     uint64_t offset, const char *compile_folder)
+/* Leaves `program` at the first instruction. */
+static bool open_program(struct line_table *table, const struct line_sections *sections,
+                         uint64_t offset, const char *compile_folder, struct line_header *header,
+                         struct cursor *program)
 {
     *table = (struct line_table){0};
     struct cursor section =
         cursor_over(sections->programs.data, sections->programs.size, sections->is_big_endian);
     cursor_seek(&section, offset);
+    *program = dwarf_unit_at(&section, &header->offset_size);
+    return read_header(table, program, header, sections, compile_folder);
+}
+
+void line_table_read(struct line_table *table, const struct line_sections *sections,
+                     uint64_t offset, const char *compile_folder)
+{
     struct line_header header;
-    struct cursor unit = dwarf_unit_at(&section, &header.offset_size);
-    if (read_header(table, &unit, &header, sections, compile_folder))
-        run_program(table, &header, unit);
+    struct cursor program;
+    if (open_program(table, sections, offset, compile_folder, &header, &program))
+        run_program(table, &header, program);
     vec_sort(&table->sequences, by_start);
+}
+
+void line_table_read_files(struct line_table *table, const struct line_sections *sections,
+                           uint64_t offset, const char *compile_folder)
+{
+    struct line_header header;
+    struct cursor program;
+    open_program(table, sections, offset, compile_folder, &header, &program);
 }
 
 void line_table_free(struct line_table *table)

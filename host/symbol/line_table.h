@@ -40,6 +40,9 @@ struct line_table {
 /* A damaged program gives the sequences before the fault. `compile_folder` may be NULL. */
 void line_table_read(struct line_table *table, const struct line_sections *sections,
                      uint64_t offset, const char *compile_folder);
+/* Much faster, and enough for line_table_path(). */
+void line_table_read_files(struct line_table *table, const struct line_sections *sections,
+                           uint64_t offset, const char *compile_folder);
 void line_table_free(struct line_table *table);
 
 /* NULL if no row covers the address. */

@@ -1,8 +1,8 @@
 #include "symbol/source_index.h"
 
+#include "base/id_map.h"
 #include "symbol/line_table.h"
 #include "symbol/symbol_table.h"
-#include "symbol/symbolizer.h"
 
 #include <dwarf.h>
 
@@ -17,10 +17,16 @@ struct range {
 
 typedef VEC(struct range) range_list;
 
+struct source_definition {
+    Dwarf_Die entry;
+    const char *name;
+    uint32_t unit; /* one that inlines it */
+};
+
 struct inlined_call {
     Dwarf_Die entry;
-    const char *name; /* looked up when first needed */
-    uint32_t outer;   /* or NO_ID */
+    const struct source_definition *definition; /* looked up when first needed */
+    uint32_t outer;                             /* or NO_ID */
 };
 
 struct function {
@@ -42,8 +48,11 @@ struct source_index {
     struct dwarf_file *opened;
     VEC(struct unit) units;
     range_list unit_ranges;
-    bool has_line_sections;
-    struct line_sections line_sections;
+    struct line_sections line_sections[2]; /* of `opened`, and of its dwz file */
+    bool has_line_sections[2];
+    VEC(struct source_definition *) definitions;
+    VEC(struct line_table) file_lists;
+    struct id_map definition_ids, file_list_ids; /* by the address of an entry, and of a unit's */
     struct arena arena;
 };
 
@@ -107,6 +116,12 @@ void source_index_close(struct source_index *index)
         vec_free(&unit->function_ranges);
         line_table_free(&unit->lines);
     }
+    vec_each(files, &index->file_lists)
+        line_table_free(files);
+    vec_free(&index->file_lists);
+    vec_free(&index->definitions);
+    id_map_free(&index->definition_ids);
+    id_map_free(&index->file_list_ids);
     vec_free(&index->units);
     vec_free(&index->unit_ranges);
     arena_free(&index->arena);
@@ -215,7 +230,7 @@ static uint64_t number_of(Dwarf_Die *entry, unsigned name, uint64_t absent)
 }
 
 /* libdw checks a section offset against its section, which it has not been given here. */
-static uint64_t line_program_offset(const struct source_index *index, Dwarf_Die *unit)
+static uint64_t line_program_offset(struct dwarf_file *holder, Dwarf_Die *unit)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die top;
@@ -223,36 +238,64 @@ static uint64_t line_program_offset(const struct source_index *index, Dwarf_Die 
     if (!dwarf_attr(unit, DW_AT_stmt_list, &attribute) ||
         !dwarf_diecu(unit, &top, NULL, &offset_size))
         return UINT64_MAX;
-    struct bytes entries = dwarf_file_section(index->opened, ".debug_info");
-    struct cursor value = elf_file_cursor(index->opened->file, entries);
+    struct bytes entries = dwarf_file_section(holder, ".debug_info");
+    struct cursor value = elf_file_cursor(holder->file, entries);
     cursor_seek(&value, (uintptr_t)attribute.valp - (uintptr_t)entries.data);
     uint64_t offset = cursor_word(&value, offset_size);
     return value.overran ? UINT64_MAX : offset;
 }
 
-static void read_lines(struct source_index *index, struct unit *unit)
+static const struct line_sections *line_sections_of(struct source_index *index,
+                                                    struct dwarf_file *holder)
 {
-    if (!index->has_line_sections) {
-        index->has_line_sections = true;
-        index->line_sections = (struct line_sections){
-            .programs = dwarf_file_section(index->opened, ".debug_line"),
-            .strings = dwarf_file_section(index->opened, ".debug_str"),
-            .line_strings = dwarf_file_section(index->opened, ".debug_line_str"),
-            .is_big_endian = index->opened->file->is_big_endian,
+    bool is_shared = holder != index->opened;
+    if (!index->has_line_sections[is_shared]) {
+        index->has_line_sections[is_shared] = true;
+        index->line_sections[is_shared] = (struct line_sections){
+            .programs = dwarf_file_section(holder, ".debug_line"),
+            .strings = dwarf_file_section(holder, ".debug_str"),
+            .line_strings = dwarf_file_section(holder, ".debug_line_str"),
+            .is_big_endian = holder->file->is_big_endian,
         };
     }
+    return &index->line_sections[is_shared];
+}
+
+static const char *compile_folder(Dwarf_Die *unit)
+{
     Dwarf_Attribute attribute;
-    const char *folder = dwarf_formstring(dwarf_attr(&unit->entry, DW_AT_comp_dir, &attribute));
-    line_table_read(&unit->lines, &index->line_sections, line_program_offset(index, &unit->entry),
-                    folder);
+    return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+}
+
+static void read_lines(struct source_index *index, struct unit *unit)
+{
+    line_table_read(&unit->lines, line_sections_of(index, index->opened),
+                    line_program_offset(index->opened, &unit->entry), compile_folder(&unit->entry));
     unit->has_lines = true;
+}
+
+static const struct source_definition *definition_of(struct source_index *index, uint32_t unit,
+                                                     Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die entry;
+    if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &entry))
+        entry = *call;
+    uint32_t *id = id_map_at(&index->definition_ids, (uintptr_t)entry.addr);
+    if (*id == NO_ID) {
+        *id = (uint32_t)index->definitions.count;
+        struct source_definition *added = arena_new(&index->arena, struct source_definition);
+        *added = (struct source_definition){entry, name_of(call), unit};
+        vec_push(&index->definitions, added);
+    }
+    return index->definitions.items[*id];
 }
 
 static struct source_level level_at(struct source_index *index, struct unit *unit, uint64_t file,
                                     uint64_t line)
 {
     const char *path = line ? line_table_path(&unit->lines, file, &index->arena) : NULL;
-    return (struct source_level){NULL, path, path ? (uint32_t)line : 0};
+    return (struct source_level){.file = path, .line = path ? (uint32_t)line : 0};
 }
 
 void source_index_find(struct source_index *index, uint64_t address, unsigned detail,
@@ -274,9 +317,10 @@ void source_index_find(struct source_index *index, uint64_t address, unsigned de
         unit && (detail & WANT_INLINES) ? function_at(index, unit, address) : NULL;
     for (uint32_t id = function ? innermost_call(function, address) : NO_ID; id != NO_ID;) {
         struct inlined_call *call = &function->calls.items[id];
-        if (!call->name)
-            call->name = name_of(&call->entry);
-        level.function = call->name;
+        if (!call->definition)
+            call->definition = definition_of(index, unit_id, &call->entry);
+        level.function = call->definition->name;
+        level.inlined = call->definition;
         if (level.function)
             vec_push(levels, level);
         level = (struct source_level){0};
@@ -286,4 +330,50 @@ void source_index_find(struct source_index *index, uint64_t address, unsigned de
         id = call->outer;
     }
     vec_push(levels, level);
+}
+
+/*
+ * The files that an attribute's number counts in. After link-time optimisation or dwz they are
+ * those of another unit than the code's; a .dwo file's are its skeleton's, which is `user`.
+ */
+static struct line_table *files_for(struct source_index *index, Dwarf_Attribute *attribute,
+                                    Dwarf_Die *user)
+{
+    struct dwarf_file *holder = index->opened;
+    Dwarf *dwarf = dwarf_cu_getdwarf(attribute->cu);
+    if (holder->shared && dwarf == holder->shared->dwarf)
+        holder = holder->shared;
+    Dwarf_Die unit;
+    if (dwarf != holder->dwarf ||
+        !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        unit = *user;
+    uint32_t *id = id_map_at(&index->file_list_ids, (uintptr_t)unit.addr);
+    if (*id == NO_ID) {
+        *id = (uint32_t)index->file_lists.count;
+        line_table_read_files(vec_add(&index->file_lists), line_sections_of(index, holder),
+                              line_program_offset(holder, &unit), compile_folder(&unit));
+    }
+    return &index->file_lists.items[*id];
+}
+
+struct source_point source_index_definition(struct source_index *index,
+                                            const struct source_definition *inlined,
+                                            uint64_t address)
+{
+    uint32_t unit_id = inlined ? inlined->unit : owner_at(&index->unit_ranges, address);
+    if (unit_id == NO_ID)
+        return (struct source_point){0};
+    struct unit *unit = &index->units.items[unit_id];
+    const struct function *real = inlined ? NULL : function_at(index, unit, address);
+    if (!inlined && !real)
+        return (struct source_point){0};
+    Dwarf_Die entry = inlined ? inlined->entry : real->entry;
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    int line;
+    if (dwarf_formudata(dwarf_attr_integrate(&entry, DW_AT_decl_file, &attribute), &file) != 0 ||
+        dwarf_decl_line(&entry, &line) != 0)
+        return (struct source_point){0};
+    struct line_table *files = files_for(index, &attribute, &unit->entry);
+    return (struct source_point){line_table_path(files, file, &index->arena), (uint32_t)line};
 }

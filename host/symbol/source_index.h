@@ -3,12 +3,14 @@
 #define BAREPERF_SYMBOL_SOURCE_INDEX_H
 
 #include "symbol/dwarf_file.h"
+#include "symbol/symbolizer.h"
 
 struct source_index;
 
 /* Strings last as long as the index, and any may be NULL. */
 struct source_level {
     const char *function; /* mangled, if the compiler says how */
+    const struct source_definition *inlined;
     const char *file;
     uint32_t line;
 };
@@ -25,5 +27,9 @@ void source_index_close(struct source_index *index);
  */
 void source_index_find(struct source_index *index, uint64_t address, unsigned detail,
                        source_levels *levels);
+/* Where `inlined`, or without it the real function at an address, is written. Reads no lines. */
+struct source_point source_index_definition(struct source_index *index,
+                                            const struct source_definition *inlined,
+                                            uint64_t address);
 
 #endif

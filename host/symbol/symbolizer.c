@@ -267,8 +267,8 @@ static bool find_listed(const struct subject *subject, uint64_t offset, struct e
             return false;
     }
     if (symbol)
-        *function =
-            (struct extent){symbol->start - subject->listing_shift, offset + 1, symbol->name};
+        *function = (struct extent){symbol->start - subject->listing_shift, offset + 1,
+                                    .name = symbol->name};
     return symbol;
 }
 
@@ -308,6 +308,8 @@ static const struct source_frame *frames_of(const struct symbolizer *symbolizer,
         frames[i] = (struct source_frame){
             .function =
                 is_real ? plain->function : shown_name(symbolizer, subject, level->function),
+            .symbol = is_real ? plain->symbol : level->function,
+            .inlined = level->inlined,
             .file = level->file,
             .line = level->line,
             .inlined_into = is_real ? NULL : &frames[i + 1],
@@ -342,6 +344,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
         last->name = function.name;
         last->plain = arena_new(&subject->frames, struct source_frame);
         last->plain->function = shown_name(symbolizer, subject, function.name);
+        last->plain->symbol = subject->jit_map || function.is_stub ? NULL : function.name;
         last->root = judge_root(&subject->object, binary, &function);
     }
     place->root = last->root;
@@ -366,6 +369,39 @@ void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned
     for (size_t i = 0; i < count; i++)
         resolve_place(symbolizer, subject, detail, &places[i], &last);
     pthread_mutex_unlock(&subject->lock);
+}
+
+/* Opens nothing: the binary that named the offset, if one did, and its address there. */
+static struct binary *naming_binary(struct symbolizer *symbolizer, uint32_t object, uint64_t offset,
+                                    uint64_t *address)
+{
+    struct subject *subject = lock_subject(symbolizer, object);
+    /* Beside kallsyms, the kernel's image may have given inlined calls. */
+    struct binary *binary =
+        !subject->listing || subject->object.kind == OBJECT_KERNEL ? subject->binary : NULL;
+    pthread_mutex_unlock(&subject->lock);
+    return binary && binary_address(binary, offset, address) ? binary : NULL;
+}
+
+struct source_point symbolizer_definition(struct symbolizer *symbolizer, uint32_t object,
+                                          const struct source_definition *inlined, uint64_t offset)
+{
+    uint64_t address;
+    struct binary *binary = naming_binary(symbolizer, object, offset, &address);
+    return binary ? binary_definition(binary, inlined, address) : (struct source_point){0};
+}
+
+const char *symbolizer_unit(struct symbolizer *symbolizer, uint32_t object, uint64_t start)
+{
+    uint64_t address;
+    struct binary *binary = naming_binary(symbolizer, object, start, &address);
+    return binary ? binary_unit(binary, address) : NULL;
+}
+
+uint64_t symbolizer_address(struct symbolizer *symbolizer, uint32_t object, uint64_t offset)
+{
+    uint64_t address;
+    return naming_binary(symbolizer, object, offset, &address) ? address : offset;
 }
 
 static const char *problem_of(struct symbolizer *symbolizer, struct subject *subject)

@@ -5,6 +5,8 @@
 #include "read/recording.h"
 
 struct symbolizer;
+/* A function in the debug information, which its inlined copies in one compile unit share. */
+struct source_definition;
 
 struct symbol_options {
     text_list elf_paths;      /* firmware, or programs to be matched by build id or by name */
@@ -23,9 +25,17 @@ enum symbol_detail {
 
 struct source_frame {
     const char *function; /* demangled, without parameters */
-    const char *file;     /* NULL without WANT_LINES, or if unknown */
+    const char *symbol; /* mangled; NULL for stubs and JIT code, whose names alone identify them */
+    const struct source_definition *inlined; /* NULL in the real function */
+    const char *file;                        /* NULL without WANT_LINES, or if unknown */
     uint32_t line;
     const struct source_frame *inlined_into; /* NULL in the real function */
+};
+
+/* Where a function is written. */
+struct source_point {
+    const char *file; /* NULL if unknown */
+    uint32_t line;
 };
 
 enum root_verdict {
@@ -61,11 +71,21 @@ void symbolizer_free(struct symbolizer *symbolizer);
  */
 void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned detail,
                         struct code_place *places, size_t count);
+/* For an inlined function, or with no `inlined`, for the real one at an offset. */
+struct source_point symbolizer_definition(struct symbolizer *symbolizer, uint32_t object,
+                                          const struct source_definition *inlined, uint64_t offset);
+/* The file that was compiled into a static function, by the symbol table alone; or NULL. */
+const char *symbolizer_unit(struct symbolizer *symbolizer, uint32_t object, uint64_t start);
+/* The address of an offset as linked, if its file is at hand; else the offset. */
+uint64_t symbolizer_address(struct symbolizer *symbolizer, uint32_t object, uint64_t offset);
 /* Why an object has few names or none, with the remedy, as one line; NULL if nothing is wrong. */
 const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object);
 /* False if the user wants names left as they are. */
 bool symbolizer_demangles(const struct symbolizer *symbolizer);
 /* Whether a name is mangled; if so, `plain` gets what source_frame.function would hold. */
 bool demangle(const char *name, struct out *plain);
+/* The same for a C++ name, with its parameters. */
+bool demangle_signature(const char *name, struct out *signature);
+bool is_rust_symbol(const char *name);
 
 #endif

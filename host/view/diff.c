@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "view/flame_svg.h"
+#include "view/function_json.h"
 #include "view/line.h"
 #include "view/summary.h"
 
@@ -104,9 +105,12 @@ static void write_json_change(struct json *json, const struct change *change)
     json_string(json, "verdict", verdict_of(change));
 }
 
-static void write_json_key(struct json *json, enum sort_key key, const char *value)
+static void write_json_key(struct json *json, const struct diff_row *row, enum sort_key key,
+                           const char *value)
 {
-    if (!sort_key_is_number(key))
+    if (key == KEY_SYMBOL)
+        json_function(json, row->name, value);
+    else if (!sort_key_is_number(key))
         json_string(json, sort_key_names[key], value);
     else if (text_equals(value, NO_ID_TEXT))
         json_null(json, sort_key_names[key]);
@@ -125,7 +129,7 @@ void diff_write_json(const struct diff *diff, struct out *out)
         json_break_line(&json);
         json_begin_object(&json, NULL);
         for (size_t i = 0; i < diff->options.keys.count; i++)
-            write_json_key(&json, diff->options.keys.items[i], row->values[i]);
+            write_json_key(&json, row, diff->options.keys.items[i], row->values[i]);
         write_json_change(&json, &row->change);
         json_end_object(&json);
     }
@@ -136,30 +140,14 @@ void diff_write_json(const struct diff *diff, struct out *out)
 
 void diff_write_svg(const struct diff *diff, struct out *out)
 {
-    struct flame flame = {.has_names_only = true};
-    uint32_t *earlier_nodes = flame_add(&flame, diff->before.profile);
-    uint32_t *later_nodes = flame_add(&flame, diff->after.profile);
-    struct total *before =
-        flame_totals(&flame, diff->before.profile, earlier_nodes, diff->before.event);
-    struct total *after = flame_totals(&flame, diff->after.profile, later_nodes, diff->after.event);
-    struct comparison comparison = comparison_of(diff->whole.before, diff->whole.after,
-                                                 diff->options.is_absolute, flame.nodes.count);
-    struct change *changes = mem_array(struct change, flame.nodes.count);
-    for (size_t i = 0; i < flame.nodes.count; i++)
-        changes[i] = comparison_judge(&comparison, before[i], after[i]);
-
     char *title = mem_format("From %s to %s", diff->before.name, diff->after.name);
     char *subtitle = mem_format("%s: %+.1f%% in all. Widths are the later recording's. Red %s "
                                 "grew, blue ones shrank, and grey ones are within noise.",
                                 event_of(&diff->after)->name, diff->whole.delta,
                                 diff->options.is_absolute ? "costs" : "shares");
-    svg_write_flame(&(struct flame_picture){title, subtitle, &flame, after, false, changes}, out);
+    svg_write_flame(&(struct flame_picture){title, subtitle, &diff->flame, diff->later_totals,
+                                            false, diff->node_changes},
+                    out);
     free(title);
     free(subtitle);
-    free(changes);
-    free(before);
-    free(after);
-    free(earlier_nodes);
-    free(later_nodes);
-    flame_free(&flame);
 }

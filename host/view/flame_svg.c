@@ -108,10 +108,15 @@ static uint32_t colour_of(const struct writer *writer, uint32_t node)
     return blend(ranges[function->kind][0], ranges[function->kind][1], amount);
 }
 
-static void write_tooltip(struct writer *writer, uint32_t node, const char *name)
+static void write_tooltip(struct writer *writer, uint32_t node,
+                          const struct flame_function *function)
 {
     const struct flame_picture *picture = writer->picture;
-    out_inert(&writer->text, name);
+    out_inert(&writer->text, function->name);
+    if (function->needs_object) {
+        out_text(&writer->text, " in ");
+        out_inert(&writer->text, function->object);
+    }
     out_text(&writer->text, picture->flame->nodes.items[node].is_inlined ? " (inlined, " : " (");
     out_grouped(&writer->text, picture->totals[node].samples, 0);
     out_format(&writer->text, " samples, %.2f%%",
@@ -127,10 +132,11 @@ static void write_box(struct writer *writer, const struct box *box, unsigned bot
 {
     const struct flame *flame = writer->picture->flame;
     const struct flame_node *node = &flame->nodes.items[box->node];
-    const char *name = flame->functions.items[node->function].name;
+    const struct flame_function *function = &flame->functions.items[node->function];
+    const char *name = function->name;
     unsigned y = bottom - (node->depth + 1) * ROW_HEIGHT;
     out_text(writer->out, "<g><title>");
-    write_tooltip(writer, box->node, name);
+    write_tooltip(writer, box->node, function);
     out_format(writer->out,
                "</title><rect x='%.2f' y='%u' width='%.2f' height='%d' rx='2' fill='#%06x'/>",
                box->x, y, box->width > 3 ? box->width - 1 : box->width, ROW_HEIGHT - 1,

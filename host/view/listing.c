@@ -1,6 +1,7 @@
 #include "view/listing.h"
 
 #include "base/text.h"
+#include "view/function_json.h"
 
 #include <inttypes.h>
 
@@ -203,7 +204,7 @@ static void write_json_place(struct json *json, const struct annotated_line *lin
 void annotation_write_json(const struct annotation *annotation, struct json *json)
 {
     json_begin_object(json, NULL);
-    json_string(json, "symbol", annotation->function);
+    json_function(json, annotation->name, annotation->function);
     json_string(json, "dso", annotation->object);
     write_json_total(json, annotation->total);
     json_begin_array(json, "notes");

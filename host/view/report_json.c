@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "view/function_json.h"
 #include "view/report.h"
 #include "view/summary.h"
 
@@ -18,6 +19,8 @@ static void write_keys(struct json *json, const struct row_table *table, const s
         enum sort_key key = keys->items[i];
         if (sort_key_is_number(key))
             write_id(json, sort_key_names[key], row_number(row, key));
+        else if (key == KEY_SYMBOL)
+            json_function(json, row->frame->name, frame_label(table, row->frame));
         else
             json_string(json, sort_key_names[key], row_text(table, row, key, scratch));
     }
@@ -34,7 +37,7 @@ static void write_tree(struct json *json, const struct row_table *table, const s
         json_break_line(json);
         json_begin_object(json, NULL);
         json_unsigned(json, "depth", step.depth);
-        json_string(json, "symbol", step.frame->function);
+        json_function(json, step.frame->name, step.label);
         json_unsigned(json, "samples", step.total.samples);
         json_unsigned(json, "period", step.total.period);
         json_end_object(json);

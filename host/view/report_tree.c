@@ -22,16 +22,17 @@ struct tree_printer {
     VEC(size_t) prefix_size_at_depth;
 };
 
-static void write_name(struct tree_printer *printer, const struct frame *frame, size_t used)
+static void write_name(struct tree_printer *printer, const struct tree_step *step, size_t used)
 {
+    const struct frame *frame = step->frame;
     struct out *out = printer->out;
     const char *mark = frame->is_inlined ? " (inlined)" : "";
     size_t width = printer->style->width;
     size_t room = MAX(width - MIN(width, used + strlen(mark)), NARROWEST_NAME);
-    if (width != SIZE_MAX && inert_width(frame->function) > room)
-        out_inert_column(out, frame->function, room);
+    if (width != SIZE_MAX && inert_width(step->label) > room)
+        out_inert_column(out, step->label, room);
     else
-        out_inert(out, frame->function);
+        out_inert(out, step->label);
     if (frame->file) {
         out_char(out, ' ');
         out_inert(out, text_base_name(frame->file));
@@ -60,7 +61,7 @@ static void write_step(struct tree_printer *printer, const struct tree_step *ste
         out_char(out, ' ');
         out_text(prefix, step->is_last ? "    " : "|   ");
     }
-    write_name(printer, step->frame, prefix->size + PERCENT_WIDTH);
+    write_name(printer, step, prefix->size + PERCENT_WIDTH);
     printer->prefix_size_at_depth.count = step->depth;
     vec_push(&printer->prefix_size_at_depth, prefix->size);
 }

@@ -31,7 +31,7 @@ static void write_place(struct out *out, const struct profile *profile, const st
 {
     out_hex(out, address, ADDRESS_WIDTH);
     out_char(out, ' ');
-    out_inert(out, frame->is_named || !frame->offset ? frame->function : UNKNOWN_NAME);
+    out_inert(out, frame->is_named || !frame->offset ? frame->name : UNKNOWN_NAME);
     if (frame->is_named) {
         out_text(out, "+0x");
         out_hex(out, frame->function_offset, 0);

@@ -53,10 +53,12 @@ static struct error *choose_named(struct annotate *self, const char *name)
     size_t earlier_count = self->rows.count;
     for (uint32_t id = 0; id < self->table.rows.count && self->table.rows.items[id].self.samples;
          id++) {
-        const char *function = self->table.rows.items[id].frame->function;
-        suggestion_offer(&meant, function);
-        if (text_equals(function, name) ||
-            (text_starts_with(function, name) && function_stem_length(function) == strlen(name)))
+        const struct frame *frame = self->table.rows.items[id].frame;
+        suggestion_offer(&meant, frame->name);
+        if (text_equals(frame->name, name) || text_equals(frame->function, name) ||
+            (frame->function_in_object && text_equals(frame->function_in_object, name)) ||
+            (text_starts_with(frame->name, name) &&
+             function_stem_length(frame->name) == strlen(name)))
             vec_push(&self->rows, id);
     }
     if (self->rows.count > earlier_count)
@@ -73,7 +75,7 @@ static struct error *choose_rows(struct annotate *self)
     if (event == NO_ID || !self->analysis.profile.events.items[event].total.samples)
         return error_new("there are no samples to annotate");
     query_run(&self->table, &self->analysis.profile,
-              &(struct query){.event = event, .keys = ANNOTATION_KEYS});
+              &(struct query){.event = event, .keys = {{KEY_DSO, KEY_SYMBOL}, 2}});
     vec_each(name, &self->functions)
         TRY(choose_named(self, *name));
     for (uint32_t id = 0; !self->functions.count && id < self->table.rows.count; id++) {
@@ -87,7 +89,8 @@ static struct error *choose_rows(struct annotate *self)
 
 static void annotate_row(struct annotate *self, uint32_t row, struct annotation *annotation)
 {
-    annotation_build(annotation, &self->table, &self->table.rows.items[row], self->source_folder);
+    annotation_build(annotation, &self->table, self->table.rows.items[row].frame,
+                     self->source_folder);
 }
 
 static struct error *print(struct annotate *self)
@@ -134,7 +137,10 @@ static void browse(struct annotate *self)
 static struct error *annotate(struct annotate *self, char **words)
 {
     TRY(parse(self, words));
-    TRY(analysis_load(&self->analysis, annotation_options(&self->analysis.filter)));
+    TRY(analysis_load(&self->analysis, (struct profile_options){
+                                           .leaves_only = true,
+                                           .with_inlines = self->analysis.filter.through.count != 0,
+                                           .keeps_spots = true}));
     TRY(choose_rows(self));
     if (self->is_json || self->is_plain || self->output_path || !screen_open())
         return print(self);

@@ -157,6 +157,7 @@ static struct error *compare(struct differ *self, char **words)
     struct diff_side after;
     TRY(load_side(self, 0, &before));
     TRY(load_side(self, 1, &after));
+    self->options.with_flame = self->format == FORMAT_SVG;
     diff_build(&self->diff, before, after, &self->options);
     TRY(print(self));
     return self->limit < 0 ? NULL : check_limit(&self->diff, self->limit);

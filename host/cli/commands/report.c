@@ -4,6 +4,8 @@
 #include "cli/terminal.h"
 #include "view/tui/report_browser.h"
 
+#include <unistd.h>
+
 extern const struct command report_command;
 
 enum tree_choice {
@@ -110,6 +112,11 @@ static struct sort_keys default_keys(const struct report *report)
                        : (struct sort_keys){{KEY_COMM, KEY_DSO, KEY_SYMBOL}, 3};
 }
 
+static bool may_browse(const struct report *report)
+{
+    return !report->is_plain && !report->is_json && !report->output_path && isatty(STDOUT_FILENO);
+}
+
 static struct error *load(struct report *report)
 {
     struct report_style *style = &report->style;
@@ -126,6 +133,7 @@ static struct error *load(struct report *report)
                                           report->analysis.filter.functions.count ||
                                           report->analysis.filter.through.count,
                           .with_lines = by_line,
+                          .keeps_spots = may_browse(report),
                       }));
     if (!style->keys.count)
         style->keys = default_keys(report);
@@ -147,10 +155,9 @@ static struct error *show(struct report *report)
 {
     const struct analysis *analysis = &report->analysis;
     /* Counts and task switches alone have no rows to browse. */
-    if (report->is_plain || report->is_json || report->output_path ||
-        !analysis->profile.quality.samples || !screen_open())
+    if (!may_browse(report) || !analysis->profile.quality.samples || !screen_open())
         return print(report);
-    browse_report(analysis->paths.items[0], &analysis->profile, &report->style, &analysis->filter,
+    browse_report(analysis->paths.items[0], &analysis->profile, &report->style,
                   &analysis->warnings);
     screen_close();
     return NULL;

@@ -116,7 +116,8 @@ static void update_profile(struct top *self)
     bool by_line = sort_keys_have(&self->style.keys, KEY_SRCLINE);
     fail(self,
          profile_build(self->profile, self->sources,
-                       &(struct profile_options){.with_inlines = by_line, .with_lines = by_line}));
+                       &(struct profile_options){
+                           .with_inlines = by_line, .with_lines = by_line, .keeps_spots = true}));
     /* Once, and not on the evidence of the first few samples. */
     uint64_t samples = self->profile->quality.samples;
     if (!self->has_warned && (samples >= 100 || (samples && self->is_over))) {
@@ -177,7 +178,6 @@ static void browse(struct top *self)
     struct report_browser *browser = &self->browser;
     *browser = (struct report_browser){.title = title,
                                        .style = self->style,
-                                       .filter = &self->analysis.filter,
                                        .warnings = &self->analysis.warnings,
                                        .is_live = true};
     screen_set_chore(gather, self);

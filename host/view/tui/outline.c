@@ -210,7 +210,7 @@ void outline_write_entry(const struct outline *outline, size_t index, enum tree_
     const struct frame *frame = entry->branch.frame;
     line_share(line, entry->branch.total.period, outline->table.total.period);
     line_add(line, STYLE_FAINT, entry->branch.kind == TREE_CALLEES ? " -> " : " <- ");
-    line_add(line, frame->is_kernel ? STYLE_ACCENT : STYLE_PLAIN, frame->function);
+    line_add(line, frame->is_kernel ? STYLE_ACCENT : STYLE_PLAIN, entry->branch.label);
     if (frame->file)
         line_format(line, STYLE_FAINT, " %s:%u", text_base_name(frame->file), frame->line);
     if (frame->is_inlined)

@@ -59,7 +59,7 @@ static void refill(struct report_browser *browser)
     const char *identity =
         entry ? identity_of(&browser->outline.table, entry->row, &selected) : NULL;
     struct outline *outline = &browser->outline;
-    struct query query = {browser->style.event, browser->style.keys, browser->zoom};
+    struct query query = {browser->style.event, browser->style.keys, .filter = browser->zoom};
     if (query.event < browser->profile->events.count)
         outline_fill(outline, browser->profile, &query, &browser->style, browser->sought);
     else
@@ -150,12 +150,6 @@ static void change_event(struct report_browser *browser, bool goes_back)
     }
 }
 
-static void forget_offsets(struct report_browser *browser)
-{
-    profile_free(&browser->with_offsets);
-    browser->with_offsets = (struct profile){0};
-}
-
 void report_browser_show(struct report_browser *browser, const struct profile *profile)
 {
     if (!browser->profile)
@@ -166,7 +160,6 @@ void report_browser_show(struct report_browser *browser, const struct profile *p
                                       .owner = browser};
     browser->page.title = browser->title;
     browser->profile = profile;
-    forget_offsets(browser);
     if (browser->style.event == NO_ID)
         change_event(browser, false);
     refill(browser);
@@ -189,47 +182,20 @@ static const struct frame *real_function(const struct outline *outline,
     return &frames[node->frame];
 }
 
-static void annotate_function(struct report_browser *browser, const char *function,
-                              const char *path)
-{
-    const struct profile *profile = &browser->with_offsets;
-    struct row_table table;
-    query_run(&table, profile,
-              &(struct query){browser->style.event, ANNOTATION_KEYS, browser->zoom});
-    browser->page.message = "No sample fell in this function itself";
-    vec_each(row, &table.rows) {
-        if (!row->self.samples || !text_equals(row->frame->function, function) ||
-            !text_equals(profile->objects.items[row->frame->object].path, path))
-            continue;
-        struct annotation annotation;
-        annotation_build(&annotation, &table, row, NULL);
-        browse_annotation(&annotation, true);
-        annotation_free(&annotation);
-        browser->page.message = NULL;
-    }
-    row_table_free(&table);
-}
-
 static void annotate(struct report_browser *browser, const struct outline_entry *entry)
 {
-    const struct profile *profile = browser->profile;
     const struct frame *frame = real_function(&browser->outline, entry);
     if (!frame) {
         browser->page.message = "This row is not a function";
         return;
     }
-    struct error *error = NULL;
-    if (!browser->with_offsets.sources) {
-        struct profile_options options = annotation_options(browser->filter);
-        error = profile_build(&browser->with_offsets, profile->sources, &options);
-    }
-    if (error) {
-        browser->page.message = names_add(&browser->names, error->message);
-        forget_offsets(browser);
-    } else {
-        annotate_function(browser, frame->function, profile->objects.items[frame->object].path);
-    }
-    error_free(error);
+    struct annotation annotation;
+    annotation_build(&annotation, &browser->outline.table, frame, NULL);
+    if (annotation.total.samples)
+        browse_annotation(&annotation, true);
+    else
+        browser->page.message = "No sample fell in this function itself";
+    annotation_free(&annotation);
 }
 
 /* For rows that do not say which task or object they are in. NULL if the user cancels. */
@@ -237,7 +203,7 @@ static const char *ask_for(struct report_browser *browser, enum sort_key key)
 {
     struct row_table table;
     query_run(&table, browser->profile,
-              &(struct query){browser->style.event, {{key}, 1}, browser->zoom});
+              &(struct query){browser->style.event, {{key}, 1}, .filter = browser->zoom});
     text_list choices = {0};
     struct out scratch = {0};
     vec_each(row, &table.rows) {
@@ -428,15 +394,12 @@ void report_browser_free(struct report_browser *browser)
     filter_free(&browser->zoom);
     free(browser->sought);
     names_free(&browser->names);
-    profile_free(&browser->with_offsets);
 }
 
 void browse_report(const char *title, const struct profile *profile,
-                   const struct report_style *style, const struct filter *filter,
-                   const text_list *warnings)
+                   const struct report_style *style, const text_list *warnings)
 {
-    struct report_browser browser = {
-        .title = title, .style = *style, .filter = filter, .warnings = warnings};
+    struct report_browser browser = {.title = title, .style = *style, .warnings = warnings};
     report_browser_show(&browser, profile);
     while (report_browser_step(&browser) != 'q')
         continue;

@@ -9,7 +9,6 @@
 struct report_browser {
     const char *title;
     struct report_style style;
-    const struct filter *filter; /* that the profile was built with */
     const text_list *warnings;
     bool is_live;
     const char *advice; /* shown while there are no samples; or NULL */
@@ -20,11 +19,11 @@ struct report_browser {
     struct filter zoom;
     char *sought;
     bool is_paused;
-    struct names names;          /* what the zoom and messages need beyond a profile's life */
-    struct profile with_offsets; /* built for the first annotation */
+    struct names names; /* what the zoom needs beyond a profile's life */
 };
 
-/* Changes to a new profile, and keeps the user's place. The old one must still exist. */
+/* Changes to a new profile, which has keeps_spots, and keeps the user's place. The old one must
+ * still exist. */
 void report_browser_show(struct report_browser *browser, const struct profile *profile);
 /* Draws, and deals with one key. Returns 'q' when the user leaves, or a key that it ignores. */
 int report_browser_step(struct report_browser *browser);
@@ -34,7 +33,6 @@ void report_browser_free(struct report_browser *browser);
 
 /* All of the above, for a profile that does not change. */
 void browse_report(const char *title, const struct profile *profile,
-                   const struct report_style *style, const struct filter *filter,
-                   const text_list *warnings);
+                   const struct report_style *style, const text_list *warnings);
 
 #endif
