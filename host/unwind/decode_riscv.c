@@ -1,9 +1,9 @@
 /* RV32 and RV64 with compressed instructions, by the unprivileged specification. */
+#include "symbol/disassembly/riscv_compressed.h"
 #include "unwind/instruction.h"
 
 enum {
-    LINK = 1,
-    SP = 2,
+    LINK = 1
 };
 
 static unsigned general(unsigned number)
@@ -60,83 +60,14 @@ static struct instruction full_size(uint32_t word, unsigned word_size)
     }
 }
 
-static struct instruction first_quadrant(uint32_t half, unsigned word_size)
-{
-    unsigned target = general(bits(half, 11, 7));
-    uint32_t sign = bits(half, 12, 12);
-    int64_t jump =
-        sign_extend(sign << 11 | bits(half, 8, 8) << 10 | bits(half, 10, 9) << 8 |
-                        bits(half, 6, 6) << 7 | bits(half, 7, 7) << 6 | bits(half, 2, 2) << 5 |
-                        bits(half, 11, 11) << 4 | bits(half, 5, 3) << 1,
-                    12);
-    switch (half >> 13) {
-    case 0:
-        return op_add(target, target, sign_extend(sign << 5 | bits(half, 6, 2), 6));
-    case 1:
-        return word_size == 4 ? op_call(jump) : op_clobber(target);
-    case 2:
-        return op_clobber(target);
-    case 3:
-        if (target != SP)
-            return op_clobber(target);
-        return op_add(SP, SP,
-                      sign_extend(sign << 9 | bits(half, 4, 3) << 7 | bits(half, 5, 5) << 6 |
-                                      bits(half, 2, 2) << 5 | bits(half, 6, 6) << 4,
-                                  10));
-    case 4:
-        return op_clobber(8 + bits(half, 9, 7));
-    case 5:
-        return op_branch(ALWAYS, jump);
-    default:
-        return op_branch(SOMETIMES,
-                         sign_extend(sign << 8 | bits(half, 6, 5) << 6 | bits(half, 2, 2) << 5 |
-                                         bits(half, 11, 10) << 3 | bits(half, 4, 3) << 1,
-                                     9));
-    }
-}
-
-static struct instruction second_quadrant(uint32_t half, unsigned word_size)
-{
-    unsigned target = general(bits(half, 11, 7));
-    unsigned source = general(bits(half, 6, 2));
-    unsigned kind = half >> 13;
-    bool is_wide = word_size == 8;
-    if (kind == (is_wide ? 3 : 2))
-        return op_move(true, target, NO_REGISTER, SP,
-                       bits(half, 12, 12) << 5 |
-                           (is_wide ? bits(half, 4, 2) << 6 | bits(half, 6, 5) << 3
-                                    : bits(half, 3, 2) << 6 | bits(half, 6, 4) << 2),
-                       0);
-    if (kind == (is_wide ? 7 : 6))
-        return op_move(false, source, NO_REGISTER, SP,
-                       is_wide ? bits(half, 9, 7) << 6 | bits(half, 12, 10) << 3
-                               : bits(half, 8, 7) << 6 | bits(half, 12, 9) << 2,
-                       0);
-    if (kind != 4)
-        return kind == 0 || kind == 2 ? op_clobber(target) : op_plain(OP_OTHER);
-    if (source != NO_REGISTER)
-        return bits(half, 12, 12) ? op_clobber(target) : op_add(target, source, 0);
-    if (!bits(half, 12, 12))
-        return op_jump(target);
-    return target == NO_REGISTER ? op_plain(OP_STOP) : op_call(0);
-}
-
 struct instruction decode_riscv(struct cursor *code, unsigned word_size)
 {
     uint32_t half = cursor_u16(code);
-    struct instruction result;
-    if (half % 4 == 3)
-        result = full_size((uint32_t)cursor_u16(code) << 16 | half, word_size);
-    else if (half % 4 == 2)
-        result = second_quadrant(half, word_size);
-    else if (half % 4 == 1)
-        result = first_quadrant(half, word_size);
-    else if (!half)
-        result = op_plain(OP_STOP);
-    else /* c.addi4spn and the loads write a register */
-        result = half >> 13 == 0 || half >> 13 == 2 || (half >> 13 == 3 && word_size == 8)
-                     ? op_clobber(8 + bits(half, 4, 2))
-                     : op_plain(OP_OTHER);
-    result.size = code->overran ? 0 : half % 4 == 3 ? 4 : 2;
+    bool is_compressed = half % 4 != 3;
+    uint32_t word = is_compressed ? riscv_expand(half, word_size == 8)
+                                  : (uint32_t)cursor_u16(code) << 16 | half;
+    /* Zeros are defined to be illegal. Other reserved forms may belong to a later extension. */
+    struct instruction result = half ? full_size(word, word_size) : op_plain(OP_STOP);
+    result.size = code->overran ? 0 : is_compressed ? 2 : 4;
     return result;
 }

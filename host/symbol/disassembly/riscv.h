@@ -6,6 +6,7 @@
 #define BAREPERF_SYMBOL_DISASSEMBLY_RISCV_H
 
 #include "symbol/disassembly/disassembler.h"
+#include "symbol/disassembly/riscv_compressed.h"
 
 enum riscv_opcode {
     OP_LOAD = 0x03,
@@ -33,8 +34,6 @@ static inline uint32_t riscv_bits(uint32_t word, unsigned high, unsigned low, un
     return (word >> low & ((2U << (high - low)) - 1)) << to;
 }
 
-/* The 32-bit form of a compressed instruction, or 0 if it is reserved. */
-uint32_t riscv_expand(uint32_t half, bool is_64_bit);
 /* Writes nothing, and gives a size of 0, for an unknown instruction. */
 struct decoded riscv_decode(struct bytes code, uint64_t address, bool is_64_bit, struct out *text);
 
