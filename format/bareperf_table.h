@@ -5,14 +5,13 @@
  *   header     struct bareperf_table_header
  *   address    a word, padded to 8 bytes: where the header is linked, which tells it from a copy
  *   regions    a struct bareperf_table_region for each stretch of code, largest first
- *   and for each region its rules, pages and rows
+ *   and for each region its rules, calls, pages and rows
  *
- * A rule says how to leave a frame. It is found by a key: the address of an instruction that is
- * about to run, which is even, or one less than a return address, which is odd.
- *
- * A region's keys are divided into pages of 256. A row gives the rule for the keys after those of
- * the row before, up to its own last key, and belongs to the page of that key. `pages` has the
- * 16-bit index of each page's first row, and one more for the end.
+ * A rule says how to leave a frame. Calls give the rules for return addresses, and rows those for
+ * interrupted instructions. Both are sorted, and each holds from the end of the one before up to
+ * its own last address. Addresses count from the region's start, and are divided into pages. A page
+ * names the first call and the first row that end in it or after it. One more page follows the
+ * last.
  */
 #ifndef BAREPERF_TABLE_H
 #define BAREPERF_TABLE_H
@@ -45,15 +44,24 @@ struct bareperf_table_header {
 #define BAREPERF_TABLE_REGIONS_AT (sizeof(struct bareperf_table_header) + 8)
 
 struct bareperf_table_region {
-    uint64_t first_key;
-    uint32_t key_count;
-    uint32_t rules, pages, rows; /* in bytes from the header */
+    uint64_t start, size;
+    uint64_t rules, calls, pages, rows; /* their addresses */
 };
 
+struct bareperf_table_page {
+    uint16_t call, row;
+};
+
+/* A call has 32 bits: its last address, with a Thumb bit, shifted left over its rule's number. */
+#define BAREPERF_CALL_RULE_BITS 8
+
 struct bareperf_table_row {
-    uint8_t last_key; /* within the page */
+    uint8_t last; /* within its page */
     uint8_t rule;
 };
+
+/* In a call, in the place of a rule: no call leads here, so a scheduler put it under a task. */
+#define BAREPERF_CALL_PLANTED 0U
 
 /*
  * A rule takes one word. Its first half holds a size in words, shifted left over the kind, and its
@@ -64,7 +72,6 @@ struct bareperf_table_row {
 #define BAREPERF_RULE_KIND_BITS 3
 
 enum bareperf_rule_kind {
-    /* With a size and slots of 0 at a return address, no call leads there: it is a task's root. */
     BAREPERF_RULE_FROM_SP,
     BAREPERF_RULE_FROM_FP,
     /* From sp, to code that was interrupted. The next rule's first slot is its link register's. */
@@ -75,7 +82,7 @@ enum bareperf_rule_kind {
     BAREPERF_RULE_UNKNOWN,
     /*
      * Two rows in one, for the prologues and epilogues that many functions share. The slots are the
-     * numbers of two earlier rules. The second is for the row's last `size` keys, which are all in
+     * numbers of two earlier rules. The second is for the row's last `size` bytes, which are all in
      * the row's page, and the first is for the others.
      */
     BAREPERF_RULE_PAIR,

@@ -121,6 +121,10 @@ void bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
  */
 void bareperf_poll(void);
 
+/* With BAREPERF_TABLE_SIZE, for bareperf_port_bounds(): the bounds that `bareperf embed` found.
+ * They know the main stack alone. */
+void bareperf_table_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
+
 /* After a task is created or renamed, or a process's mappings change. */
 void bareperf_names_changed(void);
 

@@ -11,9 +11,10 @@ static bool is_room(const struct elf_file *file, const struct elf_section *secti
         return false;
     memcpy(&room->header, start, sizeof room->header);
     room->bytes = (struct bytes){start, room->header.room};
+    room->address = section->address + offset;
     struct cursor address = elf_file_cursor(file, rest);
     cursor_seek(&address, sizeof room->header);
-    return cursor_word(&address, file->word_size) == section->address + offset &&
+    return cursor_word(&address, file->word_size) == room->address &&
            room->bytes.size >= BAREPERF_TABLE_REGIONS_AT && room->bytes.size <= rest.size;
 }
 

@@ -7,6 +7,7 @@
 
 struct table_room {
     struct bareperf_table_header header;
+    uint64_t address;
     struct bytes bytes; /* all of the room, in the file's image */
 };
 

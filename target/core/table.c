@@ -46,8 +46,7 @@ void bareperf_table_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
     bounds->stack_end = sp >= (uintptr_t)header->stack_start && sp <= end ? end : 0;
 }
 
-#define TABLE_WORD ((uintptr_t)sizeof(uintptr_t))
-#define TABLE_RECENT_CALLERS 64U
+#define TABLE_ELSEWHERE UINT32_MAX
 
 struct table_rule {
 #if UINTPTR_MAX > UINT32_MAX
@@ -59,20 +58,16 @@ struct table_rule {
 #endif
 };
 
-/* For addresses that are no caller's. The walk tells these by their own addresses. */
-static const struct table_rule table_no_caller = {BAREPERF_RULE_ROOT, 0, 0};
-static const struct table_rule table_not_code = {BAREPERF_RULE_UNKNOWN, 0, 0};
-static const struct table_rule table_exception = {BAREPERF_RULE_TRAP, 0, 0};
+struct table_walk {
+    const struct bareperf_table_header *header;
+    struct bareperf_regs regs;
+    uintptr_t *out;
+    const uintptr_t *full;
+};
 
-/* Most samples have the same callers as others did. Keys are odd, so an empty entry fits none. */
-static struct table_recent {
-    uintptr_t key;
-    const struct table_rule *rule;
-} table_recent[BAREPERF_CPUS][TABLE_RECENT_CALLERS];
-
-BAREPERF_INLINE enum bareperf_rule_kind table_kind(const struct table_rule *rule)
+BAREPERF_INLINE uint32_t table_kind(const struct table_rule *rule)
 {
-    return (enum bareperf_rule_kind)(rule->size_and_kind % (1U << BAREPERF_RULE_KIND_BITS));
+    return rule->size_and_kind % (1U << BAREPERF_RULE_KIND_BITS);
 }
 
 BAREPERF_INLINE uintptr_t table_size(const struct table_rule *rule)
@@ -80,128 +75,141 @@ BAREPERF_INLINE uintptr_t table_size(const struct table_rule *rule)
     return rule->size_and_kind >> BAREPERF_RULE_KIND_BITS;
 }
 
-static const struct table_rule *table_find(uintptr_t key)
+BAREPERF_INLINE const void *table_part(uint64_t address)
 {
-    const struct bareperf_table_header *header = table_header();
-    const uint8_t *bytes = (const uint8_t *)header;
-    const struct bareperf_table_region *region = (const void *)(bytes + BAREPERF_TABLE_REGIONS_AT);
+    return (const void *)(uintptr_t)address;
+}
 
-    for (uint32_t left = header->region_count;
-         key - (uintptr_t)region->first_key >= region->key_count; region++) {
-        if (--left == 0) {
-            return &table_not_code;
+/* Returns NULL if the address is in no code. */
+static const struct bareperf_table_region *table_region(const struct table_walk *walk,
+                                                        uintptr_t address)
+{
+    const struct bareperf_table_region *region =
+        table_part((uintptr_t)walk->header + BAREPERF_TABLE_REGIONS_AT);
+
+    for (uint32_t left = walk->header->region_count; left != 0; left--, region++) {
+        if (address - (uintptr_t)region->start < (uintptr_t)region->size) {
+            return region;
         }
     }
-    key -= (uintptr_t)region->first_key;
-
-    const uint16_t *page =
-        (const uint16_t *)(const void *)(bytes + region->pages) + key / BAREPERF_TABLE_PAGE;
-    const struct bareperf_table_row *rows = (const void *)(bytes + region->rows);
-    const struct bareperf_table_row *row = rows + page[0];
-    const struct bareperf_table_row *next_page = rows + page[1];
-
-    key %= BAREPERF_TABLE_PAGE;
-    while (row != next_page && row->last_key < key) {
-        row++;
-    }
-
-    const struct table_rule *rules = (const void *)(bytes + region->rules);
-    const struct table_rule *rule = &rules[row->rule];
-    while (table_kind(rule) == BAREPERF_RULE_PAIR) {
-        bool is_second = row != next_page && row->last_key - key < table_size(rule);
-        rule = &rules[is_second ? rule->fp_slot : rule->return_slot];
-    }
-    return rule;
+    return NULL;
 }
 
-static const struct table_rule *table_find_caller(uintptr_t address)
+static const struct table_rule *table_row_rule(const struct bareperf_table_region *region,
+                                               uintptr_t pc)
 {
-    /* A task may start with a link of 0, and a Cortex-M does with all ones. */
-    if (address == 0 || address == UINTPTR_MAX) {
-        return &table_no_caller;
-    }
-    if (bareperf_arch_is_exception_return(address)) {
-        return &table_exception;
-    }
-    const struct table_rule *rule = table_find((address | 1U) - 2);
-    if (table_kind(rule) <= BAREPERF_RULE_FROM_FP && rule->return_slot == 0) {
-        /* Code that makes calls does not keep its return address in the link register. */
-        return rule->size_and_kind == BAREPERF_RULE_FROM_SP ? &table_no_caller : &table_not_code;
-    }
-    return rule;
-}
+    uintptr_t offset = (pc & ~(uintptr_t)1) - (uintptr_t)region->start;
+    const struct bareperf_table_page *pages = table_part(region->pages);
+    const struct bareperf_table_page *page = &pages[offset / BAREPERF_TABLE_PAGE];
+    const struct bareperf_table_row *rows = table_part(region->rows);
+    const struct bareperf_table_row *row = &rows[page[0].row];
+    /* From the instruction to the row's last. One that ends in a later page is far enough. */
+    uintptr_t distance = BAREPERF_TABLE_PAGE;
 
-BAREPERF_INLINE uintptr_t table_slot(uintptr_t caller_sp, uintptr_t slot, uintptr_t in_register)
-{
-    return slot != 0 ? *((const uintptr_t *)caller_sp - slot) : in_register;
-}
-
-struct table_walk {
-    struct bareperf_regs regs;
-    uintptr_t stack_end;
-    uintptr_t *out;
-    const uintptr_t *full;
-};
-
-/*
- * Adds the return address in regs.pc and those outside it, for as long as their frames are of the
- * usual kind. Returns the rule of the first that it did not add. This loop is most of a walk.
- */
-static const struct table_rule *table_follow_callers(struct table_walk *walk)
-{
-    struct table_recent *recent = table_recent[BAREPERF_SMP ? bareperf_port_cpu() : 0];
-    const uintptr_t stack_end = walk->stack_end;
-    const uintptr_t *full = walk->full;
-    uintptr_t *out = walk->out;
-    uintptr_t address = walk->regs.pc;
-    uintptr_t sp = walk->regs.sp;
-    const struct table_rule *rule;
-
-    for (;;) {
-        address = bareperf_arch_without_signature(address);
-        struct table_recent *entry =
-            &recent[(address >> BAREPERF_ARCH_CODE_SHIFT) % TABLE_RECENT_CALLERS];
-        if (entry->key != (address | 1U)) {
-            entry->rule = table_find_caller(address);
-            entry->key = address | 1U;
-        }
-        rule = entry->rule;
-        uintptr_t size = table_size(rule) * TABLE_WORD;
-        if (table_kind(rule) != BAREPERF_RULE_FROM_SP || size > stack_end - sp || out == full) {
+    for (offset %= BAREPERF_TABLE_PAGE; row != &rows[page[1].row]; row++) {
+        if (row->last >= offset) {
+            distance = row->last - offset;
             break;
         }
-        *out++ = address;
-        sp += size;
-        address = *((const uintptr_t *)sp - rule->return_slot);
-        if (rule->fp_slot != 0) {
-            walk->regs.fp = *((const uintptr_t *)sp - rule->fp_slot);
-        }
     }
-    walk->out = out;
-    walk->regs.pc = address;
-    walk->regs.sp = sp;
+    const struct table_rule *rules = table_part(region->rules);
+    const struct table_rule *rule = &rules[row->rule];
+    while (table_kind(rule) == BAREPERF_RULE_PAIR) {
+        rule = &rules[distance < table_size(rule) ? rule->fp_slot : rule->return_slot];
+    }
     return rule;
+}
+
+BAREPERF_INLINE uintptr_t table_slot(const uintptr_t *sp, uintptr_t slot, uintptr_t in_register)
+{
+    return slot != 0 ? *(sp - slot) : in_register;
 }
 
 /* Moves to the caller's frame, if that is further up the same stack. */
-static bool table_leave_frame(struct table_walk *walk, const struct table_rule *rule)
+static bool table_leave_frame(struct bareperf_regs *regs, const struct table_rule *rule,
+                              uintptr_t stack_end)
 {
-    struct bareperf_regs *regs = &walk->regs;
     uintptr_t base = table_kind(rule) == BAREPERF_RULE_FROM_FP ? regs->fp : regs->sp;
-    uintptr_t sp = base + table_size(rule) * TABLE_WORD;
-    uintptr_t words = (sp - regs->sp) / TABLE_WORD;
+    uintptr_t size = base + table_size(rule) * BAREPERF_WORD - regs->sp;
+    const uintptr_t *sp = (const uintptr_t *)(regs->sp + size);
 
-    if (sp % TABLE_WORD != 0 || sp < regs->sp || sp > walk->stack_end ||
-        rule->return_slot > words || rule->fp_slot > words) {
+    if (base % BAREPERF_WORD != 0 || size > stack_end - regs->sp ||
+        rule->return_slot > size / BAREPERF_WORD || rule->fp_slot > size / BAREPERF_WORD) {
         return false;
     }
     regs->pc = table_slot(sp, rule->return_slot, regs->lr);
     regs->fp = table_slot(sp, rule->fp_slot, regs->fp);
-    regs->sp = sp;
-    if (table_kind(rule) == BAREPERF_RULE_TRAP) {
-        regs->lr = table_slot(sp, rule[1].return_slot, regs->lr);
-    }
+    regs->sp = (uintptr_t)sp;
     return true;
+}
+
+/*
+ * Adds the return address in regs.pc and those outside it, for as long as they are in the region
+ * and their frames are of the usual kind. This loop is most of a walk. Returns the rule's number
+ * for the address that it leaves in regs.pc, or TABLE_ELSEWHERE.
+ */
+static uint32_t table_follow_calls(struct table_walk *walk,
+                                   const struct bareperf_table_region *region, uintptr_t stack_end)
+{
+    const uintptr_t start = (uintptr_t)region->start;
+    const uintptr_t size = (uintptr_t)region->size;
+    const struct bareperf_table_page *pages = table_part(region->pages);
+    const uint32_t *calls = table_part(region->calls);
+    const struct table_rule *rules = table_part(region->rules);
+    const uintptr_t *sp = (const uintptr_t *)walk->regs.sp;
+    uintptr_t words_left = (stack_end - walk->regs.sp) / BAREPERF_WORD;
+    uintptr_t address = bareperf_arch_without_signature(walk->regs.pc);
+    uintptr_t *out = walk->out;
+    uint32_t number = TABLE_ELSEWHERE;
+
+    while (address - start < size) {
+        const uint32_t *call = &calls[pages[(address - start) / BAREPERF_TABLE_PAGE].call];
+        while (*call >> BAREPERF_CALL_RULE_BITS < address - start) {
+            call++;
+        }
+        const struct table_rule *rule = &rules[*call % (1U << BAREPERF_CALL_RULE_BITS)];
+        if (table_kind(rule) != BAREPERF_RULE_FROM_SP || table_size(rule) > words_left ||
+            out == walk->full) {
+            number = (uint32_t)(rule - rules);
+            break;
+        }
+        *out++ = address;
+        sp += table_size(rule);
+        words_left -= table_size(rule);
+        address = bareperf_arch_without_signature(*(sp - rule->return_slot));
+        if (rule->fp_slot != 0) {
+            walk->regs.fp = *(sp - rule->fp_slot);
+        }
+    }
+    walk->out = out;
+    walk->regs.pc = address;
+    walk->regs.sp = (uintptr_t)sp;
+    return number;
+}
+
+/* What a frame that has no way out means for the walk. */
+static enum bareperf_cut table_end_at(const struct table_rule *rule, uintptr_t bytes_left)
+{
+    /* A caller's frame would take two words at least. */
+    bool is_root = table_kind(rule) == BAREPERF_RULE_ROOT ||
+                   (table_kind(rule) == BAREPERF_RULE_NO_RETURN &&
+                    bytes_left / BAREPERF_WORD < table_size(rule) + 2);
+
+    return is_root ? BAREPERF_NOT_CUT : BAREPERF_CUT_BY_FRAME;
+}
+
+/* What regs.pc, which is in no code, means for the walk. */
+static enum bareperf_cut table_end_outside(struct bareperf_regs *regs, bool *goes_on)
+{
+    /* A task may start with a link of 0, and a Cortex-M does with all ones. */
+    if (regs->pc == 0 || regs->pc == UINTPTR_MAX) {
+        return BAREPERF_NOT_CUT;
+    }
+    if (!bareperf_arch_is_exception_return(regs->pc)) {
+        return BAREPERF_CUT_BY_FRAME;
+    }
+    *goes_on = bareperf_arch_leave_exception(regs);
+    return *goes_on ? BAREPERF_NOT_CUT : BAREPERF_CUT_BY_BOUNDS;
 }
 
 /* Walks from an interrupted instruction to a root, or to the next one, and then sets *goes_on. */
@@ -211,54 +219,57 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
     struct bareperf_bounds bounds;
 
     bareperf_port_bounds(regs->sp, &bounds);
-    walk->stack_end = bounds.stack_end;
-    if (regs->sp % TABLE_WORD != 0 || bounds.stack_end == 0 || regs->sp > bounds.stack_end) {
+    if (regs->sp % BAREPERF_WORD != 0 || regs->sp - 1 >= bounds.stack_end) {
         return BAREPERF_CUT_BY_BOUNDS;
     }
+    const struct bareperf_table_region *region = table_region(walk, regs->pc);
+    if (region == NULL) {
+        /* A handler that ends by jumping to a software event has no address of its own. */
+        return bareperf_arch_is_exception_return(regs->pc) ? table_end_outside(regs, goes_on)
+                                                           : BAREPERF_CUT_BY_FRAME;
+    }
 
-    /* A handler that ends by jumping to a software event leaves no address of its own. */
-    const struct table_rule *rule = bareperf_arch_is_exception_return(regs->pc)
-                                        ? &table_exception
-                                        : table_find(regs->pc & ~(uintptr_t)1);
-    while (rule != &table_exception) {
-        enum bareperf_rule_kind kind = table_kind(rule);
-        if (kind == BAREPERF_RULE_ROOT) {
-            return BAREPERF_NOT_CUT;
-        }
-        if (kind == BAREPERF_RULE_UNKNOWN || !table_leave_frame(walk, rule)) {
+    const struct table_rule *rule = table_row_rule(region, regs->pc);
+    while (table_kind(rule) <= BAREPERF_RULE_TRAP) {
+        if (!table_leave_frame(regs, rule, bounds.stack_end)) {
             return BAREPERF_CUT_BY_FRAME;
         }
-        if (kind == BAREPERF_RULE_NO_RETURN) {
-            /* A caller's frame would take two words at least. */
-            return bounds.stack_end - regs->sp < 2 * TABLE_WORD ? BAREPERF_NOT_CUT
-                                                                : BAREPERF_CUT_BY_FRAME;
-        }
-        if (kind == BAREPERF_RULE_TRAP) {
+        if (table_kind(rule) == BAREPERF_RULE_TRAP) {
+            regs->lr = table_slot((const uintptr_t *)regs->sp, rule[1].return_slot, regs->lr);
             *goes_on = true;
             return BAREPERF_NOT_CUT;
         }
-        rule = table_follow_callers(walk);
-        if (rule != &table_no_caller && rule != &table_not_code && rule != &table_exception) {
-            if (walk->out == walk->full) {
-                return BAREPERF_CUT_BY_DEPTH;
+        uint32_t number;
+        while ((number = table_follow_calls(walk, region, bounds.stack_end)) == TABLE_ELSEWHERE) {
+            region = table_region(walk, regs->pc);
+            if (region == NULL) {
+                return table_end_outside(regs, goes_on);
             }
-            *walk->out++ = regs->pc;
         }
+        if (number == BAREPERF_CALL_PLANTED) {
+            return BAREPERF_NOT_CUT;
+        }
+        if (walk->out == walk->full) {
+            return BAREPERF_CUT_BY_DEPTH;
+        }
+        *walk->out++ = regs->pc;
+        rule = (const struct table_rule *)table_part(region->rules) + number;
     }
-    *goes_on = bareperf_arch_leave_exception(regs);
-    return BAREPERF_CUT_BY_BOUNDS;
+    return table_end_at(rule, bounds.stack_end - regs->sp);
 }
 
 uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entries, uint32_t limit,
                              enum bareperf_cut *cut)
 {
+    const struct bareperf_table_header *header = table_header();
     struct table_walk walk;
 
-    if (table_header()->region_count == 0) {
+    if (header->region_count == 0) {
         *cut = BAREPERF_CUT_NOT_EMBEDDED;
         return 0;
     }
     /* Member by member, since the library has no memcpy(). */
+    walk.header = header;
     walk.regs.pc = regs->pc;
     walk.regs.sp = regs->sp;
     walk.regs.fp = regs->fp;
@@ -266,6 +277,7 @@ uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entrie
     walk.regs.outer_sp = regs->outer_sp;
     walk.out = entries;
     walk.full = entries + limit;
+
     for (;;) {
         bool goes_on = false;
         *cut = table_walk_context(&walk, &goes_on);

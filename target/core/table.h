@@ -34,8 +34,4 @@ uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entrie
 /* The image's build id and its size, or NULL and 0 if no table has been embedded. */
 const uint8_t *bareperf_table_build_id(uint32_t *size);
 
-/* For a port: bareperf_port_bounds() as `bareperf embed` found them, which is for the main stack.
- */
-void bareperf_table_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
-
 #endif

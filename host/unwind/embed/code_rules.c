@@ -1,11 +1,13 @@
 #include "unwind/embed/code_rules.h"
 
+#include "base/id_map.h"
 #include "base/sort.h"
 #include "unwind/instruction.h"
 #include "unwind/row_finder.h"
 
 enum {
-    MAX_CODE_BYTES = 64 << 20
+    MAX_CODE_BYTES = 64 << 20,
+    MAX_PADDING_INSTRUCTIONS = 2,
 };
 
 struct sweep {
@@ -14,11 +16,11 @@ struct sweep {
     unsigned frame_register;
     struct row_finder finder;
     struct extent function;
+    struct id_map called; /* its keys are where calls and branches lead */
     struct code_rules *rules;
 };
 
 static const struct table_rule unknown = {.kind = BAREPERF_RULE_UNKNOWN};
-static const struct table_rule frameless = {.kind = BAREPERF_RULE_FROM_SP};
 
 static bool to_words(const struct abi *abi, int64_t bytes, uint32_t most, uint32_t *words)
 {
@@ -71,42 +73,50 @@ static struct table_rule rule_of_row(const struct sweep *sweep, const struct row
                : unknown;
 }
 
-static struct table_rule rule_at(struct sweep *sweep, uint64_t address, bool is_return_address)
+static struct table_rule rule_at(struct sweep *sweep, const struct code_site *site,
+                                 enum rule_kind kind, const struct row *row)
+{
+    struct table_rule rule = unknown;
+    if (kind == RULE_STEP || kind == RULE_NO_RETURN)
+        rule = rule_of_row(sweep, row, kind == RULE_STEP);
+    if (site->is_return_address && rule.kind <= BAREPERF_RULE_FROM_FP && !rule.return_slot)
+        rule = unknown;
+    /* The target knows no names, and a trap's entry is a root where it has no whole frame. */
+    if (kind == RULE_ROOT || (rule.kind == BAREPERF_RULE_UNKNOWN &&
+                              (site_may_be_root(site) || sweep->finder.traits.ends_exception)))
+        return (struct table_rule){.kind = BAREPERF_RULE_ROOT};
+    return rule;
+}
+
+static void add_run(struct code_rules *rules, struct rule_run run)
+{
+    struct rule_run *before = rules->runs.count ? vec_last(&rules->runs) : NULL;
+    if (before && run.last - before->first < MAX_RUN_BYTES &&
+        table_rules_equal(&before->rule, &run.rule))
+        before->last = run.last;
+    else
+        vec_push(&rules->runs, run);
+}
+
+static void add_return(struct code_rules *rules, struct return_site site)
+{
+    if (!rules->returns.count || vec_last(&rules->returns)->address < site.address)
+        vec_push(&rules->returns, site);
+}
+
+static void add_site(struct sweep *sweep, uint64_t address, bool is_return_address)
 {
     struct code_site site = {sweep->binary, sweep->abi, address, is_return_address};
     struct row row = {0};
     enum rule_kind kind = find_row(&sweep->finder, OBJECT_FIRMWARE, &site, &row);
     if (kind == RULE_PLANTED)
-        return frameless;
-
-    struct table_rule rule = unknown;
-    if (kind == RULE_STEP || kind == RULE_NO_RETURN)
-        rule = rule_of_row(sweep, &row, kind == RULE_STEP);
-    if (is_return_address && rule.kind <= BAREPERF_RULE_FROM_FP && !rule.return_slot)
-        rule = unknown;
-    /* The target knows no names, and a trap's entry is a root where it has no whole frame. */
-    if (kind == RULE_ROOT || (rule.kind == BAREPERF_RULE_UNKNOWN &&
-                              (site_may_be_root(&site) || sweep->finder.traits.ends_exception)))
-        return (struct table_rule){.kind = BAREPERF_RULE_ROOT};
-    return rule;
-}
-
-static void add_key(struct code_rules *rules, uint64_t key, struct table_rule rule)
-{
-    struct rule_run *last = rules->runs.count ? vec_last(&rules->runs) : NULL;
-    if (last && key <= last->last_key)
         return;
-    if (last && key - last->last_key <= BAREPERF_TABLE_PAGE &&
-        memcmp(&last->rule, &rule, sizeof rule) == 0)
-        last->last_key = key;
+    struct table_rule rule = rule_at(sweep, &site, kind, &row);
+    if (is_return_address)
+        add_return(sweep->rules, (struct return_site){address, rule, false});
     else
-        vec_push(&rules->runs, (struct rule_run){key, key, rule});
-}
+        add_run(sweep->rules, (struct rule_run){address, address, rule});
 
-static void add_site(struct sweep *sweep, uint64_t address, bool is_return_address)
-{
-    struct table_rule rule = rule_at(sweep, address, is_return_address);
-    add_key(sweep->rules, address - is_return_address, rule);
     text_list *names =
         is_return_address ? &sweep->rules->unknown_calls : &sweep->rules->unknown_instructions;
     const char *name = sweep->function.name;
@@ -120,9 +130,29 @@ static void enter_function(struct sweep *sweep, const struct extent *function)
     sweep->function = *function;
     sweep->rules->function_count++;
     sweep->rules->scanned_count += !binary_frame_entry(sweep->binary, function->start, &entry);
-    /* A scheduler may plant any function under a new task. A call just before it prevails. */
-    if (function->start)
-        add_key(sweep->rules, function->start - 1, frameless);
+    add_return(sweep->rules, (struct return_site){function->start, .is_planted = true});
+}
+
+/* A function that is called is taken for planted only if it has the name of a root. */
+static bool is_return_site(const struct sweep *sweep, const struct return_site *candidate)
+{
+    struct code_site site = {sweep->binary, sweep->abi, candidate->address, false};
+    return !candidate->is_planted || !site.address ||
+           id_map_get(&sweep->called, site.address) == NO_ID || site_may_be_root(&site);
+}
+
+/* Compilers align a literal pool with instructions that never run. */
+static bool is_padding(struct code_site site, bool is_thumb)
+{
+    for (unsigned i = 0; i < MAX_PADDING_INSTRUCTIONS; i++) {
+        struct instruction instruction = decode_at(&site, is_thumb, site.address);
+        site.address += instruction.size;
+        if (instruction.operation != OP_OTHER)
+            return false;
+        if (binary_code_kind(site.binary, site.address) == CODE_DATA)
+            return true;
+    }
+    return false;
 }
 
 /* Returns the size of the instruction at the address, or 0 if there is none. */
@@ -135,9 +165,14 @@ static unsigned add_instruction(struct sweep *sweep, uint64_t address)
         binary_variable(sweep->binary, address, &variable))
         return 0;
     struct code_site site = {sweep->binary, sweep->abi, address, false};
-    struct instruction instruction = decode_at(&site, site_is_thumb(&site), address);
+    bool is_thumb = site_is_thumb(&site);
+    struct instruction instruction = decode_at(&site, is_thumb, address);
     if (!instruction.size)
         return 0;
+    if (is_thumb && function.start != address && is_padding(site, is_thumb))
+        return instruction.size;
+    if (instruction.operation == OP_CALL || instruction.operation == OP_BRANCH)
+        *id_map_at(&sweep->called, address + (uint64_t)instruction.offset) = 0;
     if (function.start == address)
         enter_function(sweep, &function);
     add_site(sweep, address, false);
@@ -154,11 +189,16 @@ static void drop_needless_slots(struct code_rules *rules)
         if (run->rule.kind == BAREPERF_RULE_FROM_FP)
             return;
     }
+    vec_each(site, &rules->returns) {
+        if (site->rule.kind == BAREPERF_RULE_FROM_FP)
+            return;
+    }
+    vec_each(site, &rules->returns)
+        site->rule.fp_slot = 0;
     struct code_rules merged = {0};
     vec_each(run, &rules->runs) {
         run->rule.fp_slot = 0;
-        add_key(&merged, run->first_key, run->rule);
-        vec_last(&merged.runs)->last_key = run->last_key;
+        add_run(&merged, *run);
     }
     vec_free(&rules->runs);
     rules->runs = merged.runs;
@@ -183,7 +223,7 @@ struct error *code_rules_find(struct binary *binary, unsigned frame_register,
     if (total > MAX_CODE_BYTES)
         error = error_new("%s: the image is larger than %d MB", file->path, MAX_CODE_BYTES >> 20);
     vec_each(section, &sections) {
-        uint64_t taken_end = rules->runs.count ? vec_last(&rules->runs)->last_key : 0;
+        uint64_t taken_end = rules->runs.count ? vec_last(&rules->runs)->last + 1 : 0;
         for (uint64_t at = section->address % 2; at < section->bytes.size && !error;) {
             uint64_t address = section->address + at;
             unsigned size = add_instruction(&sweep, address);
@@ -196,6 +236,8 @@ struct error *code_rules_find(struct binary *binary, unsigned frame_register,
         }
     }
     vec_free(&sections);
+    vec_keep(site, &rules->returns, is_return_site(&sweep, site));
+    id_map_free(&sweep.called);
     drop_needless_slots(rules);
     return error;
 }
@@ -203,6 +245,7 @@ struct error *code_rules_find(struct binary *binary, unsigned frame_register,
 void code_rules_free(struct code_rules *rules)
 {
     vec_free(&rules->runs);
+    vec_free(&rules->returns);
     vec_free(&rules->unknown_calls);
     vec_free(&rules->unknown_instructions);
 }

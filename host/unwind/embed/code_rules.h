@@ -11,20 +11,37 @@ struct table_rule {
     uint32_t return_slot, fp_slot, link_slot;
 };
 
-/* Keys that share a rule. Those between two runs are never looked up. */
+enum {
+    MAX_RUN_BYTES = 4096
+};
+
+/* Instructions that share a rule. The addresses between two runs are never looked up. */
 struct rule_run {
-    uint64_t first_key, last_key;
+    uint64_t first, last;
     struct table_rule rule;
 };
 
+/* Where a call returns to, or a function that a scheduler may have planted under a task. */
+struct return_site {
+    uint64_t address;
+    struct table_rule rule;
+    bool is_planted;
+};
+
 struct code_rules {
-    VEC(struct rule_run) runs; /* by rising key */
+    VEC(struct rule_run) runs; /* both by rising address */
+    VEC(struct return_site) returns;
     uint64_t code_bytes;
     size_t function_count;
     size_t scanned_count; /* functions without call-frame information */
     /* Functions with a call or an instruction that has no rule. Names last as the binary does. */
     text_list unknown_calls, unknown_instructions;
 };
+
+static inline bool table_rules_equal(const struct table_rule *one, const struct table_rule *other)
+{
+    return memcmp(one, other, sizeof *one) == 0;
+}
 
 /* The most that a rule's fields hold. */
 static inline uint32_t table_max_size(unsigned word_size)

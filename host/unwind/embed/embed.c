@@ -77,9 +77,9 @@ static void write_table(const struct elf_file *file, const struct table_room *ro
 {
     struct bareperf_table_header header = room->header;
     out_bytes(table, room->bytes.data, BAREPERF_TABLE_REGIONS_AT);
-    header.region_count = table_layout_write(rules, file->word_size, table);
-    header.code_start = rules->runs.items[0].first_key;
-    header.code_end = vec_last(&rules->runs)->last_key + 4;
+    header.region_count = table_layout_write(rules, room->address, file->word_size, table);
+    header.code_start = rules->runs.items[0].first;
+    header.code_end = vec_last(&rules->runs)->last + 4;
     header.stack_start = stack.start;
     header.stack_end = stack.end;
     set_identity(file, room, &header);

@@ -5,7 +5,8 @@
 #include "base/out.h"
 #include "unwind/embed/code_rules.h"
 
-/* Appends to `table`, which holds the header and its address. Returns the number of regions. */
-uint32_t table_layout_write(const struct code_rules *rules, unsigned word_size, struct out *table);
+/* Appends to `table`, which has the header and lies at `address`. Returns how many regions. */
+uint32_t table_layout_write(const struct code_rules *rules, uint64_t address, unsigned word_size,
+                            struct out *table);
 
 #endif

@@ -35,38 +35,4 @@ static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uint
     __asm__ volatile("msr cpsr_c, %0" : : "r"(saved) : "memory");
 }
 
-/* Eight instructions for each frame, where compilers take fourteen. */
-#define BAREPERF_ARCH_FOLLOWS_FRAMES
-static inline __attribute__((always_inline)) uintptr_t *
-bareperf_follow_frames(uintptr_t *slot, uintptr_t *low, uintptr_t end, uintptr_t *out,
-                       const uintptr_t *full)
-{
-    /* Load multiple needs its registers in rising order. */
-    register uintptr_t next __asm__("r2") = *slot;
-    register uintptr_t link __asm__("r3");
-
-    __asm__("b 2f\n"
-            "1:\tmov %[low], %[next]\n\t"
-#if defined(__thumb__)
-            "ldrd %[next], %[link], [%[low], #-4]\n\t"
-#else
-            "ldmda %[low], {%[next], %[link]}\n\t"
-#endif
-            "str %[link], [%[out]], #4\n\t"
-            "bic %[next], %[next], #3\n\t"
-#if BAREPERF_ARCH_FRAME_RETURN != 0
-            "add %[next], %[next], #4\n"
-#endif
-            "2:\tcmp %[next], %[low]\n\t"
-            "itt hi\n\t"
-            "cmphi %[end], %[next]\n\t"
-            "cmphi %[full], %[out]\n\t"
-            "bhi 1b"
-            : [next] "+&r"(next), [link] "=&r"(link), [low] "+&r"(*low), [out] "+&r"(out)
-            : [end] "r"(end), [full] "r"(full)
-            : "cc", "memory");
-    *slot = next;
-    return out;
-}
-
 #endif

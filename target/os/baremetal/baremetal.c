@@ -7,7 +7,7 @@
  *   __bareperf_note_start, __bareperf_note_end     around .note.gnu.build-id
  */
 #include "../shared/build_note.h"
-#include "core/table.h"
+#include "bareperf_port.h"
 
 extern const char __bareperf_code_start[], __bareperf_code_end[];
 extern const char __bareperf_stack_start[], __bareperf_stack_end[];

@@ -4,7 +4,7 @@
 #ifndef BAREPERF_LINKER_BOUNDS_H
 #define BAREPERF_LINKER_BOUNDS_H
 
-#include "core/table.h"
+#include "bareperf_port.h"
 
 extern const char __bareperf_code_start[], __bareperf_code_end[];
 extern const char __bareperf_stack_start[], __bareperf_stack_end[];
