@@ -99,6 +99,8 @@ const struct flag analysis_filter_flags[] = {
     {'S', "symbol", "NAMES", flag_names, AT(filter.functions), "only samples in these functions"},
     {0, "through", "NAMES", flag_names, AT(filter.through),
      "only samples with one of these functions anywhere in their stack"},
+    {0, "by-value", NULL, flag_true, AT(weighs_values),
+     "weigh samples by the amount that they carry: a board's mem-alloc by bytes"},
     {0, "no-inline", NULL, flag_true, AT(omits_inlines), "leave inlined calls out of stacks"},
     {0, "inline", NULL, flag_false, AT(omits_inlines), NULL},
     {0},
@@ -113,14 +115,27 @@ struct error *analysis_open(struct analysis *analysis)
     return NULL;
 }
 
+static bool has_amounts(const struct profile *profile)
+{
+    vec_each(event, &profile->events) {
+        if (event->about.value_unit != UNIT_EVENTS)
+            return true;
+    }
+    return false;
+}
+
 struct error *analysis_load(struct analysis *analysis, struct profile_options options)
 {
     TRY(analysis_open(analysis));
     options.filter = analysis->filter;
+    options.weighs_values = analysis->weighs_values;
     options.with_inlines &= !analysis->omits_inlines;
     TRY(profile_build(&analysis->profile, &analysis->sources, &options));
     uint32_t event;
     TRY(analysis_event(analysis, &event));
+    if (analysis->weighs_values && !has_amounts(&analysis->profile))
+        return error_new("--by-value needs an event whose samples carry an amount, such as a "
+                         "board's mem-alloc, and the recording has none");
     profile_warn(&analysis->profile);
     return NULL;
 }

@@ -11,7 +11,7 @@ struct analysis {
     struct symbol_options symbols;
     struct filter filter;
     const char *event_name;
-    bool omits_inlines;
+    bool omits_inlines, weighs_values;
 
     text_list warnings; /* for notice_keep_warnings() */
     source_list sources;

@@ -98,7 +98,8 @@ static void close_slices(struct writer *writer, struct track track, size_t kept,
     }
 }
 
-static void add_sample(struct writer *writer, struct track track, const struct kept_sample *sample)
+static void add_sample(struct writer *writer, struct track track, const struct kept_sample *sample,
+                       uint64_t start)
 {
     const struct profile *profile = writer->job->profile;
     profile_stack_frames(profile, sample->stack, &writer->frames);
@@ -106,16 +107,16 @@ static void add_sample(struct writer *writer, struct track track, const struct k
         uint32_t frame = writer->frames.items[writer->frames.count - 1 - depth];
         uint32_t function = writer->functions.of_frame[frame];
         if (depth == writer->open.count || writer->open.items[depth].function != function) {
-            close_slices(writer, track, depth, sample->time);
+            close_slices(writer, track, depth, start);
             vec_push(&writer->open, (struct slice){.function = function});
             begin_event(&writer->json, "B", track);
             json_string(&writer->json, "name", profile->frames.items[frame].function);
-            write_microseconds(&writer->json, "ts", sample->time);
+            write_microseconds(&writer->json, "ts", start);
             json_end_object(&writer->json);
         }
         total_add(&writer->open.items[depth].total, kept_sample_total(sample));
     }
-    close_slices(writer, track, writer->frames.count, sample->time);
+    close_slices(writer, track, writer->frames.count, start);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -140,6 +141,31 @@ static uint64_t usual_gap(const struct profile *profile, const sampled_thread_li
 }
 
 /* A sample lasts until the thread's next, unless that is so late that the thread had stopped. */
+static void write_samples(struct writer *writer, struct track track, const id_list *samples,
+                          uint64_t gap)
+{
+    uint64_t last = 0;
+    vec_each(index, samples) {
+        const struct kept_sample *sample = &writer->job->profile->samples.items[*index];
+        if ((sample->time - last) / 2 >= gap)
+            close_slices(writer, track, 0, last + gap);
+        add_sample(writer, track, sample, sample->time);
+        last = sample->time;
+    }
+    close_slices(writer, track, 0, last + gap);
+}
+
+static void write_waits(struct writer *writer, struct track track, const id_list *waits)
+{
+    uint64_t last = 0;
+    vec_each(index, waits) {
+        const struct kept_sample *wait = &writer->job->profile->samples.items[*index];
+        add_sample(writer, track, wait, wait->time - MIN(wait->period, wait->time - last));
+        close_slices(writer, track, 0, wait->time);
+        last = wait->time;
+    }
+}
+
 static void write_thread(struct writer *writer, const struct sampled_thread *thread, uint64_t gap)
 {
     const struct context *context = thread->context;
@@ -152,16 +178,10 @@ static void write_thread(struct writer *writer, const struct sampled_thread *thr
                    context->pid == NO_ID ? mem_string("Tasks")
                                          : mem_format("%s (pid %u)", context->task, context->pid));
     name_track(&writer->json, "thread_name", track, thread_name(context));
-
-    uint64_t last = 0;
-    vec_each(index, &thread->samples) {
-        const struct kept_sample *sample = &writer->job->profile->samples.items[*index];
-        if ((sample->time - last) / 2 >= gap)
-            close_slices(writer, track, 0, last + gap);
-        add_sample(writer, track, sample);
-        last = sample->time;
-    }
-    close_slices(writer, track, 0, last + gap);
+    if (writer->job->profile->events.items[context->event].about.kind == EVENT_WAIT)
+        write_waits(writer, track, &thread->samples);
+    else
+        write_samples(writer, track, &thread->samples, gap);
 }
 
 struct error *export_chrome(const struct export_job *job, struct out *out)

@@ -3,12 +3,13 @@
 #define BAREPERF_PROFILE_BUILDER_H
 
 #include "profile/collector.h"
+#include "profile/handlers.h"
 
 /* In rising order of weight, for a stack that gets more than one. */
 enum stack_verdict {
     VERDICT_NONE,
-    VERDICT_BROKEN,
-    VERDICT_WHOLE,
+    VERDICT_BROKEN, /* plus the enum cut_cause */
+    VERDICT_WHOLE = VERDICT_BROKEN + CUT_CAUSE_COUNT,
 };
 
 struct builder {
@@ -17,7 +18,8 @@ struct builder {
     TABLE(struct frame) frames;
     TABLE(struct context) contexts;
     struct id_map stack_ids, tally_ids, object_ids;
-    VEC(uint8_t) verdicts; /* enum stack_verdict, for each stack */
+    struct handlers *handlers; /* of the source that is being added */
+    VEC(uint8_t) verdicts;     /* enum stack_verdict, for each stack */
 };
 
 typedef VEC(struct collector *) collector_list;
@@ -59,5 +61,8 @@ struct timeline {
 /* timeline.c: the ordered pass. It frees the timeline. */
 void timeline_add_runs(struct builder *builder, uint32_t source, struct timeline *timeline);
 void timeline_sum_shares(struct profile *profile);
+
+/* disturbance.c: before the filters, which would hide it. */
+void disturbance_sum(struct builder *builder);
 
 #endif

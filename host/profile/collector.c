@@ -231,9 +231,12 @@ static struct location place_stack(struct collector *collector, struct cached_th
         return location;
 
     struct descent descent = {thread, sample->time, 0, NO_ID};
-    tally->stack_end = sample->chain_length > MAX_CHAIN_LENGTH ? STACK_CUT : sample->stack_end;
-    if (tally->stack_end == STACK_CUT)
+    tally->stack_end =
+        (uint16_t)(sample->chain_length > MAX_CHAIN_LENGTH ? STACK_CUT : sample->stack_end);
+    if (tally->stack_end == STACK_CUT) {
+        tally->cut_cause = (uint16_t)sample->cut_cause;
         descend(collector, &descent, 0, LOCATION_CUT);
+    }
     for (size_t index = caches->segments.count; index-- > 0;) {
         struct segment segment = caches->segments.items[index];
         uint32_t flags = segment.flags | (segment.flags == LOCATION_GIVEN ? 0 : LOCATION_RETURN);
@@ -291,6 +294,14 @@ static void keep_sample(struct collector *collector, const struct sample *sample
         });
 }
 
+static void unwind(struct collector *collector, struct sample *sample)
+{
+    if (!collector->unwinder)
+        collector->unwinder =
+            unwinder_new(collector->source->recording, collector->source->symbolizer);
+    unwinder_complete(collector->unwinder, sample);
+}
+
 static void leave_out(struct collector *collector, const struct sample *sample)
 {
     collector->filtered_out += 1 + sample->merged;
@@ -310,11 +321,8 @@ static void add_sample(struct collector *collector, const struct sample *sample)
     }
     struct sample unwound;
     if (sample->registers && (sample->fields & HAS_CHAIN) && !options->leaves_only) {
-        if (!collector->unwinder)
-            collector->unwinder =
-                unwinder_new(collector->source->recording, collector->source->symbolizer);
         unwound = *sample;
-        unwinder_complete(collector->unwinder, &unwound);
+        unwind(collector, &unwound);
         sample = &unwound;
     }
 
@@ -367,6 +375,14 @@ static void take_sample(struct sink *sink, const struct sample *sample)
     }
 }
 
+static void take_fault(struct sink *sink, const struct sample *sample)
+{
+    struct collector *collector = (struct collector *)sink;
+    struct sample whole = *sample;
+    unwind(collector, &whole);
+    vec_push(&collector->faults, fault_describe(collector->source, &whole));
+}
+
 static void take_interval(struct sink *sink, const struct interval *interval)
 {
     vec_push(&((struct collector *)sink)->intervals, *interval);
@@ -385,6 +401,7 @@ struct collector *collector_new(const struct source *source, const struct profil
         .sample = take_sample,
         .interval = take_interval,
         .task_switch = take_switch,
+        .fault = take_fault,
         .ignores_stacks = options->leaves_only && !options->classify,
     };
     collector->options = options;
@@ -417,6 +434,9 @@ void collector_free(struct collector *collector)
     arena_free(&collector->details);
     vec_free(&collector->intervals);
     vec_free(&collector->switches);
+    vec_each(fault, &collector->faults)
+        vec_free(&fault->frames);
+    vec_free(&collector->faults);
     free(collector);
 }
 

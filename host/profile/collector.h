@@ -27,7 +27,7 @@ struct call {
 /* Leaves are the most varied addresses, so they stay out of the tree of calls. */
 struct leaf_tally {
     uint32_t context, call, location;
-    uint32_t stack_end; /* the key ends here */
+    uint16_t stack_end, cut_cause; /* the key ends here */
     struct total total;
 };
 
@@ -51,11 +51,15 @@ struct collector {
     struct arena details;
     VEC(struct interval) intervals;
     VEC(struct task_switch) switches;
+    VEC(struct fault) faults; /* with a context as in `contexts` */
 };
 
 NEVER_NULL struct collector *collector_new(const struct source *source,
                                            const struct profile_options *options);
 void collector_free(struct collector *collector);
 struct error *collector_read_slice(struct collector *collector, size_t slice);
+
+/* fault.c: for a sample whose chain is complete. */
+struct fault fault_describe(const struct source *source, const struct sample *sample);
 
 #endif

@@ -23,7 +23,10 @@ static bool admits_name(const text_list *names, const char *name)
 
 bool filter_admits_context(const struct filter *filter, const struct context *context)
 {
-    return admits_name(&filter->tasks, context->task) && admits_id(&filter->pids, context->pid) &&
+    bool is_named = admits_name(&filter->tasks, context->task) ||
+                    (context->handler && (admits_name(&filter->tasks, context->handler) ||
+                                          admits_name(&filter->tasks, context->numbered_name)));
+    return is_named && admits_id(&filter->pids, context->pid) &&
            admits_id(&filter->tids, context->tid) && admits_id(&filter->cpus, context->cpu) &&
            admits_id(&filter->sections, context->section);
 }

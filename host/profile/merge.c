@@ -15,16 +15,25 @@ struct merger {
     struct merged_call *calls;
 };
 
-uint32_t merge_context(struct builder *builder, struct context context)
+static struct context with_names(struct builder *builder, struct context context)
 {
     struct names *names = &builder->profile->names;
     if (context.kind == TASK_INTERRUPT) {
         enum arch arch = builder->profile->sources->items[context.source].recording->machine.arch;
-        context.task = context.numbered_name = board_interrupt_name(names, arch, context.interrupt);
+        const char *handler = handlers_name(builder->handlers, context.interrupt);
+        context.numbered_name = board_interrupt_name(names, arch, context.interrupt);
+        context.handler = handler ? names_add(names, handler) : NULL;
+        context.task = handler ? names_format(names, "irq/%s", handler) : context.numbered_name;
     }
     context.task = context.task           ? names_add(names, context.task)
                    : context.tid == NO_ID ? names_add(names, UNKNOWN_NAME)
                                           : names_format(names, ":%u", context.tid);
+    return context;
+}
+
+uint32_t merge_context(struct builder *builder, struct context context)
+{
+    context = with_names(builder, context);
     return table_intern(&builder->contexts, &context, sizeof context);
 }
 
@@ -53,10 +62,10 @@ static struct merged_call merge_call(struct merger *merger, uint32_t parent, uin
     return call;
 }
 
-static enum stack_verdict judge(enum stack_end end, enum root_verdict root)
+static enum stack_verdict judge(const struct leaf_tally *tally, enum root_verdict root)
 {
-    if (end != STACK_UNJUDGED)
-        return end == STACK_WHOLE ? VERDICT_WHOLE : VERDICT_BROKEN;
+    if (tally->stack_end != STACK_UNJUDGED)
+        return tally->stack_end == STACK_WHOLE ? VERDICT_WHOLE : VERDICT_BROKEN + tally->cut_cause;
     return root == ROOT_PLAUSIBLE ? VERDICT_WHOLE
            : root == ROOT_NEVER   ? VERDICT_BROKEN
                                   : VERDICT_NONE;
@@ -69,7 +78,7 @@ static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_
     struct profile *profile = builder->profile;
     struct merged_call leaf = merge_call(merger, tally->call, tally->location);
     uint8_t *verdict = &builder->verdicts.items[leaf.stack];
-    *verdict = MAX(*verdict, (uint8_t)judge(tally->stack_end, leaf.root));
+    *verdict = MAX(*verdict, (uint8_t)judge(tally, leaf.root));
 
     uint32_t *id = id_map_at(&builder->tally_ids, id_pair(context, leaf.stack));
     if (*id == NO_ID) {
@@ -112,6 +121,12 @@ void merge_collector(struct builder *builder, uint32_t source, struct collector 
         sample->context = tally->context;
         sample->stack = tally->call;
     }
+    vec_each(fault, &collector->faults) {
+        fault->context.source = source;
+        fault->context = with_names(builder, fault->context);
+        vec_push(&builder->profile->faults, *fault);
+    }
+    collector->faults.count = 0;
     free(merger.calls);
     free(contexts);
 }

@@ -157,12 +157,14 @@ static struct error *add_collected(struct builder *builder, uint32_t source,
         builder->options.with_inlines && ((fields & HAS_CHAIN) || builder->options.with_lines);
     struct naming naming = name_locations(builder, source, collectors, with_inlines);
     const struct named_location *locations = naming.locations;
+    builder->handlers = handlers_new(reading->source);
     vec_each(collector, collectors) {
         merge_collector(builder, source, *collector, &events, &naming.frames, locations);
         locations += (*collector)->locations.count;
         arena_adopt(&profile->names.arena, &(*collector)->details);
     }
     add_sequences(builder, source, reading);
+    handlers_free(builder->handlers);
     free(naming.locations);
     vec_free(&naming.frames);
     vec_free(&events);
@@ -212,8 +214,13 @@ static void sum_up(struct builder *builder)
         if (builder->options.leaves_only || !(event->fields & HAS_CHAIN))
             continue;
         quality->with_stack += samples;
-        quality->whole += builder->verdicts.items[tally->stack] == VERDICT_WHOLE ? samples : 0;
-        quality->broken += builder->verdicts.items[tally->stack] == VERDICT_BROKEN ? samples : 0;
+        enum stack_verdict verdict = builder->verdicts.items[tally->stack];
+        if (verdict == VERDICT_WHOLE) {
+            quality->whole += samples;
+        } else if (verdict != VERDICT_NONE) {
+            quality->broken += samples;
+            quality->broken_by[verdict - VERDICT_BROKEN] += samples;
+        }
     }
     timeline_sum_shares(profile);
     if (!builder->options.keeps_timeline)
@@ -237,6 +244,7 @@ struct error *profile_build(struct profile *profile, const source_list *sources,
     functions_label(profile);
 
     put_in_order(&builder);
+    disturbance_sum(&builder);
     filter_apply(&options->filter, profile);
     sum_up(&builder);
     table_free(&builder.contexts);
@@ -259,6 +267,9 @@ void profile_free(struct profile *profile)
     vec_free(&profile->runs);
     vec_free(&profile->shares);
     vec_free(&profile->counts);
+    vec_each(fault, &profile->faults)
+        vec_free(&fault->frames);
+    vec_free(&profile->faults);
     names_free(&profile->names);
 }
 

@@ -119,7 +119,8 @@ struct stack {
 /* Everything about a sample but its stack and time. Absent ids are NO_ID. */
 struct context {
     const char *task;
-    const char *numbered_name; /* an interrupt's, such as "irq/9", which filters take too */
+    /* Filters take these too: an interrupt's name such as "irq/9", and its handler. Or NULL. */
+    const char *numbered_name, *handler;
     uint64_t tag;
     uint32_t event, pid, tid, cpu, section;
     uint32_t source;
@@ -177,6 +178,30 @@ struct profile_count {
 /* In samples. Stacks that are neither whole nor broken could not be judged. */
 struct quality {
     uint64_t samples, named, with_stack, whole, broken;
+    uint64_t broken_by[CUT_CAUSE_COUNT];
+};
+
+/* What the profiler took from the program. */
+struct disturbance {
+    struct sampling_cost sampling; /* over the whole of the recordings */
+    /* Of an event that measures time: in all, and in or under the code that sends the data. */
+    uint64_t sampled_period, sending_period;
+};
+
+struct fault_frame {
+    uint64_t address;
+    const char *function, *file; /* NULL if unknown */
+    uint32_t line;
+    bool is_inlined;
+    bool was_interrupted; /* it did not call the frame before it */
+};
+
+/* Where the program stopped. It is no event's sample, and no filter removes it. */
+struct fault {
+    struct context context;
+    uint64_t time;
+    bool has_time, is_whole;
+    VEC(struct fault_frame) frames; /* from the leaf outwards */
 };
 
 struct profile {
@@ -193,8 +218,10 @@ struct profile {
     VEC(struct run) runs;            /* by start */
     VEC(struct cpu_share) shares;    /* from task switches, the largest first */
     VEC(struct profile_count) counts;
-    struct time_span time; /* of the samples; `first` is above `last` if none has a time */
+    struct time_span time;    /* of the samples; `first` is above `last` if none has a time */
+    VEC(struct fault) faults; /* by time */
     struct quality quality;
+    struct disturbance disturbance;
     uint64_t lost, overwritten; /* as in struct recording */
     bool has_unknown_losses;
     uint64_t filtered_out; /* samples */

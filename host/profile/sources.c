@@ -1,5 +1,7 @@
 #include "profile/sources.h"
 
+#include "symbol/binary.h"
+
 struct error *sources_add(source_list *sources, const char *path,
                           const struct symbol_options *options)
 {
@@ -20,4 +22,18 @@ void sources_close(source_list *sources)
         recording_close(source->recording);
     }
     vec_free(sources);
+}
+
+struct binary *source_firmware(const struct source *source, uint32_t *object)
+{
+    const struct history *history = &source->recording->history;
+    *object = NO_ID;
+    for (uint32_t id = 0; id < history->objects.count; id++) {
+        if (history->objects.items[id].kind != OBJECT_FIRMWARE)
+            continue;
+        if (*object != NO_ID)
+            return NULL;
+        *object = id;
+    }
+    return *object == NO_ID ? NULL : symbolizer_binary(source->symbolizer, *object, NULL);
 }

@@ -32,6 +32,8 @@ struct sweep {
     uint64_t time;                         /* all after it has been given out */
     const struct interval *task;           /* the run that was met last, or NULL */
     VEC(const struct interval *) handlers; /* outermost first */
+    TABLE(struct context) contexts;        /* as the history gives them */
+    id_list merged;                        /* the profile's id for each */
 };
 
 /* Gives the time back to `start` to whoever has the CPU, as far as it had begun by then. */
@@ -51,8 +53,10 @@ static void give_out(struct sweep *sweep, uint64_t start)
     context.cpu = holder->cpu;
     context.section = holder->section;
     context.source = sweep->source;
-    vec_push(&builder->profile->runs,
-             (struct run){part.start, part.end, merge_context(builder, context)});
+    uint32_t id = table_intern(&sweep->contexts, &context, sizeof context);
+    if (id == sweep->merged.count)
+        vec_push(&sweep->merged, merge_context(builder, context));
+    vec_push(&builder->profile->runs, (struct run){part.start, part.end, sweep->merged.items[id]});
 }
 
 /* Passes the starts of the handlers that began after `next` ended; with NULL, of all. */
@@ -101,6 +105,8 @@ void timeline_add_runs(struct builder *builder, uint32_t source, struct timeline
         sweep.task = NULL;
     }
     vec_free(&sweep.handlers);
+    table_free(&sweep.contexts);
+    vec_free(&sweep.merged);
     vec_free(&timeline->intervals);
 
     /* Forwards again, so that runs with one start stay in their order. */

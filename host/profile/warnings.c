@@ -1,6 +1,6 @@
 /* Says what makes a profile less than trustworthy, and what to do about it. */
 #include "base/notice.h"
-#include "profile/profile.h"
+#include "profile/remedies.h"
 
 #include <inttypes.h>
 
@@ -10,15 +10,6 @@ static const double NOTABLE_BROKEN = 0.05;
 enum {
     MAX_OBJECT_WARNINGS = 3
 };
-
-static bool is_firmware(const struct profile *profile)
-{
-    vec_each(object, &profile->objects) {
-        if (object->kind == OBJECT_FIRMWARE)
-            return true;
-    }
-    return false;
-}
 
 static void warn_of_losses(const struct profile *profile)
 {
@@ -36,15 +27,34 @@ static void warn_of_losses(const struct profile *profile)
 static void warn_of_broken_stacks(const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
-    if ((double)quality->broken <= NOTABLE_BROKEN * (double)quality->with_stack)
-        return;
-    notice_warning("%.1f%% of the stacks are broken or cut, and %.1f%% complete, so callers and "
-                   "inclusive shares are too low; %s",
-                   percent_of(quality->broken, quality->with_stack),
-                   percent_of(quality->whole, quality->with_stack),
-                   is_firmware(profile)
-                       ? "pass --elf with a build made with -g, or record deeper stacks"
-                       : "record with 'bareperf record -g', which needs no frame pointers");
+    bool is_notable = (double)quality->broken > NOTABLE_BROKEN * (double)quality->with_stack;
+    struct out advice = {0};
+    vec_each(source, profile->sources) {
+        const struct stack_capture *stacks = &source->recording->stacks;
+        advice.size = 0;
+        /* These two spoil stacks that look complete, or that this view has not read. */
+        if (stacks->lacks_table) {
+            remedy_missing_table(&advice, source);
+        } else if ((double)stacks->samples_outside_code >
+                   NOTABLE_SHARE * (double)(quality->samples + profile->filtered_out)) {
+            out_format(&advice,
+                       "%" PRIu64 " samples fell outside what the target takes for code, "
+                       "so stacks lack callers, even where they look complete; ",
+                       stacks->samples_outside_code);
+            remedy_code_range(&advice, source);
+        }
+        if (advice.size)
+            notice_warning("%s", out_string(&advice));
+    }
+    advice.size = 0;
+    if (is_notable)
+        remedy_broken_stacks(&advice, profile);
+    if (advice.size)
+        notice_warning("%.1f%% of the stacks are broken or cut, and %.1f%% complete, so callers "
+                       "and inclusive shares are too low; %s",
+                       percent_of(quality->broken, quality->with_stack),
+                       percent_of(quality->whole, quality->with_stack), out_string(&advice));
+    out_abandon(&advice);
 }
 
 static void warn_of_object(const struct profile *profile, const struct profile_object *object,
@@ -82,7 +92,8 @@ void profile_warn(const struct profile *profile)
 {
     if (!profile->quality.samples && profile->filtered_out)
         notice_warning("the filters leave none of the %" PRIu64 " samples", profile->filtered_out);
-    else if (!profile->quality.samples && !profile->counts.count && !profile->shares.count)
+    else if (!profile->quality.samples && !profile->counts.count && !profile->shares.count &&
+             !profile->faults.count)
         notice_warning("the recording holds no samples");
     warn_of_losses(profile);
     warn_of_broken_stacks(profile);

@@ -39,8 +39,6 @@ static uint32_t value_of_task(struct names *names, struct task task)
 
 static struct task task_of_value(const struct names *names, uint32_t value)
 {
-    if (value == NO_ID)
-        return (struct task){NULL, TASK_THREAD};
     return (struct task){names->texts.items[value / TASK_KIND_COUNT], value % TASK_KIND_COUNT};
 }
 
@@ -210,7 +208,8 @@ struct task history_task(const struct history *history, uint32_t tid, uint64_t t
 {
     uint32_t value =
         versions_find(&history->task_versions, find_entry(history, tid)->tasks, time, valid);
-    return task_of_value(&history->task_names, value);
+    return value == NO_ID ? (struct task){NULL, TASK_THREAD}
+                          : task_of_value(&history->task_names, value);
 }
 
 uint32_t history_space(const struct history *history, uint32_t pid, uint64_t time,

@@ -74,6 +74,7 @@ struct machine {
 enum stack_method {
     STACKS_UNDESCRIBED,
     STACKS_WALKED,   /* by a target, along frame pointers */
+    STACKS_SHALLOW,  /* likewise, in a format that holds only `most_entries` */
     STACKS_SLICED,   /* a target picked words of the stack for an unwinder */
     STACKS_BY_TABLE, /* by a target, from its unwind table */
 };
@@ -85,6 +86,7 @@ struct stack_capture {
     uint32_t searched_bytes;
     uint64_t code_start, code_size; /* what a slice takes for code */
     uint64_t samples_outside_code;
+    bool lacks_table; /* the room for it was left empty */
 };
 
 /* What the recorder measured of its own work. All zeros if it measured nothing. */

@@ -3,6 +3,8 @@
 #include "view/report.h"
 #include "view/summary.h"
 
+#include <math.h>
+
 static void write_id(struct json *json, const char *key, uint32_t id)
 {
     if (id == NO_ID)
@@ -137,6 +139,52 @@ static void write_counts(struct json *json, const struct profile *profile)
     json_end_array(json);
 }
 
+/* Null where nothing was measured. */
+static void write_disturbance(struct json *json, const struct disturbance *disturbance)
+{
+    const struct sampling_cost *cost = &disturbance->sampling;
+    json_begin_object(json, "profiler");
+    json_real(json, "cpu_percent",
+              cost->spent_ns ? percent_of(cost->spent_ns, cost->elapsed_ns) : NAN);
+    if (cost->spent_ns)
+        json_unsigned(json, "longest_interrupt_ns", cost->longest_ns);
+    else
+        json_null(json, "longest_interrupt_ns");
+    json_real(json, "sending_percent",
+              disturbance->sending_period
+                  ? percent_of(disturbance->sending_period, disturbance->sampled_period)
+                  : NAN);
+    json_end_object(json);
+}
+
+static void write_fault(struct json *json, const struct fault *fault)
+{
+    json_break_line(json);
+    json_begin_object(json, NULL);
+    json_string(json, "comm", fault->context.task);
+    write_id(json, "tid", fault->context.tid);
+    write_id(json, "cpu", fault->context.cpu);
+    if (fault->has_time)
+        json_unsigned(json, "time_ns", fault->time);
+    else
+        json_null(json, "time_ns");
+    json_bool(json, "complete", fault->is_whole);
+    json_begin_array(json, "stack");
+    vec_each(frame, &fault->frames) {
+        json_break_line(json);
+        json_begin_object(json, NULL);
+        json_address(json, "address", frame->address);
+        json_string(json, "symbol", frame->function);
+        json_string(json, "file", frame->file);
+        write_id(json, "line", frame->file ? frame->line : NO_ID);
+        json_bool(json, "inlined", frame->is_inlined);
+        json_bool(json, "interrupted", frame->was_interrupted);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
 void report_write_json(struct out *out, const struct profile *profile,
                        const struct report_style *style)
 {
@@ -146,6 +194,11 @@ void report_write_json(struct out *out, const struct profile *profile,
     json_bool(&json, "losses_unknown", profile->has_unknown_losses);
     json_unsigned(&json, "overwritten", profile->overwritten);
     write_quality(&json, &profile->quality);
+    write_disturbance(&json, &profile->disturbance);
+    json_begin_array(&json, "faults");
+    vec_each(fault, &profile->faults)
+        write_fault(&json, fault);
+    json_end_array(&json);
     write_events(&json, profile, style);
     write_shares(&json, profile);
     write_counts(&json, profile);

@@ -172,12 +172,28 @@ static void write_counts(struct out *out, const struct profile *profile)
     }
 }
 
+static void write_heading(struct out *out, const struct profile *profile)
+{
+    struct names names = {0};
+    text_list lines = {0};
+    summary_list_faults(profile, &names, &lines);
+    struct out line = {0};
+    summary_write_quality(&line, profile);
+    vec_push(&lines, names_add(&names, out_string(&line)));
+    line.size = 0;
+    summary_write_disturbance(&line, &profile->disturbance);
+    if (line.size)
+        vec_push(&lines, out_string(&line));
+    summary_write_comments(out, &lines);
+    out_abandon(&line);
+    vec_free(&lines);
+    names_free(&names);
+}
+
 void report_write_text(struct out *out, const struct profile *profile,
                        const struct report_style *style)
 {
-    out_text(out, "# ");
-    summary_write_quality(out, profile);
-    out_char(out, '\n');
+    write_heading(out, profile);
     for (uint32_t event = 0; event < profile->events.count; event++) {
         if (!report_shows_event(profile, style, event) ||
             !profile->events.items[event].total.samples)

@@ -1,6 +1,7 @@
 #include "view/script.h"
 
 #include "base/text.h"
+#include "view/summary.h"
 
 enum {
     TASK_WIDTH = 16,
@@ -132,6 +133,21 @@ static void write_sample(struct out *out, const struct scribe *scribe,
     out_char(out, '\n');
 }
 
+/* As comments, so that no tool takes one for a sample. Returns the index of the next. */
+static size_t write_faults(struct out *out, const struct profile *profile, size_t next,
+                           uint64_t before)
+{
+    for (; next < profile->faults.count && profile->faults.items[next].time < before; next++) {
+        struct names names = {0};
+        text_list lines = {0};
+        summary_list_fault(&profile->faults.items[next], &names, &lines);
+        summary_write_comments(out, &lines);
+        vec_free(&lines);
+        names_free(&names);
+    }
+    return next;
+}
+
 void script_write(struct out *out, const struct profile *profile, const struct script_style *style)
 {
     struct scribe scribe = {
@@ -142,12 +158,16 @@ void script_write(struct out *out, const struct profile *profile, const struct s
         .events = mem_array(struct snippet, profile->events.count),
     };
     prepare_snippets(&scribe);
+    size_t fault = 0;
     for (size_t i = 0; i < profile->samples.count && !out->failure; i++) {
         const struct kept_sample *sample = &profile->samples.items[i];
         uint32_t event = profile->contexts.items[sample->context].event;
+        if (fault < profile->faults.count)
+            fault = write_faults(out, profile, fault, sample->time);
         if (style->event == NO_ID || event == style->event)
             write_sample(out, &scribe, sample, event);
     }
+    write_faults(out, profile, fault, UINT64_MAX);
     out_abandon(&scribe.texts);
     free(scribe.frames);
     free(scribe.tasks);

@@ -1,5 +1,13 @@
 #include "view/summary.h"
 
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum {
+    MOST_LISTED_FAULTS = 3
+};
+
 const char *task_kind_name(enum task_kind kind)
 {
     return kind == TASK_INTERRUPT ? "interrupt" : kind == TASK_IDLE ? "idle" : "task";
@@ -53,6 +61,90 @@ void summary_write_event(struct out *out, const struct event *event, struct tota
         out_text(out, event->unit == UNIT_BYTES ? " bytes" : " events");
     } else {
         summary_write_duration(out, (double)total.period * event_unit_ns(event->unit));
+    }
+}
+
+static void write_share(struct out *out, uint64_t part, uint64_t whole)
+{
+    if (percent_of(part, whole) < 0.01)
+        out_text(out, "under 0.01%");
+    else
+        out_format(out, "%.2f%%", percent_of(part, whole));
+}
+
+void summary_write_disturbance(struct out *out, const struct disturbance *disturbance)
+{
+    const struct sampling_cost *cost = &disturbance->sampling;
+    if (cost->spent_ns) {
+        out_text(out, "profiler: sampling took ");
+        write_share(out, cost->spent_ns, cost->elapsed_ns);
+        out_text(out, " of the CPU, longest interrupt ");
+        summary_write_duration(out, (double)cost->longest_ns);
+    } else if (cost->is_too_fine) {
+        out_text(out, "profiler: cost not measured, as the target's clock is too coarse");
+    }
+    if (disturbance->sending_period) {
+        out_text(out, cost->spent_ns || cost->is_too_fine ? "; " : "profiler: ");
+        write_share(out, disturbance->sending_period, disturbance->sampled_period);
+        out_text(out, " of the samples fell in sending its data");
+    }
+}
+
+static void write_fault_heading(struct out *out, const struct fault *fault)
+{
+    out_text(out, "The firmware stopped");
+    if (fault->frames.count && fault->frames.items[0].function)
+        out_format(out, " in %s", fault->frames.items[0].function);
+    if (fault->context.tid != NO_ID)
+        out_format(out, ", %s %s", fault->context.kind == TASK_INTERRUPT ? "interrupt" : "task",
+                   fault->context.task);
+    out_format(out, ", CPU %u", fault->context.cpu);
+    if (fault->has_time)
+        out_format(out, ", at %" PRIu64 ".%06" PRIu64 " s", fault->time / 1000000000,
+                   fault->time % 1000000000 / 1000);
+}
+
+void summary_list_fault(const struct fault *fault, struct names *names, text_list *lines)
+{
+    struct out line = {0};
+    write_fault_heading(&line, fault);
+    vec_push(lines, names_add(names, out_string(&line)));
+    vec_each(frame, &fault->frames) {
+        if (frame->was_interrupted)
+            vec_push(lines, "  which interrupted:");
+        line.size = 0;
+        out_format(&line, "  0x%08" PRIx64 "  %s%s", frame->address,
+                   frame->function ? frame->function : UNKNOWN_NAME,
+                   frame->is_inlined ? " (inlined)" : "");
+        if (frame->file)
+            out_format(&line, "  %s:%u", text_base_name(frame->file), frame->line);
+        vec_push(lines, names_add(names, out_string(&line)));
+    }
+    if (!fault->is_whole)
+        vec_push(lines, "  (further callers are unknown)");
+    out_abandon(&line);
+}
+
+void summary_list_faults(const struct profile *profile, struct names *names, text_list *lines)
+{
+    size_t listed = MIN(profile->faults.count, MOST_LISTED_FAULTS);
+    for (size_t i = 0; i < listed; i++) {
+        summary_list_fault(&profile->faults.items[i], names, lines);
+        vec_push(lines, "");
+    }
+    if (listed < profile->faults.count) {
+        vec_push(lines, names_format(names, "It stopped %zu times in all; `script` lists them.",
+                                     profile->faults.count));
+        vec_push(lines, "");
+    }
+}
+
+void summary_write_comments(struct out *out, const text_list *lines)
+{
+    vec_each(line, lines) {
+        out_text(out, **line ? "# " : "");
+        out_inert(out, *line);
+        out_char(out, '\n');
     }
 }
 

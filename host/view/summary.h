@@ -12,6 +12,14 @@ void summary_write_duration(struct out *out, double nanoseconds);
 void summary_write_quality(struct out *out, const struct profile *profile);
 /* As "cycles: 147 samples, 9,633,645 events". */
 void summary_write_event(struct out *out, const struct event *event, struct total total);
+/* As "profiler: 1.20% of the CPU for sampling, ...", or nothing if none of it is known. */
+void summary_write_disturbance(struct out *out, const struct disturbance *disturbance);
+/* Adds lines that say where the program stopped, and its stack. They last as long as `names`. */
+void summary_list_fault(const struct fault *fault, struct names *names, text_list *lines);
+/* Likewise for the first few faults, with an empty line after each. */
+void summary_list_faults(const struct profile *profile, struct names *names, text_list *lines);
+/* Writes lines as inert comments. */
+void summary_write_comments(struct out *out, const text_list *lines);
 /* Adds what is known of the machine: its name, its kernel and so on. */
 void summary_list_machine(const struct machine *machine, text_list *facts);
 

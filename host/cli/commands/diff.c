@@ -91,6 +91,7 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
         analysis->symbols.listing_path = self->listings.items[index % self->listings.count];
     analysis->event_name = self->common.event_name;
     analysis->omits_inlines = self->common.omits_inlines;
+    analysis->weighs_values = self->common.weighs_values;
     *side = (struct diff_side){.profile = &analysis->profile, .name = analysis->paths.items[0]};
 
     bool by_line = sort_keys_have(&self->options.keys, KEY_SRCLINE);

@@ -110,6 +110,8 @@ static void add_stack(struct conversion *conversion, const struct classic_sample
     for (uint32_t i = 0; i < raw->depth; i++)
         chain[length++] = frame_of(conversion, &raw->chain[i], !has_root || i + 1 < raw->depth);
     sample->fields |= mask & PERF_RECORD_CALLCHAIN ? HAS_CHAIN : 0;
+    conversion->recording->stacks =
+        (struct stack_capture){STACKS_SHALLOW, .most_entries = BAREPERF_CLASSIC_MAX_DEPTH};
     sample->stack_end = raw->depth && !has_root ? STACK_CUT : STACK_UNJUDGED;
     sample->chain = chain;
     sample->chain_length = length;

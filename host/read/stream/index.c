@@ -228,6 +228,7 @@ static void count_sample(struct stream_index *index, uint32_t run_id)
         run->timer_samples++;
         run->timer_microseconds += event->period;
     }
+    index->recording->stacks.lacks_table |= decoder->cut_cause == BAREPERF_CUT_NOT_EMBEDDED;
     if (run->code_size && decoder->context.fields & BAREPERF_FIELD_STACK)
         index->recording->stacks.samples_outside_code +=
             decoder->ip - run->code_start >= run->code_size;

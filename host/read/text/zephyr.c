@@ -94,6 +94,7 @@ static void add_printout(struct converter *converter, const char *name, struct p
 
 static struct error *convert(struct converter *converter, struct recording *recording)
 {
+    recording->stacks.method = STACKS_WALKED;
     recording_add_event(recording, (struct event){.name = "samples"});
     history_map_firmware(&recording->history, 0, NULL);
     struct lines lines = lines_over(recording->input);

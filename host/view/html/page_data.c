@@ -51,6 +51,24 @@ static void write_quality(struct writer *writer, const text_list *warnings)
     json_end_array(json);
 }
 
+static void write_remarks(struct writer *writer)
+{
+    struct out disturbance = {0};
+    summary_write_disturbance(&disturbance, &writer->profile->disturbance);
+    write_text(writer, "disturbance", out_string(&disturbance));
+    out_abandon(&disturbance);
+
+    struct names names = {0};
+    text_list lines = {0};
+    summary_list_faults(writer->profile, &names, &lines);
+    json_begin_array(&writer->json, "faults");
+    vec_each(line, &lines)
+        write_text(writer, NULL, *line);
+    json_end_array(&writer->json);
+    vec_free(&lines);
+    names_free(&names);
+}
+
 static void write_events(struct writer *writer, uint32_t first_shown)
 {
     struct json *json = &writer->json;
@@ -61,6 +79,8 @@ static void write_events(struct writer *writer, uint32_t first_shown)
         json_begin_object(json, NULL);
         write_text(writer, "name", event->about.name);
         json_unsigned(json, "unit_ns", event_unit_ns(event->about.unit));
+        json_bool(json, "is_bytes", event->about.unit == UNIT_BYTES);
+        json_bool(json, "is_wait", event->about.kind == EVENT_WAIT && event->fields & HAS_TIME);
         json_bool(json, "is_shown", event->total.samples || id == first_shown);
         json_end_object(json);
     }
@@ -198,6 +218,7 @@ void html_write_data(const struct html_page *page, struct out *out)
         c2c_write_json(&writer.json, "contention", page->contention);
     write_machine(&writer);
     write_quality(&writer, page->warnings);
+    write_remarks(&writer);
     write_events(&writer, page->event);
     write_counts(&writer);
     overview_build(&writer.overview, page->profile);

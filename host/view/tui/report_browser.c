@@ -122,12 +122,18 @@ static void write_heading(void *owner, size_t index, struct line *line)
         write_selection(browser, line);
         return;
     }
+    if (browser->profile->faults.count)
+        line_add(line, STYLE_HOT, "The firmware stopped (i)  ");
     struct out quality = {0};
     summary_write_quality(&quality, browser->profile);
     line_add(line, browser->profile->lost ? STYLE_WARM : STYLE_FAINT, out_string(&quality));
     if (warning_count)
         line_format(line, STYLE_WARM, "  %zu warning%s (i)", warning_count,
                     warning_count > 1 ? "s" : "");
+    quality.size = 0;
+    summary_write_disturbance(&quality, &browser->profile->disturbance);
+    if (quality.size)
+        line_format(line, STYLE_FAINT, "  %s", out_string(&quality));
     out_abandon(&quality);
 }
 
@@ -345,15 +351,21 @@ static int choose_action(struct report_browser *browser)
 static void show_details(struct report_browser *browser)
 {
     text_list lines = {0};
+    summary_list_faults(browser->profile, &browser->names, &lines);
     vec_each(source, browser->profile->sources) {
         vec_push(&lines, source->recording->name);
         summary_list_machine(&source->recording->machine, &lines);
     }
+    struct out disturbance = {0};
+    summary_write_disturbance(&disturbance, &browser->profile->disturbance);
+    if (disturbance.size)
+        vec_push(&lines, out_string(&disturbance));
     vec_each(warning, browser->warnings) {
         vec_push(&lines, "");
         vec_push(&lines, *warning);
     }
     dialog_show(&browser->page, "Recording", &lines);
+    out_abandon(&disturbance);
     vec_free(&lines);
 }
 
@@ -401,6 +413,8 @@ void browse_report(const char *title, const struct profile *profile,
 {
     struct report_browser browser = {.title = title, .style = *style, .warnings = warnings};
     report_browser_show(&browser, profile);
+    if (profile->faults.count)
+        show_details(&browser);
     while (report_browser_step(&browser) != 'q')
         continue;
     report_browser_free(&browser);

@@ -9,16 +9,14 @@ from support.firmware import CORTEX_M, RISCV, on
 
 TIMELINE = 2
 CONTROL = 2
+SHARES = {"control": 40, "logger": 20, "irq/tick_handler": 10, "idle": 30}
 
 
-def tick_name(board):
+def tick_number(board):
+    """Return the name that the tick's interrupt has where no sample shows its handler."""
     if board in CORTEX_M:
         return "irq/4" if board == "cortex-m33" else "irq/9"
     return "irq/5" if board in RISCV else "irq/30"
-
-
-def expected_shares(board):
-    return {"control": 40, "logger": 20, tick_name(board): 10, "idle": 30}
 
 
 def large(shares):
@@ -29,7 +27,8 @@ def large(shares):
 def test_tasks_interrupts_and_idle_have_rows_of_their_own(tmp_path, board):
     run = firmware.run(tmp_path, board, shares=100, clock=100, jitter=50)
     shares = firmware.shares(run.samples_by("comm"))
-    assert large(shares) == pytest.approx(expected_shares(board), abs=2)
+    assert large(shares) == pytest.approx(SHARES, abs=2)
+    assert list(run.samples_by("comm", "--comm", tick_number(board))) == ["irq/tick_handler"]
     assert run.warnings() == ""
 
 
@@ -37,7 +36,8 @@ def test_tasks_interrupts_and_idle_have_rows_of_their_own(tmp_path, board):
 def test_the_timeline_gives_the_same_shares_with_no_samples(tmp_path, board):
     run = firmware.run(tmp_path, board, shares=25, task_switch=1, sample=0, flags=TIMELINE)
     times = {task["comm"]: task["time_ns"] for task in run.report()["tasks"]}
-    assert large(firmware.shares(times)) == pytest.approx(expected_shares(board), abs=0.5)
+    times["irq/tick_handler"] = times.pop(tick_number(board))
+    assert large(firmware.shares(times)) == pytest.approx(SHARES, abs=0.5)
     assert sum(times.values()) == pytest.approx(run.results["elapsed_us"] * 1000, rel=0.001)
 
 

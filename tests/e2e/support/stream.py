@@ -5,13 +5,15 @@ import struct
 import zlib
 
 TASK, TIME, IP, STACK, PROCESS = 0x02, 0x10, 0x20, 0x40, 0x80
-START, SLICES, WIDE, TIMELINE = 1, 2, 4, 8
+START, SLICES, WIDE, TIMELINE, TABLE = 1, 2, 4, 8, 16
 STOPPED, OVERWRITES = 1, 2
 HARDWARE, TIMER, SOFTWARE, RAW = range(4)
 ARMV7A, AARCH64, CORTEX_M = 1, 2, 3
-CUT, WHOLE = b"\x02", b"\x03"
+CUT, WHOLE, FAULT = b"\x02", b"\x03", b"\x04"
 USE_EVENT, USE_TASK, USE_PROCESS, USE_IRQ, POP, PUSH, VALUE, LATE = range(0x08, 0x10)
-SWITCH, IRQ_ENTER, IRQ_EXIT, STOP = range(0x12, 0x16)
+SWITCH, IRQ_ENTER, IRQ_EXIT, STOP, CUT_CAUSE = range(0x12, 0x17)
+BY_DEPTH, BY_SEARCH, BY_BOUNDS, BY_FRAME, NOT_EMBEDDED = range(1, 6)
+INTERRUPTED = 0  # in a chain from the table
 
 # An nm listing, and an address inside each of its functions.
 MAIN, FILTER, CHECKSUM = 0x1010, 0x2010, 0x3010
@@ -53,6 +55,18 @@ def operand(tag, number):
     return bytes([tag]) + varint(number)
 
 
+def limits(most, most_of_build, searched=0, code_start=0, code_size=0):
+    return sized(0x2f, most, most_of_build, searched, code_start, code_size)
+
+
+def cost(elapsed, spent, longest):
+    return sized(0x30, elapsed, 0, elapsed, 0, spent, 0, longest)
+
+
+def cut(cause):
+    return CUT + operand(CUT_CAUSE, cause)
+
+
 class Chunk:
     """Records under one CONTEXT. Each method returns the chunk, so that calls can be strung."""
 
@@ -82,6 +96,19 @@ class Chunk:
         self.add(operand(tag, time - self.time))
         self.time = time
         return self
+
+    def switch(self, time, task):
+        return self.add(operand(USE_TASK, task)).at(time, SWITCH)
+
+    def in_irq(self, number):
+        """Make what follows an interrupt's, or with None a task's."""
+        return self.add(operand(USE_IRQ, 0 if number is None else number + 1))
+
+    def enter(self, time, number):
+        return self.in_irq(number).at(time, IRQ_ENTER).in_irq(None)
+
+    def leave(self, time, number):
+        return self.in_irq(number).at(time, IRQ_EXIT).in_irq(None)
 
     def stop(self):
         return self.at(self.time, STOP)

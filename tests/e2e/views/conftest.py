@@ -3,7 +3,7 @@ import pathlib
 
 import pytest
 
-from support import command, firmware
+from support import command, firmware, stream
 from support.program import Program
 
 HOSTILE = [b"</script><script>window.broken=1</script>", b"<!--<img src=x onerror=broken=1>",
@@ -52,6 +52,26 @@ def known(program, tmp_path_factory):
     program.sample(file, "_start;main;store", times=7, event=faults, period=3, time=10**9)
     file.lost(5)
     return Recording(file.write(tmp_path_factory.mktemp("known") / "known.data"))
+
+
+@pytest.fixture(scope="session")
+def waits(program, tmp_path_factory):
+    """As `record --off-cpu` writes them: in parse from 1 s to 4 s, in store from 5 s to 5.5 s."""
+    file = program.recording()
+    event = file.event("offcpu-time", fields=file.events[0].fields, config=10)
+    program.sample(file, "_start;main;parse", event=event, period=3 * 10**9, time=4 * 10**9)
+    program.sample(file, "_start;main;store", event=event, period=5 * 10**8, time=55 * 10**8)
+    return Recording(file.write(tmp_path_factory.mktemp("waits") / "waits.data"))
+
+
+@pytest.fixture(scope="session")
+def stopped(tmp_path_factory):
+    """A target that measured its cost, and stopped in a function with a hostile name."""
+    folder = tmp_path_factory.mktemp("stopped")
+    chunk = stream.first_chunk().sample(1, stream.MAIN).add(stream.cost(1000, 30, 12), stream.FAULT)
+    (folder / "capture").write_bytes(stream.frames(chunk.sample(2, stream.FILTER, stream.MAIN)))
+    (folder / "symbols").write_text(stream.SYMBOLS.replace("filter", "<b>filter"))
+    return Recording(folder / "capture", ("--symbols", folder / "symbols"))
 
 
 @pytest.fixture(scope="session")

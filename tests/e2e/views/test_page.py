@@ -146,6 +146,21 @@ def test_a_dragged_range_filters_the_rest(show, known):
     assert page.own_samples() == known.column("samples")
 
 
+def test_a_range_clips_waits(show, waits):
+    page = show(waits.path)
+    assert "2 samples" in page["selected"].text and "3.5 s" in page["selected"].text
+    page["from"].send_keys(Keys.CONTROL, "a", Keys.NULL, "500", Keys.TAB)
+    page["to"].send_keys(Keys.CONTROL, "a", Keys.NULL, "2500", Keys.TAB)
+    assert page.own_samples() == {"parse": 1}
+    assert page["selected"].text.endswith(", 2 s")
+
+
+def test_a_fault_and_the_cost_head_the_page(show, stopped):
+    page = show(stopped.path, *stopped.flags)
+    assert page["faults"].text.startswith("The firmware stopped in <b>filter")
+    assert "sampling took 3.00% of the CPU" in page["disturbance"].text
+
+
 def test_the_keyboard_is_enough(show, known):
     page = show(known.path)
     page["flame"].send_keys(*[Keys.DOWN] * 4, Keys.RIGHT, Keys.ENTER, Keys.DOWN)

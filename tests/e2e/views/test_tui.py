@@ -88,6 +88,14 @@ def test_annotation_opens_from_a_row(board):
         terminal.quit()
 
 
+def test_a_fault_comes_first_and_the_cost_is_in_the_heading(stopped):
+    with Terminal("report", *stopped.words) as terminal:
+        terminal.wait_for("The firmware stopped in <b>filter", "longest interrupt 12.000 us")
+        terminal.press("Enter")
+        terminal.wait_for("The firmware stopped (i)", without=["stopped in"])
+        terminal.quit()
+
+
 def test_hostile_names_stay_text(hostile):
     with Terminal("report", *hostile.words) as terminal:
         terminal.wait_for("two\\x0alines", "\\x1b]0;title\\x07\\x1b[2J", "(1) %s%n", "bad\\xff")

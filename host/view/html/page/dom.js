@@ -43,7 +43,7 @@ function formatTime(nanoseconds, digits = 3, like = nanoseconds) {
 
 function formatPeriod(period, event) {
   if (event.unit_ns) return formatTime(period * event.unit_ns);
-  return `${formatCount(period)} ${event.name}`;
+  return `${formatCount(period)} ${event.is_bytes ? 'bytes' : event.name}`;
 }
 
 function cssValue(name) {

@@ -1,5 +1,5 @@
 // The data that page_data.c wrote, and sums over the part of it that the filters select.
-/* exported KIND, loadProfile, selectSamples, neighboursOf, matchedWeight */
+/* exported KIND, loadProfile, selectSamples, waitOf, neighboursOf, matchedWeight */
 
 // As enum flame_kind.
 const KIND = {user: 0, kernel: 1, task: 2, unnamed: 3};
@@ -78,6 +78,12 @@ function loadProfile(data) {
   };
 }
 
+// An entry of waits lasts for its period, up to the end of its slot.
+function waitOf({entries, slot_ns: slotTime}, entry) {
+  const end = (entries.slot[entry] + 1) * slotTime;
+  return [end - entries.period[entry], end];
+}
+
 function sumEntries(profile, filter, sums) {
   const {slot, context, node, samples, period, count} = profile.entries;
   const inScope = profile.contexts.map(({event, section}) =>
@@ -85,15 +91,23 @@ function sumEntries(profile, filter, sums) {
   const isChosen = profile.contexts.map(({task}) => !filter.tasks || filter.tasks.has(task));
   const [first, last] = (filter.range || [0, Infinity]).map(time =>
     Math.floor(time / profile.slot_ns));
-  for (let i = 0; i < count && slot[i] <= last; i++) {
+  const clips = filter.range && profile.events[filter.event]?.is_wait;
+  for (let i = 0; i < count && (clips || slot[i] <= last); i++) {
     if (slot[i] < first || !inScope[context[i]]) continue;
-    sums.byTask[profile.contexts[context[i]].task] += profile.weights[i];
+    let inRange = period[i];
+    if (clips) {
+      const [start, end] = waitOf(profile, i);
+      inRange = Math.min(end, filter.range[1]) - Math.max(start, filter.range[0]);
+      if (inRange <= 0) continue;
+    }
+    const weight = profile.weighs_samples ? samples[i] : inRange;
+    sums.byTask[profile.contexts[context[i]].task] += weight;
     if (!isChosen[context[i]]) continue;
-    sums.ended[node[i]] += profile.weights[i];
+    sums.ended[node[i]] += weight;
     sums.endedSamples[node[i]] += samples[i];
-    sums.weight += profile.weights[i];
+    sums.weight += weight;
     sums.samples += samples[i];
-    sums.period += period[i];
+    sums.period += inRange;
   }
   sums.inScope = inScope;
 }

@@ -27,6 +27,9 @@ function showSummary(profile) {
   document.title = `${profile.title} – bareperf`;
   byId('title').textContent = profile.title;
   byId('machine').textContent = byId('machine').title = profile.machine.join(' · ');
+  byId('disturbance').textContent = byId('disturbance').title = profile.disturbance;
+  byId('faults').hidden = !profile.faults.length;
+  byId('faults').textContent = profile.faults.join('\n').trimEnd();
   showFigures(profile);
   byId('warnings').hidden = !profile.warnings.length;
   byId('warnings').append(...profile.warnings.map(warning => element('li', {}, warning)));

@@ -1,5 +1,5 @@
 // A lane for each task and interrupt. Times are in ns from the start of the recording.
-/* global byId, cssValue, element, formatShare, formatTime, prepareCanvas */
+/* global waitOf, byId, cssValue, element, formatShare, formatTime, prepareCanvas */
 /* exported Timeline */
 
 const LANE_HEIGHT = 22;
@@ -132,14 +132,16 @@ class Timeline {
 
   // For each lane, each bin's weight as a part of the heaviest bin's.
   binSamples(binCount) {
-    const {entries, contexts, weights, slot_ns: slotTime} = this.profile;
+    const {entries, contexts, events, weights, slot_ns: slotTime} = this.profile;
     const scale = binCount / (this.view[1] - this.view[0]);
     const bins = this.lanes.map(() => new Float64Array(binCount));
     for (let i = 0; i < entries.count; i++) {
       if (!this.inScope[entries.context[i]]) continue;
-      const from = (entries.slot[i] * slotTime - this.view[0]) * scale;
-      spread(bins[this.laneOf[contexts[entries.context[i]].task]], from, from + slotTime * scale,
-        weights[i]);
+      const {event, task} = contexts[entries.context[i]];
+      const [start, end] = events[event].is_wait && entries.period[i] ? waitOf(this.profile, i) :
+        [entries.slot[i] * slotTime, (entries.slot[i] + 1) * slotTime];
+      const from = (start - this.view[0]) * scale;
+      spread(bins[this.laneOf[task]], from, from + (end - start) * scale, weights[i]);
     }
     const heaviest = Math.max(...bins.map(lane => Math.max(...lane)));
     return bins.map(lane => lane.map(weight => weight / heaviest));
