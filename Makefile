@@ -26,7 +26,7 @@ demo:
 bench:
 	@scripts/install-packages build demo bench
 	@$(MAKE) --no-print-directory all
-	@$(PYTHON) -B bench/run.py $(PARTS)
+	@BAREPERF_BASELINE=$(abspath $(BASELINE)) $(PYTHON) -B bench/run.py $(PARTS)
 
 bench-target:
 	@scripts/install-packages build demo bench

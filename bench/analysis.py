@@ -6,11 +6,12 @@ import pathlib
 import shutil
 
 import recordings
-from measure import BAREPERF, WORK, Command, Cost, heading, judge, measure, output_of, show
+from measure import (BAREPERF, WORK, Command, Cost, heading, judge, measure, output_of, show,
+                     show_ours)
 
 
-def ours(path: pathlib.Path, flags: str = "--no-inline") -> Cost:
-    return measure([BAREPERF, "report", "--stdio", "-i", path, *flags.split()])
+def ours(path: pathlib.Path, flags: str = "--no-inline", label: str = "bareperf") -> Cost:
+    return show_ours(["report", "--stdio", "-i", path, *flags.split()], label)
 
 
 def perfs(path: pathlib.Path, flags: str = "") -> Cost:
@@ -36,7 +37,9 @@ def show_agreement(path: pathlib.Path) -> None:
     """Compare the samples of each symbol that perf names. Names stay mangled, to be alike."""
     flags: Command = ["-i", path, "--no-demangle", "--no-children", "--sort", "symbol"]
     event, = json.loads(output_of([BAREPERF, "report", "--format", "json", *flags]))["events"]
-    own = collections.Counter({row["symbol"]: row["samples"] for row in event["rows"]})
+    own: collections.Counter[str] = collections.Counter()
+    for row in event["rows"]:
+        own[row["symbol"]] += row["samples"]
     peer: collections.Counter[str] = collections.Counter()
     for line in output_of(["perf", "report", "--stdio", "-g", "none", "--no-inline", "-q", "-F",
                            "sample,symbol", *flags]).splitlines():
@@ -51,7 +54,6 @@ def call_graph(path: pathlib.Path) -> Cost:
     heading("Call-graph report, whole frame-pointer chains (Node.js)")
     show_agreement(path)
     own, peer = ours(path), perfs(path)
-    show("bareperf", own)
     compare(own, "perf", peer, 10, None)
     compare_with_samply(own, path, 4, 10)
     judge("perf's memory over ours", peer.megabytes / own.megabytes, "x", 3)
@@ -62,19 +64,16 @@ def call_graph(path: pathlib.Path) -> Cost:
 def flat_and_script(path: pathlib.Path) -> None:
     heading("Flat report, same file")
     own = ours(path, "--no-inline --no-children -g none")
-    show("bareperf", own)
     compare(own, "perf", perfs(path, "--no-children -g none"), 4, 10)
 
     heading("script, same file")
-    own = measure([BAREPERF, "script", "--no-inline", "-i", path])
-    show("bareperf", own)
+    own = show_ours(["script", "--no-inline", "-i", path])
     compare(own, "perf", measure(["perf", "script", "--no-inline", "-i", path]), 5, 10)
 
 
 def page(path: pathlib.Path, report: Cost) -> None:
     heading("HTML export, same file")
-    own = measure([BAREPERF, "export", "--format", "html", "--no-inline", "-i", path])
-    show("bareperf", own)
+    own = show_ours(["export", "--format", "html", "--no-inline", "-i", path])
     judge("time over the call-graph report's", own.seconds / report.seconds, "x", 2,
           higher_is_better=False)
 
@@ -84,7 +83,6 @@ def growth(path: pathlib.Path, report: Cost) -> None:
     larger = recordings.repeated(path, 10)
     own = ours(larger)
     larger.unlink()
-    show("bareperf", own)
     judge("growth of time", own.seconds / report.seconds, "x", 11, higher_is_better=False)
     show("growth of memory", f"{own.megabytes / report.megabytes:.2f}x")
 
@@ -93,7 +91,6 @@ def broken_stacks(path: pathlib.Path) -> None:
     heading("Call-graph report, broken stacks (perf record -g on CPython)")
     show_agreement(path)
     own = ours(path)
-    show("bareperf", own)
     show("warns of broken stacks", "yes" if "stacks are broken" in own.stderr else "NO")
     compare(own, "perf", perfs(path), 20, 100)
     judge("memory", own.megabytes, " MB", 200, higher_is_better=False)
@@ -103,11 +100,9 @@ def dwarf_stacks(path: pathlib.Path) -> None:
     heading("Call-graph report, DWARF samples (CPython)")
     show_agreement(path)
     own = ours(path)
-    show("bareperf", own)
     compare(own, "perf", perfs(path), 15, 50)
     compare_with_samply(own, path, 1.5, 4)
-    detailed = ours(path, "--sort comm,dso,symbol,srcline")
-    show("bareperf with inline frames and lines", detailed)
+    detailed = ours(path, "--sort comm,dso,symbol,srcline", "bareperf with inline frames and lines")
     judge("cost of those", detailed.seconds / own.seconds, "x", 3, 1.5, higher_is_better=False)
 
 

@@ -1,6 +1,7 @@
 """Timing commands side by side, and printing the results against their bars."""
 
 import dataclasses
+import os
 import pathlib
 import statistics
 import subprocess
@@ -11,12 +12,15 @@ import time
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 BAREPERF = ROOT / "build/bareperf"
 WORK = ROOT / "build/bench"
+# An earlier build of the command, to time beside this one.
+BASELINE = os.environ.get("BAREPERF_BASELINE")
 
 Command = list[str | pathlib.Path]
 
 # A command is repeated until it has run this often, or for this long.
 MOST_RUNS = 11
 ENOUGH_SECONDS = 4.0
+MOST_TIME_OVER_BASELINE = 1.1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,13 +45,29 @@ def run_once(command: Command) -> Cost:
         return Cost(seconds, int(peak.read()) / 1024, done.stderr)
 
 
+def measure_in_turns(*commands: Command) -> list[Cost]:
+    """Return each one's median wall time and highest peak memory. Taking turns evens out drift."""
+    rounds: list[list[Cost]] = []
+    while len(rounds) < MOST_RUNS and sum(costs[0].seconds for costs in rounds) < ENOUGH_SECONDS:
+        rounds.append([run_once(command) for command in commands])
+    return [Cost(statistics.median(cost.seconds for cost in costs),
+                 max(cost.megabytes for cost in costs), costs[-1].stderr) for costs in zip(*rounds)]
+
+
 def measure(command: Command) -> Cost:
-    """Return the median wall time and the highest peak memory."""
-    costs: list[Cost] = []
-    while len(costs) < MOST_RUNS and sum(cost.seconds for cost in costs) < ENOUGH_SECONDS:
-        costs.append(run_once(command))
-    return Cost(statistics.median(cost.seconds for cost in costs),
-                max(cost.megabytes for cost in costs), costs[-1].stderr)
+    return measure_in_turns(command)[0]
+
+
+def show_ours(words: Command, label: str = "bareperf") -> Cost:
+    """Measure and show bareperf with these arguments, and the baseline if there is one."""
+    builds: Command = [BAREPERF, BASELINE] if BASELINE else [BAREPERF]
+    own, *earlier = measure_in_turns(*([build, *words] for build in builds))
+    show(label, own)
+    for baseline in earlier:
+        show("baseline", baseline)
+        judge("time over the baseline's", own.seconds / baseline.seconds, "x",
+              MOST_TIME_OVER_BASELINE, higher_is_better=False)
+    return own
 
 
 def output_of(command: Command) -> str:

@@ -7,7 +7,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from measure import BAREPERF, WORK, Command, heading, judge, measure, output_of, show
+from measure import BAREPERF, WORK, Command, heading, judge, measure, output_of, show, show_ours
 
 SAMPLES, LINES, THREADS = 1_000_000, 100_000, 8
 PID, CODE, DATA = 4200, 0x5500_0000_0000, 0x7e00_0000_0000
@@ -77,9 +77,8 @@ def run() -> None:
     perfs: Command = ["perf", *ours[1:]]
     counts = totals(ours)
     show(f"the {len(counts)} totals equal perf's", "yes" if counts == totals(perfs) else "NO")
-    own, peer = measure(ours), measure(perfs)
+    own, peer = show_ours(ours[1:]), measure(perfs)
     path.unlink()
-    show("bareperf", own)
     show("perf", peer)
     judge("speed over perf", peer.seconds / own.seconds, "x", 10)
     judge("perf's memory over ours", peer.megabytes / own.megabytes, "x", 3)
