@@ -9,6 +9,8 @@ const struct flag board_console_flags[] = {
     {0, "baud", "RATE", flag_positive, AT(baud), "the port's rate, instead of 115200"},
     {0, "tcp", "HOST:PORT", flag_text, AT(tcp),
      "a board whose console or stream is at this TCP port"},
+    {0, "patience", "SECONDS", flag_real, AT(patience_s),
+     "how late the board's perf command may be, instead of a limit that follows its pace"},
     {0},
 };
 

@@ -6,7 +6,7 @@
 #include "record/board/link.h"
 #include "record/options.h"
 
-/* --serial, --baud and --tcp. */
+/* --serial, --baud, --tcp and --patience. */
 extern const struct flag board_console_flags[];
 /* --gdb and --buffer. The caller adds --elf, which may have other uses too. */
 extern const struct flag board_debugger_flags[];

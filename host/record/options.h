@@ -39,6 +39,7 @@ struct measure_options {
     unsigned compression_level;
     uint32_t section;
     bool is_stopped_by_request; /* by `bareperf stop`, whose signal is no news */
+    bool ends_at_stop;          /* of the firmware's own measurement */
     bool wants_off_cpu;
     bool wants_switches;
     bool uses_timer;     /* samples through ptrace, without perf_event_open */

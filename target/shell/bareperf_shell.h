@@ -40,7 +40,7 @@ struct bareperf_shell {
 };
 
 /* argv holds the words after "perf". Returns 0, 1 for a failure, 2 for wrong usage, or the status
- * of the workload. Call it from one task at a time, which should outrank those that it measures. */
+ * of the workload. Call it from one task at a time, of any priority that gets to run. */
 int bareperf_command(const struct bareperf_shell *shell, int argc, const char *const *argv);
 
 /* The same for the text after "perf", which it splits at blanks, in place. */

@@ -24,7 +24,7 @@ static int shell_help(const struct bareperf_shell *shell, int argc, const char *
         "  -p PERIOD,...  for all events or for each; clock's is in microseconds\n",
         "  -t TASK,...    only these tasks\n",
         "  -P PID,...     only these processes\n",
-        "  -d 0|1         count cycles in units of 64\n",
+        "  -d 0|1         count cycles in steps of 64\n",
         "  -s MASK        what a sample holds, as in enum PerfSampleType\n",
         "  -o FILE        where record saves; - is the console\n",
         "  -j PERCENT     vary each period by up to this much (50)\n",

@@ -2,12 +2,17 @@
 #include "shell_parts.h"
 
 #define SHELL_MIN_HW_PERIOD 256U
+/* 100 samples a second, with stack slices and as text, take about half of 115200 baud. */
+#define SHELL_CONSOLE_PERIOD_US 10000U
 
 /* The default events: the first of these sets that the library accepts. Bit n stands for id n. */
 struct shell_event_set {
     uint32_t type;
     uint32_t ids;
 };
+
+static const struct shell_event_set shell_clock = {PERF_EVENT_TYPE_TIMED,
+                                                   1U << PERF_COUNT_CPU_CLOCK};
 
 static const struct shell_event_set shell_stat_defaults[] = {
     {PERF_EVENT_TYPE_HW, 1U << PERF_COUNT_HW_CPU_CYCLES | 1U << PERF_COUNT_HW_INSTRUCTIONS |
@@ -31,6 +36,12 @@ static const uint32_t shell_default_periods[PERF_EVENT_TYPE_MAX] = {
     [PERF_EVENT_TYPE_RAW] = 65535,
 };
 
+static uint32_t shell_default_period(const struct shell_request *request, uint32_t type)
+{
+    return request->is_for_console && type == PERF_EVENT_TYPE_TIMED ? SHELL_CONSOLE_PERIOD_US
+                                                                    : shell_default_periods[type];
+}
+
 static void shell_choose_events(struct shell_request *request, struct shell_event_set set)
 {
     PerfEventConfig *config = &request->attr.eventsCfg;
@@ -53,7 +64,7 @@ static uint32_t shell_submit(struct shell_request *request, bool given_periods)
         uint32_t type = request->extras.types[i];
         uint32_t given = given_periods ? request->periods[request->periods_nr > 1 ? i : 0] : 0;
 
-        config->events[i].period = given != 0 ? given : shell_default_periods[type];
+        config->events[i].period = given != 0 ? given : shell_default_period(request, type);
         if (type != config->type) {
             request->extras.flags |= BAREPERF_MIXED_TYPES;
         }
@@ -61,12 +72,20 @@ static uint32_t shell_submit(struct shell_request *request, bool given_periods)
     return bareperf_configure(&request->attr, &request->extras);
 }
 
-/* They are chosen at their default periods, so that -p has no say in what is measured. */
+/* They are chosen at their default periods, so that the value of -p has no say in the choice. */
 static uint32_t shell_submit_default_events(struct shell_request *request)
 {
     const struct shell_event_set *defaults =
         request->attr.needSample ? shell_record_defaults : shell_stat_defaults;
 
+    /* Only a timer's rate is known to fit a console, whatever the processor's speed. */
+    if (request->is_for_console && request->periods_nr == 0 &&
+        !request->attr.eventsCfg.predivided) {
+        shell_choose_events(request, shell_clock);
+        if (request->attr.eventsCfg.eventsNr != 0 && shell_submit(request, false) == LOS_OK) {
+            return LOS_OK;
+        }
+    }
     for (size_t i = 0; i < SHELL_COUNT_OF(shell_stat_defaults); i++) {
         shell_choose_events(request, defaults[i]);
         if (request->attr.eventsCfg.eventsNr != 0) {

@@ -4,6 +4,7 @@
 
 #define SHELL_CANNOT_RUN 127
 #define SHELL_DRAIN_MS 5U
+#define SHELL_PACE_MS 20U
 #define SHELL_KEY_MS 100U
 #define SHELL_LONGEST_SLEEP_MS 60000U
 /* After so many, see whether the workload is over, however slow the link. */
@@ -18,6 +19,9 @@ struct shell_run {
     const char *path; /* NULL for the console */
     const char *write_error;
     uint64_t bytes;
+    struct shell_backlog backlog;
+    /* Here it starts as zeros. Old addresses in it would swell each slice of this task's stack. */
+    char piece[512];
 };
 
 static bool shell_parse_seconds(const char *word, uint64_t *us)
@@ -65,6 +69,9 @@ static int shell_parse_run(struct shell_run *run, bool sampling, int argc, const
         if (argc != 2 || !shell_parse_seconds(argv[1], &run->duration_us)) {
             fault = "% takes one number of seconds, such as 2 or 0.5";
         }
+        /* The library keeps to this even if other tasks keep this one from running. */
+        uint64_t ms = (run->duration_us + 999) / 1000;
+        run->request.extras.duration_ms = ms <= UINT32_MAX ? (uint32_t)ms : 0;
     } else if (shell->programs == NULL) {
         fault = "cannot run %: there are no processes here; use sleep SECONDS";
     }
@@ -75,28 +82,45 @@ static int shell_parse_run(struct shell_run *run, bool sampling, int argc, const
     return SHELL_DONE;
 }
 
-/* Moves one piece of the recording to its destination. False if there was none. */
-static bool shell_drain_piece(struct shell_run *run)
+/* Moves one piece of the recording to its destination, and returns its size in bytes. */
+static uint32_t shell_drain_piece(struct shell_run *run)
 {
-    char piece[512];
+    char *piece = run->piece;
 
     if (run->path != NULL) {
-        uint32_t size = LOS_PerfDataRead(piece, sizeof piece);
+        uint32_t size = LOS_PerfDataRead(piece, sizeof run->piece);
 
         if (size != 0 && run->write_error == NULL) {
             run->write_error = run->shell->files->write(piece, size);
         }
         run->bytes += size;
-        return size != 0;
+        return size;
     }
     uint32_t length = bareperf_read_line(piece, BAREPERF_LINE_SIZE);
     if (length == 0) {
-        return false;
+        return 0;
     }
     run->shell->print(piece);
     /* Each four letters of base64 between the prefix and the newline hold three bytes. */
-    run->bytes += (length - (sizeof "#BP:\n" - 1)) / 4 * 3;
-    run->bytes -= (piece[length - 2] == '=' ? 1U : 0U) + (piece[length - 3] == '=' ? 1U : 0U);
+    uint32_t size = (length - (uint32_t)(sizeof "#BP:\n" - 1)) / 4 * 3;
+    size -= (piece[length - 2] == '=' ? 1U : 0U) + (piece[length - 3] == '=' ? 1U : 0U);
+    run->bytes += size;
+    return size;
+}
+
+/* Sends what waits, but not past the measurement's end. Returns whether more is waiting. */
+static bool shell_drain_turn(struct shell_run *run)
+{
+    for (uint32_t i = 0; i < SHELL_PIECES_PER_TURN; i++) {
+        if (run->duration_us != 0 && run->backlog.now_us >= run->duration_us) {
+            break;
+        }
+        uint32_t size = shell_drain_piece(run);
+        if (size == 0) {
+            return false;
+        }
+        bareperf_shell_backlog_step(&run->backlog, size, true);
+    }
     return true;
 }
 
@@ -125,6 +149,18 @@ static bool shell_workload_ended(struct shell_run *run, uint32_t *nap_ms)
     return false;
 }
 
+/* From how long this takes by its own clock, a host learns how slowly an emulator runs. */
+static void shell_show_pace(const struct bareperf_shell *shell)
+{
+    struct shell_line line = {.length = 0};
+
+    shell->sleep_ms(SHELL_PACE_MS);
+    bareperf_shell_add(&line, "perf: waited ");
+    bareperf_shell_add_number(&line, SHELL_PACE_MS, 10, 1);
+    bareperf_shell_add(&line, " ms");
+    bareperf_shell_end_line(shell, &line);
+}
+
 /* Starts, follows the workload to its end, and stops. */
 static int shell_measure(struct shell_run *run)
 {
@@ -132,8 +168,13 @@ static int shell_measure(struct shell_run *run)
     const struct shell_request *request = &run->request;
     const char *cause = NULL;
     uint32_t nap_ms;
+    bool is_behind = false;
 
     shell->print("perf: started\n"); /* first, so that a slow console is not measured */
+    if (run->duration_us != 0) {
+        shell_show_pace(shell);
+    }
+    bareperf_shell_backlog_start(&run->backlog);
     if (bareperf_shell_start(shell, 0) != SHELL_DONE) {
         return SHELL_FAILED;
     }
@@ -143,10 +184,9 @@ static int shell_measure(struct shell_run *run)
     while (cause == NULL && !shell_workload_ended(run, &nap_ms)) {
         /* Sleep even if the link is behind: the tasks under measurement must get to run. */
         shell->sleep_ms(nap_ms);
-        for (uint32_t i = 0; request->attr.needSample && i < SHELL_PIECES_PER_TURN; i++) {
-            if (!shell_drain_piece(run)) {
-                break;
-            }
+        if (request->attr.needSample) {
+            bareperf_shell_backlog_step(&run->backlog, 0, is_behind);
+            is_behind = shell_drain_turn(run);
         }
     }
     (void)bareperf_stop();
@@ -207,6 +247,10 @@ static bool shell_print_count(const struct shell_run *run, uint32_t index)
         bareperf_shell_add_number(&line, count, 10, 1);
         bareperf_shell_add(&line, cpu + 1 == BAREPERF_CPUS ? ")" : ",");
     }
+    if (run->request.attr.eventsCfg.predivided && event.type == PERF_EVENT_TYPE_HW &&
+        event.id == PERF_COUNT_HW_CPU_CYCLES) {
+        bareperf_shell_add(&line, " in steps of 64");
+    }
     bareperf_shell_end_line(run->shell, &line);
     return true;
 }
@@ -262,7 +306,7 @@ static int shell_collect(struct shell_run *run)
         (void)shell_discard();
         return status;
     }
-    while (shell_drain_piece(run)) {
+    while (shell_drain_piece(run) != 0) {
     }
     bareperf_losses(&after);
     uint32_t lost = after.lost - before.lost;
@@ -278,7 +322,9 @@ static int shell_collect(struct shell_run *run)
     bareperf_shell_add(&line, " bytes");
     bareperf_shell_end_line(shell, &line);
     if (lost != 0 || after.lost_other != before.lost_other) {
-        shell->print("perf: note: data was lost; try a longer period or a larger buffer\n");
+        struct shell_totals totals = {samples, lost, run->bytes, bareperf_elapsed_us()};
+
+        bareperf_shell_explain_loss(shell, &run->backlog, &run->request, totals);
     }
     if (samples == 0 && (run->request.extras.flags & BAREPERF_TIMELINE) == 0) {
         return bareperf_shell_fail(shell, "no samples, so nothing was saved");
@@ -330,6 +376,8 @@ int bareperf_shell_record(const struct bareperf_shell *shell, int argc, const ch
         }
         run.path = output;
     }
+    /* The classic format keeps LiteOS-A's defaults. */
+    run.request.is_for_console = run.path == NULL && !BAREPERF_CLASSIC_FORMAT;
     status = bareperf_shell_configure(shell, &run.request);
     if (status == SHELL_DONE) {
         status = run.path != NULL ? shell_collect_to_file(&run) : shell_collect(&run);

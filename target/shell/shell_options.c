@@ -98,8 +98,8 @@ static const char *shell_parse_flag(char flag, const char *value, struct shell_r
         return number <= SHELL_MAX_JITTER ? NULL : "-j takes a percentage from 0 to 50, not %";
     case 'D':
         request->extras.depth = number;
-        if (!BAREPERF_BACKTRACE || !BAREPERF_FRAME_POINTERS) {
-            return "-D %: this build does not walk frame pointers";
+        if (!BAREPERF_BACKTRACE || (!BAREPERF_FRAME_POINTERS && BAREPERF_TABLE_SIZE == 0)) {
+            return "-D %: this build has neither frame pointers nor an unwind table";
         }
         return number - 1 < SHELL_MAX_DEPTH ? NULL : "-D takes 1 to this build's depth, not %";
     default:

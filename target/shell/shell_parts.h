@@ -5,8 +5,9 @@
 #include "bareperf.h"
 #include "bareperf_shell.h"
 
-#if !BAREPERF_EXTRAS || !BAREPERF_COUNTING || !BAREPERF_TEXT_FRAMING
-#error "The perf command needs the options EXTRAS, COUNTING and TEXT_FRAMING"
+#if !BAREPERF_ACCOUNTS || !BAREPERF_JITTER || !BAREPERF_CUSTOM_EVENTS || !BAREPERF_COUNTING ||     \
+    !BAREPERF_TEXT_FRAMING
+#error "The perf command needs ACCOUNTS, JITTER, CUSTOM_EVENTS, COUNTING and TEXT_FRAMING"
 #endif
 
 enum {
@@ -76,7 +77,8 @@ struct shell_request {
     uint32_t periods[PERF_MAX_EVENT];
     uint32_t periods_nr;
     const char *output;
-    int argc; /* the words after the flags */
+    bool is_for_console; /* the recording has to fit a slow link */
+    int argc;            /* the words after the flags */
     const char *const *argv;
 };
 
@@ -89,6 +91,33 @@ int bareperf_shell_parse(const struct bareperf_shell *shell, bool sampling, int 
 /* Fills in the defaults, and configures the library. */
 int bareperf_shell_configure(const struct bareperf_shell *shell, struct shell_request *request);
 int bareperf_shell_start(const struct bareperf_shell *shell, uint32_t section);
+
+/* ---- shell_backlog.c ---- */
+
+struct shell_backlog {
+    uint64_t now_us;            /* since the start, at the end of the last step */
+    uint32_t lost_before, lost; /* records of any kind: before the start, and since */
+    /* The steps in which data was waiting to be sent. */
+    uint64_t busy_us, busy_bytes;
+    uint32_t writes;
+    /* The steps that took far too long and lost data, and the longest of them. */
+    uint32_t lost_in_hold_ups;
+    uint64_t hold_up_us;
+    bool was_held_writing;
+};
+
+struct shell_totals {
+    uint32_t samples, lost;
+    uint64_t bytes, elapsed_us;
+};
+
+void bareperf_shell_backlog_start(struct shell_backlog *backlog);
+/* After each write, and with no bytes after each sleep. */
+void bareperf_shell_backlog_step(struct shell_backlog *backlog, uint32_t written, bool is_behind);
+/* Prints a note with what was seen of the cause, and a remedy. */
+void bareperf_shell_explain_loss(const struct bareperf_shell *shell,
+                                 const struct shell_backlog *backlog,
+                                 const struct shell_request *request, struct shell_totals totals);
 
 /* ---- shell_measure.c ---- */
 

@@ -1,32 +1,31 @@
 #include "cli/board.h"
 #include "cli/measure_flags.h"
-#include "record/board/board.h"
-#include "record/run/recorder.h"
+#include "record/sources.h"
 
 extern const struct command record_command;
 
-static struct error *record(struct measure_options *options, const struct board_setup *board,
-                            char **operands, int *status)
-{
-    if (link_is_chosen(&board->link) || board->link.elf_path || board->ends_at_stop) {
-        TRY(board_check(options, operands));
-        return board_record(board, options, status);
-    }
-    TRY(measure_check(options, operands));
-    return recorder_run(&(struct recorder_setup){.options = options}, status);
-}
-
 struct request {
     struct measure_options options;
-    struct board_setup board;
+    struct link_options link;
 };
+
+static struct error *record(struct request *request, char **operands, int *status)
+{
+    bool is_on_board = link_is_chosen(&request->link);
+    if (request->options.ends_at_stop && !is_on_board)
+        return error_usage("--until-stop needs a board on exactly one link");
+    TRY((is_on_board ? board_check : measure_check)(&request->options, operands));
+    struct live_source *source;
+    TRY(source_open(&(struct source_setup){.options = &request->options}, &request->link, &source));
+    return source_run(source, status);
+}
 
 #define AT(member) FLAG_AT(struct request, member)
 
 static const struct flag flags[] = {
-    {0, "elf", "FILE", flag_text, AT(board.link.elf_path),
+    {0, "elf", "FILE", flag_text, AT(link.elf_path),
      "for --gdb: the firmware, whose symbols lead to the buffer"},
-    {0, "until-stop", NULL, flag_true, AT(board.ends_at_stop),
+    {0, "until-stop", NULL, flag_true, AT(options.ends_at_stop),
      "end when the firmware stops its measurement"},
     {0},
 };
@@ -37,7 +36,7 @@ static struct error *run(char **words, int *status)
     char **operands;
     struct error *error = flags_parse(&record_command, &request, words, &operands);
     if (!error)
-        error = record(&request.options, &request.board, operands, status);
+        error = record(&request, operands, status);
     measure_options_free(&request.options);
     return error;
 }
@@ -57,7 +56,7 @@ const struct command record_command = {
                 "bareperf record --serial /dev/ttyUSB0 --baud 921600\n"
                 "bareperf record --gdb localhost:3333 --elf firmware.elf --duration 10",
     .runs_a_program = true,
-    .flags = FLAG_GROUPS(MEASURE_RECORD_FLAGS(AT(options)), {board_console_flags, AT(board.link)},
-                         {board_debugger_flags, AT(board.link)}, {flags, WHOLE}),
+    .flags = FLAG_GROUPS(MEASURE_RECORD_FLAGS(AT(options)), {board_console_flags, AT(link)},
+                         {board_debugger_flags, AT(link)}, {flags, WHOLE}),
     .run = run,
 };

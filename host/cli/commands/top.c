@@ -5,7 +5,7 @@
 #include "cli/terminal.h"
 #include "profile/window.h"
 #include "record/clock.h"
-#include "record/watch.h"
+#include "record/sources.h"
 #include "view/tui/report_browser.h"
 
 #include <math.h>
@@ -15,6 +15,8 @@ extern const struct command top_command;
 enum {
     /* The longest that a key waits to be seen. */
     STEP_MS = 20,
+    /* Lower than record's, since this goes on for long and often covers every CPU. */
+    DEFAULT_FREQUENCY = 997,
     PRINTED_ROWS = 20,
     MOST_BATCHES = 100000,
 };
@@ -28,7 +30,7 @@ struct top {
     double delay_s, window_s;
     bool is_plain;
 
-    struct watch *watch;
+    struct live_source *source;
     struct window *window;
     const source_list *sources;
     struct profile profiles[2], *profile; /* the browser needs the old one while it changes over */
@@ -73,13 +75,18 @@ static struct error *parse(struct top *self, char **words)
     bool may_mean_pid = options->period && !options->events.count;
     options->is_system_wide |=
         !options->pids.count && !options->tids.count && !options->cpus.count && !may_mean_pid;
-    return measure_check(options, NULL);
+    TRY(measure_check(options, NULL));
+    if (options->call_graph == CALL_GRAPH_DWARF)
+        options->call_graph = CALL_GRAPH_UNWOUND;
+    if (!options->period && !options->frequency && !options->events.count)
+        options->frequency = DEFAULT_FREQUENCY;
+    return NULL;
 }
 
 static void take_sample(struct sink *sink, const struct sample *sample)
 {
     struct top *self = (struct top *)sink;
-    if (!report_browser_is_held(&self->browser))
+    if (self->window && !report_browser_is_held(&self->browser))
         window_add(self->window, sample);
 }
 
@@ -95,7 +102,7 @@ static enum chore_result gather(void *owner)
     struct top *self = owner;
     if (self->is_over)
         return CHORE_ENDED;
-    self->is_over = !watch_step(self->watch, STEP_MS);
+    self->is_over = !self->source->step(self->source, STEP_MS);
     uint64_t now_ms = record_clock_ms();
     bool is_time = now_ms >= self->due_ms;
     if (is_time) {
@@ -137,7 +144,7 @@ static void explain_emptiness(struct top *self)
 static struct error *print(struct top *self)
 {
     update_profile(self);
-    self->advice = self->profile->quality.samples ? NULL : watch_advice(self->watch);
+    self->advice = self->profile->quality.samples ? NULL : self->source->advice(self->source);
     if (self->advice)
         return NULL;
     struct out out;
@@ -156,7 +163,7 @@ static char *describe_scope(const struct top *self)
     const struct measure_options *options = &self->options;
     struct out title = {0};
     if (link_is_chosen(&self->link)) {
-        out_text(&title, watch_recording(self->watch)->name);
+        out_text(&title, self->source->recording->name);
     } else if (options->is_system_wide && !options->cpus.count) {
         out_text(&title, "The whole system");
     } else {
@@ -188,7 +195,7 @@ static void browse(struct top *self)
             fail(self, window_sources(self->window, &self->sources));
         }
         if (key == 'z' || (self->is_due && !report_browser_is_held(browser))) {
-            browser->advice = self->profile ? watch_advice(self->watch) : NULL;
+            browser->advice = self->profile ? self->source->advice(self->source) : NULL;
             update_profile(self);
             report_browser_show(browser, self->profile);
         }
@@ -204,7 +211,7 @@ static void follow(struct top *self)
     self->window_s = batch_count * self->delay_s;
     /* One more batch is being filled. */
     self->window =
-        window_new(watch_recording(self->watch), &self->analysis.symbols, (size_t)batch_count + 1);
+        window_new(self->source->recording, &self->analysis.symbols, (size_t)batch_count + 1);
     fail(self, window_sources(self->window, &self->sources));
     self->due_ms = record_clock_ms() + (uint64_t)(self->delay_s * 1000);
     if (!self->is_plain && screen_open()) {
@@ -222,6 +229,7 @@ static void follow(struct top *self)
     profile_free(&self->profiles[0]);
     profile_free(&self->profiles[1]);
     window_free(self->window);
+    self->window = NULL; /* the source's last samples are yet to come */
 }
 
 static struct error *run(char **words, int *status)
@@ -234,10 +242,11 @@ static struct error *run(char **words, int *status)
     notice_keep_warnings(&self.analysis.warnings);
     struct error *error = parse(&self, words);
     if (!error)
-        error = watch_start(&self.options, &self.link, &self.sink, &self.watch);
+        error = source_open(&(struct source_setup){&self.options, &self.sink, .is_watched = true},
+                            &self.link, &self.source);
     if (!error) {
         follow(&self);
-        error = error_first(self.failure, watch_finish(self.watch));
+        error = error_first(self.failure, self.source->finish(self.source, &(int){0}));
     }
     if (!error)
         explain_emptiness(&self);

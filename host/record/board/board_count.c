@@ -5,8 +5,12 @@
 static struct error *count_once(struct session *session, const struct counting_setup *setup,
                                 const char *command, struct counts *counts, int *status)
 {
-    struct dialogue dialogue = {.options = setup->options, .counts = counts};
-    struct error *error = session_talk(session, &dialogue, command);
+    struct dialogue dialogue = {.options = setup->options, .command = command, .counts = counts};
+    struct error *error = session_ask(session, &dialogue);
+    while (!error && !dialogue.has_ended) {
+        error = session_follow(session, -1);
+        session->heard.size = 0;
+    }
     if (dialogue.status)
         *status = dialogue.status;
     dialogue_free(&dialogue);
@@ -33,7 +37,9 @@ static struct error *count_runs(const struct link_options *link, const struct co
     /* A run that was cut short would spoil the mean of the whole ones. */
     if (!error && session.is_interrupted && runs->count > 1)
         counts_free(&runs->items[--runs->count]);
-    return error_first(error, session_close(&session));
+    error = error_first(error, session_close(&session));
+    out_abandon(&session.heard);
+    return error;
 }
 
 struct error *board_count(const struct link_options *link, const struct counting_setup *setup,

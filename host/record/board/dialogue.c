@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "read/text/lines.h"
+#include "record/clock.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -110,18 +111,21 @@ static void add_row(struct dialogue *dialogue, const char *name, uint32_t cpu, u
     struct count_row *row = counts_add(dialogue->counts, name);
     row->cpu = cpu;
     row->role = role_of(name);
-    bool is_divided = row->role == ROLE_CYCLES && dialogue->options->is_prescaled;
-    row->count = is_divided ? count * CYCLES_PER_DIVIDED_COUNT : count;
+    row->count = count;
     row->unit = text_equals(name, "clock") ? "periods" : NULL;
 }
 
-/* "NAME TOTAL", and with several cores " (cpu0 N, cpu1 N)". False if anything else is in it. */
+/*
+ * "NAME TOTAL", with several cores " (cpu0 N, cpu1 N)", and for divided cycles " in steps of 64".
+ * False if anything else is in it.
+ */
 static bool hear_count(struct dialogue *dialogue, char *text)
 {
     const char *name = strsep(&text, " ");
     uint64_t count;
     if (!text || !take_decimal(&text, &count))
         return false;
+    size_t first = dialogue->counts->rows.count;
     add_row(dialogue, name, NO_ID, count);
     for (uint64_t cpu; take_text(&text, " (cpu") || take_text(&text, ", cpu");) {
         if (!take_decimal(&text, &cpu) || !take_text(&text, " ") || !take_decimal(&text, &count))
@@ -129,6 +133,12 @@ static bool hear_count(struct dialogue *dialogue, char *text)
         add_row(dialogue, name, (uint32_t)cpu, count);
     }
     take_text(&text, ")");
+    /* The first release says nothing of steps, and gives their number in place of the cycles. */
+    if (!take_text(&text, " in steps of 64") && role_of(name) == ROLE_CYCLES &&
+        dialogue->options->is_prescaled) {
+        for (size_t i = first; i < dialogue->counts->rows.count; i++)
+            dialogue->counts->rows.items[i].count *= CYCLES_PER_DIVIDED_COUNT;
+    }
     return !*text;
 }
 
@@ -139,6 +149,8 @@ static void hear_result(struct dialogue *dialogue, char *text)
         dialogue->has_ended = true;
         if (take_text(&text, ", status ") && take_decimal(&text, &number))
             dialogue->status = (int)MIN(number, UINT8_MAX);
+    } else if (take_text(&text, "waited ") && take_decimal(&text, &number) && number) {
+        dialogue->slowness = (double)(record_clock_ms() - dialogue->started_ms) / (double)number;
     } else if (dialogue->counts && take_text(&text, "count ")) {
         if (!hear_count(dialogue, text) && !dialogue->refusal)
             dialogue->refusal = mem_string("other output on the console garbled a count");
@@ -150,8 +162,12 @@ static void hear_result(struct dialogue *dialogue, char *text)
 /* Until the command has started, results can only be left over from an earlier one. */
 static void hear_reply(struct dialogue *dialogue, char *text)
 {
-    dialogue->replies++;
-    if (take_text(&text, "note: ")) {
+    dialogue->progress++;
+    if (text_starts_with(text, "note: data was lost")) {
+        /* Kept back, since the stream and the link's rate usually tell more. */
+        free(dialogue->loss_note);
+        dialogue->loss_note = mem_string(text + strlen("note: "));
+    } else if (take_text(&text, "note: ")) {
         notice_warning("the board says: %s", text);
     } else if (take_text(&text, "error: ")) {
         free(dialogue->refusal);
@@ -159,6 +175,7 @@ static void hear_reply(struct dialogue *dialogue, char *text)
         dialogue->has_ended = true;
     } else if (take_text(&text, "started")) {
         dialogue->has_started = true;
+        dialogue->started_ms = record_clock_ms();
     } else if (dialogue->has_started) {
         hear_result(dialogue, text);
     }
@@ -178,7 +195,7 @@ static void hear_line(struct dialogue *dialogue, struct out *kept)
         byte_list bytes = {0};
         console_decode_framed(line, &bytes);
         console_totals_add(&dialogue->totals, line, bytes.count);
-        dialogue->replies += bytes.count != 0;
+        dialogue->progress += bytes.count != 0;
         vec_free(&bytes);
     } else if (*line) {
         free(dialogue->last_other_line);
@@ -191,7 +208,12 @@ static void hear_line(struct dialogue *dialogue, struct out *kept)
 void dialogue_hear(struct dialogue *dialogue, struct bytes bytes, struct out *kept)
 {
     for (size_t i = 0; i < bytes.size && !dialogue->has_ended; i++) {
-        out_char(&dialogue->line, (char)bytes.data[i]);
+        char letter = (char)bytes.data[i];
+        if (letter && letter == dialogue->command[dialogue->echoed]) {
+            dialogue->echoed++;
+            dialogue->progress++;
+        }
+        out_char(&dialogue->line, letter);
         if (bytes.data[i] == '\n' || dialogue->line.size >= LONGEST_LINE)
             hear_line(dialogue, kept);
     }
@@ -200,6 +222,7 @@ void dialogue_hear(struct dialogue *dialogue, struct bytes bytes, struct out *ke
 void dialogue_free(struct dialogue *dialogue)
 {
     free(dialogue->refusal);
+    free(dialogue->loss_note);
     free(dialogue->last_other_line);
     out_abandon(&dialogue->line);
 }

@@ -10,18 +10,23 @@
 /* What stops a `sleep` early. */
 #define DIALOGUE_INTERRUPT "\003"
 
-/* Set the first two members, and leave the rest zero. */
+/* Set the first three members, and leave the rest zero. */
 struct dialogue {
     const struct measure_options *options;
+    const char *command;   /* from dialogue_command() */
     struct counts *counts; /* gets the results of `stat`; NULL for `record` */
 
     bool has_started, has_ended;
-    char *refusal;    /* the board's reason, if it ended in failure */
-    int status;       /* the workload's */
-    uint64_t replies; /* the lines so far that were the command's */
+    char *refusal;     /* the board's reason, if it ended in failure */
+    int status;        /* the workload's */
+    char *loss_note;   /* what the board said of its losses, or NULL */
+    uint64_t progress; /* rises with the command's echo, and with each line of its answer */
+    double slowness;   /* the seconds that one of the board's takes; 0 if unknown */
     struct console_totals totals;
     char *last_other_line; /* or NULL */
     struct out line;
+    size_t echoed;
+    uint64_t started_ms;
 };
 
 /* Whether the flags ask for a measurement, rather than for listening to the firmware's own. */

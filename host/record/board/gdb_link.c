@@ -17,7 +17,7 @@ enum {
     PATIENCE_MS = 5000,
 };
 
-struct gdb_link {
+struct debugger {
     struct gdb_client client;
     const char *name;
     uint64_t address;    /* of the buffer; 0 while it is not known */
@@ -30,7 +30,7 @@ struct gdb_link {
     bool has_ended;
 };
 
-static struct error *find_pointer(const char *elf_path, struct gdb_link *link)
+static struct error *find_pointer(const char *elf_path, struct debugger *link)
 {
     struct elf_file *file;
     TRY(elf_file_open(elf_path, &file));
@@ -52,9 +52,11 @@ static struct error *find_pointer(const char *elf_path, struct gdb_link *link)
                      elf_path);
 }
 
-struct error *gdb_link_open(const struct link_options *options, struct gdb_link **link)
+static struct error *open_debugger(struct link *link, const struct link_options *options)
 {
-    struct gdb_link opened = {
+    if (!options->buffer_address && !options->elf_path)
+        return error_usage("--gdb needs --elf FIRMWARE or --buffer ADDRESS to find the buffer");
+    struct debugger opened = {
         .name = options->gdb,
         .address = options->buffer_address,
         .pause_ms = SHORTEST_PAUSE_MS,
@@ -63,13 +65,12 @@ struct error *gdb_link_open(const struct link_options *options, struct gdb_link 
         TRY(find_pointer(options->elf_path, &opened));
     TRY(gdb_connect(options->gdb, &opened.client));
     opened.opened_ms = record_clock_ms();
-    *link = mem_new(struct gdb_link);
-    **link = opened;
+    link->state = memcpy(mem_new(struct debugger), &opened, sizeof opened);
     return NULL;
 }
 
 /* Until the library is initialised, the pointer and the buffer may hold anything. */
-static struct error *read_rings(struct gdb_link *link, bool *is_there)
+static struct error *read_rings(struct debugger *link, bool *is_there)
 {
     uint8_t memory[RINGS_HEADER_SIZE + sizeof link->rings.states];
     struct bytes bytes = {memory, RINGS_HEADER_SIZE};
@@ -91,7 +92,7 @@ static struct error *read_rings(struct gdb_link *link, bool *is_there)
     return NULL;
 }
 
-static struct error *read_slot(struct gdb_link *link, uint32_t cpu, uint32_t position,
+static struct error *read_slot(struct debugger *link, uint32_t cpu, uint32_t position,
                                struct out *received)
 {
     uint8_t slot[BAREPERF_CHUNK_MAX];
@@ -107,7 +108,7 @@ static struct error *read_slot(struct gdb_link *link, uint32_t cpu, uint32_t pos
     return NULL;
 }
 
-static struct error *empty_ring(struct gdb_link *link, uint32_t cpu, struct out *received,
+static struct error *empty_ring(struct debugger *link, uint32_t cpu, struct out *received,
                                 uint32_t *count)
 {
     const struct bareperf_ring_state *state = &link->rings.states[cpu];
@@ -130,7 +131,7 @@ static struct error *empty_ring(struct gdb_link *link, uint32_t cpu, struct out 
 }
 
 /* Halts are few, but the fullest ring should stay under a quarter full. */
-static void adapt_pause(struct gdb_link *link, uint32_t fullest)
+static void adapt_pause(struct debugger *link, uint32_t fullest)
 {
     uint32_t slots = link->rings.header.slots;
     bool is_idle = link->rings.header.flags & BAREPERF_CHUNK_STOPPED || !link->has_found_buffer;
@@ -141,7 +142,7 @@ static void adapt_pause(struct gdb_link *link, uint32_t fullest)
 }
 
 /* The last visit also takes the open chunks. */
-static struct error *visit(struct gdb_link *link, struct out *received, bool is_last)
+static struct error *visit(struct debugger *link, struct out *received, bool is_last)
 {
     TRY(gdb_halt(&link->client));
     bool is_there;
@@ -161,7 +162,7 @@ static struct error *visit(struct gdb_link *link, struct out *received, bool is_
     return NULL;
 }
 
-static void warn_of_absence(struct gdb_link *link)
+static void warn_of_absence(struct debugger *link)
 {
     if (link->has_found_buffer || link->has_warned_of_absence ||
         record_clock_ms() - link->opened_ms < PATIENCE_MS)
@@ -171,7 +172,7 @@ static void warn_of_absence(struct gdb_link *link)
                    link->name, link->pointer_size ? "--elf" : "--buffer");
 }
 
-static struct error *receive(struct gdb_link *link, int timeout_ms, int wake_file,
+static struct error *receive(struct debugger *link, int timeout_ms, int wake_file,
                              struct out *received)
 {
     uint64_t now = record_clock_ms();
@@ -195,26 +196,36 @@ static struct error *receive(struct gdb_link *link, int timeout_ms, int wake_fil
     return NULL;
 }
 
-struct error *gdb_link_receive(struct gdb_link *link, int timeout_ms, int wake_file,
-                               struct out *received)
+static struct error *receive_chunks(struct link *link, int timeout_ms, int wake_file,
+                                    struct out *received)
 {
-    struct error *error = receive(link, timeout_ms, wake_file, received);
-    link->has_ended = error != NULL;
+    struct debugger *debugger = link->state;
+    struct error *error = receive(debugger, timeout_ms, wake_file, received);
+    debugger->has_ended = error != NULL;
+    link->saw_stop = debugger->saw_stop;
     return error;
 }
 
-bool gdb_link_saw_stop(const struct gdb_link *link)
+static struct error *close_debugger(struct link *link, struct out *received)
 {
-    return link->saw_stop;
-}
-
-struct error *gdb_link_close(struct gdb_link *link, struct out *received)
-{
-    struct error *error = received && !link->has_ended ? visit(link, received, true) : NULL;
+    struct debugger *debugger = link->state;
+    struct error *error = received && !debugger->has_ended ? visit(debugger, received, true) : NULL;
     /* A server need not resume its target when a debugger detaches. One that crashed stays put. */
-    if (!link->client.is_running && !link->has_ended)
-        error = error_first(error, gdb_resume(&link->client));
-    gdb_disconnect(&link->client);
-    free(link);
+    if (!debugger->client.is_running && !debugger->has_ended)
+        error = error_first(error, gdb_resume(&debugger->client));
+    gdb_disconnect(&debugger->client);
+    free(debugger);
     return error;
 }
+
+static const char ADVICE[] = "the buffer gave nothing; does the firmware start a measurement?";
+
+const struct link_type gdb_link = {
+    .flag = "--gdb",
+    .open = open_debugger,
+    .receive = receive_chunks,
+    .close = close_debugger,
+    .is_polled = true,
+    .silence_advice = ADVICE,
+    .noise_advice = ADVICE,
+};

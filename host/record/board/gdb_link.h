@@ -4,11 +4,6 @@
 
 #include "record/board/link.h"
 
-/* Each does for a debugger what link.h describes. */
-struct error *gdb_link_open(const struct link_options *options, struct gdb_link **link);
-struct error *gdb_link_receive(struct gdb_link *link, int timeout_ms, int wake_file,
-                               struct out *received);
-bool gdb_link_saw_stop(const struct gdb_link *link);
-struct error *gdb_link_close(struct gdb_link *link, struct out *received);
+extern const struct link_type gdb_link;
 
 #endif

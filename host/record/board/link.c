@@ -1,9 +1,7 @@
 #include "record/board/link.h"
 
 #include "record/board/gdb_link.h"
-#include "record/board/serial.h"
-#include "record/board/tcp.h"
-#include "record/board/wire.h"
+#include "record/board/wire_links.h"
 
 #include <unistd.h>
 
@@ -11,45 +9,45 @@ enum {
     MICROSECONDS_PER_KEY = 2000
 };
 
-static struct error *check(const struct link_options *options)
+struct error *link_choose(const struct link_options *options, struct link *link)
 {
-    if (!!options->serial + !!options->tcp + !!options->gdb != 1)
+    const struct link choices[] = {
+        {.type = &serial_link, .name = options->serial},
+        {.type = &tcp_link, .name = options->tcp},
+        {.type = &gdb_link, .name = options->gdb},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (choices[i].name) {
+            *link = choices[i];
+            count++;
+        }
+    }
+    if (count != 1)
         return error_usage("a board needs exactly one link: --serial, --tcp or --gdb");
     if (options->baud && !options->serial)
         return error_usage("--baud goes with --serial");
     if (options->buffer_address && !options->gdb)
         return error_usage("--buffer goes with --gdb");
-    if (options->gdb && !options->buffer_address && !options->elf_path)
-        return error_usage("--gdb needs --elf FIRMWARE or --buffer ADDRESS to find the buffer");
     return NULL;
 }
 
 struct error *link_open(const struct link_options *options, struct link *link)
 {
-    TRY(check(options));
-    *link = (struct link){.file = -1};
-    if (options->gdb) {
-        link->name = options->gdb;
-        return gdb_link_open(options, &link->gdb);
-    }
-    link->name = options->serial ? options->serial : options->tcp;
-    if (options->tcp)
-        return tcp_connect(options->tcp, &link->file);
-    return serial_open(options->serial, options->baud ? options->baud : DEFAULT_BAUD, &link->file);
+    TRY(link_choose(options, link));
+    return link->type->open(link, options);
 }
 
 struct error *link_receive(struct link *link, int timeout_ms, int wake_file, struct out *received)
 {
-    struct error *error = link->gdb ? gdb_link_receive(link->gdb, timeout_ms, wake_file, received)
-                                    : wire_receive(link->file, timeout_ms, wake_file, received);
-    link->saw_stop = link->gdb && gdb_link_saw_stop(link->gdb);
-    return error_within(error, "%s", link->name);
+    return error_within(link->type->receive(link, timeout_ms, wake_file, received), "%s",
+                        link->name);
 }
 
 struct error *link_type(struct link *link, const char *text)
 {
     for (; *text; text++) {
-        TRY(error_within(wire_send(link->file, text, 1), "%s", link->name));
+        TRY(error_within(link->type->send(link, *text), "%s", link->name));
         usleep(MICROSECONDS_PER_KEY);
     }
     return NULL;
@@ -57,8 +55,5 @@ struct error *link_type(struct link *link, const char *text)
 
 struct error *link_close(struct link *link, struct out *received)
 {
-    if (link->gdb)
-        return error_within(gdb_link_close(link->gdb, received), "%s", link->name);
-    close(link->file);
-    return NULL;
+    return error_within(link->type->close(link, received), "%s", link->name);
 }

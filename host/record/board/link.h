@@ -5,7 +5,8 @@
 #include "base/out.h"
 
 enum {
-    DEFAULT_BAUD = 115200
+    DEFAULT_BAUD = 115200,
+    BITS_PER_SERIAL_BYTE = 10, /* with the start bit and the stop bit */
 };
 
 /* All zeros chooses no link. */
@@ -16,36 +17,57 @@ struct link_options {
     /* A debugger finds the buffer by its address, or else by the firmware's symbols. */
     uint64_t buffer_address;
     const char *elf_path;
+    /* How long the board's command may be silent past its time; 0 leaves that to its pace. */
+    double patience_s;
 };
 
 struct link {
+    const struct link_type *type;
     const char *name; /* from the options */
+    uint64_t baud;    /* 0 if the link states no rate */
+    bool saw_stop;    /* a measurement has ended, although the bytes may not say so */
+    /* These two are the type's own. */
     int file;
-    struct gdb_link *gdb; /* NULL unless the link is a debugger */
-    bool saw_stop; /* a debugger has seen a measurement end; other links tell by their bytes */
+    void *state;
 };
 
-/* Whether any option is given, so that link_open() can refuse one that stands alone. */
+/* One kind of link. Its functions are as described below, but leave the name out of errors. */
+struct link_type {
+    const char *flag;
+    struct error *(*open)(struct link *link, const struct link_options *options);
+    struct error *(*receive)(struct link *link, int timeout_ms, int wake_file,
+                             struct out *received);
+    /* NULL if the link has no console. */
+    struct error *(*send)(struct link *link, char key);
+    struct error *(*close)(struct link *link, struct out *received);
+
+    /* The host empties the buffer, and the firmware sends nothing. */
+    bool is_polled;
+    /* What to check if nothing comes, and if bytes come that hold no recording. */
+    const char *silence_advice, *noise_advice;
+};
+
+/* Whether any option is given, so that link_choose() can refuse one that stands alone. */
 static inline bool link_is_chosen(const struct link_options *options)
 {
     return options->serial || options->baud || options->tcp || options->gdb ||
-           options->buffer_address;
+           options->buffer_address || options->elf_path || options->patience_s > 0;
 }
 
-/* Also refuses options that do not go together. After a failure there is nothing to close. */
+/* Sets the type and the name without connecting, or refuses options that do not go together. */
+struct error *link_choose(const struct link_options *options, struct link *link);
+/* Chooses and connects. After a failure there is nothing to close. */
 struct error *link_open(const struct link_options *options, struct link *link);
 /*
  * Appends what arrives, waiting until something does, `wake_file` is readable (unless it is -1) or
  * the time has passed. An error says how the link ended; bytes may have come with it.
  */
 struct error *link_receive(struct link *link, int timeout_ms, int wake_file, struct out *received);
-/*
- * Types on the board's console, no faster than a UART without a FIFO is read. Not for a debugger.
- */
+/* Types on the board's console, no faster than a UART without a FIFO is read. */
 struct error *link_type(struct link *link, const char *text);
 /*
- * Leaves the target running. A debugger first appends the chunks that are still in the buffer to
- * `received`, unless that is NULL.
+ * Leaves the target running. A polled link first appends the chunks that are still in the buffer
+ * to `received`, unless that is NULL.
  */
 struct error *link_close(struct link *link, struct out *received);
 

@@ -7,25 +7,35 @@
 #include "record/signals.h"
 
 struct session {
-    /* Optional. Gets what comes, at least ten times a second even if nothing does. False ends. */
-    bool (*take)(struct session *session, struct bytes bytes);
-
     struct link link;
     struct signal_watch signals;
     bool is_interrupted;
+    /* What has come and is of use. The caller empties it. */
+    struct out heard;
+
+    struct dialogue *dialogue; /* NULL while the firmware measures by itself */
     struct out received;
+    double patience_s;
+    uint64_t heard_ms, longest_silence_ms;
+    bool has_told_of_silence;
 };
 
 /* After a failure there is nothing to close. */
 struct error *session_open(struct session *session, const struct link_options *options);
-/* A debugger's last chunks go to `take`. */
+/* A polled link's last chunks go to `heard`, which is the caller's to free. */
 struct error *session_close(struct session *session);
+
+/* Types the dialogue's command. From now on only the lines of its answer are heard. */
+struct error *session_ask(struct session *session, struct dialogue *dialogue);
 
 /* For these two, an error says what cut the work short. */
 
-/* Takes whatever the firmware sends. A duration of 0 has no end. */
-struct error *session_listen(struct session *session, double duration_s);
-/* Types `command`, and takes the lines of its answer. */
-struct error *session_talk(struct session *session, struct dialogue *dialogue, const char *command);
+/* Waits at most that long for what the board sends. A signal sets `is_interrupted`. */
+struct error *session_listen(struct session *session, int timeout_ms);
+/*
+ * The same for a command that is followed to its end. A signal is passed on to the board, and a
+ * second one, a refusal or too long a silence is an error.
+ */
+struct error *session_follow(struct session *session, int timeout_ms);
 
 #endif

@@ -111,6 +111,8 @@ static void take_sample(struct live *live, const struct perf_event_header *recor
         sample.event = event;
         if (dropped)
             unwind(live, &sample);
+        if (dropped & PERF_SAMPLE_REGS_USER)
+            sample.registers = NULL;
         if (live->setup.observer)
             live->setup.observer->sample(live->setup.observer, &sample);
     }

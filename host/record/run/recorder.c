@@ -27,6 +27,7 @@ enum {
 
 struct recorder {
     struct record_sink sink; /* the last stage before the file */
+    struct live_source source;
     struct recorder_setup setup;
     struct measure_options options;
     struct workload workload;
@@ -408,4 +409,38 @@ void recorder_inject(struct recorder *recorder, const struct perf_event_header *
 const struct recording *recorder_recording(const struct recorder *recorder)
 {
     return live_recording(recorder->live);
+}
+
+static struct recorder *recorder_of(const struct live_source *source)
+{
+    return (struct recorder *)((char *)source - offsetof(struct recorder, source));
+}
+
+static bool step_source(struct live_source *source, int timeout_ms)
+{
+    return recorder_step(recorder_of(source), timeout_ms, -1);
+}
+
+static const char *advise(const struct live_source *source)
+{
+    (void)source;
+    return "the tasks have not run, or the event has not occurred";
+}
+
+static struct error *finish_source(struct live_source *source, int *status)
+{
+    return recorder_finish(recorder_of(source), status);
+}
+
+struct error *recorder_open(const struct source_setup *setup, struct live_source **source)
+{
+    struct recorder *recorder;
+    TRY(recorder_start(&(struct recorder_setup){.options = setup->options,
+                                                .writes_no_file = setup->is_watched,
+                                                .sample_observer = setup->sink},
+                       &recorder));
+    recorder->source =
+        (struct live_source){live_recording(recorder->live), step_source, advise, finish_source};
+    *source = &recorder->source;
+    return NULL;
 }

@@ -7,7 +7,7 @@
 
 #include "read/recording.h"
 #include "record/linux/event.h"
-#include "record/options.h"
+#include "record/source.h"
 #include "write/records.h"
 
 /* All that this points to must outlive the recorder. */
@@ -34,6 +34,9 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status);
 
 /* All three. */
 struct error *recorder_run(const struct recorder_setup *setup, int *command_status);
+
+/* recorder_start(), for those who treat this machine as they would a board. */
+struct error *recorder_open(const struct source_setup *setup, struct live_source **source);
 
 /* Adds a record, such as a sample of an event that `is_injected`. Not from within an observer. */
 void recorder_inject(struct recorder *recorder, const struct perf_event_header *record);

@@ -2,6 +2,9 @@
 
 import json
 import signal
+import time
+
+import pytest
 
 from support import classic, command, stream
 from support.stream import MAIN, first_chunk
@@ -79,13 +82,16 @@ def test_a_console_with_no_perf_command_is_quoted(record, port):
         assert "perf: command not found" in recorder.finish(status=1)
 
 
-def test_stat_averages_runs_and_scales_divided_cycles(start, port):
+@pytest.mark.parametrize("unit, words", [(1, ""), (64, " in steps of 64")],
+                         ids=["first release", "now"])
+def test_stat_averages_runs_and_multiplies_divided_cycles_once(start, port, unit, words):
     stat = start([command.BAREPERF, "stat", "--tcp", port.address, "-r", 2, "-d", 1, "--format",
                   "json", "sleep", 1])
     with port.accept() as board:
-        for cycles in (10, 30):
+        for cycles in (10 * unit, 30 * unit):
             assert read_until(board, b"\r") == "perf stat -d 1 sleep 1\r"
-            say(board, "perf: started", f"perf: count cycles {cycles} (cpu0 1, cpu1 {cycles - 1})",
+            say(board, "perf: started",
+                f"perf: count cycles {cycles} (cpu0 {unit}, cpu1 {cycles - unit}){words}",
                 "perf: count task-switch 7", "perf: elapsed 1.000250 s", "perf: done")
         result = json.loads(stat.communicate(timeout=60)[0])
     assert [(row["name"], row["count"]) for row in result["events"]] == [("cycles", 20 * 64),
@@ -100,3 +106,32 @@ def test_stat_shows_no_count_that_a_log_line_cut(start, port):
         say(board, "perf: started", "perf: count cycles 12[net] link up", "3456", "perf: done")
         assert "garbled" in stat.communicate(timeout=60)[1]
     assert stat.returncode == 1
+
+
+def test_a_slow_emulator_is_waited_for_and_a_dead_board_is_not(start, port):
+    """Both stay silent for longer than a board of the right speed may."""
+    words = [command.BAREPERF, "stat", "--tcp", port.address, "sleep", 0.05]
+    slow = start(words)
+    with port.accept() as slow_board:
+        read_until(slow_board, b"\r")
+        say(slow_board, "perf: started")
+        time.sleep(2)
+        say(slow_board, "perf: waited 20 ms")
+        dead = start(words)
+        with port.accept() as dead_board:
+            read_until(dead_board, b"\r")
+            say(dead_board, "perf: started", "perf: waited 20 ms")
+            errors = dead.communicate(timeout=60)[1]
+        assert dead.returncode == 1 and "has said nothing for 1" in errors
+        time.sleep(0.5)
+        say(slow_board, "perf: count cycles 12", "perf: done")
+        errors = slow.communicate(timeout=60)[1]
+    assert slow.returncode == 0 and "the board is late" in errors
+
+
+def test_patience_sets_the_limit(record, port):
+    recorder = record("--tcp", port.address, "--patience", 0.3, "sleep", 0.1)
+    with port.accept() as board:
+        read_until(board, b"\r")
+        say(board, "perf: started", *stream.as_lines(DATA))
+        assert "never finished, and has said nothing" in recorder.finish()

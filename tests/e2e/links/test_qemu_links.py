@@ -12,11 +12,6 @@ SPLIT = ["split=6", "clock=100", "jitter=50"]
 CONSOLE = command.FIRMWARE_DIR / "ports/cortex-m3/freertos.elf"
 
 
-def socket_flags(port, wait):
-    return ["-chardev",
-            f"socket,id=port,fd={port.listener.fileno()},server=on,wait={wait}"]
-
-
 def results_of(machine):
     """Wait for the firmware's own figures."""
     results = {}
@@ -33,16 +28,12 @@ def totals(path, elf):
     return report["events"][0]["samples"], report["lost"]
 
 
-def pty_of(machine):
-    return re.search(r"/dev/pts/\d+", machine.stdout.readline())[0]
-
-
 @pytest.mark.parametrize("text", [0, 1])
 def test_tcp_gives_all_that_the_uart_sent(start, record, port, text):
     board, elf = "cortex-m3", firmware.image_of("cortex-m3")
     words = [*SPLIT, "drain=1", f"text={text}"]
     start([*qemu.command(board, elf, *words, serial="chardev:port", shift=3),
-           *socket_flags(port, "on")], pass_fds=[port.listener.fileno()])
+           *qemu.socket_flags(port.listener, "on")], pass_fds=[port.listener.fileno()])
     recorder = record("--tcp", port.address)
     assert "after the measurement had stopped" in recorder.finish()
     produced = int(re.search(rb"result produced (\w+)", recorder.path.read_bytes())[1], 16)
@@ -53,7 +44,7 @@ def test_a_serial_port_joins_running_firmware(start, record):
     elf = firmware.image_of("cortex-m3")
     machine = start(qemu.command("cortex-m3", elf, "split=1000000", "clock=100", "drain=1",
                                  serial="pty", shift=3))
-    recorder = record("--serial", pty_of(machine))
+    recorder = record("--serial", qemu.pty_of(machine))
     recorder.wait_for_bytes(40000)
     machine.kill()
     assert "unplugged" in recorder.finish()
@@ -66,7 +57,7 @@ def test_a_debugger_gets_every_sample_or_counts_it_lost(start, record, port, boa
     elf = firmware.image_of(board)
     words = [*SPLIT, "linger=1", "buffer_size=4096", f"second_core={cores - 1}"]
     machine = start([*qemu.command(board, elf, *words, cores=cores, shift=3), "-S",
-                     *socket_flags(port, "off"), "-gdb", "chardev:port"],
+                     *qemu.socket_flags(port.listener, "off"), "-gdb", "chardev:port"],
                     pass_fds=[port.listener.fileno()])
     recorder = record("--gdb", port.address, "--elf", elf, "--until-stop")
     recorder.finish()
@@ -87,11 +78,12 @@ def test_a_dump_of_ram_holds_the_newest_samples(start, port, tmp_path):
         monitor.sendall(f'stop\npmemsave 0x20000000 0x200000 "{dump}"\nquit\n'.encode())
         machine.wait(timeout=60)
     assert results["lost"] > 0
-    assert totals(dump, elf) == (results["produced"] - results["lost"], results["lost"])
+    assert totals(dump, elf) == (results["produced"] - results["lost"], 0)
+    assert command.report(dump, "--elf", elf)["overwritten"] == results["lost"]
 
 
 def test_one_host_command_drives_the_boards_own(start, record):
-    device = pty_of(start(qemu.command("cortex-m3", CONSOLE, serial="pty", shift=4)))
+    device = qemu.pty_of(start(qemu.command("cortex-m3", CONSOLE, serial="pty", shift=4)))
     counts = json.loads(command.bareperf("stat", "--serial", device, "-e", "task-switch",
                                          "--format",
                                          "json", "sleep", 0.1).stdout)

@@ -158,7 +158,7 @@ def test_stream_names_the_task_and_the_file(tmp_path):
 
 def test_stream_follows_an_exec(tmp_path):
     log = tmp_path / "console.log"
-    log.write_text(perf("record -e clock user exec", image="stream"))
+    log.write_text(perf("record -e clock -p 1000 user exec", image="stream"))
     for key in "comm", "dso":
         samples = command.samples_by(key, log, "--elf", image_of("stream"))
         for name in "app", "other":

@@ -187,3 +187,13 @@ def test_ctrl_c_on_the_uart_ends_a_measurement():
     line = qemu.command("cortex-m3", ports.console_image("freertos"), shift=ports.SHIFT)
     output = command.run(line, input="perf stat sleep 1000\r\x03exit\r").stdout
     assert float(re.search(r"elapsed (\S+) s\nperf: done\n", output)[1]) < 1000
+
+
+@pytest.mark.once
+def test_divided_cycles_are_printed_as_cycles():
+    image = ports.IMAGES / "cortex-a7-clang/liteos_a/stream.elf"
+    plain, divided = (
+        qemu.capture("cortex-a7-clang", image, *f"stat -e cycles -d {flag} kernel".split(),
+                     shift=ports.SHIFT).decode() for flag in (0, 1))
+    assert ports.counts(divided)["cycles"] == pytest.approx(ports.counts(plain)["cycles"], rel=0.01)
+    assert " in steps of 64\n" in divided and "steps" not in plain

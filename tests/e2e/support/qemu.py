@@ -1,5 +1,7 @@
 """Running firmware on the boards of examples/boards, by the name of its toolchain file."""
 
+import re
+
 from support.command import ROOT, run
 
 
@@ -18,3 +20,13 @@ def capture(board, image, *arguments, status=0, **machine):
     done = run(command(board, image, *arguments, **machine), status=None, text=False, input=b"")
     assert done.returncode == status, (done.returncode, done.stdout[-500:], done.stderr)
     return done.stdout
+
+
+def socket_flags(listener, wait):
+    """Return the flags for a device `port` that serves a listening socket, passed on to QEMU."""
+    return ["-chardev", f"socket,id=port,fd={listener.fileno()},server=on,wait={wait}"]
+
+
+def pty_of(machine):
+    """Return the device of a running machine whose `serial` is "pty"."""
+    return re.search(r"/dev/pts/\d+", machine.stdout.readline())[0]

@@ -127,7 +127,7 @@ def test_a_boards_perf_command_is_started_and_stopped(serial_board):
     elf = ports.console_image("freertos")
     _, device = serial_board(elf)
     with Terminal("top", "--serial", device, "--elf", elf, *QUICKLY) as terminal:
-        terminal.wait_for("with -F 1000")
+        terminal.wait_for("with -F 100")
         terminal.quit()
     with Terminal("top", "--serial", device, "--elf", elf, "-F", 200, *QUICKLY) as terminal:
         terminal.wait_for("clock: ", "100.0% named")

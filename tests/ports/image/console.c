@@ -4,6 +4,9 @@
  *
  *   perf ...   the command      split    two busy tasks      events   known software events
  *   selftest   the port's check                              exit
+ *   baud N     paces the UART, which is polled               read     goes on with the UART's lines
+ *   peer       the console takes turns with the busy tasks
+ *   hog MS     the busy tasks outrank the console for MS ms, from 100 ms into each command
  */
 #include "bareperf_selftest.h"
 #include "bareperf_shell.h"
@@ -12,6 +15,7 @@
 #include "workloads.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define UART_DATA (*(volatile uint32_t *)BOARD_UART)
@@ -20,16 +24,32 @@
 #define UART_RECEIVE 2U
 #define CTRL_C 3
 
+#define BITS_PER_BYTE 10U
+
 static char script[512];
+static uint32_t ticks_per_byte, hog_ms;
+static bool reads_uart;
 
 static int next_key(void)
 {
     return (UART_STATE & UART_RECEIVE) != 0 ? (int)(UART_DATA & 0xFF) : -1;
 }
 
+/* QEMU's UART takes no time. Like a real one, this holds a byte while it sends another. */
 static void print(const char *text)
 {
-    board_write(text, strlen(text));
+    static uint32_t sent_at;
+
+    for (; *text != '\0'; text++) {
+        while ((uint32_t)board_clock() - sent_at < ticks_per_byte) {
+            for (int turn = 0; turn < 20; turn++) {
+                __asm__ volatile("nop"); /* QEMU reads a clock slowly */
+            }
+        }
+        uint32_t late = (uint32_t)board_clock() - sent_at - ticks_per_byte;
+        sent_at += ticks_per_byte + (late > ticks_per_byte ? late - ticks_per_byte : 0);
+        board_write(text, 1);
+    }
 }
 
 static bool interrupted(void)
@@ -53,6 +73,7 @@ static void obey(char *line)
 
     line += strspn(line, " ");
     if (strncmp(line, "perf", 4) == 0) {
+        system_starve_console(100, hog_ms);
         printf("[status %d]\n", bareperf_command_line(&shell, line + 4));
     } else if (strncmp(line, "split", 5) == 0) {
         start_split();
@@ -61,6 +82,14 @@ static void obey(char *line)
     } else if (strncmp(line, "selftest", 8) == 0) {
         start_holder();
         (void)bareperf_selftest(&selftest);
+    } else if (strncmp(line, "baud", 4) == 0) {
+        ticks_per_byte = BOARD_CLOCK_HZ * BITS_PER_BYTE / strtoul(line + 4, NULL, 10);
+    } else if (strncmp(line, "peer", 4) == 0) {
+        system_lower_console();
+    } else if (strncmp(line, "hog", 3) == 0) {
+        hog_ms = strtoul(line + 3, NULL, 10);
+    } else if (strncmp(line, "read", 4) == 0) {
+        reads_uart = true;
     } else if (strncmp(line, "exit", 4) == 0) {
         board_exit(0);
     } else if (*line != '\0' && !system_obey(line)) {
@@ -91,7 +120,9 @@ static void console_task(void)
         for (char *line = strtok(script, "+"); line != NULL; line = strtok(NULL, "+")) {
             obey(line);
         }
-        board_exit(0);
+        if (!reads_uart) {
+            board_exit(0);
+        }
     }
     UART_CONTROL |= UART_RECEIVE;
     start_split();

@@ -15,24 +15,28 @@ static struct thread {
 
 static uint32_t thread_count;
 static uint32_t running = MAX_THREADS; /* main() is no thread */
-static uint32_t last_peer;
+static uint32_t last_peer, first_peer = CONSOLE_THREAD + 1;
+static uint32_t starved_from, starved_ms;
 static volatile uint32_t now, switches, interrupts;
 static volatile bool locked;
 
 static bool is_ready(uint32_t thread)
 {
+    if (thread == CONSOLE_THREAD && now - starved_from < starved_ms) {
+        return false;
+    }
     return thread < thread_count && threads[thread].wakes_at <= now;
 }
 
 static uint32_t pick(void)
 {
-    if (is_ready(CONSOLE_THREAD)) {
+    if (first_peer != CONSOLE_THREAD && is_ready(CONSOLE_THREAD)) {
         return CONSOLE_THREAD;
     }
     for (uint32_t step = 1; step <= MAX_THREADS; step++) {
         uint32_t peer = (last_peer + step) % MAX_THREADS;
 
-        if (peer > CONSOLE_THREAD && is_ready(peer)) {
+        if (peer >= first_peer && is_ready(peer)) {
             return last_peer = peer;
         }
     }
@@ -99,6 +103,17 @@ void system_sleep_ms(uint32_t ms)
 {
     threads[running].wakes_at = now + (ms > 0 ? ms : 1);
     board_request_switch();
+}
+
+void system_lower_console(void)
+{
+    first_peer = CONSOLE_THREAD;
+}
+
+void system_starve_console(uint32_t delay_ms, uint32_t ms)
+{
+    starved_from = now + delay_ms;
+    starved_ms = ms;
 }
 
 void system_allocate(size_t size)

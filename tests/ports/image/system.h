@@ -12,6 +12,10 @@ _Noreturn void system_run(void (*console)(void));
 /* Starts a task that takes turns with its peers. The function must not return. */
 void system_spawn(const char *name, void (*entry)(void));
 void system_sleep_ms(uint32_t ms);
+/* From now on the console takes turns with the other tasks. */
+void system_lower_console(void);
+/* After a delay, keeps the console from running for that long. */
+void system_starve_console(uint32_t delay_ms, uint32_t ms);
 
 /* Each returns its block to the heap at once. A size above a megabyte fails. */
 void system_allocate(size_t size);

@@ -1,0 +1,208 @@
+#include "record/board/loss_causes.h"
+
+#include "bareperf_options.h"
+#include "record/board/dialogue.h"
+#include "record/board/link.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    /* Enough that the metadata of the first chunk does not pass for the size of samples. */
+    CHUNKS_TO_JUDGE = 4,
+    GAPS_TO_JUDGE = 3,
+};
+
+/*
+ * Samples that lie further apart share less, and so are larger. An advised rate therefore takes
+ * only part of the link, and counts on samples of at least these sizes.
+ */
+#define ADVISED_SHARE 0.6
+#define LEAST_SLICE_BYTES 40
+#define LEAST_CHAIN_BYTES 14
+
+/* A sender that gets this much out of a link is held back by the link. */
+#define SATURATED_SHARE 0.7
+#define BURST_FACTOR 2
+
+/* In bytes a second on the link, with its framing and its log lines. 0 is unknown. */
+struct rates {
+    double needed, stated;
+    double carried; /* while the buffer was full */
+    double sample_size;
+};
+
+static double sample_rate(const struct stretch *stretch)
+{
+    return stretch->seconds > 0 ? (stretch->samples + stretch->dropped) / stretch->seconds : 0;
+}
+
+static double sample_size(const struct stretch *stretch)
+{
+    return stretch->samples > 0 ? stretch->bytes / stretch->samples : 0;
+}
+
+static struct rates rates_of(const struct loss_evidence *evidence)
+{
+    const struct flow *flow = evidence->flow;
+    const struct stretch *all = &flow->all;
+    const struct stretch *full = &flow->worst.between;
+    double framing = evidence->link_bytes / MAX(flow->framed_bytes, 1);
+    struct rates rates = {.stated = (double)evidence->baud / BITS_PER_SERIAL_BYTE};
+    /* A sender that is behind is sampled more, and its stack may be larger than the others. */
+    double size = MAX(sample_size(all), flow->worst.gaps >= GAPS_TO_JUDGE ? sample_size(full) : 0);
+    rates.sample_size = size * framing;
+    if (size > 0)
+        rates.needed = sample_rate(all) * rates.sample_size;
+    else if (all->seconds > 0 && !flow->dropped_other)
+        rates.needed = all->bytes / all->seconds * framing;
+    if (flow->worst.gaps >= GAPS_TO_JUDGE && full->seconds > 0)
+        rates.carried = full->bytes / full->seconds * framing;
+    if (evidence->has_outrun_baud && rates.needed > rates.stated)
+        rates.stated = 0;
+    return rates;
+}
+
+/* To two digits, since these are estimates. */
+static double rounded(double value, double (*direction)(double))
+{
+    double unit = pow(10, MAX(floor(log10(MAX(value, 1))) - 1, 0));
+    return MAX(direction(value / unit) * unit, 1);
+}
+
+/* `share` is how many of the samples would fit. */
+static void advise_rate(const struct loss_evidence *evidence, double share, struct out *text)
+{
+    const struct flow *flow = evidence->flow;
+    const struct measure_options *options = evidence->options;
+    /* A busy processor takes fewer samples than its timer's period asks for. */
+    double taken = sample_rate(&flow->all);
+    double period = flow->is_timed && taken > 0 ? 1e6 * flow->cores / taken : (double)flow->period;
+    period /= share;
+    if (flow->has_timeline)
+        out_text(text, "; record without the timeline, or for no longer than the buffer lasts");
+    else if (!flow->period)
+        out_format(text, "; periods %.0f times as long would fit", rounded(1 / share, ceil));
+    else if (options && flow->is_timed && !options->period && period <= 1e6)
+        out_format(text, "; -F %.0f would fit", rounded(1e6 / period, floor));
+    else if (options)
+        out_format(text, "; -p %.0f would fit", rounded(period, ceil));
+    else
+        out_format(text, "; a period of %.0f%s would fit", rounded(period, ceil),
+                   flow->is_timed ? " microseconds" : "");
+}
+
+static void advise_baud(double needed, struct out *text)
+{
+    static const uint32_t common[] = {19200,  38400,  57600,   115200, 230400,
+                                      460800, 921600, 2000000, 3000000};
+    for (size_t i = 0; i < COUNT_OF(common); i++) {
+        if (common[i] * SATURATED_SHARE >= needed * BITS_PER_SERIAL_BYTE) {
+            out_format(text, ", or set both ends to %u baud", common[i]);
+            return;
+        }
+    }
+}
+
+/* The stream needs more than can be sent. False if the rates do not show that. */
+static bool explain_rate(const struct loss_evidence *evidence, struct rates rates, struct out *text)
+{
+    bool exceeds_link = rates.stated > 0 && rates.needed > rates.stated;
+    if (!exceeds_link && !(rates.carried > 0 && rates.needed > rates.carried))
+        return false;
+    bool is_sender_slow = rates.carried > 0 && rates.carried < rates.stated * SATURATED_SHARE;
+    double available = rates.carried > 0 ? rates.carried : rates.stated;
+    if (rates.stated > 0 && (exceeds_link || !is_sender_slow))
+        out_text(text, "the link is too slow: ");
+    else if (is_sender_slow)
+        out_text(text, "the firmware sends too slowly, as when other tasks starve its sender: ");
+    out_format(text, "the recording needs about %.0f bytes a second, and ",
+               rounded(rates.needed, ceil));
+    if (rates.stated > 0)
+        out_format(text, "%" PRIu64 " baud carries %.0f", evidence->baud, rates.stated);
+    if (is_sender_slow)
+        out_format(text, ", but the firmware sent only %.0f", rounded(available, round));
+    else if (rates.stated <= 0)
+        out_format(text, "%s carried %.0f",
+                   evidence->flow->is_polled ? "the debugger"
+                                             : "the link, or the firmware's sending,",
+                   rounded(available, floor));
+    double least_size = evidence->flow->has_slices ? LEAST_SLICE_BYTES : LEAST_CHAIN_BYTES;
+    double growth = rates.sample_size > 0 ? MAX(least_size / rates.sample_size, 1) : 1;
+    advise_rate(evidence, available * ADVISED_SHARE / (rates.needed * growth), text);
+    if (rates.stated > 0 && !is_sender_slow)
+        advise_baud(rates.needed, text);
+    return true;
+}
+
+static bool is_burst(const struct flow *flow)
+{
+    double mean = sample_rate(&flow->all);
+    double peak = MAX(sample_rate(&flow->worst.first), sample_rate(&flow->worst.between));
+    return !flow->is_timed && mean > 0 && peak > BURST_FACTOR * mean;
+}
+
+static void advise_buffer(const struct flow *flow, struct out *text)
+{
+    out_text(text, "enlarge the board's buffer");
+    if (flow->all.samples > 0 && !flow->has_timeline)
+        out_format(
+            text, " by %.0f KB or more",
+            rounded((double)flow->worst.dropped * sample_size(&flow->all) / SATURATED_SHARE / 1024,
+                    ceil));
+}
+
+/* A gap shows that nothing left the buffer. Whose fault that is depends on the link. */
+static void explain_pause(const struct flow *flow, struct rates rates, struct out *text)
+{
+    out_text(text, "nothing left the board's full buffer for ");
+    if (flow->is_timed && flow->longest_gap)
+        out_format(text, "%.0f ms", ceil((double)flow->longest_gap * (double)flow->period / 1000));
+    else
+        out_text(text, "a while");
+    if (flow->is_polled)
+        out_text(text, ", between two visits of the debugger; ");
+    else if (rates.needed < rates.stated * SATURATED_SHARE)
+        out_text(text, ", although the link is fast enough, so the firmware reads too seldom or "
+                       "its reader is starved; read more often, or ");
+    else
+        out_text(text, ", so the firmware reads too seldom, its reader is starved, or the link is "
+                       "slow or stalled; read more often, or ");
+    advise_buffer(flow, text);
+}
+
+void loss_explain(const struct loss_evidence *evidence, struct out *text)
+{
+    const struct flow *flow = evidence->flow;
+    struct rates rates = rates_of(evidence);
+    if (flow->refusals > 1) {
+        out_text(text, "the board dropped them although its buffer had been emptied, as it does "
+                       "with BAREPERF_KEEP_OLDEST once that has been full");
+    } else if (explain_rate(evidence, rates, text)) {
+        return;
+    } else if (is_burst(flow)) {
+        out_text(text, "the buffer is too small for a burst of events; ");
+        advise_buffer(flow, text);
+    } else if (rates.needed > 0 || flow->is_polled) {
+        explain_pause(flow, rates, text);
+    } else {
+        out_text(text, "the board's buffer was full, and the stream does not show why");
+    }
+}
+
+/* A short measurement may end before even the usual buffer is full. */
+static bool fits_buffer(const struct loss_evidence *evidence, struct rates rates)
+{
+    double seconds = evidence->options ? dialogue_sleep_s(evidence->options) : 0;
+    return seconds > 0 && !evidence->flow->worst.gaps &&
+           (rates.needed - rates.stated) * seconds < BAREPERF_BUFFER_SIZE;
+}
+
+bool loss_foresee(const struct loss_evidence *evidence, struct out *text)
+{
+    const struct flow *flow = evidence->flow;
+    struct rates rates = rates_of(evidence);
+    if (flow->all.chunks < CHUNKS_TO_JUDGE || fits_buffer(evidence, rates))
+        return false;
+    return explain_rate(evidence, rates, text);
+}

@@ -1,0 +1,24 @@
+/* Why a board's samples are lost or will be, as far as its stream shows, and what would help. */
+#ifndef BAREPERF_RECORD_BOARD_LOSS_CAUSES_H
+#define BAREPERF_RECORD_BOARD_LOSS_CAUSES_H
+
+#include "record/board/flow.h"
+#include "record/options.h"
+
+struct loss_evidence {
+    const struct flow *flow;
+    uint64_t baud;        /* 0 if the link states none */
+    bool has_outrun_baud; /* USB devices and emulators take any rate, and ignore it */
+    double link_bytes;    /* all that the link has carried */
+    /* What the board's command was asked for; NULL if the firmware measures by itself. */
+    const struct measure_options *options;
+};
+
+/* Each of these writes a cause and a remedy. */
+
+/* While there is still time to stop. False, and writes nothing, unless the case is clear. */
+bool loss_foresee(const struct loss_evidence *evidence, struct out *text);
+/* For a board that has dropped something. */
+void loss_explain(const struct loss_evidence *evidence, struct out *text);
+
+#endif

@@ -1,0 +1,83 @@
+"""What `record` says of a loss, with the test as the firmware. The board's clock counts µs."""
+
+import re
+import time
+
+from support import stream
+from support.stream import MAIN, Chunk, Core, first_chunk
+
+SAMPLES = 100  # in each chunk
+
+
+def chunks(plan, event):
+    """Yield a chunk for each (µs between its samples, samples dropped after them)."""
+    core, now, lost = Core(), 0, 0
+    for step, dropped in plan:
+        chunk = Chunk(now) if now else first_chunk(metadata=stream.target() + event)
+        for _ in range(SAMPLES):
+            now += step
+            chunk.sample(now, MAIN)
+        now += dropped * step
+        lost += dropped
+        yield core.frame(chunk, lost=lost)
+    yield core.frame(Chunk(now).stop(), lost=lost)
+
+
+def timer(period):
+    return stream.event(stream.TIMER, period=period)
+
+
+SAMPLE_SIZE = len(next(chunks([(200, 0)], timer(200)))) / SAMPLES
+
+
+def verdict(record, cable, data):
+    recorder = record("--serial", cable.device, "--until-stop")
+    for chunk in data:
+        cable.send(chunk)
+    return recorder.finish()
+
+
+def test_a_rate_that_cannot_fit_is_told_before_anything_is_lost(record, cable):
+    recorder = record("--serial", cable.device, "--until-stop")
+    for chunk in chunks([(200, 0)] * 12, timer(200)):
+        cable.send(chunk)
+        time.sleep(len(chunk) / 11520)
+    errors = recorder.finish()
+    assert "115200 baud carries 11520" in errors and "with 0 lost" in errors
+    period = int(re.search(r"a period of (\d+) microseconds would fit", errors)[1])
+    assert 0.25 < SAMPLE_SIZE * 1e6 / period / 11520 < 0.7
+
+
+def test_a_device_that_ignores_its_baud_rate_gets_no_warning(record, cable):
+    recorder = record("--serial", cable.device, "--until-stop")
+    for chunk in chunks([(200, 0)] * 50, timer(200)):
+        cable.send(chunk)
+        time.sleep(0.012)
+    assert "warning" not in recorder.finish()
+
+
+def test_a_sender_that_leaves_the_link_idle_is_blamed(record, cable):
+    errors = verdict(record, cable, chunks([(1000, 100)] * 10, timer(1000)))
+    assert "the firmware sends too slowly" in errors and "link is too slow" not in errors
+
+
+def test_a_pause_in_reading_is_measured(record, cable):
+    plan = [(2000, 0)] * 5 + [(2000, 350)] + [(2000, 0)] * 5
+    errors = verdict(record, cable, chunks(plan, timer(2000)))
+    assert "350 samples were lost: nothing left the board's full buffer for 700 ms" in errors
+    assert "the firmware reads too seldom" in errors
+    assert 1 <= int(re.search(r"by (\d+) KB", errors)[1]) * 1024 / (350 * SAMPLE_SIZE) < 2
+
+
+def test_a_burst_is_told_from_a_slow_link(record, cable):
+    plan = [(10000, 0)] * 4 + [(10, 0)] * 3 + [(10, 900)] + [(10000, 0)] * 2
+    errors = verdict(record, cable, chunks(plan, stream.event(stream.SOFTWARE, 3, period=1)))
+    assert "900 samples were lost: the buffer is too small for a burst" in errors
+
+
+def test_damage_is_not_blamed_on_the_rate(record, cable):
+    data = list(chunks([(2000, 0)] * 8, timer(2000)))
+    data[3] = data[3][:100] + b"\r" + data[3][100:]
+    errors = verdict(record, cable, data)
+    assert "damaged or missing chunks: 1, which lost 100 samples" in errors
+    assert errors.count("warning") == 1
