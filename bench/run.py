@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Run the benchmarks, each beside its peer.
 
-usage: run.py [PART...]     (analysis, recorder, c2c-report, c2c-detection and target by default)
+usage: run.py [PART...]
+The parts, which all run by default: analysis, scaling, recorder, c2c-report, c2c-detection, target
 """
 
 import subprocess
@@ -10,6 +11,7 @@ from collections.abc import Callable
 
 import analysis
 import recorder
+import scaling
 from c2c import detection, large_report
 from measure import ROOT, WORK, heading
 
@@ -24,6 +26,7 @@ def script(title: str, *paths: str) -> Callable[[], None]:
 
 PARTS = {
     "analysis": analysis.run,
+    "scaling": scaling.run,
     "recorder": recorder.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,

@@ -127,6 +127,7 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
                 .frame = branch->frame,
                 .label = branch->label,
                 .total = branch->total,
+                .node = branch->members.count == 1 ? branch->members.items[0].node : NO_ID,
                 .depth = walk->levels.count,
                 .is_last = level->next == level->branches.count,
                 .is_only = level->branches.count == 1,
@@ -139,4 +140,11 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
     }
     vec_free(&walk->levels);
     return false;
+}
+
+bool tree_walk_skip(struct tree_walk *walk)
+{
+    struct tree_level *level = vec_last(&walk->levels);
+    level->next = level->branches.count;
+    return level->branches.count;
 }

@@ -51,6 +51,7 @@ struct tree_step {
     const struct frame *frame;
     const char *label;
     struct total total;
+    uint32_t node;         /* if it stands for only one; else NO_ID */
     size_t depth;          /* 1 next to the row */
     bool is_last, is_only; /* among the branches shown beside it */
     bool is_all_of_parent;
@@ -60,5 +61,7 @@ void tree_walk_begin(struct tree_walk *walk, const struct row_table *table, cons
                      enum tree_kind kind, uint64_t least_period);
 /* Call it until it returns false, which frees the walk. */
 bool tree_walk_next(struct tree_walk *walk, struct tree_step *step);
+/* Leaves out what lies under the last step. Returns whether there was anything. */
+bool tree_walk_skip(struct tree_walk *walk);
 
 #endif

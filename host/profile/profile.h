@@ -211,7 +211,7 @@ struct profile {
     TABLE(struct origin) origins;
     VEC(struct frame) frames;
     VEC(struct stack) stacks;
-    VEC(struct context) contexts;
+    VEC(struct context) contexts;    /* by event */
     VEC(struct tally) tallies;       /* by context, then stack */
     VEC(struct spot) spots;          /* in no order, and one place may have several */
     VEC(struct kept_sample) samples; /* by time */

@@ -26,64 +26,73 @@ struct group_id {
 
 struct table_maker {
     struct row_table *table;
-    uint32_t *frame_keys; /* for each frame */
-    struct group_id *row_of_key, *node_of_stack;
+    TABLE(struct frame_key) keys;
+    VEC(struct group_id) row_of_key;
+    uint32_t *key_plus_one_of_frame;
+    struct group_id *node_of_stack;
     uint32_t group;
     const struct context *context;
     id_list pending;
 };
 
-/* Returns how many keys there are. */
-static size_t number_frame_keys(struct table_maker *maker)
+static uint32_t key_of_frame(struct table_maker *maker, uint32_t frame_id)
 {
+    uint32_t *known = &maker->key_plus_one_of_frame[frame_id];
+    if (*known)
+        return *known - 1;
     const struct profile *profile = maker->table->profile;
     const struct sort_keys *keys = &maker->table->query.keys;
+    const struct frame *frame = &profile->frames.items[frame_id];
     bool by_line = sort_keys_have(keys, KEY_SRCLINE);
-    TABLE(struct frame_key) distinct = {0};
-    maker->frame_keys = mem_array(uint32_t, profile->frames.count);
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        const struct frame *frame = &profile->frames.items[i];
-        struct frame_key key = {
-            .object =
-                sort_keys_have(keys, KEY_DSO) ? profile->objects.items[frame->object].path : NULL,
-            .function = sort_keys_have(keys, KEY_SYMBOL) ? frame_label(maker->table, frame) : NULL,
-            .file = by_line ? frame->file : NULL,
-            .line = by_line ? frame->line : 0,
-        };
-        maker->frame_keys[i] = table_intern(&distinct, &key, sizeof key);
-    }
-    size_t count = distinct.count;
-    table_free(&distinct);
-    return count;
+    struct frame_key key = {
+        .object = sort_keys_have(keys, KEY_DSO) ? profile->objects.items[frame->object].path : NULL,
+        .function = sort_keys_have(keys, KEY_SYMBOL) ? frame_label(maker->table, frame) : NULL,
+        .file = by_line ? frame->file : NULL,
+        .line = by_line ? frame->line : 0,
+    };
+    *known = table_intern(&maker->keys, &key, sizeof key) + 1;
+    if (*known > maker->row_of_key.count)
+        vec_push(&maker->row_of_key, (struct group_id){0});
+    return *known - 1;
 }
 
-/* The group of each context; NO_ID for those that the query leaves out. */
-static uint32_t *group_contexts(const struct profile *profile, const struct query *query)
+typedef TABLE(struct context_key) context_keys;
+
+/* NO_ID if the query leaves the context out. */
+static uint32_t group_of(context_keys *groups, const struct query *query,
+                         const struct context *context)
 {
-    TABLE(struct context_key) distinct = {0};
-    uint32_t *groups = mem_array(uint32_t, profile->contexts.count);
-    for (size_t i = 0; i < profile->contexts.count; i++) {
-        const struct context *context = &profile->contexts.items[i];
-        struct context_key key = {
-            .task = sort_keys_have(&query->keys, KEY_COMM) ? context->task : NULL,
-            .pid = sort_keys_have(&query->keys, KEY_PID) ? context->pid : 0,
-            .tid = sort_keys_have(&query->keys, KEY_TID) ? context->tid : 0,
-            .cpu = sort_keys_have(&query->keys, KEY_CPU) ? context->cpu : 0,
-            .section = sort_keys_have(&query->keys, KEY_SECTION) ? context->section : 0,
-        };
-        bool is_wanted =
-            context->event == query->event && filter_admits_context(&query->filter, context);
-        groups[i] = is_wanted ? table_intern(&distinct, &key, sizeof key) : NO_ID;
+    struct context_key key = {
+        .task = sort_keys_have(&query->keys, KEY_COMM) ? context->task : NULL,
+        .pid = sort_keys_have(&query->keys, KEY_PID) ? context->pid : 0,
+        .tid = sort_keys_have(&query->keys, KEY_TID) ? context->tid : 0,
+        .cpu = sort_keys_have(&query->keys, KEY_CPU) ? context->cpu : 0,
+        .section = sort_keys_have(&query->keys, KEY_SECTION) ? context->section : 0,
+    };
+    return filter_admits_context(&query->filter, context) ? table_intern(groups, &key, sizeof key)
+                                                          : NO_ID;
+}
+
+/* Tallies are in order of event, so a query need not visit those of the others. */
+static uint32_t first_tally_of(const struct profile *profile, uint32_t event)
+{
+    size_t low = 0;
+    for (size_t high = profile->tallies.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (profile->contexts.items[profile->tallies.items[middle].context].event < event)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    table_free(&distinct);
-    return groups;
+    return (uint32_t)low;
 }
 
 static uint32_t row_for(struct table_maker *maker, uint32_t frame_id)
 {
     struct row_table *table = maker->table;
     const struct frame *frame = &table->profile->frames.items[frame_id];
-    struct group_id *row = &maker->row_of_key[maker->frame_keys[frame_id]];
+    uint32_t key = key_of_frame(maker, frame_id);
+    struct group_id *row = &maker->row_of_key.items[key];
     if (row->group_plus_one != maker->group + 1) {
         *row = (struct group_id){maker->group + 1, (uint32_t)table->rows.count};
         vec_push(&table->rows, (struct row){.context = maker->context,
@@ -131,13 +140,19 @@ static void add_tallies(struct table_maker *maker)
 {
     struct row_table *table = maker->table;
     const struct profile *profile = table->profile;
-    uint32_t *groups = group_contexts(profile, &table->query);
     bool *admitted = filter_admitted_stacks(&table->query.filter, profile);
     VEC(struct grouped_tally) wanted = {0};
-    for (uint32_t i = 0; i < profile->tallies.count; i++) {
+    context_keys groups = {0};
+    uint32_t first = first_tally_of(profile, table->query.event);
+    for (uint32_t i = first, group = NO_ID; i < profile->tallies.count; i++) {
         const struct tally *tally = &profile->tallies.items[i];
-        if (groups[tally->context] != NO_ID && (!admitted || admitted[tally->stack]))
-            vec_push(&wanted, (struct grouped_tally){groups[tally->context], i});
+        const struct context *context = &profile->contexts.items[tally->context];
+        if (context->event != table->query.event)
+            break;
+        if (i == first || tally->context != tally[-1].context)
+            group = group_of(&groups, &table->query, context);
+        if (group != NO_ID && (!admitted || admitted[tally->stack]))
+            vec_push(&wanted, (struct grouped_tally){group, i});
     }
     vec_sort_by(&wanted, group);
 
@@ -155,7 +170,7 @@ static void add_tallies(struct table_maker *maker)
     }
     vec_free(&wanted);
     free(admitted);
-    free(groups);
+    table_free(&groups);
 }
 
 /* Walks one root's tree, keeping for each row how many of its nodes are on the path. */
@@ -219,11 +234,12 @@ void query_run(struct row_table *table, const struct profile *profile, const str
 {
     *table = (struct row_table){.profile = profile, .query = *query};
     struct table_maker maker = {.table = table};
-    maker.row_of_key = mem_array(struct group_id, number_frame_keys(&maker));
+    maker.key_plus_one_of_frame = mem_array(uint32_t, profile->frames.count);
     maker.node_of_stack = mem_array(struct group_id, profile->stacks.count);
     add_tallies(&maker);
-    free(maker.frame_keys);
-    free(maker.row_of_key);
+    free(maker.key_plus_one_of_frame);
+    table_free(&maker.keys);
+    vec_free(&maker.row_of_key);
     free(maker.node_of_stack);
     vec_free(&maker.pending);
     sum_rows(table);

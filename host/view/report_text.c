@@ -119,11 +119,13 @@ static void write_table(struct out *out, const struct row_table *table,
     for (size_t i = 0; i < style->keys.count; i++)
         write_cell(&printer, i, sort_key_headings[style->keys.items[i]]);
     out_char(out, '\n');
+    bool *is_node_shown = mem_array(bool, table->nodes.count);
     vec_each(id, &shown) {
         write_row(&printer, &table->rows.items[*id]);
         if (style->shows_trees && has_stacks)
-            report_write_tree(out, table, &table->rows.items[*id], style);
+            report_write_tree(out, table, &table->rows.items[*id], style, is_node_shown);
     }
+    free(is_node_shown);
     vec_free(&shown);
     free(by_children);
     out_abandon(&printer.scratch);

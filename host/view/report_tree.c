@@ -5,7 +5,10 @@
 enum {
     MARGIN = 12,
     PERCENT_WIDTH = 7,
-    NARROWEST_NAME = 16
+    NARROWEST_NAME = 16,
+    /* Each function of a stack has a row, so whole trees would grow with the square of its depth.
+     */
+    DEEPEST_REPEAT = 64,
 };
 
 /*
@@ -67,7 +70,7 @@ static void write_step(struct tree_printer *printer, const struct tree_step *ste
 }
 
 void report_write_tree(struct out *out, const struct row_table *table, const struct row *row,
-                       const struct report_style *style)
+                       const struct report_style *style, bool *is_node_shown)
 {
     uint64_t least_period = report_least_period(table, style);
     if (row->children.period < least_period)
@@ -77,8 +80,17 @@ void report_write_tree(struct out *out, const struct row_table *table, const str
     vec_push(&printer.prefix_size_at_depth, MARGIN);
     struct tree_walk walk;
     tree_walk_begin(&walk, table, row, style->tree_kind, least_period);
-    for (struct tree_step step; tree_walk_next(&walk, &step);)
+    for (struct tree_step step; tree_walk_next(&walk, &step);) {
         write_step(&printer, &step, table->total.period);
+        if (step.node == NO_ID || style->tree_kind == TREE_SELF_CALLERS)
+            continue;
+        if (step.depth >= DEEPEST_REPEAT && is_node_shown[step.node] && tree_walk_skip(&walk)) {
+            out_bytes(out, printer.prefix.data, printer.prefix.size);
+            out_repeat(out, ' ', PERCENT_WIDTH);
+            out_text(out, "... and on as shown above\n");
+        }
+        is_node_shown[step.node] = true;
+    }
     out_repeat(out, '\n', printer.prefix_size_at_depth.count > 1);
     out_abandon(&printer.prefix);
     vec_free(&printer.prefix_size_at_depth);

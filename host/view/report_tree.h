@@ -4,7 +4,8 @@
 
 #include "view/report.h"
 
+/* `is_node_shown` has a flag for each of the table's nodes, and serves all of its rows. */
 void report_write_tree(struct out *out, const struct row_table *table, const struct row *row,
-                       const struct report_style *style);
+                       const struct report_style *style, bool *is_node_shown);
 
 #endif
