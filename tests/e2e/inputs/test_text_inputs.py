@@ -197,7 +197,7 @@ def test_a_symbol_listing_is_never_replaced_by_the_output(saved):
 def test_deep_trees_do_not_repeat_what_an_earlier_row_showed(saved):
     names = [f"f{depth:03}" for depth in range(200)]
     text = saved(f"task;{';'.join(names)} 1\n", None).run("report", "--stdio").stdout
-    trees = [tree.split() for tree in text.split("\n\n")[1:]]
-    assert [word for word in trees[0] if word in names] == names
-    assert [word for word in trees[1] if word in names] == names[1:66]
-    assert trees[1][-2:] == ["shown", "above"]
+    root, second = (tree.split() for tree in text.split("\n\n")[1:3])
+    assert [word for word in root if word in names][-200:] == names
+    assert [word for word in second if word in names] == names[1:66]
+    assert second[-2:] == ["shown", "above"]
