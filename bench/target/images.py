@@ -15,6 +15,7 @@ ICOUNT_SHIFT = 5  # an instruction takes 32 ns
 SAMPLES = 5000
 MOST_SECONDS = 20
 LINE_PREFIX = "#BP:"
+ROOTS = ("board_reset", "board_task_start", "[cut]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,6 +72,14 @@ def check_meter(board: Board, figures: dict[str, int]) -> None:
         sys.exit(f"the meter is wrong: instructions and stack of {measured}, in place of {known}")
 
 
+def check_roots(log: pathlib.Path, folded: str) -> None:
+    """A stack that stops early and passes for whole would flatter every figure."""
+    for line in folded.splitlines():
+        task, root = re.split("[; ]", line)[:2]
+        if root not in ROOTS and not task.startswith("irq/"):
+            sys.exit(f"{log} has a stack that is taken for whole, but is not: {line}")
+
+
 class Bench:
     """One checkout's library, and the command that embeds its table and reads its samples."""
 
@@ -124,6 +133,8 @@ class Bench:
             sys.exit(f"{log} does not account for the {figures['runs']} samples that were taken")
         folded = output_of(self.command, "export", *recording, "--format", "folded",
                            "--weight", "samples")
+        if board == CORTEX_M:
+            check_roots(log, folded)
         frames = sum(line.count(";") * int(line.split()[-1]) for line in folded.splitlines())
         return Row(
             mean=round(board.metered(figures["ticks"] / figures["runs"]), 1),
