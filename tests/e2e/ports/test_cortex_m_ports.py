@@ -71,6 +71,17 @@ def test_freertos_ends_each_interrupt_of_a_handler_that_follows_the_manual(versi
     assert "interrupt" not in done.stderr
 
 
+@each_freertos
+def test_an_exit_left_to_freertos_is_missed_only_on_v10_and_then_with_a_warning(version, tmp_path):
+    log = saved(tmp_path, ports.console("freertos", version, "forget", "device", "split",
+                                        "perf record -T 1 sleep 0.1"))
+    done = command.bareperf("report", "-i", log, "--elf", ports.console_image("freertos"),
+                            "--format", "json")
+    assert ("interrupt" in done.stderr) == (version == "v10")
+    assert sum(task["time_ns"] for task in json.loads(done.stdout)["tasks"]
+               if task["comm"].startswith("irq/")) < 0.05 * 0.1e9
+
+
 @each_kernel
 def test_selftest_passes(kernel):
     assert ports.console(kernel, "selftest") == "selftest: passed\n"
