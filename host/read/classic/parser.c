@@ -62,7 +62,8 @@ static bool read_address(struct classic_parser *parser, struct classic_address *
         if (i < length ? path[i] < ' ' : path[i] != 0)
             return false;
     }
-    return size - length < 4;
+    /* No code lies at 0, but a file that was not written out whole may hold zeros. */
+    return size - length < 4 && (address->value || length);
 }
 
 static bool read_sample(struct classic_parser *parser, struct classic_sample *sample)
@@ -77,6 +78,9 @@ static bool read_sample(struct classic_parser *parser, struct classic_sample *sa
     sample->period = mask & PERF_RECORD_PERIOD ? cursor_u32(cursor) : 0;
     sample->time = mask & PERF_RECORD_TIMESTAMP ? cursor_u64(cursor) : 0;
     if (mask & PERF_RECORD_IP && !read_address(parser, &sample->ip))
+        return false;
+    if (mask & PERF_RECORD_PERIOD && !sample->period &&
+        parser->section.event_type != PERF_EVENT_TYPE_TIMED)
         return false;
     sample->depth = mask & PERF_RECORD_CALLCHAIN ? cursor_u32(cursor) : 0;
     if (sample->depth > BAREPERF_CLASSIC_MAX_DEPTH || sample->cpu > UINT8_MAX)

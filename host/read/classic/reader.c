@@ -14,6 +14,7 @@ enum {
     /* Addresses in the program that is loaded here are stored as they are; others, as offsets. */
     PROGRAM_BASE = 0x02000000,
     USUAL_BUFFER_SIZE = 20480,
+    CYCLES_PER_DIVIDED_COUNT = 64,
 };
 
 struct conversion {
@@ -22,7 +23,8 @@ struct conversion {
     struct classic_parser parser;
     uint32_t firmware;
     struct id_map roots; /* the addresses that end short chains */
-    bool has_link_registers, has_times;
+    bool has_link_registers, has_times, has_doubtful_periods;
+    bool log_has_divided, log_has_undivided; /* what LOS_PerfConfig printed of `predivided` */
 };
 
 /* A sample holds the ARMv7 code of a hardware event, not its id. */
@@ -32,6 +34,22 @@ static const uint8_t hardware_codes[] = {
     [PERF_COUNT_HW_ICACHE_REFERENCES] = 0x14,   [PERF_COUNT_HW_ICACHE_MISSES] = 0x01,
     [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = 0x0c, [PERF_COUNT_HW_BRANCH_MISSES] = 0x10,
 };
+
+/* The codes that cores which lack one of those count in its place. */
+static uint32_t usual_code(uint32_t code)
+{
+    switch (code) {
+    case 0x68:
+        return hardware_codes[PERF_COUNT_HW_INSTRUCTIONS];
+    case 0x50:
+        return hardware_codes[PERF_COUNT_HW_ICACHE_REFERENCES];
+    case 0x21:
+    case 0x76:
+        return hardware_codes[PERF_COUNT_HW_BRANCH_INSTRUCTIONS];
+    default:
+        return code;
+    }
+}
 
 static const char *event_name(struct names *names, const struct bareperf_classic_header *section,
                               uint32_t id)
@@ -47,7 +65,7 @@ static const char *event_name(struct names *names, const struct bareperf_classic
     if (section->event_type != PERF_EVENT_TYPE_HW)
         return board_event_name(names, section->event_type, id);
     for (uint32_t i = 0; i < COUNT_OF(hardware_codes); i++) {
-        if (hardware_codes[i] == id)
+        if (hardware_codes[i] == usual_code(id))
             return board_event_name(names, PERF_EVENT_TYPE_HW, i);
     }
     return board_event_name(names, PERF_EVENT_TYPE_RAW, id);
@@ -117,6 +135,22 @@ static void add_stack(struct conversion *conversion, const struct classic_sample
     sample->chain_length = length;
 }
 
+/* A sample has the period as it was configured, which for cycles may be in units of 64. */
+static uint64_t period_of(struct conversion *conversion, const struct classic_sample *raw)
+{
+    const struct bareperf_classic_header *section = &conversion->parser.section;
+    bool is_hardware =
+        section->event_type == PERF_EVENT_TYPE_HW || section->event_type == PERF_EVENT_TYPE_RAW;
+    bool has_code = section->sample_type & PERF_RECORD_TYPE;
+    if (!is_hardware || (has_code && raw->event_id != hardware_codes[PERF_COUNT_HW_CPU_CYCLES]))
+        return raw->period;
+    if (has_code && conversion->log_has_divided && !conversion->log_has_undivided)
+        return (uint64_t)raw->period * CYCLES_PER_DIVIDED_COUNT;
+    conversion->has_doubtful_periods |=
+        conversion->log_has_divided || !conversion->log_has_undivided;
+    return raw->period;
+}
+
 static void add_sample(struct conversion *conversion, const struct classic_sample *raw)
 {
     struct recording *recording = conversion->recording;
@@ -132,7 +166,7 @@ static void add_sample(struct conversion *conversion, const struct classic_sampl
         struct event described = board_event(section->event_type, NO_ID);
         event.kind = described.kind;
         event.unit = described.unit;
-        sample.period = raw->period;
+        sample.period = period_of(conversion, raw);
     }
     sample.event = recording_add_event(recording, event);
     if (mask & PERF_RECORD_CPU) {
@@ -173,6 +207,10 @@ static void warn(const struct conversion *conversion)
                        name, parser->skipped_bytes, parser->first_skipped);
     if (parser->is_cut)
         notice_warning("%s: the data is cut short, in the middle of a sample", name);
+    if (conversion->has_doubtful_periods)
+        notice_note("%s: this format does not say whether cycles were predivided (-d 1); if they "
+                    "were, the true totals are 64 times those shown",
+                    name);
     if (conversion->has_times)
         notice_note("%s: this format has no clock rate, so each tick is shown as a nanosecond",
                     name);
@@ -182,6 +220,11 @@ static bool is_raw(struct bytes input)
 {
     return !input_is_elf(input) &&
            classic_has_header((struct bytes){input.data, MIN(input.size, LATEST_FIRST_HEADER)});
+}
+
+static bool log_holds(struct bytes log, const char *text)
+{
+    return memmem(log.data, log.size, text, strlen(text)) != NULL;
 }
 
 static struct error *convert(struct converter *converter, struct recording *recording)
@@ -200,6 +243,8 @@ static struct error *convert(struct converter *converter, struct recording *reco
         .recording = recording,
         .parser = classic_parser_over(data),
         .firmware = history_map_firmware(&recording->history, 0, NULL),
+        .log_has_divided = printed.count && log_holds(recording->input, "predivided: 1"),
+        .log_has_undivided = printed.count && log_holds(recording->input, "predivided: 0"),
     };
     recording->machine.arch = ARCH_ARM;
     find_roots(&conversion);

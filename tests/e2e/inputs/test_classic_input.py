@@ -74,6 +74,27 @@ def test_a_partial_sample_costs_the_rest_of_its_section(saved, path):
     assert "cut short" in recording.notices()
 
 
+@LAYOUTS
+@pytest.mark.parametrize("is_begun", [False, True])
+def test_zeroed_bytes_are_no_samples(saved, path, is_begun):
+    sample = stack(FILTER, MAIN, path=path)
+    section = header(IP | CHAIN) + sample * 2
+    begun = sample[:-len(address(MAIN, path))] if is_begun else b""
+    recording = saved(section + begun + bytes(512) + section)
+    assert frames_of(recording) == {("main", "filter"): 4}
+    assert "bytes are not samples" in recording.notices()
+
+
+@pytest.mark.parametrize("printed, cycles, is_in_doubt", [
+    ([], 500, True), (["predivided: 0"], 500, False), (["predivided: 1"], 32000, False),
+    (["predivided: 1", "predivided: 0"], 500, True)])
+def test_predivided_cycles_are_multiplied_if_the_log_tells(saved, printed, cycles, is_in_doubt):
+    data = header(classic.TYPE | classic.PERIOD) + struct.pack("<4I", 0xff, 500, 0x68, 300)
+    recording = saved("\n".join(printed + as_hex(data)))
+    assert recording.events() == {"cycles": (1, cycles), "instructions": (1, 300)}
+    assert ("64 times" in recording.notices()) == is_in_doubt
+
+
 def test_data_that_fills_the_usual_buffer_is_suspect(saved):
     sample = stack(FILTER, MAIN, path="kernel")
     fitting = (20480 - 20) // len(sample)
