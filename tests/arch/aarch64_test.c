@@ -102,6 +102,10 @@ static void what_the_core_lacks_is_refused(void **state)
     assert_int_equal(bareperf_arch_pmu_pick(0x3FF, 0, 0), 0);
     assert_int_equal(bareperf_arch_pmu_pick(0x400, 0, 0), NONE);
     cpu.dfr0 = 0x400; /* PMUv3p1 widens the event number to 16 bits */
+    cpu.ceid0 |= 1ULL << (32 + 5);
+    assert_int_equal(bareperf_arch_pmu_pick(0x4005, 0, 0), 0);
+    assert_int_equal(bareperf_arch_pmu_pick(0x4004, 0, 0), NONE);
+    assert_int_equal(bareperf_arch_pmu_pick(0x4025, 0, 0), NONE);
     assert_int_equal(bareperf_arch_pmu_pick(0xFFFF, 0, 0), 0);
     assert_int_equal(bareperf_arch_pmu_pick(0x10000, 0, 0), NONE);
 }

@@ -45,6 +45,48 @@ TEST(each_event_is_counted_and_sampled_under_the_code_of_the_manual)
     }
 }
 
+/* The code that a counter is given for the event, or 0 if the event is refused. */
+static uint32_t code_for(uint32_t type, uint32_t id)
+{
+    if (!bareperf_supports(type, id))
+        return 0;
+    start(counting(type, id, 1000), NULL);
+    bareperf_stop();
+    return pmu->types[0];
+}
+
+TEST(each_core_gets_an_event_that_it_has_or_a_refusal)
+{
+    static const struct {
+        uint32_t midr, version;
+        uint64_t events;
+        uint32_t instructions, icache, branches, raw_0x08, raw_0x21;
+    } cores[] = {
+        {0x410FC075, 2, 0, 0x08, 0x14, 0x0C, 0x08, 0},              /* A7 */
+        {0x413FC082, 0, 0, 0x08, 0x50, 0x0C, 0x08, 0},              /* A8 */
+        {0x414FC091, 0, 0, 0x68, 0, 0x0C, 0, 0},                    /* A9 */
+        {0x412FC0F1, 2, 0, 0x08, 0x14, 0x76, 0x08, 0},              /* A15 */
+        {0x410FC0E1, 2, 0x3FFF0F3F, 0x08, 0x14, 0x76, 0x08, 0},     /* A17 */
+        {0x510F0090, 0, 0, 0x08, 0, 0x0C, 0x08, 0},                 /* another maker's */
+        {0x510FC090, 2, 0x00071018, 0, 0, 0x0C, 0, 0},              /* likewise, with a list */
+        {0x410FD0B0, 4, 0x27FFF0F3F, 0x08, 0x14, 0x21, 0x08, 0x21}, /* ARMv8 */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cores); i++) {
+        pmu_model.midr = cores[i].midr;
+        pmu_model.version = cores[i].version;
+        pmu_model.events = cores[i].events;
+        assert_int_equal(code_for(PERF_EVENT_TYPE_HW, PERF_COUNT_HW_INSTRUCTIONS),
+                         cores[i].instructions);
+        assert_int_equal(code_for(PERF_EVENT_TYPE_HW, PERF_COUNT_HW_ICACHE_REFERENCES),
+                         cores[i].icache);
+        assert_int_equal(code_for(PERF_EVENT_TYPE_HW, PERF_COUNT_HW_BRANCH_INSTRUCTIONS),
+                         cores[i].branches);
+        assert_int_equal(code_for(PERF_EVENT_TYPE_RAW, 0x08), cores[i].raw_0x08);
+        assert_int_equal(code_for(PERF_EVENT_TYPE_RAW, 0x21), cores[i].raw_0x21);
+    }
+}
+
 TEST(cycles_use_the_cycle_counter_and_overflow_after_one_period)
 {
     start(sampling(PERF_EVENT_TYPE_HW, PERF_COUNT_HW_CPU_CYCLES, 1000, PERF_RECORD_IP), NULL);
@@ -158,6 +200,7 @@ int main(void)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_event_is_counted_and_sampled_under_the_code_of_the_manual),
+        cmocka_unit_test(each_core_gets_an_event_that_it_has_or_a_refusal),
         cmocka_unit_test(cycles_use_the_cycle_counter_and_overflow_after_one_period),
         cmocka_unit_test(a_raw_code_has_eight_bits),
         cmocka_unit_test(the_prescaler_divides_cycles_alone_and_only_when_asked),

@@ -9,7 +9,8 @@
 #define AARCH64_EVENT_PC_WRITES 0x0CU
 #define AARCH64_EVENT_CYCLES 0x11U
 #define AARCH64_EVENT_BRANCHES 0x21U
-#define AARCH64_COMMON_EVENTS 0x40U /* those that PMCEID0_EL0 and PMCEID1_EL0 list */
+#define AARCH64_COMMON_EVENTS 0x40U         /* those that PMCEID0_EL0 and PMCEID1_EL0 list */
+#define AARCH64_LATER_COMMON_EVENTS 0x4000U /* as many again, in their upper halves */
 
 #define AARCH64_PMCR_ENABLE 0x01U
 #define AARCH64_PMCR_DIVIDE 0x08U
@@ -39,15 +40,18 @@ static bool aarch64_pmu_has_event(uint32_t code)
     if (version == 0) {
         return false;
     }
-    if (code >= AARCH64_COMMON_EVENTS) {
-        return code <= (version >= AARCH64_PMUV3P1 ? 0xFFFFU : 0x3FFU);
+    if (code > (version >= AARCH64_PMUV3P1 ? 0xFFFFU : 0x3FFU)) {
+        return false;
     }
-    if (code < 32) {
+    if ((code & ~AARCH64_LATER_COMMON_EVENTS) >= AARCH64_COMMON_EVENTS) {
+        return true;
+    }
+    if ((code & 32) == 0) {
         AARCH64_READ(pmceid0_el0, listed);
     } else {
         AARCH64_READ(pmceid1_el0, listed);
     }
-    return (listed >> (code % 32)) & 1U;
+    return (listed >> (code % 32 + (code >= AARCH64_LATER_COMMON_EVENTS ? 32 : 0))) & 1U;
 }
 
 /* The divider exists only for the sake of AArch32. */

@@ -8,10 +8,66 @@
 /* LiteOS-A's name for the cycle counter. No event has this code. */
 #define ARMV7A_CODE_CYCLES 0xFFU
 #define ARMV7A_CODE_SOFTWARE_INCREMENT 0x00U
+#define ARMV7A_CODE_BRANCHES 0x21U
 
 #define ARMV7A_PMCR_ENABLE 0x1U
 #define ARMV7A_PMCR_DIVIDE 0x8U
 #define ARMV7A_PMCR_COUNTERS(pmcr) ((pmcr) >> 11 & 31U)
+
+/* MIDR's maker and part number. */
+#define ARMV7A_CORTEX_A(part) (0x41000000U | (part) << 4)
+#define ARMV7A_PART_MASK 0xFF00FFF0U
+
+#define ARMV7A_PMUV2 2U
+#define ARMV7A_PMUV3 3U
+#define ARMV7A_PMU_NOT_STANDARD 0xFU
+#define ARMV7A_COMMON_EVENTS 0x40U
+#define ARMV7A_PMUV1_EVENTS 0x0007FFFFU
+
+/* The ARMv7 cores whose PMCEID0 is missing or traps under QEMU, or that have a stand-in. */
+static const struct armv7a_core {
+    uint32_t part;
+    uint32_t events; /* as in PMCEID0; 0 to read that */
+    uint8_t lacked, stand_in;
+} armv7a_cores[] = {
+    {ARMV7A_CORTEX_A(0xC07), 0x3FFFFFFFU, 0, 0},       /* A7 */
+    {ARMV7A_CORTEX_A(0xC08), 0x0007FFFFU, 0x14, 0x50}, /* A8 */
+    {ARMV7A_CORTEX_A(0xC09), 0x0007BEFFU, 0x08, 0x68}, /* A9: instructions renamed */
+    {ARMV7A_CORTEX_A(0xC0D), 0, 0x0C, 0x76},           /* A12: speculative branches */
+    {ARMV7A_CORTEX_A(0xC0E), 0, 0x0C, 0x76},           /* A17 */
+    {ARMV7A_CORTEX_A(0xC0F), 0x3FFF0F3FU, 0x0C, 0x76}, /* A15 */
+    {0},
+};
+
+/* The last entry stands for any other. */
+static const struct armv7a_core *armv7a_this_core(void)
+{
+    uint32_t part = ARMV7A_READ_ID(ARMV7A_MIDR) & ARMV7A_PART_MASK;
+    const struct armv7a_core *core = armv7a_cores;
+
+    while (core->part != 0 && core->part != part) {
+        core++;
+    }
+    return core;
+}
+
+/* An event that the core lacks would count zero. The maker's own are listed nowhere, and pass. */
+static bool armv7a_has_event(uint32_t code)
+{
+    uint32_t version = ARMV7A_READ_ID(ARMV7A_ID_DFR0) >> 24 & 0xFU;
+    uint32_t listed = armv7a_this_core()->events;
+
+    if (code >= ARMV7A_COMMON_EVENTS) {
+        return code < ARMV7A_CODE_CYCLES;
+    }
+    version = version == ARMV7A_PMU_NOT_STANDARD ? 0 : version;
+    if (code >= 32) {
+        listed = version >= ARMV7A_PMUV3 ? ARMV7A_READ(ARMV7A_PMCEID1) : 0;
+    } else if (listed == 0) {
+        listed = version >= ARMV7A_PMUV2 ? ARMV7A_READ(ARMV7A_PMCEID0) : ARMV7A_PMUV1_EVENTS;
+    }
+    return (listed >> code % 32 & 1) != 0;
+}
 
 uint32_t bareperf_arch_pmu_code(uint32_t id)
 {
@@ -21,7 +77,14 @@ uint32_t bareperf_arch_pmu_code(uint32_t id)
         [PERF_COUNT_HW_ICACHE_REFERENCES] = 0x14,        [PERF_COUNT_HW_ICACHE_MISSES] = 0x01,
         [PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = 0x0C,      [PERF_COUNT_HW_BRANCH_MISSES] = 0x10,
     };
-    return codes[id];
+    const struct armv7a_core *core = armv7a_this_core();
+
+    /* Some ARMv8 cores have only the successor of ARMv7's event. */
+    if (id == PERF_COUNT_HW_BRANCH_INSTRUCTIONS && !armv7a_has_event(codes[id]) &&
+        armv7a_has_event(ARMV7A_CODE_BRANCHES)) {
+        return ARMV7A_CODE_BRANCHES;
+    }
+    return codes[id] == core->lacked ? core->stand_in : codes[id];
 }
 
 /*
@@ -52,7 +115,7 @@ uint32_t bareperf_arch_pmu_pick(uint32_t code, uint32_t needs, uint32_t taken)
         return taken >> ARMV7A_CYCLE_COUNTER == 0 ? ARMV7A_CYCLE_COUNTER : BAREPERF_PMU_NONE;
     }
     uint32_t counters = ARMV7A_PMCR_COUNTERS(ARMV7A_READ(ARMV7A_PMCR));
-    if (code > ARMV7A_CODE_CYCLES || (BAREPERF_EXTRAS && counters != 0 && !armv7a_events_count())) {
+    if (counters == 0 || !armv7a_has_event(code) || !armv7a_events_count()) {
         return BAREPERF_PMU_NONE;
     }
     for (uint32_t counter = 0; counter < counters; counter++) {

@@ -8,13 +8,15 @@ enum {
     PMOVSR = 0xC3,
     PMSWINC = 0xC4,
     PMSELR = 0xC5,
+    PMCEID0 = 0xC6,
+    PMCEID1 = 0xC7,
     PMCCNTR = 0xD0,
     PMXEVTYPER = 0xD1,
     PMXEVCNTR = 0xD2,
     PMINTENSET = 0xE1,
 };
 
-struct pmu_model pmu_model = {.counters = 4};
+struct pmu_model pmu_model = {.midr = 0x410FC075, .version = 2, .counters = 4};
 
 /* How many of these events make the counter count one, or 0 if they never do. */
 static uint64_t events_per_count(const struct pmu *pmu, uint32_t counter, uint32_t code)
@@ -83,6 +85,10 @@ uint32_t armv7a_model_read(unsigned crm, unsigned opc2)
     switch (crm << 4 | opc2) {
     case PMCR:
         return 0x41070000U | pmu_model.counters << 11 | pmu->control;
+    case PMCEID0:
+    case PMCEID1:
+        assert_true(pmu_model.events != 0);
+        return (uint32_t)(pmu_model.events >> (opc2 == 7 ? 32 : 0));
     case PMCCNTR:
         return pmu->counts[CYCLE_COUNTER];
     case PMXEVCNTR:
@@ -91,6 +97,12 @@ uint32_t armv7a_model_read(unsigned crm, unsigned opc2)
         fail_msg("read of c9, c%u, %u", crm, opc2);
         return 0;
     }
+}
+
+uint32_t armv7a_model_read_id(unsigned crm, unsigned opc2)
+{
+    assert_true((crm == 0 && opc2 == 0) || (crm == 1 && opc2 == 2));
+    return crm == 0 ? pmu_model.midr : pmu_model.version << 24 | 0x10555;
 }
 
 void armv7a_model_write(unsigned crm, unsigned opc2, uint32_t value)

@@ -18,9 +18,11 @@ struct pmu {
 };
 
 struct pmu_model {
-    uint32_t counters; /* PMCR.N */
-    bool prohibited;   /* event counters do not count, as in Secure state without SPNIDEN */
-    uint32_t skid;     /* events from an overflow to its interrupt */
+    uint32_t midr, version; /* the latter is ID_DFR0.PerfMon */
+    uint64_t events;        /* PMCEID1 and PMCEID0; with 0, reading them traps */
+    uint32_t counters;      /* PMCR.N */
+    bool prohibited;        /* event counters do not count, as in Secure state without SPNIDEN */
+    uint32_t skid;          /* events from an overflow to its interrupt */
     struct pmu cores[BAREPERF_CPUS];
 };
 
