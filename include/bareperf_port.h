@@ -18,7 +18,7 @@ extern "C" {
 
 /* The code that an interrupt stopped. */
 struct bareperf_regs {
-    uintptr_t pc; /* the instruction that was about to run */
+    uintptr_t pc; /* the instruction that was about to run; bit 0 may mark Thumb state */
     uintptr_t sp;
     uintptr_t fp; /* r11 in firmware built for ARM state, r7 for Thumb state, x29, s0 */
     uintptr_t lr; /* the link register of that code, not of the interrupt */
@@ -63,7 +63,7 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
 bool bareperf_port_mapping(uintptr_t address, struct bareperf_mapping *mapping);
 
 /* Whether reading the code at this address cannot fault. With BAREPERF_MAPPINGS and
- * BAREPERF_CLASSIC_FORMAT, which looks at call instructions to find a leaf's caller. */
+ * BAREPERF_CLASSIC_FORMAT, which reads the interrupted code to find a leaf's caller. */
 bool bareperf_port_is_readable(uintptr_t address);
 
 /* The image's .note.gnu.build-id section (link with --build-id), or NULL. */
@@ -183,6 +183,12 @@ BAREPERF_HOOK bareperf_hook_irq_exit(uint32_t n)
         bareperf_irq_crossed(BAREPERF_IN_IRQ(n), false);
     }
 }
+
+/*
+ * Raises bareperf_hook_irq_enter()'s event with the stack of the interrupted code, for a kernel in
+ * which no walk from a handler gets there. Mask interrupts first. With BAREPERF_SW_PMU.
+ */
+void bareperf_irq_event(uint32_t n, const struct bareperf_regs *interrupted);
 
 BAREPERF_HOOK bareperf_hook_alloc(uintptr_t size)
 {

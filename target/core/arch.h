@@ -44,13 +44,15 @@
 void bareperf_software_event(uint32_t armed, uintptr_t value, uintptr_t sp, uintptr_t fp);
 
 /*
- * Whether regs->lr is the return address of a function that has no frame record, rather than left
- * over from a call that has returned. next is the return address in the record at regs->fp, or 0.
- * With BAREPERF_CLASSIC_FORMAT, which cannot leave the question to the host, and only if
- * bareperf_arch.h defines BAREPERF_ARCH_DECODES_CALLS.
+ * Whether the code at pc surely has its return address in the link register, rather than something
+ * left over from a call that has returned. With BAREPERF_CLASSIC_FORMAT, which cannot leave the
+ * question to the host. An architecture that can tell defines the macro and the function.
  */
-bool bareperf_arch_link_is_live(const struct bareperf_regs *regs, uintptr_t next,
-                                const struct bareperf_bounds *bounds);
+#ifdef BAREPERF_ARCH_DECODES_CALLS
+bool bareperf_arch_link_is_live(uintptr_t pc, const struct bareperf_bounds *bounds);
+#else
+#define bareperf_arch_link_is_live(pc, bounds) false
+#endif
 
 /*
  * The PMU, with BAREPERF_HW_PMU. Counters are numbered 0 to 31 as the architecture likes, and a set

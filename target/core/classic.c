@@ -20,6 +20,13 @@
 /* Far longer than another core takes to store a sample, but not for ever. */
 #define CLASSIC_LOCK_TRIES 100000U
 
+#define CLASSIC_HEADER_WORDS 5U
+#define CLASSIC_FIELD_WORDS 8U /* all but the addresses */
+#define CLASSIC_ADDRESS_WORDS (BAREPERF_MAPPINGS ? 2 + (BAREPERF_CLASSIC_MAX_PATH + 3) / 4 : 1)
+#define CLASSIC_RECORD_WORDS                                                                       \
+    (CLASSIC_HEADER_WORDS + CLASSIC_FIELD_WORDS +                                                  \
+     (1 + BAREPERF_CLASSIC_MAX_DEPTH) * CLASSIC_ADDRESS_WORDS)
+
 /* Positions are in bytes, and run up to twice the size, so that full differs from empty. */
 static struct {
     uint32_t *words;
@@ -29,6 +36,7 @@ static struct {
     uint32_t locked;
     bool needs_header;
     bool frozen;
+    uint32_t record[CLASSIC_RECORD_WORDS]; /* on its way in */
 } classic_ring;
 
 static struct classic_cpu {
@@ -36,12 +44,6 @@ static struct classic_cpu {
     uint32_t stored;
     uint32_t dropped[2]; /* by whether the writer was nested, so that each has one writer */
 } classic_cpus[BAREPERF_CPUS];
-
-/* A record on its way into the ring. */
-struct classic_record {
-    uint32_t position;
-    int32_t room; /* negative once it has run out */
-};
 
 static uint32_t classic_offset(uint32_t position)
 {
@@ -53,129 +55,157 @@ static uint32_t classic_after(uint32_t position, uint32_t bytes)
     return position + bytes == 2 * classic_ring.size ? 0 : position + bytes;
 }
 
-static void classic_put(struct classic_record *record, uint32_t word)
+/* Each classic_put function writes words at out, and returns their end. */
+
+static uint32_t *classic_put_path(uint32_t *out, const char *path)
 {
-    record->room -= 4;
-    if (record->room >= 0) {
-        classic_ring.words[classic_offset(record->position) / 4] = word;
-        record->position = classic_after(record->position, 4);
+    uint32_t *size = out++;
+    char *text = (char *)out;
+    uint32_t length = 0;
+
+    for (; length < BAREPERF_CLASSIC_MAX_PATH && path[length] != '\0'; length++) {
+        text[length] = path[length];
     }
+    for (; length % 4 != 0; length++) {
+        text[length] = '\0';
+    }
+    *size = length;
+    return out + length / 4;
 }
 
-static void classic_put_address(struct classic_record *record, uintptr_t address)
+static uint32_t *classic_put_addresses(uint32_t *out, const uintptr_t *addresses, uint32_t count)
 {
+    static const union {
+        char text[8];
+        uint32_t words[2];
+    } kernel = {BAREPERF_CLASSIC_KERNEL_PATH};
     struct bareperf_mapping mapping;
-    const char *path = BAREPERF_CLASSIC_KERNEL_PATH;
 
-    if (BAREPERF_MAPPINGS && bareperf_port_mapping(address, &mapping)) {
-        address += mapping.offset - mapping.start;
-        path = mapping.path;
-    }
-    classic_put(record, (uint32_t)address);
-    if (BAREPERF_MAPPINGS) {
-        uint32_t length = 0;
-        while (length < BAREPERF_CLASSIC_MAX_PATH && path[length] != '\0') {
-            length++;
-        }
-        classic_put(record, (length + 3) & ~3U);
-        for (uint32_t first = 0; first < length; first += 4) {
-            uint32_t word = 0;
-            for (uint32_t i = 0; i < 4 && first + i < length; i++) {
-                word |= (uint32_t)(uint8_t)path[first + i] << 8 * i;
-            }
-            classic_put(record, word);
+    for (uint32_t i = 0; i < count; i++) {
+        uintptr_t address = addresses[i];
+        if (!BAREPERF_MAPPINGS) {
+            *out++ = (uint32_t)address;
+        } else if (bareperf_port_mapping(address, &mapping)) {
+            *out++ = (uint32_t)(address - mapping.start + mapping.offset);
+            out = classic_put_path(out, mapping.path);
+        } else {
+            *out++ = (uint32_t)address;
+            *out++ = sizeof kernel;
+            *out++ = kernel.words[0];
+            *out++ = kernel.words[1];
         }
     }
+    return out;
 }
 
-static void classic_put_chain(struct classic_record *record, const struct bareperf_regs *regs)
+static uint32_t *classic_put_chain(uint32_t *out, const struct bareperf_regs *regs)
 {
     uintptr_t chain[BAREPERF_CLASSIC_MAX_DEPTH + 1]; /* with the link register */
-    uint32_t first = 0;
+    const uintptr_t *first = chain;
     uint32_t count = 0;
 
     if (BAREPERF_BACKTRACE) {
         struct bareperf_bounds bounds;
         uint32_t flags = 0;
         bareperf_port_bounds(regs->sp, &bounds);
-        count =
-            (uint32_t)(bareperf_walk(regs, &bounds, chain, bareperf_state.depth, &flags) - chain);
-#ifdef BAREPERF_ARCH_DECODES_CALLS
-        if ((flags & BAREPERF_STACK_LINK) != 0 &&
-            !bareperf_arch_link_is_live(regs, count > 1 ? chain[1] : 0, &bounds)) {
-            first = 1;
+        const uintptr_t *end = bareperf_walk(regs, &bounds, chain, bareperf_state.depth, &flags);
+        /* A missing caller is better than a false one. */
+        if ((flags & BAREPERF_STACK_LINK) != 0 && !bareperf_arch_link_is_live(regs->pc, &bounds)) {
+            first++;
         }
-#endif
-        count = count - first < bareperf_state.depth ? count - first : bareperf_state.depth;
+        count = (uint32_t)(end - first);
+        count = count < bareperf_state.depth ? count : bareperf_state.depth;
     }
-    classic_put(record, count);
-    for (uint32_t i = 0; i < count; i++) {
-        classic_put_address(record, chain[first + i]);
-    }
+    *out++ = count;
+    return classic_put_addresses(out, first, count);
 }
 
-static void classic_put_sample(struct classic_record *record, uint32_t index,
-                               const struct bareperf_regs *regs)
+static uint32_t *classic_put_sample(uint32_t *out, uint32_t index, const struct bareperf_regs *regs)
 {
     const struct bareperf_event *event = bareperf_event_at(index);
     uint32_t cpu = bareperf_cpu_number();
     uint32_t fields = bareperf_state.sample_type;
 
     if ((fields & PERF_RECORD_CPU) != 0) {
-        classic_put(record, cpu);
+        *out++ = cpu;
     }
     if ((fields & PERF_RECORD_TID) != 0) {
-        classic_put(record, bareperf_cpus[cpu].task);
+        *out++ = bareperf_cpus[cpu].task;
     }
     if ((fields & PERF_RECORD_PID) != 0) {
-        classic_put(record, bareperf_cpus[cpu].process);
+        *out++ = bareperf_cpus[cpu].process;
     }
     if ((fields & PERF_RECORD_TYPE) != 0) {
-        classic_put(record, bareperf_event_code(event));
+        *out++ = bareperf_event_code(event);
     }
     if ((fields & PERF_RECORD_PERIOD) != 0) {
-        classic_put(record, event->period);
+        *out++ = event->period;
     }
     if ((fields & PERF_RECORD_TIMESTAMP) != 0) {
         uint64_t now = bareperf_now();
-        classic_put(record, (uint32_t)now);
-        classic_put(record, (uint32_t)(now >> 32));
+        *out++ = (uint32_t)now;
+        *out++ = (uint32_t)(now >> 32);
     }
     if ((fields & PERF_RECORD_IP) != 0) {
-        classic_put_address(record, regs->pc);
+        uintptr_t pc = regs->pc >> BAREPERF_ARCH_CODE_SHIFT << BAREPERF_ARCH_CODE_SHIFT;
+        out = classic_put_addresses(out, &pc, 1);
     }
-    if ((fields & PERF_RECORD_CALLCHAIN) != 0) {
-        classic_put_chain(record, regs);
+    return (fields & PERF_RECORD_CALLCHAIN) != 0 ? classic_put_chain(out, regs) : out;
+}
+
+static uint32_t *classic_put_header(uint32_t *out)
+{
+    *out++ = BAREPERF_CLASSIC_MAGIC;
+    *out++ = bareperf_state.events[0].type;
+    *out++ = sizeof(struct bareperf_classic_header);
+    *out++ = bareperf_state.sample_type;
+    *out++ = bareperf_state.section;
+    return out;
+}
+
+/* Copies the first bytes of the record to the head, in two runs where the ring wraps. */
+static void classic_append(uint32_t bytes)
+{
+    const uint32_t *word = classic_ring.record;
+    uint32_t head = classic_ring.head;
+
+    while (bytes != 0) {
+        uint32_t offset = classic_offset(head);
+        uint32_t run = classic_ring.size - offset < bytes ? classic_ring.size - offset : bytes;
+        uint32_t *to = classic_ring.words + offset / 4;
+        for (const uint32_t *end = word + run / 4; word != end;) {
+            *to++ = *word++;
+        }
+        bytes -= run;
+        head = classic_after(head, run);
     }
+    bareperf_release(&classic_ring.head, head);
 }
 
 /* Stores the section's header if it is still owed, and a sample if there are regs. */
 static bool classic_store(uint32_t event, const struct bareperf_regs *regs, bool *crossed_watermark)
 {
+    uint32_t *out = classic_ring.record;
+
+    if (classic_ring.needs_header) {
+        out = classic_put_header(out);
+    }
+    if (regs != NULL) {
+        out = classic_put_sample(out, event, regs);
+    }
+    uint32_t bytes = 4 * (uint32_t)(out - classic_ring.record);
     uint32_t size = classic_ring.size;
     uint32_t head = classic_ring.head;
     uint32_t tail = bareperf_acquire(&classic_ring.tail);
     uint32_t used = (head >= tail ? head : head + 2 * size) - tail;
-    struct classic_record record = {head, (int32_t)(size - used)};
-
-    if (classic_ring.needs_header) {
-        classic_put(&record, BAREPERF_CLASSIC_MAGIC);
-        classic_put(&record, bareperf_state.events[0].type);
-        classic_put(&record, sizeof(struct bareperf_classic_header));
-        classic_put(&record, bareperf_state.sample_type);
-        classic_put(&record, bareperf_state.section);
-    }
-    if (regs != NULL) {
-        classic_put_sample(&record, event, regs);
-    }
-    if (record.room < 0 || classic_ring.frozen) {
+    if (bytes > size - used || classic_ring.frozen) {
         classic_ring.frozen = bareperf_buffer_mode_is(BAREPERF_KEEP_OLDEST);
         return false;
     }
     classic_ring.needs_header = false;
-    bareperf_release(&classic_ring.head, record.position);
+    classic_append(bytes);
     uint32_t watermark = size / PERF_BUFFER_WATERMARK_ONE_N;
-    *crossed_watermark = used < watermark && size - (uint32_t)record.room >= watermark;
+    *crossed_watermark = used < watermark && used + bytes >= watermark;
     return true;
 }
 

@@ -5,6 +5,8 @@
 
 #if BAREPERF_SW_PMU
 
+#define SOFTWARE_STEP_BACK (BAREPERF_ARCH_CODE_SHIFT > 1 ? 4U : 2U)
+
 bool bareperf_software_accepts(struct bareperf_event *event, uint32_t *taken)
 {
     bool known =
@@ -54,9 +56,23 @@ static void software_sample(struct bareperf_cpu *cpu, uint32_t index, struct bar
 }
 
 /*
- * An event's slot in bareperf_hooks_armed holds its index + 1. Only assembly calls this, which
- * link-time optimisation cannot see.
+ * The task may have been preempted in its hook by another, which started a different run. An
+ * event's slot in bareperf_hooks_armed holds its index + 1.
  */
+BAREPERF_INLINE bool software_is_counted(const struct bareperf_cpu *cpu, uint32_t index)
+{
+    return index < bareperf_state.event_count && cpu->selected &&
+           bareperf_event_at(index)->type == PERF_EVENT_TYPE_SW;
+}
+
+/* Returns whether a sample is due. */
+BAREPERF_INLINE bool software_count(struct bareperf_cpu *cpu, uint32_t index)
+{
+    cpu->tallies[index].count++;
+    return bareperf_event_at(index)->sampled && --cpu->tallies[index].left == 0;
+}
+
+/* Only assembly calls this, which link-time optimisation cannot see. */
 __attribute__((used, noinline)) void bareperf_software_event(uint32_t armed, uintptr_t value,
                                                              uintptr_t sp, uintptr_t fp)
 {
@@ -66,11 +82,8 @@ __attribute__((used, noinline)) void bareperf_software_event(uint32_t armed, uin
     uint32_t index = armed - 1;
     struct bareperf_regs regs;
 
-    /* The task may have been preempted in its hook by another, which started a different run. */
-    if (index < bareperf_state.event_count && cpu->selected &&
-        bareperf_event_at(index)->type == PERF_EVENT_TYPE_SW) {
-        cpu->tallies[index].count++;
-        if (bareperf_event_at(index)->sampled && --cpu->tallies[index].left == 0) {
+    if (software_is_counted(cpu, index)) {
+        if (software_count(cpu, index)) {
             software_find_caller(&regs, pc, sp, fp);
             software_sample(cpu, index, &regs, value);
         }
@@ -79,6 +92,21 @@ __attribute__((used, noinline)) void bareperf_software_event(uint32_t armed, uin
         bareperf_freeze_with(&regs, true);
     }
     bareperf_arch_irq_restore(saved);
+}
+
+void bareperf_irq_event(uint32_t n, const struct bareperf_regs *interrupted)
+{
+    struct bareperf_cpu *cpu = bareperf_this_cpu();
+    uint32_t index = BAREPERF_ARMED(PERF_COUNT_SW_IRQ_RESPONSE) - 1U;
+
+    if (software_is_counted(cpu, index) && software_count(cpu, index)) {
+        struct bareperf_regs regs;
+        /* In the stream, a software event's address is a return address: the host steps back. */
+        uintptr_t pc = interrupted->pc + (BAREPERF_CLASSIC_FORMAT ? 0 : SOFTWARE_STEP_BACK);
+        software_find_caller(&regs, pc, interrupted->sp, interrupted->fp);
+        regs.lr = interrupted->lr;
+        software_sample(cpu, index, &regs, n);
+    }
 }
 
 #endif

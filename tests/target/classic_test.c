@@ -57,6 +57,16 @@ TEST(a_chain_does_not_bring_the_ip_with_it)
     assert_capture(MAGIC, 1, 20, 0x40, 0, 1, IN_KERNEL(0x10301));
 }
 
+TEST(a_link_register_that_nothing_vouches_for_is_no_caller)
+{
+    struct bareperf_regs regs = stopped_at(0, PC, callers, 1);
+
+    regs.lr = PC - 8;
+    start(timer_sampling(PERF_RECORD_CALLCHAIN), NULL);
+    bareperf_timer_interrupt(&regs, 0);
+    assert_capture(MAGIC, 1, 20, 0x40, 0, 1, IN_KERNEL(0x10301));
+}
+
 TEST(each_kind_of_event_has_its_type_id_and_period_and_counting_writes_nothing)
 {
     const uint32_t fields = PERF_RECORD_TYPE | PERF_RECORD_PERIOD;
@@ -184,6 +194,7 @@ int main(void)
         cmocka_unit_test(a_section_is_a_header_and_samples_with_the_process_third),
         cmocka_unit_test(unknown_bits_stay_in_the_header_and_an_empty_mask_gives_empty_samples),
         cmocka_unit_test(a_chain_does_not_bring_the_ip_with_it),
+        cmocka_unit_test(a_link_register_that_nothing_vouches_for_is_no_caller),
         cmocka_unit_test(each_kind_of_event_has_its_type_id_and_period_and_counting_writes_nothing),
 #if BAREPERF_MAPPINGS
         cmocka_unit_test(a_path_is_padded_to_words_with_no_terminator_and_cut_at_31),

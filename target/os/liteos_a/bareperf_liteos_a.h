@@ -22,10 +22,19 @@ extern "C" {
  * of the system under measurement. */
 bool bareperf_liteos_a_note_irq(uint32_t number);
 
+/* Handlers have a stack of their own, so irq-in is sampled from the interrupted registers. */
+void bareperf_liteos_a_irq_event(void);
+
 BAREPERF_HOOK bareperf_tap_irq_enter(uint32_t number)
 {
-    if (bareperf_liteos_a_note_irq(number)) {
-        bareperf_hook_irq_enter(number);
+    if (!bareperf_liteos_a_note_irq(number)) {
+        return;
+    }
+    if (BAREPERF_TIMELINE_RECORDS && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE)) {
+        bareperf_irq_crossed(BAREPERF_IN_IRQ(number), true);
+    }
+    if (BAREPERF_SW_PMU && BAREPERF_IS_ARMED(PERF_COUNT_SW_IRQ_RESPONSE)) {
+        bareperf_liteos_a_irq_event();
     }
 }
 

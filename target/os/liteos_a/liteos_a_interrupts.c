@@ -97,16 +97,16 @@ uint32_t bareperf_port_irq(void)
     return BAREPERF_IN_IRQ(liteos_a_entries[ArchCurrCpuid()].number);
 }
 
-#if BAREPERF_HW_PMU || BAREPERF_TIMED_PMU
 static void liteos_a_sample(void (*take)(const struct bareperf_regs *regs))
 {
     const struct liteos_a_entry *entry = &liteos_a_entries[ArchCurrCpuid()];
     const struct liteos_a_frame *frame = entry->frame;
     bool user = (frame->cpsr & LITEOS_A_MODE_MASK) == PSR_MODE_USR;
+    bool thumb = (frame->cpsr & PSR_T_THUMB) != 0;
     struct bareperf_regs regs = {
-        .pc = frame->pc,
+        .pc = frame->pc | thumb,
         .sp = user ? frame->user_sp : (uintptr_t)(frame + 1),
-        .fp = (frame->cpsr & PSR_T_THUMB) != 0 ? entry->r7 : entry->r11,
+        .fp = thumb ? entry->r7 : entry->r11,
         .lr = user ? frame->user_lr : frame->kernel_lr,
         .irq = BAREPERF_IN_TASK,
     };
@@ -118,6 +118,17 @@ static void liteos_a_sample(void (*take)(const struct bareperf_regs *regs))
     } else {
         take(&regs);
     }
+}
+
+#if BAREPERF_SW_PMU
+static void liteos_a_take_irq_event(const struct bareperf_regs *regs)
+{
+    bareperf_irq_event(liteos_a_entries[ArchCurrCpuid()].number, regs);
+}
+
+void bareperf_liteos_a_irq_event(void)
+{
+    liteos_a_sample(liteos_a_take_irq_event);
 }
 #endif
 

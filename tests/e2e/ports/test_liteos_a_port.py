@@ -102,6 +102,23 @@ def test_cycles_are_sampled_on_a_board_that_names_no_pmu_interrupt():
                        *KERNEL_CALLERS)
 
 
+def test_a_function_that_has_made_a_call_gets_only_its_true_callers():
+    stacks = classic_stacks(record("stale"), WORKER)
+    computing = {stack: count for stack, count in stacks.items()
+                 if stack[0] == "calls_then_computes"}
+    assert list(computing) == [("calls_then_computes", "call_through_pointer", "stale_entry")]
+    assert sum(computing.values()) > 100
+
+
+def test_irq_in_has_the_stack_of_the_interrupted_code(tmp_path):
+    assert classic_stacks(record("events", "irq-in -p 1"), WORKER) == {
+        ("HalIrqSendIpi", "raise_events"): 9}
+    log = tmp_path / "console.log"
+    log.write_text(perf("record -e irq-in -p 1 events", image="stream"))
+    [((task, *frames), count)] = command.stacks(log, "--elf", image_of("stream")).items()
+    assert (frames, count) == (["raise_events", "HalIrqSendIpi"], 9) and task != "worker"
+
+
 def test_user_sample_has_the_interrupted_pc():
     leaves = collections.Counter()
     for stack, count in classic_stacks(record("user"), APP).items():

@@ -56,6 +56,35 @@ static void raise_events(void)
     kernel_main();
 }
 
+static __attribute__((noinline)) void calls_a_leaf(void)
+{
+    (void)board_clock();
+    __asm__ volatile("");
+}
+
+/* While it computes, the link register points into the function above. */
+static __attribute__((noinline)) void calls_then_computes(void)
+{
+    calls_a_leaf();
+    for (uint32_t i = 0; i < ROUNDS * TURNS_PER_TENTH; i++) {
+        __asm__ volatile("nop; nop" : "+r"(i));
+    }
+}
+
+static __attribute__((noinline)) void call_through_pointer(void)
+{
+    void (*volatile pointer)(void) = calls_then_computes;
+
+    pointer();
+    __asm__ volatile("");
+}
+
+static void stale_entry(void)
+{
+    call_through_pointer();
+    __asm__ volatile("");
+}
+
 static void hold_regions(UINT16 holder_status)
 {
     static LosTaskCB holder;
@@ -73,6 +102,8 @@ static const char *start(int argc, const char *const *argv)
         run_in_kernel_task(OsTaskEntry);
     } else if (strcmp(argv[0], "events") == 0) {
         run_in_kernel_task(raise_events);
+    } else if (strcmp(argv[0], "stale") == 0) {
+        run_in_kernel_task(stale_entry);
     } else if (strcmp(argv[0], "user") == 0) {
         user_space.archMmu.stack_is_resident = strcmp(state, "stack-absent") != 0;
         if (strcmp(state, "holder-preempted") == 0) {
