@@ -4,7 +4,7 @@ project(bareperf_test_ports C)
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_EXECUTABLE_SUFFIX_C .elf)
-get_filename_component(top ../../.. ABSOLUTE)
+get_filename_component(top ../../.. ABSOLUTE CACHE) # a benchmark may name another checkout
 add_compile_options(-O2 -g)
 add_subdirectory(${top}/examples/boards boards)
 include(../standin.cmake)
