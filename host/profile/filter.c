@@ -1,7 +1,7 @@
 #include "profile/filter.h"
 
 #include "base/text.h"
-#include "profile/profile.h"
+#include "profile/functions.h"
 
 static bool admits_id(const id_list *ids, uint32_t id)
 {
@@ -40,11 +40,14 @@ bool filter_clip(const struct filter *filter, struct interval *interval)
     return interval->start <= interval->end;
 }
 
-/* A bare name admits every function that has it. */
-static bool admits_function(const text_list *names, const struct frame *frame)
+static bool admits_function(const text_list *names, const struct profile *profile,
+                            const struct frame *frame)
 {
-    return admits_name(names, frame->name) || admits_name(names, frame->function) ||
-           (frame->function_in_object && admits_name(names, frame->function_in_object));
+    vec_each(listed, names) {
+        if (function_answers_to(profile, frame, *listed))
+            return true;
+    }
+    return names->count == 0;
 }
 
 struct admission {
@@ -57,8 +60,8 @@ static struct admission admit_frame(const struct filter *filter, const struct pr
     const struct profile_object *object = &profile->objects.items[frame->object];
     bool in_object =
         admits_name(&filter->objects, object->name) || admits_name(&filter->objects, object->path);
-    return (struct admission){in_object && admits_function(&filter->functions, frame),
-                              admits_function(&filter->through, frame)};
+    return (struct admission){in_object && admits_function(&filter->functions, profile, frame),
+                              admits_function(&filter->through, profile, frame)};
 }
 
 bool *filter_admitted_stacks(const struct filter *filter, const struct profile *profile)

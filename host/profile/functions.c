@@ -1,8 +1,11 @@
 #include "profile/functions.h"
 
+#include "base/text.h"
 #include "profile/namesakes.h"
 
 #include <ctype.h>
+
+#define IN_OBJECT " in "
 
 static const char *path_of(const struct profile *profile, uint32_t object)
 {
@@ -41,10 +44,10 @@ static void label_across_objects(struct profile *profile)
     vec_each(frame, &profile->frames) {
         bool is_shared = frame->origin != NO_ID &&
                          id_map_get(&object_of_label, (uintptr_t)frame->function) == several;
-        frame->function_in_object = is_shared
-                                        ? names_format(&profile->names, "%s in %s", frame->function,
-                                                       profile->objects.items[frame->object].name)
-                                        : NULL;
+        frame->function_in_object =
+            is_shared ? names_format(&profile->names, "%s" IN_OBJECT "%s", frame->function,
+                                     profile->objects.items[frame->object].name)
+                      : NULL;
     }
     id_map_free(&object_of_label);
 }
@@ -53,21 +56,19 @@ static void label_across_objects(struct profile *profile)
 static void join_frames(struct profile *profile)
 {
     TABLE(struct frame) distinct = {0};
-    id_list firsts = {0};
+    uint32_t *firsts = mem_array(uint32_t, profile->frames.count);
     uint32_t *joined = mem_array(uint32_t, profile->frames.count);
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         struct frame key = profile->frames.items[i];
         key.name = key.function;
         key.origin = 0;
-        uint32_t id = table_intern(&distinct, &key, FRAME_KEY_SIZE);
-        if (id == firsts.count)
-            vec_push(&firsts, i);
-        joined[i] = firsts.items[id];
+        firsts[distinct.count] = i; /* stays only if the key is new */
+        joined[i] = firsts[table_intern(&distinct, &key, FRAME_KEY_SIZE)];
     }
     vec_each(stack, &profile->stacks)
         stack->frame = joined[stack->frame];
     free(joined);
-    vec_free(&firsts);
+    free(firsts);
     table_free(&distinct);
 }
 
@@ -76,6 +77,19 @@ void functions_label(struct profile *profile)
     label_within_objects(profile);
     label_across_objects(profile);
     join_frames(profile);
+}
+
+bool function_answers_to(const struct profile *profile, const struct frame *frame, const char *text)
+{
+    if (text_equals(text, frame->name) || text_equals(text, frame->function))
+        return true;
+    if (frame->origin == NO_ID || !text_starts_with(text, frame->name))
+        return false;
+    const char *rest = namesake_skip_label(
+        (struct namesake){frame->name, .profile = profile, .origin = frame->origin}, text);
+    return rest && (!*rest || (text_starts_with(rest, IN_OBJECT) &&
+                               text_equals(rest + strlen(IN_OBJECT),
+                                           profile->objects.items[frame->object].name)));
 }
 
 static const char *stem_of(const char *name, struct names *names)

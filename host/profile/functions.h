@@ -13,6 +13,13 @@ void functions_label(struct profile *profile);
 void functions_match(const struct profile *const profiles[2], struct names *names,
                      const char **labels[2]);
 
+/*
+ * Whether a user means this frame's function: by its bare name, or by a label from any view, though
+ * its namesakes may be absent from this profile.
+ */
+bool function_answers_to(const struct profile *profile, const struct frame *frame,
+                         const char *text);
+
 struct function_index {
     uint32_t *of_frame;  /* each frame's function: its frames share it */
     id_list first_frame; /* of each function */

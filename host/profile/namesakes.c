@@ -15,6 +15,7 @@ enum {
 /* In the order in which they are tried. */
 enum trait {
     TRAIT_SIGNATURE,
+    TRAIT_EVERY_UNIT, /* the unit, if all have one, which saves opening the debug information */
     TRAIT_FILE,
     TRAIT_LINE,
     TRAIT_UNIT,
@@ -112,7 +113,7 @@ static const char *read_trait(const struct namesake *member, enum trait trait, s
                                   point.line);
     }
     if (origin->is_inlined ||
-        (trait == TRAIT_UNIT ? is_rust_symbol(origin->symbol) : is_part(member)))
+        (trait == TRAIT_ADDRESS ? is_part(member) : is_rust_symbol(origin->symbol)))
         return NULL;
     struct symbolizer *symbolizer = symbolizer_of(member);
     if (trait == TRAIT_ADDRESS)
@@ -182,12 +183,33 @@ static bool are_of_one_build(const struct namesake *a, const struct namesake *b)
     return ids[0]->size && memcmp(ids[0], ids[1], sizeof *ids[0]) == 0;
 }
 
-/* Lines and addresses move from one build to the next. */
 static bool can_compare(struct group group, enum trait trait)
 {
+    bool has_inlined = false;
+    bool is_one_build = true;
     vec_each(member, &group) {
-        if ((trait == TRAIT_LINE || trait == TRAIT_ADDRESS) &&
-            !are_of_one_build(group.items, member))
+        has_inlined |= origin_of(member)->is_inlined != 0;
+        is_one_build &= are_of_one_build(group.items, member);
+    }
+    if (trait == TRAIT_EVERY_UNIT)
+        return !has_inlined;
+    /* Lines and addresses move from one build to the next. */
+    if ((trait == TRAIT_LINE || trait == TRAIT_ADDRESS) && !is_one_build)
+        return false;
+    /* Rust's namesakes are mostly instances of one generic, and its units are slow to read. */
+    bool needs_debug_information = trait == TRAIT_FILE || trait == TRAIT_LINE;
+    return !needs_debug_information || has_inlined ||
+           !is_rust_symbol(origin_of(group.items)->symbol);
+}
+
+/* Returns whether they are worth comparing. */
+static bool read_traits(struct group group, enum trait trait, struct names *names)
+{
+    if (!can_compare(group, trait))
+        return false;
+    vec_each(member, &group) {
+        member->trait = read_trait(member, trait, names);
+        if (!member->trait && trait == TRAIT_EVERY_UNIT)
             return false;
     }
     return true;
@@ -260,8 +282,8 @@ static void forget_unmatched_traits(struct group group)
 static void note_trait(struct group run, enum trait trait)
 {
     vec_each(member, &run) {
-        const char **notes[TRAIT_COUNT] = {&member->signature, &member->file, &member->line,
-                                           &member->unit, &member->address};
+        const char **notes[TRAIT_COUNT] = {&member->signature, &member->unit, &member->file,
+                                           &member->line,      &member->unit, &member->address};
         *notes[trait] = member->trait;
     }
 }
@@ -270,17 +292,14 @@ static void note_trait(struct group run, enum trait trait)
 static void split(struct group group, enum trait trait, unsigned parts, struct names *names)
 {
     if (trait == TRAIT_COUNT || group.count < 2 || !clashes(group, false) ||
-        (trait == TRAIT_FILE && !has_file_local_member(group)))
+        (trait > TRAIT_SIGNATURE && !has_file_local_member(group)))
         return;
-    bool is_comparable = can_compare(group, trait);
-    vec_each(member, &group)
-        member->trait = is_comparable ? read_trait(member, trait, names) : NULL;
-    if (trait == TRAIT_SIGNATURE && clashes(group, true))
-        share_signatures(group, names);
-    if (!clashes(group, true)) {
+    if (!read_traits(group, trait, names) || !clashes(group, true)) {
         split(group, trait + 1, 1, names);
         return;
     }
+    if (trait == TRAIT_SIGNATURE)
+        share_signatures(group, names);
     vec_each(member, &group) {
         if (trait == TRAIT_FILE && member->trait && parts <= MOST_PATH_PARTS)
             member->trait = names_add(names, last_parts(member->trait, parts));
@@ -315,11 +334,46 @@ void namesakes_tell_apart(namesake_list *list, struct names *names)
 const char *namesake_label(const struct namesake *namesake, struct names *names)
 {
     const char *label = namesake->signature ? namesake->signature : namesake->name;
-    const char *places[] = {namesake->line ? namesake->line : namesake->file, namesake->unit,
-                            namesake->address};
+    const char *source = namesake->line ? namesake->line : namesake->file;
+    bool repeats_file =
+        source && namesake->unit && text_starts_with(text_base_name(source), namesake->unit);
+    const char *places[] = {source, repeats_file ? NULL : namesake->unit, namesake->address};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (places[i])
             label = names_format(names, "%s [%s]", label, places[i]);
     }
     return label;
+}
+
+/* Whether `text` is a path or has one at its end, as "src/net/util.c" has "net/util.c". */
+static bool ends_in_path(const char *text, const char *path)
+{
+    return text && text_ends_with(text, path) &&
+           (!text[strlen(path)] || text[strlen(text) - strlen(path) - 1] == '/');
+}
+
+static bool is_at(struct namesake *member, const char *place, struct names *names)
+{
+    if (ends_in_path(read_trait(member, TRAIT_ADDRESS, names), place) ||
+        ends_in_path(read_trait(member, TRAIT_UNIT, names), place))
+        return true;
+    member->file = read_trait(member, TRAIT_FILE, names);
+    return ends_in_path(member->file, place) ||
+           ends_in_path(read_trait(member, TRAIT_LINE, names), place);
+}
+
+const char *namesake_skip_label(struct namesake namesake, const char *text)
+{
+    struct names names = {0};
+    const char *head =
+        text[strlen(namesake.name)] == '(' ? signature_of(&namesake, &names) : namesake.name;
+    const char *rest = head && text_starts_with(text, head) ? text + strlen(head) : NULL;
+    while (rest && text_starts_with(rest, " [")) {
+        size_t length = strcspn(rest + 2, "]");
+        bool fits =
+            rest[2 + length] && is_at(&namesake, names_add_bytes(&names, rest + 2, length), &names);
+        rest = fits ? rest + length + 3 : NULL;
+    }
+    names_free(&names);
+    return rest;
 }

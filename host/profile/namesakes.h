@@ -25,5 +25,10 @@ typedef VEC(struct namesake) namesake_list;
  */
 void namesakes_tell_apart(namesake_list *list, struct names *names);
 const char *namesake_label(const struct namesake *namesake, struct names *names);
+/*
+ * `text` starts with the name. Returns what follows a label in it, if that label could be this
+ * function's among any namesakes; else NULL.
+ */
+const char *namesake_skip_label(struct namesake namesake, const char *text);
 
 #endif

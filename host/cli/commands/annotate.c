@@ -55,8 +55,7 @@ static struct error *choose_named(struct annotate *self, const char *name)
          id++) {
         const struct frame *frame = self->table.rows.items[id].frame;
         suggestion_offer(&meant, frame->name);
-        if (text_equals(frame->name, name) || text_equals(frame->function, name) ||
-            (frame->function_in_object && text_equals(frame->function_in_object, name)) ||
+        if (function_answers_to(&self->analysis.profile, frame, name) ||
             (text_starts_with(frame->name, name) &&
              function_stem_length(frame->name) == strlen(name)))
             vec_push(&self->rows, id);

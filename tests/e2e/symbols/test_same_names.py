@@ -9,6 +9,7 @@ import pytest
 from support import perf_file
 from support.command import bareperf, report, run, stacks
 from support.elf_program import PID, addresses, map_program, recording_of
+from support.terminal import Terminal
 
 WORK = """\
 static {attribute} long work(volatile long *n) {{ asm volatile("{mark}: nop"); return *n + 1; }}
@@ -80,9 +81,15 @@ def test_only_names_that_clash_get_a_label(same):
     assert "label" not in found[-1]
 
 
-def test_a_namesake_without_samples_is_no_clash(tmp_path):
-    assert rows(clashing(tmp_path, "-g", shares={"net": 2, "of_long": 1})) == {"work": 2,
-                                                                               "parse": 1}
+def test_a_namesake_without_samples_is_no_clash_but_the_label_still_selects(tmp_path):
+    recording = clashing(tmp_path, "-g", shares={"net": 2, "of_long": 1})
+    assert rows(recording) == {"work": 2, "parse": 1}
+    for label in ("work [net/util.c]", "work [util.c:1]", "work in app", "work [util.c] in app"):
+        assert rows(recording, "-S", f"{label},parse(double)") == {"work": 2}
+    for label in ("work [disk/util.c]", "work [et/util.c]", "work [util.c:2]", "work in libc",
+                  "work [", "work [util.c", "work []", "work(", "worker"):
+        assert rows(recording, "-S", f"parse(long),{label}") == {"parse": 1}
+    assert "parse in app" in bareperf("annotate", "-i", recording, "parse(long)").stdout
 
 
 @pytest.mark.parametrize("form", ["folded", "svg", "html", "pprof", "callgrind", "speedscope",
@@ -111,6 +118,20 @@ def test_flags_take_a_name_for_all_or_a_label_for_one(same):
                 for entry in json.loads(text)["functions"]]
     assert annotated("work") == [("work", 400, "net"), ("work", 300, "disk")]
     assert annotated("work [disk/util.c]") == [("work", 300, "disk")]
+
+
+def test_the_browser_annotates_one_namesake_without_reading_the_recording_again(same, tmp_path):
+    copy = tmp_path / "perf.data"
+    copy.write_bytes(same.read_bytes())
+    with Terminal("report", "-i", copy, "--no-children") as terminal:
+        terminal.wait_for(*LABELS)
+        with open(copy, "r+b") as file:
+            file.write(bytes(copy.stat().st_size))
+        terminal.press("/", "disk/", "Enter", "a")
+        terminal.wait_for("work [disk/util.c] in app: 300 samples", "disk: nop")
+        terminal.press("q")
+        terminal.wait_for("search: disk/")
+        terminal.quit()
 
 
 def test_without_debug_information_the_unit_or_the_address_tells(tmp_path):

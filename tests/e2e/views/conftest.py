@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import pathlib
 
@@ -30,7 +31,10 @@ class Recording:
 
     def column(self, member, *flags):
         """Return {function: one member of its row in the report}, without zeros."""
-        return {row["symbol"]: row[member] for row in self.event(*flags)["rows"] if row[member]}
+        totals = collections.Counter()
+        for row in self.event(*flags)["rows"]:
+            totals[row["symbol"]] += row[member]  # a program and its loader both have a _start
+        return dict(+totals)
 
 
 @pytest.fixture(scope="session")
