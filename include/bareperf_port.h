@@ -33,6 +33,10 @@ struct bareperf_bounds {
     uintptr_t stack_end; /* all from sp up to here is readable; 0 if sp is in no known stack */
     uintptr_t code_start;
     uintptr_t code_end;
+    /* If sp is in a stack that a task uses only during system calls: the call's return address and
+     * the task's own sp, from which the unwind table goes on. Otherwise leave them alone. */
+    uintptr_t caller_pc;
+    uintptr_t caller_sp;
 };
 
 /* A range of the running process's address space. */
@@ -55,7 +59,7 @@ uint32_t bareperf_port_process(void);
  * is an idle task. With BAREPERF_TASKS. */
 const char *bareperf_port_task_name(uint32_t task, bool *idle);
 
-/* Fills all of bounds for the stack that holds sp. With BAREPERF_BACKTRACE. */
+/* Fills in bounds for the stack that holds sp. With BAREPERF_BACKTRACE. */
 void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
 
 /* Finds the mapping that holds the address, or returns false for the kernel's own addresses. With

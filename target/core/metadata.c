@@ -138,8 +138,9 @@ static void metadata_put_event(struct bareperf_writer *writer, uint32_t index)
 
 static void metadata_put_limits(struct bareperf_writer *writer)
 {
-    struct bareperf_bounds bounds = {0, 0, 0};
+    struct bareperf_bounds bounds;
 
+    bounds.code_start = bounds.code_end = 0;
     if (BAREPERF_SLICES) {
         bareperf_port_bounds((uintptr_t)&bounds, &bounds);
     }

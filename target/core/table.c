@@ -212,12 +212,29 @@ static enum bareperf_cut table_end_outside(struct bareperf_regs *regs, bool *goe
     return *goes_on ? BAREPERF_NOT_CUT : BAREPERF_CUT_BY_BOUNDS;
 }
 
+/* Moves from the outermost frame of a system call's stack to the task's own stack. */
+static bool table_leave_system_call(struct bareperf_regs *regs, struct bareperf_bounds *bounds)
+{
+    if (bounds->caller_sp == 0) {
+        return false;
+    }
+    regs->pc = bounds->caller_pc;
+    regs->sp = bounds->caller_sp;
+    bareperf_port_bounds(regs->sp, bounds);
+    bounds->caller_sp = 0;
+    if (regs->sp % BAREPERF_WORD != 0 || regs->sp > bounds->stack_end) {
+        bounds->stack_end = regs->sp; /* which cuts the stack at its next frame */
+    }
+    return true;
+}
+
 /* Walks from an interrupted instruction to a root, or to the next one, and then sets *goes_on. */
 static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_on)
 {
     struct bareperf_regs *regs = &walk->regs;
     struct bareperf_bounds bounds;
 
+    bounds.caller_sp = 0;
     bareperf_port_bounds(regs->sp, &bounds);
     if (regs->sp % BAREPERF_WORD != 0 || regs->sp - 1 >= bounds.stack_end) {
         return BAREPERF_CUT_BY_BOUNDS;
@@ -240,7 +257,8 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
             return BAREPERF_NOT_CUT;
         }
         uint32_t number;
-        while ((number = table_follow_calls(walk, region, bounds.stack_end)) == TABLE_ELSEWHERE) {
+        while ((number = table_follow_calls(walk, region, bounds.stack_end)) == TABLE_ELSEWHERE ||
+               (number == BAREPERF_CALL_PLANTED && table_leave_system_call(regs, &bounds))) {
             region = table_region(walk, regs->pc);
             if (region == NULL) {
                 return table_end_outside(regs, goes_on);

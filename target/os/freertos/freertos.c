@@ -60,6 +60,34 @@ const char *bareperf_port_task_name(uint32_t task, bool *idle)
 #endif
 
 #if BAREPERF_BACKTRACE
+/* From V10.6 on, an MPU port runs an unprivileged task's system calls on a stack inside the task.
+ */
+static void freertos_system_call_bounds(const void *task, uintptr_t sp,
+                                        struct bareperf_bounds *bounds)
+{
+#if portUSING_MPU_WRAPPERS && defined(configUSE_MPU_WRAPPERS_V1) && !configUSE_MPU_WRAPPERS_V1 &&  \
+    __ARM_ARCH_PROFILE == 'M'
+    /* The kernel's assembly relies on these being a task's first members too. */
+    const struct {
+        StackType_t *top_of_stack;
+        xMPU_SETTINGS mpu;
+    } *head = task;
+    const xSYSTEM_CALL_STACK_INFO *call = &head->mpu.xSystemCallStackInfo;
+    uintptr_t end = (uintptr_t)call->pulSystemCallStack;
+
+    if (sp >= (uintptr_t)call->ulSystemCallStackBuffer && sp <= end) {
+        /* A slice holds one stack, so it is better cut than taken for whole without the task's. */
+        bounds->stack_end = BAREPERF_TABLE_SIZE > 0 && call->pulTaskStack != NULL ? end : 0;
+        bounds->caller_pc = call->ulLinkRegisterAtSystemCallEntry;
+        bounds->caller_sp = (uintptr_t)call->pulTaskStack;
+    }
+#else
+    (void)task;
+    (void)sp;
+    (void)bounds;
+#endif
+}
+
 void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
     const void *task = bareperf_freertos_running;
@@ -71,6 +99,9 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
         end = (uintptr_t)(*FREERTOS_MEMBER(StackType_t *const *, task, stack_end) + 1);
     }
     bareperf_linker_bounds(sp, start, end, bounds);
+    if (task != NULL) {
+        freertos_system_call_bounds(task, sp, bounds);
+    }
 }
 #endif
 

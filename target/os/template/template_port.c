@@ -38,8 +38,9 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
     const struct kernel_task *task = kernel_running_task();
 
-    *bounds = (struct bareperf_bounds){.code_start = (uintptr_t)__bareperf_code_start,
-                                       .code_end = (uintptr_t)__bareperf_code_end};
+    bounds->code_start = (uintptr_t)__bareperf_code_start;
+    bounds->code_end = (uintptr_t)__bareperf_code_end;
+    bounds->stack_end = 0;
     if (sp >= task->stack_start && sp <= task->stack_end) {
         bounds->stack_end = task->stack_end;
     } else if (sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end) {

@@ -32,8 +32,18 @@ def test_two_tasks_report_their_split_with_names_and_callers(kernel, tmp_path):
     check_split(tmp_path, kernel)
 
 
-def test_freertos_samples_tasks_that_have_no_privilege(tmp_path):
-    check_split(tmp_path, "freertos", "mpu")
+@pytest.mark.parametrize("kernel", ["freertos", "freertos_table"])
+def test_freertos_samples_tasks_that_have_no_privilege(kernel, tmp_path):
+    check_split(tmp_path, kernel, "mpu")
+
+
+@pytest.mark.parametrize("kernel, callers", [
+    ("freertos", ()), ("freertos_table", ("board_task_start", "caller_task", "ask_kernel"))])
+def test_a_freertos_system_call_has_its_tasks_callers_or_none(kernel, callers, tmp_path):
+    log = saved(tmp_path, ports.console(kernel, "mpu", "caller", "perf record -p 1000 sleep 0.2"))
+    stacks = command.stacks(log, "--elf", ports.console_image(kernel), "--no-inline")
+    inside = {stack for stack in stacks if stack[-1] == "kernel_work"}
+    assert inside == {("caller", *callers, "kernel_work")}
 
 
 @pytest.mark.parametrize("kernel, version", [("freertos", ""), ("freertos", "v10"),
@@ -82,7 +92,7 @@ def test_an_exit_left_to_freertos_is_missed_only_on_v10_and_then_with_a_warning(
                if task["comm"].startswith("irq/")) < 0.05 * 0.1e9
 
 
-@each_kernel
+@pytest.mark.parametrize("kernel", ["freertos", "freertos_table", "liteos_m", "template"])
 def test_selftest_passes(kernel):
     assert ports.console(kernel, "selftest") == "selftest: passed\n"
 

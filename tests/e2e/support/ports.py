@@ -9,7 +9,10 @@ SHIFT = 4  # 16 ns an instruction, as on a microcontroller, so that QEMU is soon
 
 
 def console_image(kernel):
-    return IMAGES / "cortex-m3" / f"{kernel}.elf"
+    image = IMAGES / "cortex-m3" / f"{kernel}.elf"
+    if kernel.endswith("_table"):
+        command.bareperf("embed", image)
+    return image
 
 
 def console(kernel, *lines):

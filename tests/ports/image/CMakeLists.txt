@@ -22,6 +22,8 @@ target_link_options(console INTERFACE -Wl,--wrap=bareperf_timer_interrupt)
 
 bareperf_board_library(freertos_library OS freertos SHELL ON)
 target_include_directories(freertos_library PUBLIC freertos)
+bareperf_board_library(freertos_table_library OS freertos SHELL ON TABLE_SIZE 8192)
+target_include_directories(freertos_table_library PUBLIC freertos)
 
 bareperf_add_library(liteos_m_library OS liteos_m SHELL ON CLOCK_BITS 25)
 target_sources(liteos_m_library PRIVATE ${top}/target/os/liteos_m/command/liteos_m_command.c)
@@ -31,9 +33,10 @@ standin_headers(liteos_m_library liteos_m/standin.h
 
 bareperf_add_library(template_library OS template SHELL ON CLOCK_BITS 32)
 
-foreach(kernel freertos liteos_m template)
+foreach(kernel freertos freertos_table liteos_m template)
+  string(REPLACE _table "" face ${kernel})
   target_sources(${kernel}_library PRIVATE ${selftest}/selftest.c)
-  add_executable(${kernel} ${kernel}/${kernel}_face.c)
+  add_executable(${kernel} ${face}/${face}_face.c)
   target_link_libraries(${kernel} console ${kernel}_library bareperf_board)
   bareperf_strict_warnings(${kernel})
 endforeach()

@@ -185,7 +185,7 @@ static void selftest_check_task(void)
 static void selftest_check_bounds(void)
 {
 #if BAREPERF_BACKTRACE
-    struct bareperf_bounds bounds = {0};
+    struct bareperf_bounds bounds;
     uintptr_t code = (uintptr_t)selftest_spin;
 
     bareperf_port_bounds((uintptr_t)&bounds, &bounds);

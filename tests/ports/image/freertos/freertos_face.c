@@ -12,6 +12,8 @@
 #include <string.h>
 
 typedef struct tskTaskControlBlock {
+    StackType_t *pxTopOfStack;
+    xMPU_SETTINGS xMPUSettings;
     StackType_t *pxStack;
     char pcTaskName[16];
     StackType_t *pxEndOfStack; /* its last word */
@@ -136,6 +138,53 @@ static void device_task(void)
     }
 }
 
+__attribute__((used)) static void kernel_work(void)
+{
+    for (volatile int turn = 0; turn < 20000; turn++) {
+    }
+}
+
+static xSYSTEM_CALL_STACK_INFO *current_call __attribute__((used));
+
+/* As the kernel's SVC handler does, this runs kernel_work() on the task's other stack, with a
+ * return address that no call has left. */
+__attribute__((naked)) static void system_call(__attribute__((unused))
+                                               xSYSTEM_CALL_STACK_INFO *call)
+{
+    __asm__("str lr, [r0, #264]\n"
+            "str sp, [r0, #260]\n"
+            "ldr sp, [r0, #256]\n"
+            "ldr lr, =vRequestSystemCallExit\n"
+            "b kernel_work\n"
+            ".ltorg");
+}
+
+__attribute__((naked, used)) static void vRequestSystemCallExit(void)
+{
+    __asm__("ldr r0, =current_call\n"
+            "ldr r0, [r0]\n"
+            "ldr sp, [r0, #260]\n"
+            "ldr pc, [r0, #264]\n"
+            ".ltorg");
+}
+
+static __attribute__((noinline)) void ask_kernel(void)
+{
+    system_call(current_call);
+    current_call->pulTaskStack = NULL;
+}
+
+static void caller_task(void)
+{
+    TCB_t *self = (TCB_t *)(uintptr_t)bareperf_freertos_running;
+
+    current_call = &self->xMPUSettings.xSystemCallStackInfo;
+    current_call->pulSystemCallStack = &current_call->ulSystemCallStackBuffer[63];
+    for (;;) {
+        ask_kernel();
+    }
+}
+
 static bool sets(const char *line, const char *word, bool *flag)
 {
     bool matches = strncmp(line, word, strlen(word)) == 0;
@@ -148,6 +197,10 @@ bool system_obey(const char *line)
 {
     if (sets(line, "v10", &is_v10) || sets(line, "mpu", &has_mpu) ||
         sets(line, "forget", &forgets_exit)) {
+        return true;
+    }
+    if (strncmp(line, "caller", 6) == 0) {
+        system_spawn("caller", caller_task);
         return true;
     }
     if (strncmp(line, "device", 6) == 0) {
