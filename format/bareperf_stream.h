@@ -1,4 +1,4 @@
-/* The constants of the stream, version 1. docs/stream-format.md is the specification. */
+/* The constants of the stream. docs/stream-format.md is the specification. */
 #ifndef BAREPERF_STREAM_H
 #define BAREPERF_STREAM_H
 
@@ -7,8 +7,9 @@
 /* ---- Chunks ---- */
 
 #define BAREPERF_STREAM_VERSION 1U
-#define BAREPERF_CHUNK_MARKER 0x5042F5U /* the bytes F5 'B' 'P', which the version follows */
-#define BAREPERF_CHUNK_MAX 1024U        /* with header and CRC */
+#define BAREPERF_STREAM_LANES_VERSION 2U /* the same, but a context may have lanes */
+#define BAREPERF_CHUNK_MARKER 0x5042F5U  /* the bytes F5 'B' 'P', which the version follows */
+#define BAREPERF_CHUNK_MAX 1024U         /* with header and CRC */
 #define BAREPERF_CHUNK_CRC_SIZE 4U
 #define BAREPERF_METADATA_INTERVAL 16U /* chunks */
 
@@ -36,6 +37,7 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_CUT = 0x02,
     BAREPERF_TAG_WHOLE = 0x03,
     BAREPERF_TAG_FAULT = 0x04,
+    BAREPERF_TAG_NEW_LANE = 0x05,
 
     /* One varint. */
     BAREPERF_TAG_FIRST_VARINT = 0x08,
@@ -67,12 +69,17 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_LIMITS = 0x2F,
     BAREPERF_TAG_COST = 0x30,
 
-    /* A sample: BAREPERF_TAG_SAMPLE + 16 * pop + push. */
+    /* A sample: BAREPERF_TAG_SAMPLE + 16 * pop + push, or with lanes + 48 * lane + 8 * pop + push.
+     */
     BAREPERF_TAG_SAMPLE = 0x40,
 };
 
 #define BAREPERF_SAMPLE_MAX_POP 11U
 #define BAREPERF_SAMPLE_MAX_PUSH 15U
+#define BAREPERF_STREAM_LANES 4U
+#define BAREPERF_LANE_MAX_POP 5U
+#define BAREPERF_LANE_MAX_PUSH 7U
+#define BAREPERF_LANE_TAGS ((BAREPERF_LANE_MAX_POP + 1) * (BAREPERF_LANE_MAX_PUSH + 1))
 #define BAREPERF_STREAM_MAX_ENTRIES 256U /* in one stack */
 #define BAREPERF_STREAM_MAX_CACHE_BITS 7U
 
@@ -82,6 +89,8 @@ enum bareperf_stream_tag {
 #define BAREPERF_CONTEXT_WIDE 0x4U     /* words have 64 bits, not 32 */
 #define BAREPERF_CONTEXT_TIMELINE 0x8U /* switches and interrupts are recorded */
 #define BAREPERF_CONTEXT_TABLE 0x10U   /* chains come from the unwind table */
+#define BAREPERF_CONTEXT_LANES                                                                     \
+    0x20U /* a chain is told by how it differs from its own task's last */
 
 /* In a chain from the table: the entry outside this one was interrupted, and made no call. */
 #define BAREPERF_CHAIN_INTERRUPTED 0U

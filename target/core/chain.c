@@ -40,25 +40,26 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
 
 #endif
 
-uint32_t bareperf_stack_changes(const struct bareperf_writer *writer)
+uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
+                                const struct bareperf_stack *sent)
 {
-    const struct bareperf_stack *taken = writer->taken;
-    const struct bareperf_stack *sent = writer->sent;
     const uintptr_t *entry = taken->values + taken->depth;
     const uintptr_t *old_entry = sent->values + sent->depth;
     const uintptr_t *last = entry - (taken->depth < sent->depth ? taken->depth : sent->depth);
 
-    while (entry != last && entry[-1] == *--old_entry) {
-        entry--;
+    while (entry != last) {
+        if (*--entry != *--old_entry) {
+            return (uint32_t)(entry - taken->values) + 1;
+        }
     }
-    return (uint32_t)(entry - taken->values);
+    return (uint32_t)(last - taken->values);
 }
 
 uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t *out,
                                      const struct bareperf_regs *regs)
 {
     (void)regs;
-    if (!BAREPERF_HAS_TABLE && stack->has_link) {
+    if (stack->has_link) {
         *out++ = BAREPERF_TAG_LINK;
     }
     return out;
@@ -91,10 +92,8 @@ uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out
     return out;
 }
 
-void bareperf_stack_forget(struct bareperf_writer *writer)
+void bareperf_stack_clear_cache(struct bareperf_writer *writer)
 {
-    writer->sent->depth = 0;
-    writer->sent->cut = BAREPERF_NOT_CUT;
     for (uintptr_t *slot = writer->cache; slot != writer->cache + BAREPERF_CACHE_SLOTS; slot += 4) {
         slot[0] = slot[1] = slot[2] = slot[3] = 0;
     }

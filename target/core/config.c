@@ -85,6 +85,15 @@ static bool set_extras(const struct bareperf_extras *extras)
     return extras_are_possible(extras);
 }
 
+static void set_jitter(struct bareperf_event *event)
+{
+    uint32_t mean = bareperf_mean_period(event);
+    uint32_t spread = mean <= INT32_MAX ? bareperf_scale(mean, bareperf_state.jitter, 100) : 0;
+
+    event->shortest = mean - spread;
+    event->lengths = 2 * spread + 1;
+}
+
 /* Each timed or software event can be measured once, and a classic section has one type. */
 static bool clashes(const struct bareperf_event *event, const struct bareperf_event *earlier)
 {
@@ -132,6 +141,9 @@ static uint32_t set_events(const PerfConfigAttr *attr, const struct bareperf_ext
                      event->id >= PERF_COUNT_SW_MAX;
         if ((users && extras == NULL) || !bareperf_source_accepts(event, &counters)) {
             return LOS_ERRNO_PERF_PMU_CONFIG_ERROR;
+        }
+        if (BAREPERF_JITTER) {
+            set_jitter(event);
         }
     }
     bareperf_state.event_count = (uint8_t)config->eventsNr;

@@ -15,22 +15,6 @@ void bareperf_metadata_put_next(struct bareperf_writer *writer);
 void bareperf_put_cost(struct bareperf_writer *writer);
 void bareperf_put_task_name(struct bareperf_writer *writer);
 
-/* Holds the running task's id + 1 once it has been named, and 0 if it is free. */
-BAREPERF_INLINE uint32_t *bareperf_name_slot(struct bareperf_writer *writer)
-{
-    uint32_t task = bareperf_cpu_of(writer)->task;
-
-    /* Small ids get a slot each; the upper bits spread ids that are addresses. */
-    return &writer->named[(task ^ task >> 4 ^ task >> 8) % BAREPERF_NAMED_TASKS];
-}
-
-BAREPERF_INLINE bool bareperf_task_needs_name(struct bareperf_writer *writer)
-{
-    return BAREPERF_TASKS && bareperf_has_field(writer, BAREPERF_FIELD_TASK) &&
-           (*bareperf_name_slot(writer) != bareperf_cpu_of(writer)->task + 1 ||
-            BAREPERF_PEEK(writer->names_changed));
-}
-
 /*
  * Describes the mapping that holds the address, unless the reader has it already. There is still
  * room afterwards, or it returns false and ends the chunk. With BAREPERF_MAPPINGS.

@@ -5,6 +5,7 @@
 #if !BAREPERF_CLASSIC_FORMAT
 
 #define RING_MIN_SLOT_SIZE 224U
+#define RING_VERSION (BAREPERF_HAS_LANES ? BAREPERF_STREAM_LANES_VERSION : BAREPERF_STREAM_VERSION)
 
 __attribute__((used)) struct bareperf_rings_header *bareperf_rings;
 
@@ -51,23 +52,13 @@ void bareperf_ring_drop(struct bareperf_ring *ring, enum bareperf_loss kind, boo
     ring_publish_losses(ring);
 }
 
-void bareperf_ring_leave(struct bareperf_ring *ring)
-{
-    BAREPERF_IN_ORDER();
-    ring->busy = false;
-    if (ring->crossed_watermark) {
-        ring->crossed_watermark = false;
-        bareperf_call_notify_hook();
-    }
-}
-
 /* Until the chunk is closed, its losses are those that the chunk before it reported. */
 static void ring_open(struct bareperf_ring *ring, uint32_t position, uint32_t lost,
                       uint32_t lost_other)
 {
     struct bareperf_chunk_header *chunk = ring_slot(ring, position);
 
-    chunk->marker_and_version = BAREPERF_CHUNK_MARKER | BAREPERF_STREAM_VERSION << 24;
+    chunk->marker_and_version = BAREPERF_CHUNK_MARKER | RING_VERSION << 24;
     chunk->length = sizeof *chunk;
     chunk->cpu = (uint8_t)bareperf_ring_cpu(ring);
     chunk->flags = 0;
@@ -236,7 +227,8 @@ bool bareperf_rings_init(void *buffer, uint32_t size)
     rings->magic[1] = BAREPERF_RINGS_MAGIC_1;
     rings->generation = ++generation;
     rings->cpus = BAREPERF_CPUS;
-    rings->slots = share / BAREPERF_CHUNK_MAX + 2;
+    /* Long chunks compress best, but with few slots the reader holds up too much of the buffer. */
+    rings->slots = share / BAREPERF_CHUNK_MAX + (share < 3 * BAREPERF_CHUNK_MAX ? 2 : 1);
     rings->slot_size = share / rings->slots & ~3U;
     rings->flags = BAREPERF_CHUNK_STOPPED;
     bareperf_rings = rings;

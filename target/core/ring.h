@@ -53,8 +53,15 @@ BAREPERF_INLINE bool bareperf_ring_enter(struct bareperf_ring *ring)
     return true;
 }
 
-/* Calls the notify hook, if that is due. */
-void bareperf_ring_leave(struct bareperf_ring *ring);
+static inline void bareperf_ring_leave(struct bareperf_ring *ring)
+{
+    BAREPERF_IN_ORDER();
+    ring->busy = false;
+    if (ring->crossed_watermark) {
+        ring->crossed_watermark = false;
+        bareperf_call_notify_hook();
+    }
+}
 
 BAREPERF_INLINE uint32_t bareperf_ring_cpu(const struct bareperf_ring *ring)
 {

@@ -8,192 +8,230 @@
 
 #if !BAREPERF_CLASSIC_FORMAT
 
+#define SAMPLE_MAX_POP (BAREPERF_HAS_LANES ? BAREPERF_LANE_MAX_POP : BAREPERF_SAMPLE_MAX_POP)
+#define SAMPLE_MAX_PUSH (BAREPERF_HAS_LANES ? BAREPERF_LANE_MAX_PUSH : BAREPERF_SAMPLE_MAX_PUSH)
+
+/* In place of an event's index. */
+#define SAMPLE_FAULT PERF_MAX_EVENT
+
 struct sample {
     const struct bareperf_regs *regs;
     uint32_t event;
     uintptr_t detail;
-    bool is_fault;
+    struct bareperf_lane *lane; /* NULL if it has no stack */
 };
 
-static bool sample_has_stack(const struct bareperf_writer *writer)
+static bool sample_is_fault(const struct sample *sample)
 {
-    return BAREPERF_BACKTRACE && bareperf_has_field(writer, BAREPERF_FIELD_STACK);
+    return BAREPERF_BUFFER_MODES && sample->event == SAMPLE_FAULT;
 }
 
-#if BAREPERF_MAPPINGS
-static bool sample_describe_addresses(struct bareperf_writer *writer, uintptr_t pc)
+static bool sample_describe_addresses(struct bareperf_writer *writer, const struct sample *sample)
 {
-    bool fits =
-        !bareperf_has_field(writer, BAREPERF_FIELD_IP) || bareperf_describe_address(writer, pc);
-#if BAREPERF_BACKTRACE
-    for (uint32_t i = 0; fits && sample_has_stack(writer) && i < writer->taken->depth; i++) {
+    bool fits = !BAREPERF_MAPPINGS || !bareperf_has_field(writer, BAREPERF_FIELD_IP) ||
+                bareperf_describe_address(writer, sample->regs->pc);
+
+#if BAREPERF_MAPPINGS && BAREPERF_BACKTRACE
+    for (uint32_t i = 0; fits && sample->lane != NULL && i < writer->taken->depth; i++) {
         fits = bareperf_describe_address(writer, writer->taken->values[i]);
     }
 #endif
     return fits;
 }
-#endif
 
-/* The prefixes that are not the stack's, the tag and the time. NULL if that needs a new context. */
-static uint8_t *sample_put_head(struct bareperf_writer *writer, uint8_t *out,
-                                const struct sample *sample, uint32_t tag)
+static uint8_t *sample_put_detail(uint8_t *out, const struct sample *sample)
 {
-    if (BAREPERF_BUFFER_MODES && sample->is_fault) {
+    if (sample_is_fault(sample)) {
         *out++ = BAREPERF_TAG_FAULT;
     }
     if ((BAREPERF_SW_PMU || BAREPERF_ACCOUNTS) && sample->detail != 0) {
         bool is_value =
-            sample->is_fault || bareperf_event_at(sample->event)->type == PERF_EVENT_TYPE_SW;
+            sample_is_fault(sample) || bareperf_event_at(sample->event)->type == PERF_EVENT_TYPE_SW;
         out = bareperf_put_operand(out, is_value ? BAREPERF_TAG_VALUE : BAREPERF_TAG_LATE,
                                    sample->detail);
-    }
-    *out++ = (uint8_t)tag;
-    if (bareperf_has_field(writer, BAREPERF_FIELD_TIME)) {
-        uint32_t delay = 0;
-        if (!bareperf_take_delay(writer, &delay)) {
-            return NULL;
-        }
-        out = bareperf_put_varint(out, bareperf_zigzag((uintptr_t)delay - writer->step));
-        writer->step = delay;
     }
     return out;
 }
 
 #if BAREPERF_BACKTRACE
-/* Says how the new stack differs from the decoder's, as far as the sample's tag cannot. */
-static uint8_t *sample_put_change(struct bareperf_writer *writer, uint8_t *out, uint32_t push,
-                                  uint32_t *tag)
+/* The running task's lane. If it has none, it takes the one that was taken longest ago. */
+static struct bareperf_lane *sample_find_lane(struct bareperf_writer *writer)
 {
-    const struct bareperf_stack *taken = writer->taken;
-    uint32_t pop = writer->sent->depth + push - taken->depth;
+    uint32_t task = bareperf_cpu_of(writer)->task;
+    struct bareperf_lane *lane = writer->lanes;
 
-    if (taken->cut != writer->sent->cut) {
-        *out++ = taken->cut != BAREPERF_NOT_CUT ? BAREPERF_TAG_CUT : BAREPERF_TAG_WHOLE;
-        if (taken->cut != BAREPERF_NOT_CUT) {
-            out = bareperf_put_operand(out, BAREPERF_TAG_CUT_CAUSE, taken->cut);
+    if (BAREPERF_LANES == 1) {
+        return lane;
+    }
+    while (lane->task != task) {
+        if (++lane == writer->lanes + BAREPERF_LANES) {
+            lane = &writer->lanes[writer->lanes_taken++ % BAREPERF_LANES];
+            lane->task = task;
+            lane->is_in_use = false;
+            lane->stack->depth = 0;
         }
     }
-    if (pop > BAREPERF_SAMPLE_MAX_POP) {
-        out = bareperf_put_operand(out, BAREPERF_TAG_POP, pop);
-        pop = 0;
+    if (lane->is_in_use) {
+        writer->task = task; /* as the sample's tag will tell the decoder */
     }
-    if (push > BAREPERF_SAMPLE_MAX_PUSH) {
-        out = bareperf_put_operand(out, BAREPERF_TAG_PUSH, push);
-        push = 0;
-    }
-    *tag += 16 * pop + push;
-    return out;
+    return lane;
 }
 
-static uint8_t *sample_put_with_stack(struct bareperf_writer *writer, const struct sample *sample)
+/*
+ * Says how the new stack differs from the decoder's, as far as the sample's tag cannot, and gives
+ * that tag and the number of entries to write. Returns NULL if they are unlikely to fit.
+ */
+static uint8_t *sample_put_change(struct bareperf_writer *writer, const struct sample *sample,
+                                  uint32_t *tag, uint32_t *entries)
 {
-    struct bareperf_stack *taken = writer->taken;
-    uint32_t push = bareperf_stack_changes(writer);
-    uint32_t tag = BAREPERF_TAG_SAMPLE;
+    struct bareperf_lane *lane = sample->lane;
+    const struct bareperf_stack *taken = writer->taken;
+    const struct bareperf_stack *sent = lane->stack;
+    uint32_t push = bareperf_stack_changes(taken, sent);
+    uint32_t pop = sent->depth + push - taken->depth;
+    uint8_t *out = writer->ring.cursor;
 
-    /* Better to find out now than after writing most of the entries. */
+    *entries = push;
     if (!bareperf_ring_has_room(&writer->ring, push * BAREPERF_USUAL_ENTRY_BYTES)) {
         return NULL;
     }
-    uint8_t *out = bareperf_stack_put_prefixes(taken, writer->ring.cursor, sample->regs);
-    out = sample_put_change(writer, out, push, &tag);
-    out = sample_put_head(writer, out, sample, tag);
-    if (out != NULL && (out = bareperf_stack_put_entries(writer, out, push)) != NULL) {
-        writer->taken = writer->sent;
-        writer->sent = taken;
+    if (BAREPERF_HAS_LANES) {
+        if (!lane->is_in_use) {
+            *out++ = BAREPERF_TAG_NEW_LANE;
+            lane->is_in_use = true;
+            lane->code = 0;
+        }
+        /* What comes first is in the same function as what it replaces. */
+        writer->code = pop != 0 ? sent->values[pop - 1] >> BAREPERF_ARCH_CODE_SHIFT : lane->code;
+        lane->code = sample->regs->pc >> BAREPERF_ARCH_CODE_SHIFT;
     }
+    if (!BAREPERF_HAS_TABLE) {
+        out = bareperf_stack_put_prefixes(taken, out, sample->regs);
+    }
+    if (taken->cut != writer->cut) {
+        writer->cut = taken->cut;
+        *out++ = writer->cut != BAREPERF_NOT_CUT ? BAREPERF_TAG_CUT : BAREPERF_TAG_WHOLE;
+        if (writer->cut != BAREPERF_NOT_CUT) {
+            out = bareperf_put_operand(out, BAREPERF_TAG_CUT_CAUSE, writer->cut);
+        }
+    }
+    if (pop > SAMPLE_MAX_POP) {
+        out = bareperf_put_operand(out, BAREPERF_TAG_POP, pop);
+        pop = 0;
+    }
+    if (push > SAMPLE_MAX_PUSH) {
+        out = bareperf_put_operand(out, BAREPERF_TAG_PUSH, push);
+        push = 0;
+    }
+    *tag = lane->first_tag + pop * (SAMPLE_MAX_PUSH + 1) + push;
     return out;
 }
 #endif
 
 /*
- * Writes the sample, or returns false. A new context then follows, so it does not matter how far
- * the writer's state had moved on.
+ * Returns the sample's end, or NULL if it needs a new chunk or context. That resets the writer's
+ * state, so it does not matter how far that had moved on.
  */
-static bool sample_put(struct bareperf_writer *writer, const struct sample *sample)
+static uint8_t *sample_encode(struct bareperf_writer *writer, const struct sample *sample)
 {
-    uint8_t *out = NULL;
+    uint8_t *out = writer->ring.cursor;
+    uint32_t tag = BAREPERF_TAG_SAMPLE;
 
-#if BAREPERF_MAPPINGS
-    if (!sample_describe_addresses(writer, sample->regs->pc)) {
-        return false;
-    }
-#endif
 #if BAREPERF_BACKTRACE
-    if (sample_has_stack(writer)) {
-        out = sample_put_with_stack(writer, sample);
+    uint32_t entries = 0;
+    if (sample->lane != NULL && (out = sample_put_change(writer, sample, &tag, &entries)) == NULL) {
+        return NULL;
     }
 #endif
-    if (!sample_has_stack(writer)) {
-        out = sample_put_head(writer, writer->ring.cursor, sample, BAREPERF_TAG_SAMPLE);
-    }
-    if (out == NULL) {
-        if (!writer->owes_context) {
-            bareperf_ring_end_chunk(&writer->ring);
+    out = sample_put_detail(out, sample);
+    *out++ = (uint8_t)tag;
+    if (bareperf_has_field(writer, BAREPERF_FIELD_TIME)) {
+        uint32_t delay = 0;
+        if (!bareperf_take_delay(writer, BAREPERF_HAS_LANES ? writer->time_shift : 0, &delay)) {
+            return NULL;
         }
-        return false;
+        out = bareperf_put_varint(out, bareperf_zigzag((uintptr_t)delay - writer->step));
+        writer->step = delay;
     }
+#if BAREPERF_BACKTRACE
+    if (sample->lane != NULL) {
+        if (entries != 0 && (out = bareperf_stack_put_entries(writer, out, entries)) == NULL) {
+            return NULL;
+        }
+        struct bareperf_stack *sent = writer->taken;
+        writer->taken = sample->lane->stack;
+        sample->lane->stack = sent;
+    }
+#endif
     if (bareperf_has_field(writer, BAREPERF_FIELD_IP)) {
         uintptr_t code = sample->regs->pc >> BAREPERF_ARCH_CODE_SHIFT;
         out = bareperf_put_varint(out, bareperf_zigzag(code - writer->code));
         writer->code = code;
     }
-    bareperf_ring_commit(&writer->ring, out);
-    BAREPERF_POKE(writer->ring.stored, writer->ring.stored + 1);
-    return true;
+    return out;
 }
 
-static void sample_store(struct bareperf_writer *writer, const struct sample *sample)
+static bool sample_store(struct bareperf_writer *writer, const struct sample *sample)
 {
-    const struct bareperf_chunk_header *chunk = writer->ring.chunk;
+    struct bareperf_ring *ring = &writer->ring;
+    uint32_t event = sample_is_fault(sample) ? 0 : sample->event;
 
-#if BAREPERF_BACKTRACE
-    if (sample_has_stack(writer)) {
-        bareperf_stack_take(writer, sample->regs);
-    }
-#endif
-    for (uint32_t attempt = 0; attempt < BAREPERF_WRITE_ATTEMPTS; attempt++) {
-        if (!bareperf_prepare(writer, sample->event, sample->regs->irq)) {
-            break;
+    for (uint32_t attempt = 0;
+         attempt < BAREPERF_WRITE_ATTEMPTS && bareperf_prepare(writer, event, sample->regs->irq);
+         attempt++) {
+        uint8_t *end =
+            sample_describe_addresses(writer, sample) ? sample_encode(writer, sample) : NULL;
+        if (end != NULL) {
+            bareperf_ring_commit(ring, end);
+            BAREPERF_POKE(ring->stored, ring->stored + 1);
+            return true;
         }
-        if (sample_put(writer, sample)) {
-            /* Where nothing else comes to it, each sample that had no chunk to begin does a piece.
-             */
-            if (writer->owed != 0 && writer->ring.chunk == chunk &&
-                bareperf_ring_has_room(&writer->ring, 0)) {
-                bareperf_metadata_put_next(writer);
-            }
-            bareperf_call_flush_hook();
-            return;
+        if (!writer->owes_context) {
+            bareperf_ring_end_chunk(ring);
         }
     }
-    bareperf_ring_drop(&writer->ring, BAREPERF_LOST_SAMPLE, false);
+    return false;
 }
 
 void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t detail)
 {
     struct bareperf_writer *writer = bareperf_this_writer();
-    const struct sample sample = {regs, event, detail, false};
+    struct bareperf_ring *ring = &writer->ring;
+    struct sample sample = {regs, event, detail, NULL};
 
-    if (!bareperf_cpu_of(writer)->selected || bareperf_is_frozen()) {
+    if ((!bareperf_cpu_of(writer)->selected || bareperf_is_frozen()) && !sample_is_fault(&sample)) {
         return;
     }
-    if (!bareperf_ring_enter(&writer->ring)) {
-        bareperf_ring_drop(&writer->ring, BAREPERF_LOST_SAMPLE, true);
+    if (!bareperf_ring_enter(ring)) {
+        bareperf_ring_drop(ring, BAREPERF_LOST_SAMPLE, true);
         return;
     }
-    sample_store(writer, &sample);
-    bareperf_ring_leave(&writer->ring);
+#if BAREPERF_BACKTRACE
+    if (bareperf_has_field(writer, BAREPERF_FIELD_STACK)) {
+        bareperf_stack_take(writer, regs);
+        sample.lane = sample_find_lane(writer);
+    }
+#endif
+    bool owed_before = writer->owed != 0;
+    if (sample_store(writer, &sample)) {
+        /* If nothing else has come to the metadata since the last sample, this one does a piece. */
+        if (owed_before && writer->owed != 0 && bareperf_ring_has_room(ring, 0)) {
+            bareperf_metadata_put_next(writer);
+        }
+        bareperf_call_flush_hook();
+    } else {
+        bareperf_ring_drop(ring, BAREPERF_LOST_SAMPLE, false);
+    }
+    bareperf_ring_leave(ring);
 }
 
 #if BAREPERF_BUFFER_MODES
 void bareperf_output_fault(const struct bareperf_regs *regs, bool has_return_address)
 {
     struct bareperf_writer *writer = bareperf_this_writer();
-    const struct sample sample = {regs, 0, has_return_address, true};
 
     /* A writer that this has interrupted will never go on. What it had not committed is gone. */
-    writer->ring.busy = true;
+    writer->ring.busy = false;
     writer->ring.was_full = false;
     writer->owes_context = true;
     writer->fields = bareperf_recorded_fields(writer->fields | BAREPERF_FIELD_TASK |
@@ -202,9 +240,7 @@ void bareperf_output_fault(const struct bareperf_regs *regs, bool has_return_add
     if (!bareperf_ring_has_free_slot(&writer->ring)) {
         BAREPERF_POKE(bareperf_rings->flags, bareperf_rings->flags | BAREPERF_CHUNK_OVERWRITES);
     }
-    sample_store(writer, &sample);
-    writer->ring.crossed_watermark = false;
-    bareperf_ring_leave(&writer->ring);
+    bareperf_sample(SAMPLE_FAULT, regs, has_return_address);
 }
 #endif
 

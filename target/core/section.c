@@ -19,7 +19,7 @@ static bool section_enter(struct bareperf_writer *writer, uint32_t irq, uint32_t
     }
     for (uint32_t attempt = 0; attempt < 2; attempt++) {
         if (bareperf_prepare(writer, writer->event, irq) &&
-            (delay == NULL || bareperf_take_delay(writer, delay))) {
+            (delay == NULL || bareperf_take_delay(writer, 0, delay))) {
             return true;
         }
     }
@@ -123,9 +123,18 @@ void bareperf_output_start_cpu(void)
     uint32_t fitting =
         (bareperf_rings->slot_size - SECTION_CHUNK_OVERHEAD) / BAREPERF_LONG_ENTRY_BYTES;
     writer->max_depth = (uint8_t)(fitting < bareperf_state.depth ? fitting : bareperf_state.depth);
-    writer->sent = &writer->stacks[0];
-    writer->taken = &writer->stacks[1];
+    for (uint32_t i = 0; i < BAREPERF_LANES; i++) {
+        writer->lanes[i].stack = &writer->stacks[i];
+        writer->lanes[i].first_tag = (uint8_t)(BAREPERF_TAG_SAMPLE + i * BAREPERF_LANE_TAGS);
+    }
+    writer->taken = &writer->stacks[BAREPERF_LANES];
 #endif
+    /* A sample's time keeps its microseconds, and no more. */
+    writer->time_shift = 0;
+    while (BAREPERF_HAS_LANES &&
+           bareperf_port_time_hz() >> writer->time_shift >= 2 * BAREPERF_MICROSECONDS) {
+        writer->time_shift++;
+    }
     writer->ring.was_full = false;
     writer->fields = bareperf_recorded_fields(bareperf_state.sample_type);
     writer->owes_context = true;

@@ -8,10 +8,9 @@
 #define SLICE_NEAR_PLACE 0x2000U
 #define SLICE_NEAR_ZERO 0x100U
 
-uint32_t bareperf_stack_changes(const struct bareperf_writer *writer)
+uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
+                                const struct bareperf_stack *sent)
 {
-    const struct bareperf_stack *taken = writer->taken;
-    const struct bareperf_stack *sent = writer->sent;
     uint32_t changes = taken->depth;
 
     for (uint32_t old = sent->depth; changes != 0 && old != 0; changes--, old--) {
@@ -85,10 +84,8 @@ uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out
     return out;
 }
 
-void bareperf_stack_forget(struct bareperf_writer *writer)
+void bareperf_stack_clear_cache(struct bareperf_writer *writer)
 {
-    writer->sent->depth = 0;
-    writer->sent->cut = BAREPERF_NOT_CUT;
     /* A slot with this gap matches nothing, whatever its value. */
     for (uint8_t *gap = writer->cached_gaps; gap != writer->cached_gaps + BAREPERF_CACHE_SLOTS;
          gap += 4) {

@@ -15,7 +15,8 @@
 void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_regs *regs);
 
 /* How many of its inner entries the decoder's stack lacks. */
-uint32_t bareperf_stack_changes(const struct bareperf_writer *writer);
+uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
+                                const struct bareperf_stack *sent);
 
 uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t *out,
                                      const struct bareperf_regs *regs);
@@ -24,6 +25,6 @@ uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t
 uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out, uint32_t count);
 
 /* As the decoder does at a context. */
-void bareperf_stack_forget(struct bareperf_writer *writer);
+void bareperf_stack_clear_cache(struct bareperf_writer *writer);
 
 #endif

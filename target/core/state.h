@@ -44,7 +44,9 @@ struct bareperf_event {
     bool divided;
     uint32_t id;
     uint32_t period;
-    uint32_t setting; /* the processor's event code, or the period in the timer's ticks */
+    uint32_t setting;  /* the processor's event code, or the period in the timer's ticks */
+    uint32_t shortest; /* with jitter, periods have this length and the following ones */
+    uint32_t lengths;
 };
 
 enum bareperf_filter {

@@ -57,6 +57,7 @@ static void writer_put_context(struct bareperf_writer *writer)
         (writer->starts_section ? BAREPERF_CONTEXT_START : 0) |
             (BAREPERF_SLICES ? BAREPERF_CONTEXT_SLICES : 0) |
             (BAREPERF_HAS_TABLE ? BAREPERF_CONTEXT_TABLE : 0) |
+            (BAREPERF_HAS_LANES ? BAREPERF_CONTEXT_LANES : 0) |
             (BAREPERF_WORD == 8 ? BAREPERF_CONTEXT_WIDE : 0) |
             (bareperf_has_timeline() ? BAREPERF_CONTEXT_TIMELINE : 0),
         writer->fields,
@@ -66,9 +67,11 @@ static void writer_put_context(struct bareperf_writer *writer)
         bareperf_state.section,
         (uint32_t)now,
         (uint32_t)(now >> 32),
+        writer->time_shift,
     };
+    size_t count = BAREPERF_COUNT_OF(numbers) - (BAREPERF_HAS_LANES ? 0 : 1);
 
-    bareperf_put_sized(writer, BAREPERF_TAG_CONTEXT, numbers, BAREPERF_COUNT_OF(numbers), NULL);
+    bareperf_put_sized(writer, BAREPERF_TAG_CONTEXT, numbers, count, NULL);
     writer->owes_context = false;
     writer->starts_section = false;
     writer->time = now;
@@ -79,7 +82,12 @@ static void writer_put_context(struct bareperf_writer *writer)
     writer->task = 0;
     writer->process = 0;
 #if BAREPERF_BACKTRACE
-    bareperf_stack_forget(writer);
+    writer->cut = BAREPERF_NOT_CUT;
+    for (uint32_t i = 0; i < BAREPERF_LANES; i++) {
+        writer->lanes[i].is_in_use = false;
+        writer->lanes[i].stack->depth = 0;
+    }
+    bareperf_stack_clear_cache(writer);
 #endif
 }
 
@@ -110,12 +118,10 @@ static void writer_put_state(struct bareperf_writer *writer, uint32_t event, uin
     if (writer->irq != irq) {
         writer_change(writer, BAREPERF_TAG_USE_IRQ, &writer->irq, irq);
     }
-    if (BAREPERF_TASKS && writer->task != cpu->task &&
-        bareperf_has_field(writer, BAREPERF_FIELD_TASK)) {
+    if (bareperf_must_tell_task(writer)) {
         writer_change(writer, BAREPERF_TAG_USE_TASK, &writer->task, cpu->task);
     }
-    if (BAREPERF_TASKS && writer->process != cpu->process &&
-        bareperf_has_field(writer, BAREPERF_FIELD_PROCESS)) {
+    if (bareperf_must_tell_process(writer)) {
         writer_change(writer, BAREPERF_TAG_USE_PROCESS, &writer->process, cpu->process);
     }
 }
@@ -124,7 +130,7 @@ static void writer_put_state(struct bareperf_writer *writer, uint32_t event, uin
  * Metadata that has fallen due waits for bareperf_work_ahead(), unless nothing has come to that
  * during a whole chunk. Each turn writes one record, so that any of them may fill the chunk.
  */
-bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
+bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
 {
     bool is_overdue = writer->starts_section;
     uint32_t chunks = 0;
@@ -145,7 +151,6 @@ bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t i
         } else {
             writer_put_state(writer, event, irq);
             if (bareperf_ring_has_room(&writer->ring, 0)) {
-                writer->ring.has_news = true;
                 return true;
             }
         }

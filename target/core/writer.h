@@ -5,6 +5,8 @@
 #include "core/clock.h"
 #include "core/ring.h"
 
+#define BAREPERF_HAS_LANES BAREPERF_HAS_TABLE
+#define BAREPERF_LANES (BAREPERF_HAS_LANES && BAREPERF_TASKS ? BAREPERF_STREAM_LANES : 1U)
 #define BAREPERF_CACHE_BITS (BAREPERF_SLICES ? 6U : 7U)
 #define BAREPERF_CACHE_SLOTS (1U << BAREPERF_CACHE_BITS)
 #define BAREPERF_NAMED_TASKS (BAREPERF_TASKS ? 16U : 1U)
@@ -26,10 +28,22 @@ struct bareperf_stack {
     uintptr_t values[BAREPERF_MAX_DEPTH + 1]; /* with room for a link register */
 };
 
+/* The stack that the decoder has for one task; or without lanes, its only one. */
+struct bareperf_lane {
+    struct bareperf_stack *stack;
+    uint32_t task;
+    uintptr_t code;
+    uint8_t first_tag;
+    bool is_in_use;
+};
+
 struct bareperf_writer {
     struct bareperf_ring ring;
     uint8_t fields;
     uint8_t max_depth;
+    uint8_t time_shift;
+    uint8_t cut; /* the decoder's, as an enum bareperf_cut */
+    uint8_t lanes_taken;
     bool owes_context;
     bool starts_section; /* the context that is owed does */
     bool names_changed;
@@ -48,14 +62,14 @@ struct bareperf_writer {
     uint32_t stored_at_naming;            /* when a task switch last wrote a name */
     uint32_t named[BAREPERF_NAMED_TASKS]; /* task + 1 */
 #if BAREPERF_BACKTRACE
-    /* The decoder's stack and the new one. They change places once that has been written. */
-    struct bareperf_stack *sent;
+    /* The new stack. It changes places with the lane's once it has been written. */
     struct bareperf_stack *taken;
+    struct bareperf_lane lanes[BAREPERF_LANES];
     uintptr_t cache[BAREPERF_CACHE_SLOTS];
 #if BAREPERF_SLICES
     uint8_t cached_gaps[BAREPERF_CACHE_SLOTS];
 #endif
-    struct bareperf_stack stacks[2];
+    struct bareperf_stack stacks[BAREPERF_LANES + 1];
 #endif
 #if BAREPERF_MAPPINGS
     uint32_t next_mapping;
@@ -109,11 +123,55 @@ void bareperf_put_sized(struct bareperf_writer *writer, uint32_t tag, const uint
 /* The fields that this build records when it is asked for these. */
 uint8_t bareperf_recorded_fields(uint32_t asked);
 
+BAREPERF_INLINE bool bareperf_must_tell_task(const struct bareperf_writer *writer)
+{
+    return BAREPERF_TASKS && writer->task != bareperf_cpu_of(writer)->task &&
+           bareperf_has_field(writer, BAREPERF_FIELD_TASK);
+}
+
+BAREPERF_INLINE bool bareperf_must_tell_process(const struct bareperf_writer *writer)
+{
+    return BAREPERF_TASKS && writer->process != bareperf_cpu_of(writer)->process &&
+           bareperf_has_field(writer, BAREPERF_FIELD_PROCESS);
+}
+
+/* Holds the running task's id + 1 once it has been named, and 0 if it is free. */
+BAREPERF_INLINE uint32_t *bareperf_name_slot(struct bareperf_writer *writer)
+{
+    uint32_t task = bareperf_cpu_of(writer)->task;
+
+    /* Small ids get a slot each; the upper bits spread ids that are addresses. */
+    return &writer->named[(task ^ task >> 4 ^ task >> 8) % BAREPERF_NAMED_TASKS];
+}
+
+BAREPERF_INLINE bool bareperf_task_needs_name(struct bareperf_writer *writer)
+{
+    return BAREPERF_TASKS &&
+           (*bareperf_name_slot(writer) != bareperf_cpu_of(writer)->task + 1 ||
+            BAREPERF_PEEK(writer->names_changed)) &&
+           bareperf_has_field(writer, BAREPERF_FIELD_TASK);
+}
+
 /*
  * Writes all that must come before a record of this event and interrupt: a new chunk if there is
  * no room, context, the task's name and changes of state. Then there is room, or it returns false.
  */
-bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
+bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
+
+/* The same, but quick if there is nothing to write, as there mostly is not. */
+static inline bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
+{
+    bool is_ready = bareperf_ring_has_room(&writer->ring, 0) && !writer->owes_context &&
+                    writer->event == event && writer->irq == irq &&
+                    !bareperf_must_tell_task(writer) && !bareperf_must_tell_process(writer) &&
+                    !bareperf_task_needs_name(writer);
+
+    if (!is_ready && !bareperf_make_ready(writer, event, irq)) {
+        return false;
+    }
+    writer->ring.has_news = true;
+    return true;
+}
 
 /*
  * Does one piece of what the next sample would otherwise have to: begins a chunk if this one is
@@ -121,18 +179,21 @@ bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t i
  */
 bool bareperf_work_ahead(struct bareperf_writer *writer);
 
-/* Gives the time since the last record and takes it as passed, or asks for a new context. */
-BAREPERF_INLINE bool bareperf_take_delay(struct bareperf_writer *writer, uint32_t *delay)
+/*
+ * Gives the time since the last record, less its low bits, and takes that as passed. Returns false
+ * if it needs a new context.
+ */
+BAREPERF_INLINE bool bareperf_take_delay(struct bareperf_writer *writer, uint32_t low_bits,
+                                         uint32_t *delay)
 {
-    uint64_t now = bareperf_now();
-    uint64_t passed = now - writer->time;
+    uint64_t passed = bareperf_now() - writer->time;
 
     if (passed > BAREPERF_MAX_DELAY) {
         writer->owes_context = true;
         return false;
     }
-    writer->time = now;
-    *delay = (uint32_t)passed;
+    *delay = (uint32_t)passed >> low_bits;
+    writer->time += *delay << low_bits;
     return true;
 }
 

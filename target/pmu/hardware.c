@@ -98,7 +98,7 @@ static void hardware_serve(struct bareperf_cpu *cpu, uint32_t index,
 
     if (due) {
         passed -= tally->left;
-        tally->left = bareperf_next_period(cpu, event->period);
+        tally->left = bareperf_next_period(cpu, event);
         if (bareperf_is_late(passed, event->period)) {
             late = passed;
             passed = 0;

@@ -49,7 +49,7 @@ static void software_sample(struct bareperf_cpu *cpu, uint32_t index, struct bar
     if (event->id == PERF_COUNT_SW_TASK_SWITCH) {
         regs->irq = BAREPERF_IN_TASK;
     }
-    cpu->tallies[index].left = bareperf_next_period(cpu, event->period);
+    cpu->tallies[index].left = bareperf_next_period(cpu, event);
     bareperf_sample(index, regs, value);
     bareperf_stop_if_due();
     bareperf_cost_end(cpu, begun);

@@ -40,7 +40,7 @@ void bareperf_sources_start(struct bareperf_cpu *cpu)
             tally->count = 0;
         }
         if (BAREPERF_EVENTS > 1) {
-            tally->left = bareperf_next_period(cpu, event->period);
+            tally->left = bareperf_next_period(cpu, event);
         }
         source_of(event)->start(cpu, event, i);
     }
@@ -80,20 +80,3 @@ bool bareperf_supports(uint32_t type, uint32_t id)
     trial.period = SOURCE_TRIAL_PERIOD;
     return bareperf_has_source(type) && bareperf_source_accepts(&trial, &taken);
 }
-
-#if BAREPERF_JITTER
-uint32_t bareperf_next_period(struct bareperf_cpu *cpu, uint32_t mean)
-{
-    const uint32_t one_percent = 42949673; /* of 2^32 */
-
-    if (bareperf_state.jitter == 0 || mean > INT32_MAX) {
-        return mean;
-    }
-    /* Only the top bits of this generator matter, and they are good. Each core has a series. */
-    uint32_t step = 1013904223U + 2 * (uint32_t)(cpu - bareperf_cpus);
-    cpu->random = cpu->random * 1664525U + step;
-    uint32_t fraction = bareperf_state.jitter * one_percent;
-    uint32_t spread = (uint32_t)((uint64_t)mean * fraction >> 32);
-    return mean - spread + (uint32_t)((uint64_t)cpu->random * (2 * spread + 1) >> 32);
-}
-#endif

@@ -53,12 +53,23 @@ void bareperf_software_start(struct bareperf_cpu *cpu, const struct bareperf_eve
 /* Brings the counts of hardware events up to date, on a core that is running. */
 void bareperf_hardware_collect(struct bareperf_cpu *cpu);
 
-/* The length of the next period: the mean itself, unless there is jitter. At least mean / 2. */
-#if BAREPERF_JITTER
-uint32_t bareperf_next_period(struct bareperf_cpu *cpu, uint32_t mean);
-#else
-#define bareperf_next_period(cpu, mean) ((void)(cpu), (mean))
-#endif
+/* In the unit that the source counts in. */
+BAREPERF_INLINE uint32_t bareperf_mean_period(const struct bareperf_event *event)
+{
+    return event->type == PERF_EVENT_TYPE_TIMED ? event->setting : event->period;
+}
+
+/* The length of the next period: the mean itself, unless there is jitter. At least half of it. */
+BAREPERF_INLINE uint32_t bareperf_next_period(struct bareperf_cpu *cpu,
+                                              const struct bareperf_event *event)
+{
+    if (!BAREPERF_JITTER) {
+        return bareperf_mean_period(event);
+    }
+    /* Only the top bits of this generator matter, and they are good. Each core has a series. */
+    cpu->random = cpu->random * 1664525U + 1013904223U + 2 * bareperf_cpu_number();
+    return event->shortest + (uint32_t)((uint64_t)cpu->random * event->lengths >> 32);
+}
 
 /*
  * A little lateness is taken off the next period, to keep the mean. More is reported, and the next

@@ -28,14 +28,14 @@ void bareperf_timer_start(struct bareperf_cpu *cpu, const struct bareperf_event 
                           uint32_t index)
 {
     cpu->timed = (uint8_t)(index + 1);
-    bareperf_port_timer_start(bareperf_next_period(cpu, event->setting));
+    bareperf_port_timer_start(bareperf_next_period(cpu, event));
 }
 
 static void timer_expire(struct bareperf_cpu *cpu, const struct bareperf_regs *regs, uint32_t late)
 {
     uint32_t index = BAREPERF_EVENTS > 1 ? cpu->timed - 1U : 0;
     const struct bareperf_event *event = bareperf_event_at(index);
-    uint32_t next = bareperf_next_period(cpu, event->setting);
+    uint32_t next = bareperf_next_period(cpu, event);
     uint32_t periods = 1;
 
     if (!bareperf_is_late(late, event->setting)) {

@@ -8,6 +8,11 @@ function(add_target_tests build)
   bareperf_add_library(${library} ARCH ${CMAKE_CURRENT_SOURCE_DIR}/support/arch OS none
                        ${arg_OPTIONS})
   target_sources(${library} PRIVATE ${PROJECT_SOURCE_DIR}/target/arch/armv7a/armv7a_pmu.c)
+  if("lanes" IN_LIST arg_TESTS)
+    get_target_property(sources ${library} SOURCES)
+    list(TRANSFORM sources REPLACE ".*/core/table\\.c" ${CMAKE_CURRENT_SOURCE_DIR}/support/table_walk.c)
+    set_target_properties(${library} PROPERTIES SOURCES "${sources}")
+  endif()
   target_compile_options(${library} PUBLIC ${arg_FLAGS})
   target_link_options(${library} PUBLIC ${arg_LINK})
   set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -37,6 +42,7 @@ add_library(target_decoder STATIC support/decoder.c)
 add_target_tests(chains TESTS control sampling counting armv7a_pmu defects ring disturbance freeze
                  OPTIONS FRAME_POINTERS ON CPUS 2 MAPPINGS ON)
 add_target_tests(slices TESTS slices ring freeze OPTIONS CLOCK_BITS 32)
+add_target_tests(table TESTS lanes ring freeze OPTIONS TABLE_SIZE 1024)
 add_target_tests(lean TESTS lean ring FLAGS -Os -DGCC_FRAME_RECORDS
                  OPTIONS FRAME_POINTERS ON EXTRAS OFF BUFFER_SIZE 0)
 add_target_tests(minimal TESTS ring FLAGS -Os

@@ -31,6 +31,11 @@ void decoder_start(struct decoder *decoder, const struct chunk *chunk)
     decoder->word_mask = 0; /* until a CONTEXT */
 }
 
+static bool has_lanes(const struct decoder *decoder)
+{
+    return decoder->context.flags & BAREPERF_CONTEXT_LANES;
+}
+
 static bool read_context(struct decoder *decoder)
 {
     struct cursor *body = &decoder->body;
@@ -42,6 +47,10 @@ static bool read_context(struct decoder *decoder)
     context->run = field_u32(body);
     context->section = field_u32(body);
     decoder->time = field_pair(body);
+    context->time_shift = has_lanes(decoder) ? field_u32(body) : 0;
+    if (has_lanes(decoder) &&
+        (context->flags & BAREPERF_CONTEXT_SLICES || context->time_shift > 31))
+        return false;
     if (body->overran || context->shift > 2 || context->cache_bits < 1 ||
         context->cache_bits > BAREPERF_STREAM_MAX_CACHE_BITS)
         return false;
@@ -51,6 +60,7 @@ static bool read_context(struct decoder *decoder)
     decoder->word_mask = context->flags & BAREPERF_CONTEXT_WIDE ? UINT64_MAX : UINT32_MAX;
     decoder->step = decoder->code = 0;
     decoder->event = decoder->task = decoder->process = decoder->irq = decoder->depth = 0;
+    decoder->lanes_in_use = 0;
     decoder->is_cut = false;
     decoder->cut_cause = 0;
     decoder->prefixes = (struct sample_prefixes){0};
@@ -135,20 +145,57 @@ static bool push(struct decoder *decoder, uint64_t count)
     return true;
 }
 
+static void read_ip(struct decoder *decoder)
+{
+    if (decoder->context.fields & BAREPERF_FIELD_IP)
+        decoder->code = (decoder->code + read_signed(&decoder->records)) & decoder->word_mask;
+    decoder->ip = code_address(decoder);
+}
+
+static bool read_lane_sample(struct decoder *decoder, unsigned number)
+{
+    struct stream_lane *lane = &decoder->lanes[number / BAREPERF_LANE_TAGS];
+    unsigned bit = 1U << number / BAREPERF_LANE_TAGS;
+    if (decoder->prefixes.is_new_lane) {
+        decoder->lanes_in_use |= bit;
+        lane->task = decoder->task;
+        lane->code = lane->depth = 0;
+    }
+    uint64_t popped =
+        decoder->prefixes.pop + number % BAREPERF_LANE_TAGS / (BAREPERF_LANE_MAX_PUSH + 1);
+    if (!(decoder->lanes_in_use & bit) || popped > lane->depth)
+        return false;
+
+    uint32_t kept = decoder->depth = lane->depth - (uint32_t)popped;
+    for (uint32_t i = 0; i < kept; i++)
+        decoder->stack[i].value = lane->chain[i];
+    decoder->task = lane->task;
+    decoder->code = popped ? lane->chain[kept] >> decoder->context.shift : lane->code;
+    if (!push(decoder, decoder->prefixes.push + number % (BAREPERF_LANE_MAX_PUSH + 1)))
+        return false;
+    read_ip(decoder);
+    for (uint32_t i = kept; i < decoder->depth; i++)
+        lane->chain[i] = decoder->stack[i].value;
+    lane->depth = decoder->depth;
+    lane->code = decoder->code;
+    return true;
+}
+
 static bool read_sample(struct decoder *decoder, uint8_t tag)
 {
+    unsigned number = (unsigned)tag - BAREPERF_TAG_SAMPLE;
     uint32_t fields = decoder->context.fields;
     if (fields & BAREPERF_FIELD_TIME) {
         decoder->step += read_signed(&decoder->records);
-        decoder->time += decoder->step;
+        decoder->time += decoder->step << decoder->context.time_shift;
     }
-    if (fields & BAREPERF_FIELD_STACK &&
-        !(pop(decoder, (unsigned)(tag - BAREPERF_TAG_SAMPLE) >> 4) &&
-          push(decoder, decoder->prefixes.push + (tag & 15U))))
-        return false;
-    if (fields & BAREPERF_FIELD_IP)
-        decoder->code = (decoder->code + read_signed(&decoder->records)) & decoder->word_mask;
-    decoder->ip = code_address(decoder);
+    if (fields & BAREPERF_FIELD_STACK) {
+        if (has_lanes(decoder))
+            return read_lane_sample(decoder, number);
+        if (!pop(decoder, number >> 4) || !push(decoder, decoder->prefixes.push + (number & 15U)))
+            return false;
+    }
+    read_ip(decoder);
     return true;
 }
 
@@ -187,7 +234,13 @@ static bool read_short_record(struct decoder *decoder, uint8_t tag)
         decoder->irq = (uint32_t)operand;
         break;
     case BAREPERF_TAG_POP:
-        return pop(decoder, operand);
+        if (!has_lanes(decoder))
+            return pop(decoder, operand);
+        prefixes->pop += operand;
+        return operand <= BAREPERF_STREAM_MAX_ENTRIES;
+    case BAREPERF_TAG_NEW_LANE:
+        prefixes->is_new_lane = true;
+        break;
     case BAREPERF_TAG_LINK:
         prefixes->has_link = true;
         break;

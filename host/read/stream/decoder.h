@@ -5,7 +5,7 @@
 #include "read/stream/chunk.h"
 
 struct stream_context {
-    uint32_t flags, fields, shift, cache_bits, run, section;
+    uint32_t flags, fields, shift, cache_bits, run, section, time_shift;
 };
 
 /* A return address, or a word of a slice. */
@@ -15,8 +15,15 @@ struct stack_entry {
 
 /* What applies to one sample only. */
 struct sample_prefixes {
-    uint64_t push, value, late, frame_offset, outer_sp;
-    bool is_fault, has_link, has_frame_offset, has_outer_sp;
+    uint64_t pop, push, value, late, frame_offset, outer_sp;
+    bool is_fault, is_new_lane, has_link, has_frame_offset, has_outer_sp;
+};
+
+/* One task's last sample. */
+struct stream_lane {
+    uint32_t task, depth;
+    uint64_t code;
+    uint64_t chain[BAREPERF_STREAM_MAX_ENTRIES]; /* outermost first */
 };
 
 struct decoder {
@@ -40,6 +47,8 @@ struct decoder {
     struct {
         uint64_t gap, value;
     } cache[1U << BAREPERF_STREAM_MAX_CACHE_BITS];
+    unsigned lanes_in_use; /* a bit for each */
+    struct stream_lane lanes[BAREPERF_STREAM_LANES];
 };
 
 void decoder_start(struct decoder *decoder, const struct chunk *chunk);

@@ -27,7 +27,8 @@ static void scan(struct deframer *deframer, byte_list *pending, bool is_last)
             continue;
         }
         next += chunk.bytes.size;
-        if (chunk_version(&chunk) == BAREPERF_STREAM_VERSION) {
+        if (chunk_version(&chunk) == BAREPERF_STREAM_VERSION ||
+            chunk_version(&chunk) == BAREPERF_STREAM_LANES_VERSION) {
             deframer->whole++;
             deframer->found(deframer, &chunk);
         } else {

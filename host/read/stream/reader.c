@@ -97,8 +97,8 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
 
     uint32_t version = file->deframer.other_version;
     if (version && !file->slices.count)
-        return error_new("this stream is of version %u, and this bareperf reads version %u",
-                         version, BAREPERF_STREAM_VERSION);
+        return error_new("this stream is of version %u, and this bareperf reads versions up to %u",
+                         version, BAREPERF_STREAM_LANES_VERSION);
     if (!file->slices.count)
         return error_new("this looks like a bareperf stream, but no chunk of it is whole; a link "
                          "or terminal that changes bytes needs text framing");

@@ -194,7 +194,7 @@ def test_a_long_stream_keeps_its_state_from_slice_to_slice(saved):
 
 
 def test_a_newer_version_is_refused_by_name(saved):
-    assert "version 2" in saved(Core().frame(three_chunks()[0], version=2)).error()
+    assert "version 3" in saved(Core().frame(three_chunks()[0], version=3)).error()
 
 
 def test_a_link_that_changed_every_chunk_is_named(saved):

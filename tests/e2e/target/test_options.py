@@ -21,8 +21,7 @@ OWN_SYMBOLS = {
     "SW_PMU": "software|arch_event|port_irq",
     "COUNTING": "print",
     "TASKS": "port_task|port_process|task_switched|enter_task",
-    "EXTRAS": "next_period|irq_crossed|freeze|put_cost|tasks_stop",
-    "JITTER": "next_period",
+    "EXTRAS": "irq_crossed|freeze|put_cost|tasks_stop",
     "TIMELINE_RECORDS": "irq_crossed",
     "BUFFER_MODES": "freeze|_fault",
     "TASK_COUNTS": "tasks_stop",
@@ -32,7 +31,7 @@ OWN_SYMBOLS = {
 }
 CHOICES = {
     **{name: (0, 1) for name in (*OWN_SYMBOLS, "CLASSIC_FORMAT", "FRAME_POINTERS", "MAPPINGS",
-                                 "CALC_TIME_BY_TICK", "CUSTOM_EVENTS")},
+                                 "CALC_TIME_BY_TICK", "JITTER", "CUSTOM_EVENTS")},
     "CPUS": (1, 2), "CLOCK_BITS": (24, 64), "BUFFER_SIZE": (0, 4096), "MAX_DEPTH": (4, 255),
     "SLICE_BYTES": (256, 8192), "TABLE_SIZE": (0,),
 }

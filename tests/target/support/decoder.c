@@ -7,10 +7,19 @@ struct decoder {
     const uint8_t *end;
     bool bad;
     bool has_context;
+    unsigned version;
     uint64_t mask; /* of a word */
     uint64_t shift, cache_bits, step, code, extra_push;
     uint64_t cached_values[128];
     uint64_t cached_gaps[128];
+    bool new_lane;
+    uint64_t time_shift, extra_pop;
+    struct lane {
+        bool in_use;
+        uint64_t task, code;
+        unsigned depth;
+        uint64_t values[DECODER_ENTRIES];
+    } lanes[4];
     struct decoded now;
 };
 
@@ -112,16 +121,39 @@ static void pop_entries(struct decoder *d, uint64_t count)
     d->now.depth -= d->bad ? 0 : (unsigned)count;
 }
 
+static bool has_lanes(const struct decoder *d)
+{
+    return (d->now.flags & 32) != 0;
+}
+
+static void enter_lane(struct decoder *d, struct lane *lane, uint64_t pop)
+{
+    if (d->new_lane) {
+        *lane = (struct lane){.in_use = true, .task = d->now.task};
+    }
+    d->bad |= !lane->in_use;
+    d->now.task = lane->task;
+    d->now.depth = lane->depth;
+    memcpy(d->now.values, lane->values, sizeof lane->values);
+    pop_entries(d, pop);
+    d->code = pop != 0 ? lane->values[d->now.depth] >> d->shift : lane->code;
+}
+
 static void take_sample(struct decoder *d, unsigned tag)
 {
-    uint64_t push = (tag & 15) + d->extra_push;
+    struct lane *lane = has_lanes(d) && d->now.fields & 0x40 ? &d->lanes[(tag - 0x40) / 48] : NULL;
+    uint64_t push = (lane != NULL ? tag % 8 : tag % 16) + d->extra_push;
 
     if (d->now.fields & 0x10) {
         d->step += take_signed(d);
-        d->now.time += d->step;
+        d->now.time += d->step << d->time_shift;
     }
     if (d->now.fields & 0x40) {
-        pop_entries(d, (tag >> 4) - 4);
+        if (lane != NULL) {
+            enter_lane(d, lane, d->extra_pop + (tag - 0x40) % 48 / 8);
+        } else {
+            pop_entries(d, (tag >> 4) - 4);
+        }
         d->bad |= push > DECODER_ENTRIES - d->now.depth;
         for (; push > 0 && !d->bad; push--) {
             (d->now.flags & 2 ? take_slice_entry : take_chain_entry)(d);
@@ -130,6 +162,11 @@ static void take_sample(struct decoder *d, unsigned tag)
     if (d->now.fields & 0x20) {
         d->code = (d->code + take_signed(d)) & d->mask;
         d->now.ip = code_address(d);
+    }
+    if (lane != NULL) {
+        lane->code = d->code;
+        lane->depth = d->now.depth;
+        memcpy(lane->values, d->now.values, sizeof lane->values);
     }
 }
 
@@ -147,6 +184,7 @@ static void apply_context(struct decoder *d)
     d->mask = now->flags & 4 ? UINT64_MAX : UINT32_MAX;
     d->bad |= d->shift > 2 || d->cache_bits < 1 || d->cache_bits > 7;
     d->has_context = true;
+    memset(d->lanes, 0, sizeof d->lanes);
     d->step = d->code = now->event = now->task = now->process = now->irq = 0;
     now->depth = 0;
     now->cut = false;
@@ -172,6 +210,10 @@ static void take_sized(struct decoder *d, unsigned tag)
     for (int i = 0; i < shapes[tag - 0x28].numbers; i++) {
         d->now.numbers[i] = take_varint(d);
     }
+    if (tag == 0x28) {
+        d->time_shift = d->now.numbers[0] & 32 ? take_varint(d) : 0;
+        d->bad |= (d->now.numbers[0] & 32) != 0 && d->version != 2;
+    }
     memset(d->now.text, 0, sizeof d->now.text);
     uint64_t text_length = shapes[tag - 0x28].text ? take_varint(d) : 0;
     for (uint64_t i = 0; i < text_length && !d->bad; i++) {
@@ -192,7 +234,9 @@ static void take_operand(struct decoder *d, unsigned tag)
                                  &now->fp,    &now->outer_sp};
     uint64_t operand = take_varint(d);
 
-    if (tag == 0x0C) {
+    if (tag == 0x0C && has_lanes(d)) {
+        d->extra_pop += operand;
+    } else if (tag == 0x0C) {
         pop_entries(d, operand);
     } else if (tag == 0x16) {
         d->bad |= !now->cut || operand == 0;
@@ -223,7 +267,8 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
         } else if (tag >= 0x08) {
             take_operand(d, tag);
         } else {
-            d->bad |= tag > 4;
+            d->bad |= tag > 5;
+            d->new_lane |= tag == 5;
             d->now.fault |= tag == 4;
             d->now.link |= tag == 1;
             d->now.cut = tag == 2 || (d->now.cut && tag != 3);
@@ -233,7 +278,8 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
             visit(&d->now, context);
         }
         if (tag >= 0x40) {
-            d->now.link = d->now.has_fp = d->now.fault = false;
+            d->now.link = d->now.has_fp = d->now.fault = d->new_lane = false;
+            d->extra_pop = 0;
             d->extra_push = d->now.value = d->now.late = d->now.fp = d->now.outer_sp = 0;
         }
     }
@@ -243,7 +289,8 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
 /* The length of the good chunk that starts here, without its CRC; or 0. */
 static size_t chunk_length(const uint8_t *bytes, size_t size)
 {
-    if (size < 28 || little_endian(bytes, 4) != 0x015042F5 || bytes[6] >= DECODER_CPUS) {
+    if (size < 28 || little_endian(bytes, 3) != 0x5042F5 || bytes[3] < 1 || bytes[3] > 2 ||
+        bytes[6] >= DECODER_CPUS) {
         return 0;
     }
     size_t length = little_endian(bytes + 4, 2);
@@ -270,6 +317,7 @@ struct decoded_totals decode_stream(const uint8_t *bytes, size_t size, decoder_v
         }
         unsigned cpu = chunk[6];
         memset(&d, 0, sizeof d);
+        d.version = chunk[3];
         d.at = chunk + 24;
         d.end = chunk + length;
         d.now.cpu = cpu;
