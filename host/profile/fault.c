@@ -1,4 +1,5 @@
 /* Names the stack at which a program stopped, in full whatever the profile's options. */
+#include "base/text.h"
 #include "profile/collector.h"
 #include "read/chain.h"
 
@@ -13,9 +14,12 @@ static void add_frames(struct fault *fault, const struct source *source,
         symbolizer_resolve(source->symbolizer, mapping->object, WANT_INLINES | WANT_LINES, &place,
                            1);
     static const struct source_frame unnamed;
+    const struct source_frame *level = place.frame ? place.frame : &unnamed;
+    /* The library's own call is inlined at the place, and says nothing about it. */
+    if (level->inlined_into && text_equals(level->function, "bareperf_freeze"))
+        level = level->inlined_into;
     bool was_interrupted = step->count > 1 && !step->is_return_address;
-    for (const struct source_frame *level = place.frame ? place.frame : &unnamed; level;
-         level = level->inlined_into, was_interrupted = false) {
+    for (; level; level = level->inlined_into, was_interrupted = false) {
         vec_push(&fault->frames, (struct fault_frame){
                                      .address = step->address,
                                      .function = level->function,

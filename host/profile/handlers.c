@@ -8,6 +8,7 @@
 /* What it takes for samples to name a handler. The rest may be in its dispatcher or a tail call. */
 enum {
     SLICES_TO_READ = 4,
+    MOST_INTERRUPTS = 1024,
     MOST_WITNESSES = 200,
     FEWEST_WITNESSES = 3,
     AGREEING_PERCENT = 80,
@@ -70,7 +71,7 @@ static bool read_witness(struct binary *binary, const struct sample *sample,
 static void take_sample(struct sink *sink, const struct sample *sample)
 {
     struct handlers *handlers = (struct handlers *)sink;
-    if (!(sample->fields & IN_INTERRUPT))
+    if (!(sample->fields & IN_INTERRUPT) || handlers->sampled.count == MOST_INTERRUPTS)
         return;
     struct sampled_interrupt key = {.number = sample->tid};
     uint32_t id = table_intern(&handlers->sampled, &key, sizeof key.number);

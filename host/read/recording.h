@@ -107,7 +107,7 @@ struct recording {
     VEC(struct given_frame) given_frames;
     struct history history;  /* its `names` hold the strings above */
     uint64_t lost;           /* samples and other records that the recorder knew it dropped */
-    bool has_unknown_losses; /* the input has no way to tell of them, so `lost` is a minimum */
+    bool has_unknown_losses; /* the format or its damage hides some, so `lost` is a minimum */
     uint64_t overwritten;    /* samples that a flight recorder let go, on purpose */
     struct stack_capture stacks;
     struct sampling_cost cost;

@@ -64,29 +64,21 @@ void summary_write_event(struct out *out, const struct event *event, struct tota
     }
 }
 
-static void write_share(struct out *out, uint64_t part, uint64_t whole)
-{
-    if (percent_of(part, whole) < 0.01)
-        out_text(out, "under 0.01%");
-    else
-        out_format(out, "%.2f%%", percent_of(part, whole));
-}
-
 void summary_write_disturbance(struct out *out, const struct disturbance *disturbance)
 {
     const struct sampling_cost *cost = &disturbance->sampling;
     if (cost->spent_ns) {
-        out_text(out, "profiler: sampling took ");
-        write_share(out, cost->spent_ns, cost->elapsed_ns);
-        out_text(out, " of the CPU, longest interrupt ");
+        double percent = percent_of(cost->spent_ns, cost->elapsed_ns);
+        out_format(out, "profiler: sampling took %s%.2f%% of the CPU, longest interrupt ",
+                   percent < 0.01 ? "under " : "", MAX(percent, 0.01));
         summary_write_duration(out, (double)cost->longest_ns);
     } else if (cost->is_too_fine) {
         out_text(out, "profiler: cost not measured, as the target's clock is too coarse");
     }
     if (disturbance->sending_period) {
         out_text(out, cost->spent_ns || cost->is_too_fine ? "; " : "profiler: ");
-        write_share(out, disturbance->sending_period, disturbance->sampled_period);
-        out_text(out, " of the samples fell in sending its data");
+        out_format(out, "at least %.2f%% of the samples fell in sending its data",
+                   percent_of(disturbance->sending_period, disturbance->sampled_period));
     }
 }
 

@@ -92,6 +92,14 @@ static bool read_sample(struct classic_parser *parser, struct classic_sample *sa
     return !cursor->overran && cursor->offset > start;
 }
 
+/* Whether all is zero from `start` up to the cursor, as padding is. */
+static bool is_blank_between(const struct cursor *cursor, size_t start)
+{
+    while (start < cursor->offset && !cursor->data[start])
+        start++;
+    return start == cursor->offset;
+}
+
 bool classic_next(struct classic_parser *parser, struct classic_sample *sample)
 {
     struct cursor *cursor = &parser->cursor;
@@ -110,6 +118,7 @@ bool classic_next(struct classic_parser *parser, struct classic_sample *sample)
         bool overran = cursor->overran;
         cursor->overran = false;
         cursor->offset = find_header(*cursor, start, cursor->size);
+        parser->damaged_samples += parser->is_in_section && !is_blank_between(cursor, start);
         if (overran && !cursor_left(cursor)) {
             parser->is_cut = true;
             break;

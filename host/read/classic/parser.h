@@ -29,6 +29,7 @@ struct classic_parser {
     struct bareperf_classic_header section;
     size_t largest_sample;
     size_t skipped_bytes, first_skipped; /* the latter is an offset */
+    uint64_t damaged_samples;            /* at least: one for each stretch that began as a sample */
     bool is_cut;                         /* the data ends inside a sample */
 };
 

@@ -256,6 +256,8 @@ static struct error *convert(struct converter *converter, struct recording *reco
         notice_warning("%s: the data fills LiteOS-A's usual buffer of %d bytes, so later samples "
                        "were probably dropped, which this format does not count",
                        recording->name, USUAL_BUFFER_SIZE);
+    recording->lost += conversion.parser.damaged_samples;
+    recording->has_unknown_losses |= conversion.parser.damaged_samples != 0;
     id_map_free(&conversion.roots);
     vec_free(&printed);
     return NULL;

@@ -145,6 +145,7 @@ static void update_event(struct perf_file *file, struct cursor body)
 /* Each joined file has a zstd stream of its own, which its recorder leaves unfinished. */
 static struct error *end_compressed(struct scan *scan)
 {
+    scan->file->recording->has_unknown_losses |= scan->inflater.fault != NULL;
     if (scan->inflater.fault)
         notice_warning("%s: a compressed record is damaged (%s); the later ones are not read",
                        scan->file->recording->name, scan->inflater.fault);
@@ -247,6 +248,7 @@ static struct error *scan_part(struct scan *scan, size_t index, bool is_decompre
         notice_status("scanning %s: %zu%%", file->recording->name, done / (part->end / 100 + 1));
     }
     bool is_last_record = part->end - done <= UINT16_MAX;
+    file->recording->has_unknown_losses |= records.overran;
     if (records.overran && !(file->is_unfinished && is_last_record))
         notice_warning("%s: the record at byte %zu%s is cut or damaged; the %zu bytes from there "
                        "on are not read",

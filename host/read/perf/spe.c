@@ -107,7 +107,7 @@ void perf_spe_read(const struct perf_spe *spe, size_t index, uint32_t event, str
     const struct spe_trace *trace = &spe->traces.items[index];
     struct cursor packets = cursor_over(trace->bytes.data, trace->bytes.size, false);
     struct spe_record record;
-    while (spe_next_record(&packets, spe->midr, &record)) {
+    while (spe_next_record(&packets, spe->midr, &record, &sink->unreadable)) {
         bool has_time = record.ticks && spe->clock.factor;
         uint64_t time = has_time ? time_of(spe, record.ticks) : END_OF_TIME;
         uint32_t tid = record.tid != NO_ID ? record.tid

@@ -128,12 +128,15 @@ static bool read_packet(struct cursor *trace, struct packets *packets)
     return header == HEADER_TIMESTAMP;
 }
 
-bool spe_next_record(struct cursor *trace, uint64_t midr, struct spe_record *record)
+bool spe_next_record(struct cursor *trace, uint64_t midr, struct spe_record *record,
+                     uint64_t *damaged)
 {
     while (cursor_left(trace)) {
         struct packets packets = {.record.tid = NO_ID};
         while (!trace->overran && !read_packet(trace, &packets))
             continue;
+        /* A trace may end in padding, which begins no record. */
+        *damaged += packets.is_damaged || (trace->overran && packets.record.ip);
         if (trace->overran || packets.is_damaged || !packets.is_memory)
             continue;
         *record = packets.record;

@@ -16,9 +16,11 @@ struct spe_record {
 };
 
 /*
- * Moves to the next load or store, past other operations and damaged records; false at the end.
- * `midr` identifies the core, since each design has its own codes for the source of data.
+ * Moves to the next load or store, past other operations and the damaged records that it counts;
+ * false at the end. `midr` identifies the core, since each design has its own codes for the source
+ * of data.
  */
-bool spe_next_record(struct cursor *trace, uint64_t midr, struct spe_record *record);
+bool spe_next_record(struct cursor *trace, uint64_t midr, struct spe_record *record,
+                     uint64_t *damaged);
 
 #endif

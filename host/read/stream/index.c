@@ -328,6 +328,18 @@ static void read_record(struct stream_index *index, uint32_t run)
     }
 }
 
+static void note_hidden_losses(struct stream_index *index)
+{
+    for (size_t cpu = 0; cpu < COUNT_OF(index->cores); cpu++)
+        index->recording->has_unknown_losses |= index->cores[cpu].ends_malformed;
+}
+
+void stream_index_finish(struct stream_index *index)
+{
+    walker_release_cores(&index->walker);
+    note_hidden_losses(index);
+}
+
 void stream_index_add(struct stream_index *index, const struct chunk *chunk, uint64_t damaged)
 {
     struct walker *walker = &index->walker;
@@ -335,6 +347,7 @@ void stream_index_add(struct stream_index *index, const struct chunk *chunk, uin
     walker_enter(walker, chunk);
     if (index->boots.count <= walker->position.boot) {
         vec_push(&index->boots, (struct stream_boot){0});
+        note_hidden_losses(index);
         memset(index->cores, 0, sizeof index->cores);
     }
     if (walker->is_core_new)
@@ -358,6 +371,7 @@ void stream_index_add(struct stream_index *index, const struct chunk *chunk, uin
     /* A small build sends no STOP. */
     if (chunk->header.flags & BAREPERF_CHUNK_STOPPED)
         index->cores[chunk->header.cpu].is_running = false;
+    index->cores[chunk->header.cpu].ends_malformed = walker->decoder.is_malformed;
     index->tally.malformed_chunks += walker->decoder.is_malformed;
 }
 

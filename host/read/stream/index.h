@@ -103,11 +103,14 @@ struct stream_index {
     struct {
         uint32_t stored; /* what the next chunk should say */
         bool is_running;
+        bool ends_malformed; /* so no later chunk has said how many samples that cost */
     } cores[UINT8_MAX + 1];
 };
 
 /* `damaged` counts the damaged chunks seen so far. */
 void stream_index_add(struct stream_index *index, const struct chunk *chunk, uint64_t damaged);
+/* After the last chunk. */
+void stream_index_finish(struct stream_index *index);
 /* Whether the newest run has had all its metadata. */
 bool stream_index_is_described(const struct stream_index *index);
 /* Adds the task if it is new. The result lasts until the next call. */

@@ -104,7 +104,7 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
                          "or terminal that changes bytes needs text framing");
     if (version)
         notice_warning("%s: chunks of version %u are left out", recording->name, version);
-    walker_release_cores(&file->index.walker);
+    stream_index_finish(&file->index);
     stream_publish(&file->index);
     stream_warn(&file->index, damaged + file->deframer.damaged);
     recording->slice_count = file->slices.count;

@@ -70,8 +70,8 @@ static void add_sample(struct converter *converter, uint64_t *chain, uint32_t le
     converter_add(converter, &sample);
 }
 
-static void add_printout(struct converter *converter, const char *name, struct printout *printout,
-                         uint32_t section)
+static void add_printout(struct converter *converter, struct recording *recording,
+                         struct printout *printout, uint32_t section)
 {
     address_list *words = &printout->words;
     bool lacks_words = words->count < printout->length;
@@ -85,10 +85,11 @@ static void add_printout(struct converter *converter, const char *name, struct p
             skipped++;
         }
     }
+    recording->lost += lacks_words || skipped; /* at least */
     if (lacks_words || skipped)
         notice_warning("%s: line %zu promises %" PRIu64 " words, but only %zu in whole samples "
                        "follow",
-                       name, printout->line, printout->length, words->count - skipped);
+                       recording->name, printout->line, printout->length, words->count - skipped);
     words->count = 0;
 }
 
@@ -104,14 +105,14 @@ static struct error *convert(struct converter *converter, struct recording *reco
         uint64_t number;
         if (read_heading(line, &number)) {
             if (printout.line)
-                add_printout(converter, recording->name, &printout, section++);
+                add_printout(converter, recording, &printout, section++);
             printout.length = number;
             printout.line = lines.number;
         } else if (printout.words.count < printout.length && read_word(line, &number)) {
             vec_push(&printout.words, number);
         }
     }
-    add_printout(converter, recording->name, &printout, section);
+    add_printout(converter, recording, &printout, section);
     vec_free(&printout.words);
     lines_free(&lines);
     return NULL;

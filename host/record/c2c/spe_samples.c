@@ -51,7 +51,8 @@ void spe_send_samples(const struct linux_event *event, const void *trace, size_t
     VEC(struct spe_record) accesses = {0};
     struct cursor packets = cursor_over(trace, size, false);
     uint64_t midr = size ? read_midr(origin->cpu) : 0;
-    for (struct spe_record access; spe_next_record(&packets, midr, &access);)
+    uint64_t damaged = 0;
+    for (struct spe_record access; spe_next_record(&packets, midr, &access, &damaged);)
         vec_push(&accesses, access);
 
     /* The last access is taken to be as old as the notice of the trace. */
@@ -61,6 +62,11 @@ void spe_send_samples(const struct linux_event *event, const void *trace, size_t
         double age = (double)(last_ticks - MIN(access->ticks, last_ticks)) * ns_per_tick();
         send_sample(&record, event, access, origin,
                     origin->time - (uint64_t)MIN(age, (double)origin->time), sink);
+    }
+    if (damaged) {
+        record_begin(&record, PERF_RECORD_LOST_SAMPLES, 0);
+        out_u64(&record, damaged);
+        record_send(&record, origin, sink);
     }
     out_abandon(&record);
     vec_free(&accesses);

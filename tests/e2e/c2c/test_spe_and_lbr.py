@@ -10,7 +10,7 @@ from c2c_tables import assert_as_in_perf, needs_perf
 from memory_file import (CODE, CONTENDED_LOAD, DATA, FIELDS, LIBRARY, MISSED_STORE, NODE_BYTES,
                          MemoryFile, c2c_json, c2c_text)
 from support import perf_file
-from support.command import bareperf, run
+from support.command import bareperf, report, run
 from support.elf_program import PID, addresses, compile_text, map_program
 
 pytestmark = needs_perf
@@ -74,6 +74,14 @@ def test_spe(tmp_path, cpu_id, has_context):
     own = assert_as_in_perf(path, "--no-source", "--show-all", "-c", "tid,dso", "-NN")
     assert own.lines and int(dict(own.totals)["Total records"]) > 1500
     assert (dict(own.totals)["Load HIT Local Peer"] != "0") == (cpu_id == NEOVERSE_N1)
+
+
+def test_a_damaged_spe_record_counts_as_lost(tmp_path):
+    path = spe_recording(tmp_path / "perf.data", OTHER_CORE, False)
+    assert report(path)["lost"] == 0
+    # The packet of the time to issue becomes bytes that are no packet.
+    path.write_bytes(path.read_bytes().replace(b"\x99\x07\x00\x98", b"\x03\x03\x03\x98", 2))
+    assert report(path)["lost"] == 2
 
 
 @pytest.fixture

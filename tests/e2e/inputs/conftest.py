@@ -57,7 +57,8 @@ volatile int sink;
 DISTINCT void work(void) { sink++; }
 DISTINCT void SysTick_Handler(void) { work(); sink++; }
 DISTINCT void UART_IRQHandler(void) { work(); sink++; }
-DISTINCT void HardFault_Handler(void) { for (;;) sink++; }
+static inline __attribute__((always_inline)) void bareperf_freeze(void) { work(); }
+DISTINCT void HardFault_Handler(void) { for (;;) bareperf_freeze(); }
 DISTINCT void attached(void) { work(); sink++; }
 void (*volatile hook)(void) = attached;
 DISTINCT void dispatch(void) { hook(); sink++; }

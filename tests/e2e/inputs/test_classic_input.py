@@ -72,6 +72,7 @@ def test_a_partial_sample_costs_the_rest_of_its_section(saved, path):
     assert recording.by("symbol") == {"filter": 2}
     assert f"{len(sample) - 4} bytes are not samples" in recording.notices()
     assert "cut short" in recording.notices()
+    assert (recording.report()["lost"], recording.report()["losses_unknown"]) == (2, True)
 
 
 @LAYOUTS
@@ -83,6 +84,7 @@ def test_zeroed_bytes_are_no_samples(saved, path, is_begun):
     recording = saved(section + begun + bytes(512) + section)
     assert frames_of(recording) == {("main", "filter"): 4}
     assert "bytes are not samples" in recording.notices()
+    assert recording.report()["lost"] == is_begun
 
 
 @pytest.mark.parametrize("printed, cycles, is_in_doubt", [

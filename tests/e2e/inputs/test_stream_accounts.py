@@ -122,8 +122,9 @@ def crashed(firmware):
     """Return a flight recorder's last chunk, which ends in a fault."""
     chunk = Chunk(5000, TABLE).add(CORTEX_M, task_name(0, b"control"))
     chunk.sample(5000, firmware.start["work"], firmware.resume["Reset_Handler"]).in_irq(3)
-    chunk.add(FAULT).sample(6000, firmware.start["HardFault_Handler"], INTERRUPTED,
-                            firmware.start["after"], firmware.resume["Reset_Handler"])
+    chunk.add(FAULT, operand(stream.VALUE, 1))
+    chunk.sample(6000, firmware.resume["HardFault_Handler"], INTERRUPTED, firmware.start["after"],
+                 firmware.resume["Reset_Handler"])
     return Core(flags=stream.OVERWRITES, sequence=40, stored=900).frame(chunk)
 
 

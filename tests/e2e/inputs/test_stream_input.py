@@ -68,6 +68,14 @@ def test_losses_on_the_target_and_on_the_link_add_up(saved):
     assert "missing chunks: 1, which held 1 samples" in recording.notices()
 
 
+def test_samples_after_a_malformed_record_are_counted_or_called_unknown(saved):
+    spoilt = first_chunk().sample(1, MAIN).add(operand(stream.POP, 99))
+    spoilt.sample(2, MAIN).sample(3, MAIN)
+    for later, expected in ([Chunk(4).stop()], (2, False)), ([], (0, True)):
+        report = saved(frames(spoilt, *later)).report()
+        assert (report["lost"], report["losses_unknown"]) == expected
+
+
 def test_an_end_without_a_stop_is_pointed_out(saved):
     chunk = three_chunks()[0]
     assert "ends before the measurement stopped" in saved(Core().frame(chunk)).notices()

@@ -117,6 +117,7 @@ def test_a_line_lost_from_zephyr_invents_no_stack(saved, lost_line):
     assert [stack[1:] for stack in recording.stacks()] == [("main", "filter")]
     assert recording.by("symbol")["filter"] >= 2
     assert "promises 12 words" in recording.notices()
+    assert recording.report()["lost"] == 1
 
 
 def stream_lines():
