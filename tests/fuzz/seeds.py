@@ -95,6 +95,13 @@ def slice_chunk():
                      stream.signed(MAIN), b"\xa2", varint(8), b"\xc1\x00", stream.signed(16))
 
 
+def table_chunk():
+    chunk = stream.first_chunk(flags=stream.TABLE | stream.TIMELINE).add(stream.limits(8, 32))
+    chunk.switch(1, 2).enter(2, 4).enter(3, 5).enter(4, 4).leave(5, 4)
+    chunk.add(stream.cut(stream.BY_DEPTH)).sample(6, FILTER, MAIN).add(stream.cost(90, 9, 5))
+    return chunk.add(stream.WHOLE, stream.FAULT).sample(7, CHECKSUM, stream.INTERRUPTED, MAIN)
+
+
 def ram():
     core = stream.Core()
     return stream.rings([core.frame(chunk) for chunk in chunks()] + [b""], 1, 0, lost=2)
@@ -104,7 +111,7 @@ def streams(_):
     other = stream.Core(cpu=1, flags=stream.OVERWRITES, sequence=5, stored=9)
     whole = stream.frames(*chunks())
     return [whole, whole + b"boot\n" + whole[:-9], whole + other.frame(chunks()[1], 3, 1),
-            stream.frames(slice_chunk()), bytes(8) + ram()]
+            stream.frames(slice_chunk()), stream.frames(table_chunk()), bytes(8) + ram()]
 
 
 def classic_data(path=None, order="<"):

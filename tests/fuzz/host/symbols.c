@@ -5,6 +5,7 @@
 #include "symbol/call_frames.h"
 #include "symbol/line_table.h"
 #include "symbol/listing.h"
+#include "symbol/vector_table.h"
 #include "unwind/abi.h"
 #include "unwind/unwinder.h"
 
@@ -107,6 +108,15 @@ static bool unwind_everywhere(const struct recording *recording, struct symboliz
     return found_caller;
 }
 
+static void read_vectors(struct binary *binary)
+{
+    vector_table vectors = vector_table_read(binary);
+    struct extent function;
+    vec_each(handler, &vectors)
+        FUZZ_REQUIRE(!*handler || binary_function(binary, *handler, &function));
+    vec_free(&vectors);
+}
+
 /* The bytes are a firmware image. */
 bool fuzz_call_frames(const uint8_t *data, size_t size)
 {
@@ -119,6 +129,8 @@ bool fuzz_call_frames(const uint8_t *data, size_t size)
     bool found_caller = false;
     if (fuzz_succeeded(symbolizer_new(recording, &options, &symbolizer))) {
         struct binary *binary = symbolizer_binary(symbolizer, object, NULL);
+        if (binary)
+            read_vectors(binary);
         if (binary && abi_of(binary_file(binary)->arch))
             found_caller = unwind_everywhere(recording, symbolizer, binary_file(binary));
         symbolizer_free(symbolizer);
