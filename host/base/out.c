@@ -1,5 +1,7 @@
 #include "base/out.h"
 
+#include "base/unfinished.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -40,17 +42,20 @@ struct error *out_open(struct out *out, const char *path)
     bool exists = lstat(path, &status) == 0;
     bool in_place = exists && !S_ISREG(status.st_mode);
     char *temporary = in_place ? NULL : mem_format("%s.%d.part", path, getpid());
+    struct unfinished *unfinished = in_place ? NULL : unfinished_add(temporary);
     int file = open(in_place ? path : temporary,
                     O_WRONLY | O_CREAT | O_CLOEXEC | (in_place ? O_TRUNC : O_EXCL),
                     exists && !in_place ? status.st_mode & 0777 : 0666);
     if (file < 0) {
         struct error *error = error_errno("cannot write %s", path);
+        unfinished_drop(unfinished);
         free(temporary);
         return error;
     }
     out_attach(out, file, path);
     out->owns_file = true;
     out->temporary_path = temporary;
+    out->unfinished = unfinished;
     return NULL;
 }
 
@@ -69,6 +74,7 @@ void out_abandon(struct out *out)
         close(out->file);
     if (out->temporary_path)
         unlink(out->temporary_path);
+    unfinished_drop(out->unfinished);
     free(out->temporary_path);
     free(out->path);
     free(out->data);

@@ -15,6 +15,7 @@ struct out {
     int failure;          /* errno */
     char *path;           /* for messages */
     char *temporary_path; /* takes the place of `path` when it is whole */
+    struct unfinished *unfinished;
 };
 
 /*

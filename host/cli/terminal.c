@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "base/unfinished.h"
 #include "record/clock.h"
 
 #include <fcntl.h>
@@ -59,6 +60,7 @@ static void show_notice(enum notice_kind kind, const char *text)
 static _Noreturn void die(const char *line)
 {
     write_whole(STDERR_FILENO, line, strlen(line));
+    unfinished_remove_all();
     _exit(1);
 }
 
@@ -71,6 +73,12 @@ static void on_bus_error(int signal_number)
 {
     (void)signal_number;
     die("bareperf: a file shrank or became unreadable while it was being read\n");
+}
+
+/* The write then fails, and is reported. Unlike ignoring it, a handler does not outlast an exec. */
+static void on_file_too_large(int signal_number)
+{
+    (void)signal_number;
 }
 
 /* Or a recording could get a closed stream's number, and messages would be written into it. */
@@ -89,6 +97,8 @@ void terminal_start(void)
     notice_set_handler(show_notice);
     mem_on_exhaustion(on_exhaustion);
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_bus_error}, NULL);
+    if (signal(SIGXFSZ, on_file_too_large) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
 }
 
 int terminal_report(struct error *error)

@@ -10,6 +10,7 @@
 #include "read/text/lines.h"
 #include "read/text/readers.h"
 
+#include <ctype.h>
 #include <elf.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,6 +34,10 @@ static struct error *refuse(struct bytes input)
         return error_new("the file is empty");
     if (input_is_elf(input))
         return error_new("this is an ELF file, not a recording; firmware goes after --elf");
+    if (input.size > 3 && input.data[0] == ' ' && isxdigit(input.data[1]) &&
+        isxdigit(input.data[2]) && isspace(input.data[3]))
+        return error_new("this hex does not begin a recording; a later piece from 'read' needs the "
+                         "first, and those between, before it");
     struct out formats = {0};
     for (const struct reader *const *reader = readers; *reader; reader++)
         out_format(&formats, "%s%s", reader == readers ? "" : ", ", (*reader)->format);

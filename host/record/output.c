@@ -1,6 +1,7 @@
 #include "record/output.h"
 
 #include "base/text.h"
+#include "base/unfinished.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ struct error *output_open(struct output *output, const char *name)
         if (!output->path)
             output->path = mem_string(output->name);
         output->temporary_path = mem_format("%s.XXXXXX", output->path);
+        output->unfinished = unfinished_add(output->temporary_path);
         output->file = mkostemp(output->temporary_path, O_CLOEXEC);
     }
     return output->file < 0 ? error_errno("cannot write %s", output->name) : NULL;
@@ -47,6 +49,8 @@ struct error *output_publish(struct output *output)
 {
     if (!output->temporary_path)
         return NULL;
+    unfinished_drop(output->unfinished);
+    output->unfinished = NULL;
     struct error *error = set_predecessor_aside(output);
     if (!error && rename(output->temporary_path, output->path) != 0)
         error = error_errno("cannot write %s", output->name);
@@ -63,6 +67,7 @@ struct error *output_close(struct output *output)
         unlink(output->temporary_path);
     if (output->file >= 0 && output->file != STDOUT_FILENO && close(output->file) != 0)
         error = error_errno("cannot write %s", output->name);
+    unfinished_drop(output->unfinished);
     free(output->path);
     free(output->temporary_path);
     return error;

@@ -11,6 +11,7 @@ struct output {
     bool has_predecessor;
     char *path;
     char *temporary_path; /* until it is published */
+    struct unfinished *unfinished;
 };
 
 /* NULL is perf.data, and "-" standard output. Only the owner may read a new file. */

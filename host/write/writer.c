@@ -4,6 +4,7 @@
 #include "write/header_features.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -30,18 +31,22 @@ static void write_at(struct writer *writer, uint64_t offset, uint64_t value)
         writer->failure = errno;
 }
 
-/* After a write that stopped part of the way, keeps its whole records and drops the rest. */
+/*
+ * After a write that stopped part of the way, keeps its whole records and drops the rest, which
+ * would swallow a recording that is appended later.
+ */
 static void keep_whole_records(struct writer *writer)
 {
     uint64_t start = writer->size;
-    off_t reached = lseek(writer->setup.file, 0, SEEK_CUR);
+    off_t reached = lseek(writer->setup.file, 0, SEEK_CUR) - writer->origin;
     uint64_t end = MAX(start, writer->data_offset);
     for (struct perf_event_header header; end < start + writer->pending.size; end += header.size) {
         memcpy(&header, writer->pending.data + (end - start), sizeof header);
         if ((off_t)(end + header.size) > reached)
             break;
     }
-    if ((off_t)end <= reached && ftruncate(writer->setup.file, (off_t)end) == 0)
+    end = (off_t)end <= reached ? end : start;
+    if (ftruncate(writer->setup.file, writer->origin + (off_t)end) == 0)
         writer->size = end;
 }
 
@@ -54,7 +59,7 @@ static void write_pending(struct writer *writer)
             write_whole(writer->setup.file, writer->pending.data, writer->pending.size);
         if (!writer->failure)
             writer->size += writer->pending.size;
-        else if (is_file_form(writer))
+        else if (writer->origin >= 0)
             keep_whole_records(writer);
         if (is_file_form(writer) && writer->size > writer->data_offset)
             write_at(writer, offsetof(struct perf_file_header, data.size),
@@ -134,11 +139,14 @@ static void begin_pipe(struct writer *writer, struct out *record)
             record_send(record, NULL, &writer->sink);
     }
     send_tracing_data(writer, record);
+    writer->data_offset = writer->size + writer->pending.size;
 }
 
 void writer_begin(struct writer *writer, const struct writer_setup *setup)
 {
     *writer = (struct writer){.sink.take = append_record, .setup = *setup};
+    writer->origin =
+        lseek(setup->file, 0, fcntl(setup->file, F_GETFL) & O_APPEND ? SEEK_END : SEEK_CUR);
     struct out record = {0};
     if (setup->is_pipe_form)
         begin_pipe(writer, &record);

@@ -39,7 +39,8 @@ struct writer {
     int failure;        /* errno of the write that failed, after which records are dropped */
 
     struct writer_setup setup;
-    uint64_t data_offset;
+    off_t origin;         /* where in the file the recording starts; negative for a pipe */
+    uint64_t data_offset; /* from there to its first record of the kernel's */
     struct out build_ids;
     bool has_new_records;
 };

@@ -1,11 +1,11 @@
 #include "record/linux/allocator_probe.h"
 
 #include "base/text.h"
-#include "record/linux/elf_peek.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/program.h"
 #include "record/linux/snapshot.h"
 #include "record/linux/tracefs.h"
+#include "symbol/elf_symbols.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,24 +48,32 @@ struct error *allocator_probe_check(const char *root)
     return NULL;
 }
 
-/* Closes the file. */
-static void probe_file(struct placer *placer, int file)
+/* Closes the file, which may be NULL. */
+static void probe_file(struct placer *placer, struct elf_file *file)
 {
-    if (file < 0)
+    if (!file)
         return;
-    uint64_t offsets[COUNT_OF(functions)];
-    elf_find_functions(file, functions, COUNT_OF(functions), offsets);
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        if (!offsets[i])
+    symbol_table symbols = {0};
+    elf_symbols_add(&symbols, file, SHT_SYMTAB, SYMBOLS_OF_CODE);
+    elf_symbols_add(&symbols, file, SHT_DYNSYM, SYMBOLS_OF_CODE);
+    /* A definition cannot hold a path with spaces. */
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    for (size_t i = 0; descriptor >= 0 && i < COUNT_OF(functions); i++) {
+        const struct symbol *symbol = symbol_table_named(&symbols, functions[i]);
+        uint64_t offset;
+        if (!symbol || !elf_file_offset(file, symbol->start, &offset))
             continue;
         /* The kernel refuses a place that it has already, such as an alias's. */
         if (dprintf(placer->definitions, "p:%s /proc/self/fd/%d:0x%" PRIx64 "\n",
-                    placer->tracepoint, file, offsets[i]) > 0)
+                    placer->tracepoint, descriptor, offset + symbol->is_thumb) > 0)
             placer->has_probe = true;
         else
             placer->failure = errno;
     }
-    close(file);
+    if (descriptor >= 0)
+        close(descriptor);
+    vec_free(&symbols);
+    elf_file_close(file);
 }
 
 static void probe_map(struct record_sink *sink, const struct perf_event_header *record)
@@ -108,8 +116,10 @@ struct error *allocator_probe_place(struct linux_event *event, const struct scop
     placer.tracepoint = tracepoint;
 
     char *program = scope->program ? program_find(scope->program) : NULL;
+    struct elf_file *file = NULL;
     if (program)
-        probe_file(&placer, open(program, O_RDONLY | O_CLOEXEC));
+        error_free(elf_file_open(program, &file));
+    probe_file(&placer, file);
     free(program);
     for (size_t i = 0; !scope->starts_at_exec && i < scope->pids.count; i++)
         snapshot_maps(scope->pids.items[i], 0, false, &placer.sink);

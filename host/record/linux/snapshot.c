@@ -2,15 +2,13 @@
 
 #include "base/input.h"
 #include "base/text.h"
-#include "record/linux/elf_peek.h"
 #include "record/linux/kernel_files.h"
+#include "symbol/build_id.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -30,6 +28,18 @@ static struct mmap2_record *begin_map(struct out *record, const struct mmap2_rec
     return map;
 }
 
+/* Gives the map a build id in place of its device and inode, if there is one that fits. */
+static void identify(struct mmap2_record *map, struct build_id id)
+{
+    if (!id.size || id.size > sizeof map->build_id)
+        return;
+    map->major = map->minor = 0;
+    map->inode = map->generation = 0;
+    map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+    map->build_id_size = id.size;
+    memcpy(map->build_id, id.bytes, id.size);
+}
+
 static void send_kernel_map(uint64_t start, uint64_t size, uint64_t offset, const char *name,
                             const char *notes_path, struct record_sink *sink)
 {
@@ -43,7 +53,7 @@ static void send_kernel_map(uint64_t start, uint64_t size, uint64_t offset, cons
     size_t notes_size;
     char *notes = file_read_text(notes_path, &notes_size);
     if (notes)
-        elf_notes_identify((struct bytes){(const uint8_t *)notes, notes_size}, &fields);
+        identify(&fields, build_id_in_notes(cursor_over(notes, notes_size, HOST_IS_BIG_ENDIAN)));
     free(notes);
     begin_map(&record, &fields, name);
     record_send(&record, &(struct record_origin){0}, sink);
@@ -112,28 +122,27 @@ void snapshot_kernel(struct record_sink *sink)
     snapshot_modules(sink);
 }
 
-static int open_regular_file(const char *path)
+/* NULL if it cannot be opened, or is no ELF file. */
+static struct elf_file *open_elf(const char *path)
 {
-    /* Opening a device could have effects. */
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct elf_file *file = NULL;
+    error_free(elf_file_open(path, &file));
+    return file;
 }
 
-int mapped_file_open(const struct mmap2_record *map)
+struct elf_file *mapped_file_open(const struct mmap2_record *map)
 {
     if (map->path[0] != '/' || map->path[1] == '/')
-        return -1;
+        return NULL;
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->pid, map->start,
              map->start + map->size);
-    int file = open_regular_file(path);
-    if (file >= 0)
+    struct elf_file *file = open_elf(path);
+    if (file)
         return file;
     snprintf(path, sizeof path, "/proc/%u/root%s", map->pid, map->path);
-    file = open_regular_file(path);
-    if (file >= 0)
+    file = open_elf(path);
+    if (file)
         return file;
 
     char program[PATH_MAX] = "";
@@ -141,7 +150,7 @@ int mapped_file_open(const struct mmap2_record *map)
     bool is_program = readlink(path, program, sizeof program - 1) > 0 &&
                       text_starts_with(program, map->path) &&
                       (text_equals(program, map->path) || text_ends_with(program, " (deleted)"));
-    return open_regular_file(is_program ? path : map->path);
+    return open_elf(is_program ? path : map->path);
 }
 
 /* A line reads "start-end rwxp offset major:minor inode path". Returns the path, or NULL. */
@@ -177,11 +186,10 @@ void snapshot_maps(uint32_t pid, uint64_t time, bool has_data, struct record_sin
         if (!is_code)
             fields.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
         struct mmap2_record *map = begin_map(&record, &fields, path);
-        int file = is_code ? mapped_file_open(map) : -1;
-        if (file >= 0) {
-            elf_file_identify(file, map);
-            close(file);
-        }
+        struct elf_file *file = is_code ? mapped_file_open(map) : NULL;
+        if (file && file->has_build_note)
+            identify(map, file->build_id);
+        elf_file_close(file);
         record_send(&record, &(struct record_origin){.pid = pid, .tid = pid, .time = time}, sink);
     }
     out_abandon(&record);

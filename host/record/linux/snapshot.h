@@ -2,6 +2,7 @@
 #ifndef BAREPERF_RECORD_LINUX_SNAPSHOT_H
 #define BAREPERF_RECORD_LINUX_SNAPSHOT_H
 
+#include "symbol/elf_file.h"
 #include "write/records.h"
 
 /* The maps of the kernel and its modules, if this user may know their addresses. */
@@ -17,8 +18,8 @@ void snapshot_name(const struct record_origin *task, const char *name, bool is_e
 uint64_t kernel_text_address(void);
 /*
  * Opens the file behind a map through its process, which may live in a container or have had the
- * file deleted. Returns -1 if there is none, or no way to it.
+ * file deleted. NULL if there is no way to it, or it is no ELF file.
  */
-int mapped_file_open(const struct mmap2_record *map);
+struct elf_file *mapped_file_open(const struct mmap2_record *map);
 
 #endif

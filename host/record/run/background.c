@@ -2,6 +2,7 @@
 
 #include "base/input.h"
 #include "base/notice.h"
+#include "read/perf/format.h"
 #include "record/run/recorder.h"
 
 #include <errno.h>
@@ -16,6 +17,25 @@ static const char DATA[] = "data";
 static const char READ_OFFSET[] = "read-offset";
 /* What the recorder said. It holds a lock on this file, which names it and ends with it. */
 static const char LOG[] = "log";
+
+enum {
+    /* Set aside beforehand, so that the recorder can still say that the disk is full. */
+    LOG_ROOM = 16 << 10
+};
+
+/* Bytes of the lock file. A reader may be slow, so while it prints it keeps out only readers. */
+enum lock {
+    LOCK_OF_STATE,
+    LOCK_OF_READERS,
+};
+
+static struct error *set_lock(const struct background *background, enum lock lock, short type)
+{
+    struct flock range = {.l_type = type, .l_start = lock, .l_len = 1};
+    return fcntl(background->lock, F_SETLKW, &range) == 0
+               ? NULL
+               : error_errno("cannot lock the measurement's state");
+}
 
 static int open_inside(const struct background *background, const char *name, int flags)
 {
@@ -48,8 +68,8 @@ struct error *background_open(struct background *background)
     if (!error) {
         background->lock = open_inside(background, "lock", O_RDWR | O_CREAT);
         /* Unlike flock(), this lock is not inherited by the recorder. */
-        if (background->lock < 0 || lockf(background->lock, F_LOCK, 0) != 0)
-            error = error_errno("cannot lock %s", path);
+        error = background->lock < 0 ? error_errno("cannot lock %s", path)
+                                     : set_lock(background, LOCK_OF_STATE, F_WRLCK);
     }
     free(path);
     return error;
@@ -79,8 +99,11 @@ static void read_rest(int file, struct out *contents)
 static struct error *replace_file(const struct background *background, const char *name,
                                   const void *bytes, size_t size)
 {
-    int file = open_inside(background, name, O_WRONLY | O_CREAT | O_TRUNC);
+    /* Written in place, so that it needs no new room on a disk that the data has filled. */
+    int file = open_inside(background, name, O_WRONLY | O_CREAT);
     int failure = file < 0 ? errno : write_whole(file, bytes, size);
+    if (!failure && ftruncate(file, (off_t)size) != 0)
+        failure = errno;
     if (file >= 0)
         close(file);
     errno = failure;
@@ -128,18 +151,17 @@ static void log_notice(enum notice_kind kind, const char *text)
         log_line(kind == NOTICE_WARNING ? LOGGED_WARNING : LOGGED_NOTE, text);
 }
 
-/* Empties the log. Its error, if any, is returned. `has_ended` is set if the recorder finished. */
+/*
+ * Passes on the log's lines, and blanks all but that of the end. Its error, if any, is returned.
+ * `has_ended` is set if the recorder finished.
+ */
 static struct error *relay_log(const struct background *background, bool *has_ended)
 {
     struct out log = {0};
-    int file = open_inside(background, LOG, O_RDWR);
-    read_rest(file < 0 ? -1 : dup(file), &log);
+    read_rest(open_inside(background, LOG, O_RDONLY), &log);
     struct error *error = NULL;
-    if (file >= 0 && ftruncate(file, 0) != 0)
-        error = error_errno("cannot empty the measurement's log");
-    if (file >= 0)
-        close(file);
-    for (const char *line = out_string(&log); *line; line += strspn(line, "\n")) {
+    out_string(&log);
+    for (char *line = log.data; *(line += strspn(line, "\n"));) {
         int length = (int)strcspn(line, "\n");
         if (line[0] == LOGGED_END)
             *has_ended = true;
@@ -148,7 +170,14 @@ static struct error *relay_log(const struct background *background, bool *has_en
         else
             (line[0] == LOGGED_WARNING ? notice_warning : notice_note)("%.*s", length - 1,
                                                                        line + 1);
+        if (line[0] != LOGGED_END)
+            memset(line, '\n', (size_t)length);
         line += length;
+    }
+    int file = open_inside(background, LOG, O_WRONLY);
+    if (file >= 0) {
+        write_whole(file, log.data, log.size);
+        close(file);
     }
     out_abandon(&log);
     return error;
@@ -161,7 +190,7 @@ static bool detach(const struct background *background, bool spools, int *ready)
         READY = 3
     };
     int nothing = open("/dev/null", O_RDWR);
-    int log = open_inside(background, LOG, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
+    int log = open_inside(background, LOG, O_WRONLY | O_APPEND);
     int data = spools ? open_inside(background, DATA, O_WRONLY | O_CREAT | O_APPEND) : nothing;
     if (setsid() < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(data, STDOUT_FILENO) < 0 ||
         dup2(log, STDERR_FILENO) < 0 || dup2(*ready, READY) < 0)
@@ -180,19 +209,48 @@ static _Noreturn void run_recorder(const struct background *background,
     if (!options->output)
         options->output = "-";
     options->is_stopped_by_request = true;
-    struct recorder *recorder;
-    struct error *error = recorder_start(&(struct recorder_setup){.options = options}, &recorder);
+    struct live_source *source;
+    struct error *error = recorder_open(&(struct source_setup){.options = options}, &source);
     if (!error) {
         write_whole(ready, "", 1);
         close(ready);
-        while (recorder_step(recorder, -1, -1))
-            continue;
-        error = recorder_finish(recorder, &(int){0});
+        error = source_run(source, &(int){0});
     }
     if (error)
         log_line(LOGGED_ERROR, error->message);
     log_line(LOGGED_END, "");
     _exit(error != NULL);
+}
+
+static uint64_t load_read_offset(const struct background *background)
+{
+    struct out saved = {0};
+    read_rest(open_inside(background, READ_OFFSET, O_RDONLY), &saved);
+    struct cursor field = cursor_over(saved.data, saved.size, HOST_IS_BIG_ENDIAN);
+    uint64_t offset = cursor_u64(&field);
+    out_abandon(&saved);
+    return offset;
+}
+
+/* Takes the room that `stop` and `read` will need, before the data can fill the disk. */
+static struct error *reserve_room(const struct background *background)
+{
+    struct error *unheard = relay_log(background, &(bool){0});
+    if (unheard)
+        notice_warning("the last measurement had failed: %s", unheard->message);
+    error_free(unheard);
+
+    uint64_t offset = load_read_offset(background);
+    TRY(replace_file(background, READ_OFFSET, &offset, sizeof offset));
+    int log = open_inside(background, LOG, O_WRONLY | O_CREAT | O_TRUNC);
+    bool has_room =
+        log >= 0 && (fallocate(log, FALLOC_FL_KEEP_SIZE, 0, LOG_ROOM) == 0 || errno == EOPNOTSUPP);
+    struct error *error = has_room ? NULL : error_errno("cannot make the measurement's log");
+    if (log >= 0)
+        close(log);
+    if (error)
+        unlinkat(background->folder, LOG, 0);
+    return error;
 }
 
 struct error *background_start(const struct background *background, struct measure_options *options)
@@ -201,6 +259,7 @@ struct error *background_start(const struct background *background, struct measu
     if (other)
         return error_new(
             "a measurement is already running (process %d); end it with 'bareperf stop'", other);
+    TRY(reserve_room(background));
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno("cannot start the recorder");
@@ -211,11 +270,9 @@ struct error *background_start(const struct background *background, struct measu
     close(ends[1]);
     bool has_begun = read(ends[0], &(char){0}, 1) == 1;
     close(ends[0]);
-    bool has_ended = false;
-    error = error_first(error, relay_log(background, &has_ended));
+    error = error_first(error, relay_log(background, &(bool){0}));
     if (has_begun)
-        return error_first(error, has_ended ? replace_file(background, LOG, (char[]){LOGGED_END}, 1)
-                                            : NULL);
+        return error;
     unlinkat(background->folder, LOG, 0);
     return error ? error : error_new("the recorder ended before it began to sample");
 }
@@ -241,11 +298,23 @@ struct error *background_stop(const struct background *background)
     return error;
 }
 
+/* The data goes once all of it is read and no more can come. */
+static struct error *save_read_offset(const struct background *background, uint64_t offset)
+{
+    struct stat data;
+    if (running_recorder(background) || fstatat(background->folder, DATA, &data, 0) != 0 ||
+        offset < (uint64_t)data.st_size)
+        return replace_file(background, READ_OFFSET, &offset, sizeof offset);
+    unlinkat(background->folder, DATA, 0);
+    unlinkat(background->folder, READ_OFFSET, 0);
+    return NULL;
+}
+
 struct error *background_read(const struct background *background, uint64_t limit,
                               struct error *(*take)(const uint8_t *bytes, size_t size))
 {
-    /* Asked first: a recorder that ends after this may have added to what is mapped below. */
-    bool is_running = running_recorder(background) != 0;
+    TRY(set_lock(background, LOCK_OF_STATE, F_UNLCK));
+    TRY(set_lock(background, LOCK_OF_READERS, F_WRLCK));
     int file = open_inside(background, DATA, O_RDONLY);
     if (file < 0)
         return take(NULL, 0);
@@ -254,21 +323,15 @@ struct error *background_read(const struct background *background, uint64_t limi
     close(file);
     TRY(error);
 
-    struct out saved = {0};
-    read_rest(open_inside(background, READ_OFFSET, O_RDONLY), &saved);
-    struct cursor field = cursor_over(saved.data, saved.size, HOST_IS_BIG_ENDIAN);
-    uint64_t offset = cursor_u64(&field);
-    out_abandon(&saved);
-    offset = MIN(offset, data.size);
+    uint64_t offset = MIN(load_read_offset(background), data.size);
     size_t size = (size_t)MIN(limit, data.size - offset);
+    struct cursor start = cursor_over(data.data + offset, data.size - offset, HOST_IS_BIG_ENDIAN);
+    if (offset && size && cursor_u64(&start) != PERF_FILE_MAGIC)
+        notice_note("this piece goes on from the last read; to open it, put the first piece and "
+                    "those between before it");
     error = take(data.data + offset, size);
-    offset += size;
-    bool is_spent = offset == data.size && !is_running;
     input_close(&data);
     TRY(error);
-    if (!is_spent)
-        return replace_file(background, READ_OFFSET, &offset, sizeof offset);
-    unlinkat(background->folder, DATA, 0);
-    unlinkat(background->folder, READ_OFFSET, 0);
-    return NULL;
+    TRY(set_lock(background, LOCK_OF_STATE, F_WRLCK));
+    return save_read_offset(background, offset + size);
 }

@@ -26,7 +26,10 @@ struct error *background_start(const struct background *background,
 /* Returns once the recorder has ended, and passes on what it had to say. */
 struct error *background_stop(const struct background *background);
 
-/* Gives `take` up to `limit` unread bytes, which count as read only if it succeeds. */
+/*
+ * Gives `take` up to `limit` unread bytes, which count as read only if it succeeds. Meanwhile only
+ * other readers are kept out.
+ */
 struct error *background_read(const struct background *background, uint64_t limit,
                               struct error *(*take)(const uint8_t *bytes, size_t size));
 

@@ -207,6 +207,8 @@ static struct error *begin(struct recorder *recorder, char **change)
     TRY(choose_events(recorder, change));
     if (!recorder->setup.writes_no_file)
         TRY(output_open(&recorder->output, recorder->options.output));
+    if (recorder->options.is_stopped_by_request && recorder->output.file == STDOUT_FILENO)
+        recorder->output.name = "the buffer that 'bareperf read' prints";
     TRY(workload_prepare(workload, recorder->output.file == STDOUT_FILENO));
     TRY(open_source(recorder));
     connect_stages(recorder);
@@ -348,7 +350,7 @@ static void finish_file(struct recorder *recorder)
     writer_finish(&recorder->writer);
     errno = recorder->writer.failure;
     if (errno) {
-        bool is_kept = !output->is_stream && !output->temporary_path;
+        bool is_kept = recorder->writer.origin >= 0 && !output->temporary_path;
         fail(recorder, error_errno(is_kept ? "recording stopped; %s keeps what came before"
                                            : "cannot write %s",
                                    output->name));
@@ -357,11 +359,9 @@ static void finish_file(struct recorder *recorder)
                        output->name);
     } else {
         fail(recorder, output_publish(output));
-        bool awaits_reading = recorder->options.is_stopped_by_request && output->is_stream;
         if (!recorder->failure && !recorder->options.is_quiet)
             notice_note("wrote %" PRIu64 " samples to %s (%.2f MB)", recorder->sample_count,
-                        awaits_reading ? "the buffer that 'bareperf read' prints" : output->name,
-                        (double)recorder->writer.size / 1e6);
+                        output->name, (double)recorder->writer.size / 1e6);
     }
     fail(recorder, output_close(output));
 }

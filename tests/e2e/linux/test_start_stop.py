@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 from measuring import user_stacks, wait_until
-from support.command import samples_by
+from support import command, machine
+from support.command import BAREPERF, error_line, samples_by
 
 
 def cpu_ticks(process):
@@ -108,3 +109,53 @@ def test_stop_tells_of_a_recorder_that_was_killed(user, busy):
     said = user.run("bareperf", "start", status=1).stderr
     os.kill(int(re.search(r"process (\d+)", said)[1]), signal.SIGKILL)
     assert "was killed" in user.run("bareperf", "stop").stderr
+
+
+def test_a_later_piece_says_that_it_needs_the_first(user, busy):
+    user.run("bareperf", "start", "-P", busy.pid)
+    let_it_work(busy)
+    user.run("bareperf", "stop")
+    assert user.run("bareperf", "read", "2000").stderr == ""
+    later = user.run("bareperf", "read")
+    assert "first piece" in later.stderr
+    user.data.write_text(later.stdout)
+    assert "needs the first" in error_line("report", "-i", user.data)
+
+
+def test_a_reader_that_waits_does_not_hold_up_stop(user, busy):
+    user.run("bareperf", "start", "--call-graph", "dwarf", "-P", busy.pid)
+    let_it_work(busy)
+    wait_until(lambda: next(user.folder.glob("bareperf-*/data")).stat().st_size > 200_000)
+    with user.start("bareperf", "read", stdout=subprocess.PIPE) as reader:
+        first = reader.stdout.readline()
+        try:
+            said = user.run("bareperf", "stop", timeout=20).stderr
+        finally:
+            first += reader.stdout.read()
+    rest = user.run("bareperf", "read").stdout
+    user.data.write_text(first + rest)
+    assert sum(samples_by("comm", user.data).values()) == int(re.search(r"wrote (\d+)", said)[1])
+
+
+FULL_SPOOL = """
+mount -t tmpfs -o size=300k none "$XDG_RUNTIME_DIR"
+"$1" start -q --call-graph dwarf -P "$2" 1
+until grep -q '^e' "$XDG_RUNTIME_DIR"/*/log; do sleep 0.05; done
+"$1" stop 2>&1 || echo "status $?"
+mount -o remount,size=8m "$XDG_RUNTIME_DIR"
+"$1" start -g -P "$2" 2
+sleep 0.3
+"$1" stop 2>&1
+"$1" read --raw >"$3"
+"""
+
+
+def test_a_full_disk_is_named_and_spares_later_sections(root, running, tmp_path):
+    machine.need_mounts()
+    root.options["env"]["XDG_RUNTIME_DIR"] = str(tmp_path)
+    busy = running(root.start("split", "60000"))
+    said = command.run(["unshare", "--mount", "sh", "-ec", FULL_SPOOL, "sh", BAREPERF, busy.pid,
+                        root.data], **root.options).stdout
+    assert "No space left on device\nstatus 1" in said and "killed" not in said
+    sections = samples_by("section", root.data)
+    assert sections[1] > 10 and sections[2] == int(re.search(r"wrote (\d+)", said)[1])

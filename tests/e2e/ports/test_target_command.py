@@ -144,14 +144,21 @@ def test_failed_save_is_a_failure(path, cause):
     assert cause in error_of("record", "-e", "mem-alloc", "-o", path, "sleep", "0.2", status=1)
 
 
-def test_interrupt_ends_the_measurement_and_saves_it(earlier):
+def test_a_limit_on_file_size_is_a_failure_that_leaves_no_part(earlier):
+    limited = ["prlimit", "--fsize=100", PERF, "record", "-e", "mem-alloc", "-o", earlier]
+    assert "File too large" in command.run([*limited, "sleep", "0.2"], status=1).stdout
+    assert earlier.read_bytes() == EARLIER
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_measurement_and_saves_it(earlier, ending):
     with subprocess.Popen([PERF, "record", "-e", "mem-alloc", "-o", earlier, "sleep", "100"],
                           stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "perf: started\n"
         while earlier.with_suffix(".data.part").stat().st_size == 0:
             assert process.poll() is None
             os.sched_yield()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(ending)
         output, _ = process.communicate(timeout=60)
     assert process.returncode == 0 and ports.summary(output)[2] == earlier.stat().st_size
 

@@ -10,8 +10,12 @@ static volatile sig_atomic_t got_interrupt;
 
 static void on_interrupt(int number)
 {
-    (void)number;
-    got_interrupt = 1;
+    if (number != SIGXFSZ) { /* the write fails, and that is reported */
+        got_interrupt = 1;
+    }
+    if (number != SIGXFSZ && number != SIGINT) { /* Ctrl-C reaches the workload by itself */
+        perf_end_workload();
+    }
 }
 
 static bool interrupted(void)
@@ -36,6 +40,7 @@ int main(int argc, char **argv)
 {
     static const struct bareperf_shell shell = {print, sleep_ms, interrupted, &perf_programs,
                                                 &perf_files};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ};
     struct sigaction action = {.sa_handler = on_interrupt};
     const char *cause = perf_connect();
 
@@ -43,8 +48,15 @@ int main(int argc, char **argv)
         (void)printf("perf: error: cannot use " BAREPERF_DEVICE_PATH ": %s\n", cause);
         return EXIT_FAILURE;
     }
-    /* Ctrl-C ends the workload; this process stays to stop the measurement and save it. */
-    (void)sigaction(SIGINT, &action, NULL);
+    /* A signal ends the workload; this process stays to stop the measurement and save it. */
+    for (size_t i = 0; i < sizeof signals / sizeof signals[0]; i++) {
+        struct sigaction before;
+
+        if (signals[i] == SIGINT ||
+            (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)) {
+            (void)sigaction(signals[i], &action, NULL);
+        }
+    }
     perf_outrank_workload();
     return bareperf_command(&shell, argc - 1, (const char *const *)argv + 1);
 }

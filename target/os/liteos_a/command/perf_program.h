@@ -12,5 +12,7 @@ extern const struct bareperf_shell_files perf_files;
 
 /* Raises this process above those that it starts, so that it gets to drain the buffer. */
 void perf_outrank_workload(void);
+/* Asks the workload to end, if one runs. Safe in a signal handler. */
+void perf_end_workload(void);
 
 #endif

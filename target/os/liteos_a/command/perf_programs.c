@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #define CANNOT_RUN 127
 #define KILLED_BY_SIGNAL 128
 
-static pid_t child;
+static volatile pid_t child;
 static int first_priority;
 static bool outranks;
 
@@ -21,6 +22,13 @@ void perf_outrank_workload(void)
 {
     first_priority = getpriority(PRIO_PROCESS, 0);
     outranks = setpriority(PRIO_PROCESS, 0, first_priority - 1) == 0;
+}
+
+void perf_end_workload(void)
+{
+    if (child > 0) {
+        (void)kill(child, SIGTERM);
+    }
 }
 
 /* Looks before the fork, since afterwards the cause of a failure has no way back. */
@@ -75,6 +83,7 @@ static bool ended(bool wait, int *status)
     if (found == 0 || (found < 0 && errno == EINTR)) {
         return false;
     }
+    child = 0;
     if (found < 0) {
         *status = EXIT_FAILURE;
     } else {
