@@ -11,6 +11,7 @@ import json
 import pathlib
 import sys
 
+import liteos_a
 from images import CORTEX_M, Bench, Case, Row
 from tools import HERE, ROOT
 
@@ -57,6 +58,7 @@ BUDGETS = {
     "slices.ram": Budget("Slices: bytes of RAM, the buffer aside"),
     "timer.code": Budget("Timer alone: bytes of code at -Os", 3000, 2000),
     "timer.ram": Budget("Timer alone: bytes of RAM, the buffer aside"),
+    "liteos_a.mean": Budget("LiteOS-A's build: instructions, IP and chain", 1800, 900),
     "chains.mean": Budget("Frame pointers: instructions, mean"),
     "chains.worst": Budget("Frame pointers: instructions, worst"),
     "hook.stopped": Budget("Software hook: instructions, stopped"),
@@ -100,6 +102,7 @@ def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     if "table" in bench.builds:
         figures["table.share_percent"] = max(
             bench.table_share(Case("table", firmware, "O2", TEXT_RATE)) for firmware in FIRMWARE)
+    figures["liteos_a.mean"] = liteos_a.measure(bench.checkout, bench.work)
     figures["chains.mean"] = rows[FRAME_POINTERS].mean
     figures["chains.worst"] = rows[FRAME_POINTERS].worst
     figures["timer.code"], figures["timer.ram"] = bench.sizes("timer")
