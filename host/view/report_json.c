@@ -116,7 +116,7 @@ static void write_shares(struct json *json, const struct profile *profile)
         write_id(json, "tid", share->tid);
         json_unsigned(json, "time_ns", share->time);
         json_unsigned(json, "runs", share->run_count);
-        json_string(json, "kind", task_kind_name(share->kind));
+        json_string(json, "kind", task_kind_name((enum task_kind)share->kind));
         json_end_object(json);
     }
     json_end_array(json);

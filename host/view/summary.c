@@ -87,13 +87,22 @@ static void write_fault_heading(struct out *out, const struct fault *fault)
     out_text(out, "The firmware stopped");
     if (fault->frames.count && fault->frames.items[0].function)
         out_format(out, " in %s", fault->frames.items[0].function);
+    vec_each(frame, &fault->frames) {
+        if (!frame->was_interrupted)
+            continue;
+        if (frame->function)
+            out_format(out, ", which interrupted %s", frame->function);
+        break;
+    }
+    out_text(out, " (");
     if (fault->context.tid != NO_ID)
-        out_format(out, ", %s %s", fault->context.kind == TASK_INTERRUPT ? "interrupt" : "task",
+        out_format(out, "%s%s, ", fault->context.kind == TASK_INTERRUPT ? "" : "task ",
                    fault->context.task);
-    out_format(out, ", CPU %u", fault->context.cpu);
+    out_format(out, "CPU %u", fault->context.cpu);
     if (fault->has_time)
         out_format(out, ", at %" PRIu64 ".%06" PRIu64 " s", fault->time / 1000000000,
                    fault->time % 1000000000 / 1000);
+    out_char(out, ')');
 }
 
 void summary_list_fault(const struct fault *fault, struct names *names, text_list *lines)

@@ -132,8 +132,8 @@ def test_a_fault_heads_the_report_and_is_no_sample(saved, firmware):
     recording = saved(crashed(firmware)).with_elf(firmware.path)
     for flags in ["--stdio"], FLAT:
         done = recording.run("report", *flags)
-        assert re.match(r"# The firmware stopped in HardFault_Handler, interrupt "
-                        r"irq/HardFault_Handler, CPU 0, at 0.006000 s\n"
+        assert re.match(r"# The firmware stopped in HardFault_Handler, which interrupted after "
+                        r"\(irq/HardFault_Handler, CPU 0, at 0.006000 s\)\n"
                         r"#   0x\w+  HardFault_Handler  firmware.c:\d+\n#   which interrupted:\n"
                         r"#   0x\w+  after  firmware.c:\d+\n#   0x\w+  Reset_Handler .*\n\n"
                         r"# 1 samples, 0 lost", done.stdout)
