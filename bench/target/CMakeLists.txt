@@ -10,7 +10,8 @@ set(TABLE_SIZE "" CACHE STRING "Bytes of room for the unwind table")
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_EXECUTABLE_SUFFIX_C .elf)
-add_compile_options(${LEVEL} -g -ffunction-sections -fdata-sections)
+# -g1 gives the same code and call-frame information as -g, in less time.
+add_compile_options(${LEVEL} -g1 -ffunction-sections -fdata-sections)
 if(BAREPERF_ARCH STREQUAL "armv7a")
   add_compile_options(-fno-omit-frame-pointer)
   add_link_options(-Wl,--wrap=bareperf_timer_interrupt)

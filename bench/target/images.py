@@ -115,9 +115,10 @@ class Bench:
             *words: object) -> tuple[dict[str, int], pathlib.Path]:
         """Return the figures that the firmware printed, and a file of its profiler's lines."""
         log = image.with_name("-".join(map(str, (image.stem, *words))) + ".log")
-        lines = output_of(
-            ROOT / "examples/boards/qemu", board.name, image, "-icount", f"shift={ICOUNT_SHIFT}",
-            "-semihosting-config", ",".join(f"arg={word}" for word in words)).splitlines(True)
+        output_of(ROOT / "examples/boards/qemu", board.name, image,
+                  "-icount", f"shift={ICOUNT_SHIFT}", "-chardev", f"file,id=log,path={log}",
+                  "-semihosting-config", "chardev=log" + "".join(f",arg={word}" for word in words))
+        lines = log.read_text().splitlines(keepends=True)
         log.write_text("".join(line for line in lines if line.startswith(LINE_PREFIX)))
         figures = (line.split() for line in lines if line.startswith("figure "))
         return {name: int(value) for _, name, value in figures}, log

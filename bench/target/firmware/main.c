@@ -31,8 +31,8 @@ static void send_lines(void)
 {
     char line[BAREPERF_LINE_SIZE];
 
-    for (uint32_t size; (size = read_line(line)) > 0;) {
-        board_write(line, size);
+    while (read_line(line) > 0) {
+        meter_print(line);
     }
 }
 

@@ -1,6 +1,10 @@
 #include "meter.h"
 
+#include "common/runtime.h"
+
 #include <stdio.h>
+
+#define SYS_WRITE0 4
 
 static struct runs {
     uint32_t count, ticks, worst_ticks, stack_bytes;
@@ -24,9 +28,17 @@ void meter_note_run(uint32_t ticks, uint32_t stack_bytes)
     runs->stack_bytes = larger(runs->stack_bytes, stack_bytes);
 }
 
+void meter_print(const char *line)
+{
+    (void)board_semihost(SYS_WRITE0, (void *)(uintptr_t)line);
+}
+
 void meter_print_figure(const char *name, uint32_t value)
 {
-    printf("figure %s %lu\n", name, (unsigned long)value);
+    char line[64];
+
+    (void)snprintf(line, sizeof line, "figure %s %lu\n", name, (unsigned long)value);
+    meter_print(line);
 }
 
 void meter_print_runs(void)

@@ -34,7 +34,8 @@ static inline __attribute__((always_inline)) uint32_t meter_now(void)
 void meter_attach(void);
 void meter_note_run(uint32_t ticks, uint32_t stack_bytes);
 
-/* These print lines that images.py reads. */
+/* These print lines that images.py reads, by semihosting, which QEMU does faster than a UART. */
+void meter_print(const char *line);
 void meter_print_runs(void);
 void meter_print_figure(const char *name, uint32_t value);
 
