@@ -1,6 +1,8 @@
 /* Says what makes a profile less than trustworthy, and what to do about it. */
 #include "base/notice.h"
+#include "profile/handlers.h"
 #include "profile/remedies.h"
+#include "read/board_names.h"
 
 #include <inttypes.h>
 
@@ -8,7 +10,8 @@
 static const double NOTABLE_SHARE = 0.01;
 static const double NOTABLE_BROKEN = 0.05;
 enum {
-    MAX_OBJECT_WARNINGS = 3
+    MAX_OBJECT_WARNINGS = 3,
+    MAX_INTERRUPT_WARNINGS = 3,
 };
 
 static void warn_of_losses(const struct profile *profile)
@@ -57,6 +60,26 @@ static void warn_of_broken_stacks(const struct profile *profile)
     out_abandon(&advice);
 }
 
+static void warn_of_missed_exits(const struct source *source)
+{
+    const struct recording *recording = source->recording;
+    struct handlers *handlers = handlers_new(source);
+    struct names names = {0};
+    for (size_t i = 0; i < MIN(recording->unended.count, MAX_INTERRUPT_WARNINGS); i++) {
+        const struct interrupt_exits *exits = &recording->unended.items[i];
+        const char *name = handlers_name(handlers, exits->number);
+        notice_warning(
+            "%" PRIu64 " of %" PRIu64 " entries of %s have no exit, so their time "
+            "counts as that of what they interrupted; every path out of the handler must "
+            "call bareperf_hook_irq_exit(), or on FreeRTOS traceISR_EXIT(), which its "
+            "ports do only from V11 on",
+            exits->missed, exits->missed + exits->seen,
+            name ? name : board_interrupt_name(&names, recording->machine.arch, exits->number));
+    }
+    names_free(&names);
+    handlers_free(handlers);
+}
+
 static void warn_of_object(const struct profile *profile, const struct profile_object *object,
                            uint64_t unnamed)
 {
@@ -97,5 +120,7 @@ void profile_warn(const struct profile *profile)
         notice_warning("the recording holds no samples");
     warn_of_losses(profile);
     warn_of_broken_stacks(profile);
+    vec_each(source, profile->sources)
+        warn_of_missed_exits(source);
     warn_of_missing_names(profile);
 }

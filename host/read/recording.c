@@ -121,6 +121,7 @@ void recording_close(struct recording *recording)
     vec_free(&recording->events);
     id_map_free(&recording->event_by_name);
     vec_free(&recording->counts);
+    vec_free(&recording->unended);
     vec_free(&recording->given_frames);
     history_free(&recording->history);
     free(recording);

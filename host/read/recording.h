@@ -96,6 +96,12 @@ struct sampling_cost {
     bool is_too_fine; /* for its clock, so that the times above are left 0 */
 };
 
+/* How the entries of one interrupt ended, in a timeline. */
+struct interrupt_exits {
+    uint32_t number;
+    uint64_t seen, missed;
+};
+
 struct recording {
     const char *name;          /* the path, for messages */
     struct bytes input;        /* a reader may replace it with a converted copy */
@@ -111,6 +117,7 @@ struct recording {
     uint64_t overwritten;    /* samples that a flight recorder let go, on purpose */
     struct stack_capture stacks;
     struct sampling_cost cost;
+    VEC(struct interrupt_exits) unended; /* those that missed any */
     size_t slice_count;
 
     struct stitches *stitches; /* see stitch.h; or NULL */

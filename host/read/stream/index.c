@@ -201,10 +201,10 @@ static void count_exit(struct walker *walker, const struct core_position *core,
     struct stream_index *index = (struct stream_index *)walker;
     if (interval.kind != INTERVAL_HANDLER || how == END_OF_RECORD)
         return;
-    struct stream_interrupt key = {.number = interval.tid};
+    struct interrupt_exits key = {.number = interval.tid};
     uint32_t id = table_intern(&index->interrupts, &key, sizeof key.number);
-    index->interrupts.items[id].exits += how == END_SEEN;
-    index->interrupts.items[id].missed_exits += how == END_MISSED;
+    index->interrupts.items[id].seen += how == END_SEEN;
+    index->interrupts.items[id].missed += how == END_MISSED;
     if (how == END_MISSED)
         *id_map_at(&index->unreliable_interrupts, key.number) = id;
 }
@@ -337,6 +337,10 @@ static void note_hidden_losses(struct stream_index *index)
 void stream_index_finish(struct stream_index *index)
 {
     walker_release_cores(&index->walker);
+    vec_each(exits, &index->interrupts) {
+        if (exits->missed)
+            vec_push(&index->recording->unended, *exits);
+    }
     note_hidden_losses(index);
 }
 

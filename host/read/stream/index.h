@@ -59,11 +59,6 @@ struct stream_task {
     bool is_named;
 };
 
-struct stream_interrupt {
-    uint32_t number; /* the key */
-    uint64_t exits, missed_exits;
-};
-
 /* The newest COST of one run on one core. Times are ticks. */
 struct stream_cost {
     uint32_t run, cpu; /* the key */
@@ -90,7 +85,7 @@ struct stream_index {
     VEC(struct stream_event) events;
     struct id_map run_ids, event_ids; /* by (boot, number) and by (run, index) */
     TABLE(struct stream_task) tasks;
-    TABLE(struct stream_interrupt) interrupts;
+    TABLE(struct interrupt_exits) interrupts;
     struct id_map unreliable_interrupts; /* the numbers of those with missed exits */
     TABLE(struct stream_cost) costs;
     uint64_t damaged;        /* chunks, before the newest whole one */

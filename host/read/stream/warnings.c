@@ -1,7 +1,6 @@
 #include "read/stream/warnings.h"
 
 #include "base/notice.h"
-#include "read/board_names.h"
 #include "read/stream/publish.h"
 
 #include <inttypes.h>
@@ -10,7 +9,6 @@ enum {
     /* Enough that jitter cannot pass for a slow clock. */
     SAMPLES_TO_JUDGE_CLOCK = 100,
     LATE_PERCENT_WORTH_A_WARNING = 1,
-    MOST_INTERRUPT_WARNINGS = 3,
 };
 
 static void warn_of_gaps(const struct stream_index *index, const char *name, uint64_t damaged)
@@ -108,29 +106,10 @@ static void warn_of_timing(const struct stream_index *index, const char *name)
                        name, tally->late_samples, tally->samples, tally->skipped_periods);
 }
 
-static void warn_of_missed_exits(const struct stream_index *index, const char *name)
-{
-    struct recording *recording = index->recording;
-    size_t told = 0;
-    vec_each(interrupt, &index->interrupts) {
-        if (!interrupt->missed_exits || told++ >= MOST_INTERRUPT_WARNINGS)
-            continue;
-        notice_warning(
-            "%s: %" PRIu64 " of %" PRIu64 " entries of %s have no exit, so their time counts as "
-            "that of what they interrupted; every path out of the handler must call "
-            "bareperf_hook_irq_exit(), or on FreeRTOS traceISR_EXIT(), which its ports do only "
-            "from V11 on",
-            name, interrupt->missed_exits, interrupt->missed_exits + interrupt->exits,
-            board_interrupt_name(&recording->history.names, recording->machine.arch,
-                                 interrupt->number));
-    }
-}
-
 void stream_warn(const struct stream_index *index, uint64_t damaged)
 {
     const char *name = index->recording->name;
     warn_of_gaps(index, name, damaged);
     warn_of_ends(index, name);
     warn_of_timing(index, name);
-    warn_of_missed_exits(index, name);
 }

@@ -78,6 +78,12 @@ def test_one_entry_with_no_exit_is_noticed_when_tasks_go_on(saved):
     assert "1 of 1 entries of irq/3 have no exit" in recording.notices()
 
 
+def test_the_warning_of_a_missing_exit_names_the_handler(saved, firmware):
+    chunk = first_chunk(flags=stream.TIMELINE, metadata=target(stream.CORTEX_M) + event())
+    recording = saved(frames(chunk.switch(0, 1).enter(5, 16).enter(9, 16).leave(10, 16).stop()))
+    assert "1 of 2 entries of UART_IRQHandler" in recording.with_elf(firmware.path).notices()
+
+
 def test_a_handler_that_is_still_running_at_the_end_keeps_its_time(saved):
     recording = saved(frames(timeline().switch(0, 1).enter(5, 3).at(40, stream.STOP)))
     assert shares(recording) == {"one": (5, 1), "irq/3": (35, 1)}
