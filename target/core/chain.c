@@ -12,7 +12,7 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
     struct bareperf_stack *stack = writer->taken;
     enum bareperf_cut cut = BAREPERF_NOT_CUT;
 
-    stack->depth = (uint8_t)bareperf_table_walk(regs, stack->values, writer->max_depth, &cut);
+    stack->depth = (uint8_t)bareperf_table_walk(regs, stack->callers, writer->max_depth, &cut);
     stack->cut = (uint8_t)cut;
 }
 
@@ -25,8 +25,8 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
     uint32_t flags = 0;
 
     bareperf_port_bounds(regs->sp, &bounds);
-    const uintptr_t *end = bareperf_walk(regs, &bounds, stack->values, writer->max_depth, &flags);
-    stack->depth = (uint8_t)(end - stack->values);
+    const uintptr_t *end = bareperf_walk(regs, &bounds, stack->callers, writer->max_depth, &flags);
+    stack->depth = (uint8_t)(end - stack->callers);
     stack->has_link = (flags & BAREPERF_STACK_LINK) != 0;
     if ((flags & BAREPERF_STACK_CUT) == 0) {
         stack->cut = BAREPERF_NOT_CUT;
@@ -43,16 +43,16 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
 uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
                                 const struct bareperf_stack *sent)
 {
-    const uintptr_t *entry = taken->values + taken->depth;
-    const uintptr_t *old_entry = sent->values + sent->depth;
+    const uintptr_t *entry = taken->callers + taken->depth;
+    const uintptr_t *old_entry = sent->callers + sent->depth;
     const uintptr_t *last = entry - (taken->depth < sent->depth ? taken->depth : sent->depth);
 
     while (entry != last) {
         if (*--entry != *--old_entry) {
-            return (uint32_t)(entry - taken->values) + 1;
+            return (uint32_t)(entry - taken->callers) + 1;
         }
     }
-    return (uint32_t)(last - taken->values);
+    return (uint32_t)(last - taken->callers);
 }
 
 uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t *out,
@@ -67,7 +67,7 @@ uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t
 
 uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out, uint32_t count)
 {
-    const uintptr_t *innermost = writer->taken->values;
+    const uintptr_t *innermost = writer->taken->callers;
     const uint8_t *limit = writer->ring.limit;
     uintptr_t previous = writer->code;
 

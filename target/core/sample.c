@@ -33,7 +33,7 @@ static bool sample_describe_addresses(struct bareperf_writer *writer, const stru
 
 #if BAREPERF_MAPPINGS && BAREPERF_BACKTRACE
     for (uint32_t i = 0; fits && sample->lane != NULL && i < writer->taken->depth; i++) {
-        fits = bareperf_describe_address(writer, writer->taken->values[i]);
+        fits = bareperf_describe_address(writer, BAREPERF_ENTRY_VALUE(writer->taken, i));
     }
 #endif
     return fits;
@@ -102,7 +102,8 @@ static uint8_t *sample_put_change(struct bareperf_writer *writer, const struct s
             lane->code = 0;
         }
         /* What comes first is in the same function as what it replaces. */
-        writer->code = pop != 0 ? sent->values[pop - 1] >> BAREPERF_ARCH_CODE_SHIFT : lane->code;
+        writer->code =
+            pop != 0 ? BAREPERF_ENTRY_VALUE(sent, pop - 1) >> BAREPERF_ARCH_CODE_SHIFT : lane->code;
         lane->code = sample->regs->pc >> BAREPERF_ARCH_CODE_SHIFT;
     }
     if (!BAREPERF_HAS_TABLE) {

@@ -3,7 +3,6 @@
 
 #if BAREPERF_SLICES
 
-#define SLICE_UNCACHED_GAP 255U
 /* Values this close to their own place, or to zero, are spelled relative to that. */
 #define SLICE_NEAR_PLACE 0x2000U
 #define SLICE_NEAR_ZERO 0x100U
@@ -11,22 +10,24 @@
 uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
                                 const struct bareperf_stack *sent)
 {
-    uint32_t changes = taken->depth;
+    const struct bareperf_word *word = taken->words + taken->depth;
+    const struct bareperf_word *old_word = sent->words + sent->depth;
+    const struct bareperf_word *last =
+        word - (taken->depth < sent->depth ? taken->depth : sent->depth);
 
-    for (uint32_t old = sent->depth; changes != 0 && old != 0; changes--, old--) {
-        if (taken->values[changes - 1] != sent->values[old - 1] ||
-            taken->places[changes - 1] != sent->places[old - 1]) {
-            break;
+    while (word != last) {
+        if ((--word)->value != (--old_word)->value || word->place != old_word->place) {
+            return (uint32_t)(word - taken->words) + 1;
         }
     }
-    return changes;
+    return (uint32_t)(last - taken->words);
 }
 
 uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t *out,
                                      const struct bareperf_regs *regs)
 {
     if (stack->has_fp) {
-        out = bareperf_put_operand(out, BAREPERF_TAG_FP, regs->fp - stack->places[0]);
+        out = bareperf_put_operand(out, BAREPERF_TAG_FP, regs->fp - stack->words[0].place);
     }
     if (stack->has_outer) {
         out = bareperf_put_operand(out, BAREPERF_TAG_OUTER_SP, regs->outer_sp);
@@ -34,25 +35,23 @@ uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t
     return out;
 }
 
-static uint8_t *slice_spell(struct bareperf_writer *writer, uint8_t *out, uintptr_t place,
-                            uintptr_t gap, uintptr_t value)
+static uint8_t *slice_spell(uint8_t *out, struct bareperf_word word, uintptr_t gap, uintptr_t *code)
 {
-    uint32_t base = BAREPERF_SLICE_BASE_ZERO;
-    uintptr_t offset = value;
+    uint32_t first = 0x80 | BAREPERF_SLICE_BASE_ZERO << 5;
+    uintptr_t offset = word.value;
 
-    if (value - place < SLICE_NEAR_PLACE) {
-        base = BAREPERF_SLICE_BASE_PLACE;
-        offset -= place;
-    } else if (value + SLICE_NEAR_ZERO >= 2 * SLICE_NEAR_ZERO) {
-        base = BAREPERF_SLICE_BASE_CODE;
-        offset -= writer->code << BAREPERF_ARCH_CODE_SHIFT;
-        writer->code = value >> BAREPERF_ARCH_CODE_SHIFT;
+    if (word.value - word.place < SLICE_NEAR_PLACE) {
+        first = 0x80 | BAREPERF_SLICE_BASE_PLACE << 5;
+        offset -= word.place;
+    } else if (word.value + SLICE_NEAR_ZERO >= 2 * SLICE_NEAR_ZERO) {
+        first = 0x80 | BAREPERF_SLICE_BASE_CODE << 5;
+        offset -= *code << BAREPERF_ARCH_CODE_SHIFT;
+        *code = word.value >> BAREPERF_ARCH_CODE_SHIFT;
     }
     if (gap < BAREPERF_SLICE_LONG_GAP) {
-        *out++ = (uint8_t)(0x80 | base << 5 | gap);
+        *out++ = (uint8_t)(first | gap);
     } else {
-        out = bareperf_put_operand(out, 0x80 | base << 5 | BAREPERF_SLICE_LONG_GAP,
-                                   bareperf_zigzag(gap));
+        out = bareperf_put_operand(out, first | BAREPERF_SLICE_LONG_GAP, bareperf_zigzag(gap));
     }
     return bareperf_put_varint(out, bareperf_zigzag(offset));
 }
@@ -60,36 +59,36 @@ static uint8_t *slice_spell(struct bareperf_writer *writer, uint8_t *out, uintpt
 uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out, uint32_t count)
 {
     const struct bareperf_stack *stack = writer->taken;
-    uintptr_t above = count < stack->depth ? stack->places[count] : 0;
+    const uint8_t *limit = writer->ring.limit;
+    uintptr_t above = count < stack->depth ? stack->words[count].place : 0;
+    uintptr_t code = writer->code;
 
-    for (uint32_t i = count; i-- != 0;) {
-        uintptr_t place = stack->places[i];
-        uintptr_t value = stack->values[i];
-        uintptr_t gap = (uintptr_t)((intptr_t)(above - place) >> (BAREPERF_WORD == 8 ? 3 : 2));
-        uint32_t slot = bareperf_cache_slot((uint32_t)(value + gap), BAREPERF_CACHE_BITS);
-        if (out > writer->ring.limit) {
+    for (const struct bareperf_word *next = stack->words + count; next != stack->words;) {
+        const struct bareperf_word word = *--next;
+        uintptr_t gap = (uintptr_t)((intptr_t)(above - word.place) >> (BAREPERF_WORD == 8 ? 3 : 2));
+        uint32_t slot = bareperf_cache_slot((uint32_t)(word.value + gap), BAREPERF_CACHE_BITS);
+        struct bareperf_cached_word *cached = &writer->cache[slot];
+        if (out > limit) {
             return NULL;
         }
-        if (writer->cache[slot] == value && writer->cached_gaps[slot] == gap &&
-            gap != SLICE_UNCACHED_GAP) {
+        if (cached->value == word.value && cached->gap == gap) {
             *out++ = (uint8_t)slot;
         } else {
-            writer->cache[slot] = value;
-            writer->cached_gaps[slot] =
-                (uint8_t)(gap < SLICE_UNCACHED_GAP ? gap : SLICE_UNCACHED_GAP);
-            out = slice_spell(writer, out, place, gap, value);
+            cached->value = word.value;
+            cached->gap = gap;
+            out = slice_spell(out, word, gap, &code);
         }
-        above = place;
+        above = word.place;
     }
+    writer->code = code;
     return out;
 }
 
 void bareperf_stack_clear_cache(struct bareperf_writer *writer)
 {
-    /* A slot with this gap matches nothing, whatever its value. */
-    for (uint8_t *gap = writer->cached_gaps; gap != writer->cached_gaps + BAREPERF_CACHE_SLOTS;
-         gap += 4) {
-        gap[0] = gap[1] = gap[2] = gap[3] = SLICE_UNCACHED_GAP;
+    for (struct bareperf_cached_word *slot = writer->cache;
+         slot != writer->cache + BAREPERF_CACHE_SLOTS; slot += 2) {
+        slot[0].value = slot[0].gap = slot[1].value = slot[1].gap = 0;
     }
 }
 

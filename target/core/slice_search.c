@@ -7,24 +7,25 @@
 
 #if BAREPERF_SLICES
 
+#define SEARCH_ON_CORTEX_M (BAREPERF_ARCH_ID == BAREPERF_STREAM_ARCH_CORTEX_M)
+
+/* A stack that is too deep to be whole gets only this part of the bytes and of the entries. */
+#define SEARCH_CUT_SHARE 2U
 /* A slice that is cut ends at a multiple of this, so that the next one can share its outer part. */
-#define SEARCH_CUT_ALIGNMENT 128U
-/* A frame pointer is saved just under a return address, at most as far as r7 is from lr on Arm. */
-#define SEARCH_SAVED_FP_WORDS 5U
-/*
- * Where code was interrupted there may be an exception's frame, and a leaf's, which has a saved
- * frame pointer but no return address. So many words are looked at closely there.
- */
-#define SEARCH_LEAF_WORDS 12U
+#define SEARCH_CUT_ALIGNMENT 64U
+/* A frame pointer is saved under a return address, at most as far as r7 is from lr on Arm. */
+#define SEARCH_SAVED_FP_WORDS 5
+/* A leaf saves it with no return address, so it is also looked for just above the stack pointer. */
+#define SEARCH_LEAF_WORDS 10U
 #define SEARCH_LARGE_LEAF_WORDS 64U
-#define SEARCH_EXCEPTION_WORDS 32U
+/* On Cortex-M, an exception's frame lies within so many words above its handler's EXC_RETURN. */
+#define SEARCH_EXCEPTION_WORDS 24U
 #define SEARCH_MAX_EXCEPTIONS 4U
-
-/* On Cortex-M: EXC_RETURN is no lower than this, and no code comes before 16 vectors. */
 #define SEARCH_FIRST_EXC_RETURN ((uintptr_t)-127)
-#define SEARCH_FIRST_CODE (BAREPERF_ARCH_ID == BAREPERF_STREAM_ARCH_CORTEX_M ? 64U : 2U)
+/* Small numbers are no code. A Cortex-M has 16 vectors there at least. */
+#define SEARCH_FIRST_CODE (SEARCH_ON_CORTEX_M ? 64U : 2U)
 
-#if BAREPERF_SLICE_BYTES < 2 * SEARCH_CUT_ALIGNMENT
+#if BAREPERF_SLICE_BYTES < 2 * SEARCH_CUT_SHARE * SEARCH_CUT_ALIGNMENT
 #error "BAREPERF_SLICE_BYTES must be at least 256"
 #endif
 
@@ -42,16 +43,17 @@ struct search_sieve {
 };
 
 struct search {
-    struct bareperf_stack *stack;
-    uint32_t max_depth;
+    struct bareperf_word *next;
+    const struct bareperf_word *full;
+    bool has_overflowed;
     uint32_t exceptions; /* how many more may be crossed */
     struct bareperf_bounds bounds;
-    struct search_range outer; /* of the task under a handler */
+    struct search_range outer; /* of the task under a handler; empty if there is none */
 };
 
 static bool search_range_holds(const struct search_range *range, uintptr_t address)
 {
-    return address - (uintptr_t)range->low <= (uintptr_t)range->high - (uintptr_t)range->low;
+    return address - (uintptr_t)range->low < (uintptr_t)range->high - (uintptr_t)range->low;
 }
 
 /* Takes up to that many bytes above sp. */
@@ -62,12 +64,15 @@ static void search_find_range(uintptr_t sp, uintptr_t bytes, struct bareperf_bou
     uintptr_t low = (sp + BAREPERF_WORD - 1) & ~(BAREPERF_WORD - 1);
     uintptr_t high = bounds->stack_end & ~(BAREPERF_WORD - 1);
 
+    if (bounds->code_start < SEARCH_FIRST_CODE && bounds->code_end > SEARCH_FIRST_CODE) {
+        bounds->code_start = SEARCH_FIRST_CODE;
+    }
     range->cut = BAREPERF_NOT_CUT;
     if (bounds->stack_end == 0 || low < sp || high < low) {
         high = low;
         range->cut = BAREPERF_CUT_BY_BOUNDS;
     } else if (high - low > bytes) {
-        high = (low + bytes) & ~(uintptr_t)(SEARCH_CUT_ALIGNMENT - 1);
+        high = (low + bytes / SEARCH_CUT_SHARE) & ~(uintptr_t)(SEARCH_CUT_ALIGNMENT - 1);
         high = high < low ? low : high;
         range->cut = BAREPERF_CUT_BY_SEARCH;
     }
@@ -75,27 +80,27 @@ static void search_find_range(uintptr_t sp, uintptr_t bytes, struct bareperf_bou
     range->high = (const uintptr_t *)high;
 }
 
-/* Returns false if the slice is full. */
-static bool search_add(struct search *search, const uintptr_t *word)
+/* That many words on, or the range's end. */
+static const uintptr_t *search_ahead(const uintptr_t *word, uintptr_t count, const uintptr_t *high)
 {
-    struct bareperf_stack *stack = search->stack;
-    uint32_t depth = stack->depth;
-
-    if (depth == search->max_depth) {
-        return false;
-    }
-    stack->places[depth] = (uintptr_t)word;
-    stack->values[depth] = *word;
-    stack->depth = (uint8_t)(depth + 1);
-    return true;
+    return count < (uintptr_t)(high - word) ? word + count : high;
 }
 
-static bool search_is_pointer(const struct search *search, const uintptr_t *word,
-                              const uintptr_t *high)
+BAREPERF_INLINE void search_add(struct search *search, const uintptr_t *word)
 {
-    /* A saved frame pointer points up its own stack, or into the outer one. */
-    return (*word > (uintptr_t)word && *word <= (uintptr_t)high) ||
-           (search->stack->has_outer && search_range_holds(&search->outer, *word));
+    if (search->next == search->full) {
+        search->has_overflowed = true;
+    } else {
+        search->next->place = (uintptr_t)word;
+        search->next->value = *word;
+        search->next++;
+    }
+}
+
+/* A saved frame pointer points up its own stack. */
+BAREPERF_INLINE bool search_points_up(const uintptr_t *word, const uintptr_t *high)
+{
+    return *word <= (uintptr_t)high && *word > (uintptr_t)word;
 }
 
 /*
@@ -104,10 +109,8 @@ static bool search_is_pointer(const struct search *search, const uintptr_t *word
  */
 BAREPERF_INLINE uintptr_t search_rank(uintptr_t difference)
 {
-    if (BAREPERF_ARCH_ID == BAREPERF_STREAM_ARCH_CORTEX_M) {
-        return difference >> 1 | difference << (8 * BAREPERF_WORD - 1);
-    }
-    return difference;
+    return SEARCH_ON_CORTEX_M ? difference >> 1 | difference << (8 * BAREPERF_WORD - 1)
+                              : difference;
 }
 
 BAREPERF_INLINE bool search_passes(struct search_sieve sieve, uintptr_t value)
@@ -120,29 +123,30 @@ static struct search_sieve search_sieve(const struct search *search)
     uintptr_t first = search->bounds.code_start;
     uintptr_t end = search->bounds.code_end;
 
-    first = first < SEARCH_FIRST_CODE ? SEARCH_FIRST_CODE : first;
-    if (BAREPERF_ARCH_ID == BAREPERF_STREAM_ARCH_CORTEX_M) {
+    if (SEARCH_ON_CORTEX_M) {
         first = search->exceptions != 0 ? SEARCH_FIRST_EXC_RETURN : first | 1;
         end |= 1;
     }
-    return (struct search_sieve){first, end > SEARCH_FIRST_CODE ? search_rank(end - first) : 0};
+    return (struct search_sieve){first, search_rank(end - first)};
 }
 
 /* The first word from here on that passes the sieve, or the end. */
 static const uintptr_t *search_skip(const uintptr_t *word, const uintptr_t *end,
                                     struct search_sieve sieve)
 {
+    /* Most of a deep stack is buffers, which are quicker to cross four words at a time. */
     for (const uintptr_t *last = word + ((uintptr_t)(end - word) & ~3U); word != last; word += 4) {
-        if (search_passes(sieve, word[0])) {
+        const uintptr_t values[] = {word[0], word[1], word[2], word[3]};
+        if (search_passes(sieve, values[0])) {
             return word;
         }
-        if (search_passes(sieve, word[1])) {
+        if (search_passes(sieve, values[1])) {
             return word + 1;
         }
-        if (search_passes(sieve, word[2])) {
+        if (search_passes(sieve, values[2])) {
             return word + 2;
         }
-        if (search_passes(sieve, word[3])) {
+        if (search_passes(sieve, values[3])) {
             return word + 3;
         }
     }
@@ -152,75 +156,93 @@ static const uintptr_t *search_skip(const uintptr_t *word, const uintptr_t *end,
     return word;
 }
 
-/* Looks at each word up to the end, as far as the range goes. Returns NULL if the slice is full. */
-static const uintptr_t *search_closely(struct search *search, const struct search_range *range,
-                                       const uintptr_t *word, uintptr_t count)
+static bool search_is_exception_return(uintptr_t value)
 {
-    const uintptr_t *high = range->high;
-    const uintptr_t *end = count < (uintptr_t)(high - word) ? word + count : high;
-    bool follows_code = false;
+    return bareperf_arch_slice_keeps(value, false, false, 0);
+}
 
-    /* Code at the very end may be the pc of a frame, which the word above it belongs to. */
-    for (; word < end || (follows_code && word == end && word != high); word++) {
-        bool is_code = *word >= SEARCH_FIRST_CODE && bareperf_is_code(&search->bounds, *word);
-        if ((search_is_pointer(search, word, high) ||
-             bareperf_arch_slice_keeps(*word, is_code, follows_code,
-                                       word + 1 != high ? word[1] : 0)) &&
-            !search_add(search, word)) {
-            return NULL;
+/*
+ * Where a handler was entered: adds what the processor stacked there, the interrupted code's saved
+ * frame pointer, and pointers into the task's stack. Returns the first word that it has not seen.
+ */
+static const uintptr_t *search_closely(struct search *search, const uintptr_t *word,
+                                       const uintptr_t *end, const uintptr_t *high)
+{
+    const struct bareperf_bounds bounds = {0, search->bounds.code_start, search->bounds.code_end};
+    const struct search_range outer = {search->outer.low, search->outer.high, BAREPERF_NOT_CUT};
+
+    for (; word < end; word++) {
+        if (bareperf_is_code(&bounds, *word)) {
+            uintptr_t above = word + 1 != high ? word[1] : 0;
+            if (bareperf_arch_slice_keeps(*word, true, false, above)) {
+                search_add(search, word);
+            }
+            if (!search_is_exception_return(above) &&
+                bareperf_arch_slice_keeps(above, false, true, 0)) {
+                search_add(search, ++word);
+            }
+        } else if (search_is_exception_return(*word)) {
+            search_add(search, word);
+            if (search->exceptions != 0) {
+                search->exceptions--;
+                end = search_ahead(word, SEARCH_EXCEPTION_WORDS, high);
+            }
+        } else if (search_points_up(word, high) || search_range_holds(&outer, *word)) {
+            search_add(search, word);
         }
-        if (search->exceptions != 0 && !is_code &&
-            bareperf_arch_slice_keeps(*word, false, false, 0)) {
-            search->exceptions--;
-            end = SEARCH_EXCEPTION_WORDS < (uintptr_t)(high - word) ? word + SEARCH_EXCEPTION_WORDS
-                                                                    : high;
-        }
-        follows_code = is_code;
     }
     return word;
 }
 
-/* Returns false if the slice is full. */
-static bool search_stack(struct search *search, const struct search_range *range,
-                         uintptr_t close_words)
+/*
+ * Adds the return addresses from here on, and the frame pointers that are saved with them or lie
+ * before leaf_end.
+ */
+static void search_frames(struct search *search, const uintptr_t *word, const uintptr_t *leaf_end,
+                          const uintptr_t *high)
 {
-    const uintptr_t *high = range->high;
-    const uintptr_t *unseen = search_closely(search, range, range->low, close_words);
     const struct search_sieve sieve = search_sieve(search);
+    const bool is_in_handler = search->exceptions != 0;
 
-    for (const uintptr_t *word = unseen;
-         word != NULL && (word = search_skip(word, high, sieve)) != high;) {
-        bool is_code = *word >= SEARCH_FIRST_CODE && bareperf_is_code(&search->bounds, *word);
-        if (!is_code && !bareperf_arch_slice_keeps(*word, false, false, 0)) {
-            word++;
+    for (; word < leaf_end; word++) {
+        if (search_passes(sieve, *word) || search_points_up(word, high)) {
+            search_add(search, word);
+        }
+    }
+    for (const uintptr_t *found = word;
+         !search->has_overflowed && (found = search_skip(found, high, sieve)) != high;) {
+        if (is_in_handler && !bareperf_is_code(&search->bounds, *found) &&
+            !search_is_exception_return(*found)) {
+            found++;
             continue;
         }
-        if (word - unseen > (intptr_t)SEARCH_SAVED_FP_WORDS) {
-            unseen = word - SEARCH_SAVED_FP_WORDS;
+        if (found - word > SEARCH_SAVED_FP_WORDS) {
+            word = found - SEARCH_SAVED_FP_WORDS;
         }
-        for (; unseen != word; unseen++) {
-            if (search_is_pointer(search, unseen, high) && !search_add(search, unseen)) {
-                return false;
-            }
-        }
-        if (is_code) {
-            unseen = search_add(search, word) ? word + 1 : NULL;
+        if (is_in_handler) {
+            word = search_closely(search, word, found + 1, high);
         } else {
-            unseen = search_closely(search, range, word, 1);
+            for (; word != found; word++) {
+                if (search_points_up(word, high)) {
+                    search_add(search, word);
+                }
+            }
+            search_add(search, word++);
         }
-        word = unseen;
+        found = word;
     }
-    return unseen != NULL;
 }
 
-/* How many words at the stack pointer to look at closely. */
 static uintptr_t search_leaf_words(const struct bareperf_regs *regs)
 {
     uintptr_t below_fp = (regs->fp - regs->sp) / BAREPERF_WORD;
 
     /* In Thumb code the frame pointer lies under the variables, and elsewhere above them. */
-    if (below_fp == 0 || bareperf_arch_slice_keeps(regs->lr, false, false, 0)) {
+    if (below_fp == 0) {
         return SEARCH_LARGE_LEAF_WORDS;
+    }
+    if (search_is_exception_return(regs->lr)) {
+        return 2 * SEARCH_EXCEPTION_WORDS;
     }
     return below_fp < SEARCH_LARGE_LEAF_WORDS ? below_fp + SEARCH_LEAF_WORDS : SEARCH_LEAF_WORDS;
 }
@@ -232,32 +254,48 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
     struct search search;
     struct search_range range;
 
-    search.stack = stack;
-    search.max_depth = writer->max_depth;
-    search.exceptions = is_in_handler ? SEARCH_MAX_EXCEPTIONS : 0;
     search_find_range(regs->sp, BAREPERF_SLICE_BYTES, &search.bounds, &range);
-    enum bareperf_cut cut = range.cut;
-    stack->has_outer = cut == BAREPERF_NOT_CUT && regs->outer_sp != 0;
-    stack->has_fp = search_range_holds(&range, regs->fp);
+    search.outer.low = NULL;
+    search.outer.high = NULL;
+    search.outer.cut = range.cut;
+    stack->has_outer = range.cut == BAREPERF_NOT_CUT && regs->outer_sp != 0;
     if (stack->has_outer) {
-        uintptr_t bytes_left =
-            BAREPERF_SLICE_BYTES - ((uintptr_t)range.high - (uintptr_t)range.low);
-        search_find_range(regs->outer_sp, bytes_left, &search.bounds, &search.outer);
-        stack->has_fp = stack->has_fp || search_range_holds(&search.outer, regs->fp);
-        cut = search.outer.cut;
+        uintptr_t bytes = (uintptr_t)range.high - (uintptr_t)range.low;
+        search_find_range(regs->outer_sp, BAREPERF_SLICE_BYTES - bytes, &search.bounds,
+                          &search.outer);
     }
+    stack->has_fp = search_range_holds(&range, regs->fp) || regs->fp == (uintptr_t)range.high ||
+                    search_range_holds(&search.outer, regs->fp);
 
     bool has_link =
         bareperf_arch_slice_keeps(regs->lr, bareperf_is_code(&search.bounds, regs->lr), false, 0);
-    stack->places[0] = regs->sp & ~(BAREPERF_WORD - 1);
-    stack->values[0] = has_link ? regs->lr : 0;
-    stack->depth = 1;
-    bool fits = search_stack(&search, &range, search_leaf_words(regs));
-    if (fits && stack->has_outer) {
-        search.exceptions = 0;
-        fits = search_stack(&search, &search.outer, SEARCH_EXCEPTION_WORDS);
+    stack->words[0].place = regs->sp & ~(BAREPERF_WORD - 1);
+    stack->words[0].value = has_link ? regs->lr : 0;
+    search.next = stack->words + 1;
+    bool is_too_deep = search.outer.cut == BAREPERF_CUT_BY_SEARCH;
+    search.full = stack->words + writer->max_depth / (is_too_deep ? SEARCH_CUT_SHARE : 1);
+    search.has_overflowed = false;
+    search.exceptions = is_in_handler ? SEARCH_MAX_EXCEPTIONS : 0;
+
+    const uintptr_t *word = range.low;
+    const uintptr_t *leaf_end = search_ahead(word, search_leaf_words(regs), range.high);
+    if (is_in_handler) {
+        word = search_closely(&search, word, leaf_end, range.high);
     }
-    stack->cut = (uint8_t)(fits ? cut : BAREPERF_CUT_BY_DEPTH);
+    search_frames(&search, word, leaf_end, range.high);
+    if (stack->has_outer) {
+        /* The task's stack starts with the frame of the exception. */
+        const uintptr_t *high = search.outer.high;
+        word = search.outer.low;
+        search.outer.low = high;
+        search.exceptions = 0;
+        word =
+            search_closely(&search, word, search_ahead(word, SEARCH_EXCEPTION_WORDS, high), high);
+        search_frames(&search, word, word, high);
+    }
+    stack->depth = (uint8_t)(search.next - stack->words);
+    stack->cut =
+        (uint8_t)(search.has_overflowed && !is_too_deep ? BAREPERF_CUT_BY_DEPTH : search.outer.cut);
 }
 
 #endif

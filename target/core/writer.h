@@ -15,18 +15,30 @@
 /* Longer delays are not sent as differences, so that 32 bits are enough to encode them. */
 #define BAREPERF_MAX_DELAY 0x3FFFFFFFU
 
+struct bareperf_word {
+    uintptr_t place;
+    uintptr_t value;
+};
+
 /* A sample's stack, innermost entry first. */
 struct bareperf_stack {
     uint8_t depth;
-    uint8_t cut;   /* enum bareperf_cut */
-    bool has_link; /* a chain starts with the link register, which may be stale */
-    bool has_fp;   /* a slice's frame pointer points into a stack */
-    bool has_outer;
+    uint8_t cut; /* enum bareperf_cut */
 #if BAREPERF_SLICES
-    uintptr_t places[BAREPERF_MAX_DEPTH];
+    bool has_fp; /* the frame pointer points into a stack */
+    bool has_outer;
+    struct bareperf_word words[BAREPERF_MAX_DEPTH];
+#else
+    bool has_link; /* it starts with the link register, which may be stale */
+    uintptr_t callers[BAREPERF_MAX_DEPTH + 1];
 #endif
-    uintptr_t values[BAREPERF_MAX_DEPTH + 1]; /* with room for a link register */
 };
+
+#if BAREPERF_SLICES
+#define BAREPERF_ENTRY_VALUE(stack, index) ((stack)->words[index].value)
+#else
+#define BAREPERF_ENTRY_VALUE(stack, index) ((stack)->callers[index])
+#endif
 
 /* The stack that the decoder has for one task; or without lanes, its only one. */
 struct bareperf_lane {
@@ -65,9 +77,13 @@ struct bareperf_writer {
     /* The new stack. It changes places with the lane's once it has been written. */
     struct bareperf_stack *taken;
     struct bareperf_lane lanes[BAREPERF_LANES];
-    uintptr_t cache[BAREPERF_CACHE_SLOTS];
 #if BAREPERF_SLICES
-    uint8_t cached_gaps[BAREPERF_CACHE_SLOTS];
+    struct bareperf_cached_word {
+        uintptr_t value;
+        uintptr_t gap;
+    } cache[BAREPERF_CACHE_SLOTS];
+#else
+    uintptr_t cache[BAREPERF_CACHE_SLOTS];
 #endif
     struct bareperf_stack stacks[BAREPERF_LANES + 1];
 #endif
