@@ -29,7 +29,8 @@
  * has words like EXC_RETURN, defines the macro and the function.
  */
 #ifndef BAREPERF_ARCH_FILTERS_SLICES
-#define bareperf_arch_slice_keeps(word, is_code, follows_code, above) (is_code)
+#define bareperf_arch_slice_keeps(word, is_code, follows_code, above)                              \
+    ((void)(word), (void)(above), (is_code))
 #endif
 
 #ifndef BAREPERF_ARCH_OUTER_SP

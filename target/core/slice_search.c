@@ -168,11 +168,12 @@ static bool search_is_exception_return(uintptr_t value)
 static const uintptr_t *search_closely(struct search *search, const uintptr_t *word,
                                        const uintptr_t *end, const uintptr_t *high)
 {
-    const struct bareperf_bounds bounds = {0, search->bounds.code_start, search->bounds.code_end};
+    const uintptr_t code_start = search->bounds.code_start;
+    const uintptr_t code_size = search->bounds.code_end - code_start;
     const struct search_range outer = {search->outer.low, search->outer.high, BAREPERF_NOT_CUT};
 
     for (; word < end; word++) {
-        if (bareperf_is_code(&bounds, *word)) {
+        if (*word - code_start < code_size) {
             uintptr_t above = word + 1 != high ? word[1] : 0;
             if (bareperf_arch_slice_keeps(*word, true, false, above)) {
                 search_add(search, word);
