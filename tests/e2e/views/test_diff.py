@@ -80,7 +80,7 @@ def test_functions_match_across_builds(program, tmp_path):
         build.sample(file, "_start;main;parse", times=400 - count)
         pair.append(file.write(tmp_path / f"{name}.data"))
     assert verdicts(*pair) == [("hash", "more", 50), ("parse", "less", -50)]
-    assert ("main", "noise", 0) in verdicts(*pair, "--children")
+    assert {("main", "noise", 0), ("hash", "more", 50)} <= set(verdicts(*pair, "--children"))
 
 
 def test_each_firmware_has_its_own_elf_file(tmp_path):

@@ -25,8 +25,8 @@ static bool search_listing(const uint8_t *data, size_t size, enum listing_kind k
         FUZZ_REQUIRE(!found || found->start <= symbol->start + 1);
         if (kind == LISTING_KERNEL)
             listing_module_of(symbol);
-        if (kind == LISTING_NM)
-            demangle(symbol->name, &plain);
+        if (kind == LISTING_NM && demangle(symbol->name, &plain))
+            demangle_signature(symbol->name, &plain);
     }
     bool has_symbols = listing->symbols.count > 0;
     out_abandon(&plain);
@@ -117,6 +117,15 @@ static void read_vectors(struct binary *binary)
     vec_free(&vectors);
 }
 
+static void read_symbols(struct binary *binary)
+{
+    vec_each(section, &binary_file(binary)->sections) {
+        struct extent function;
+        if (binary_function(binary, section->address, &function))
+            binary_unit(binary, function.start);
+    }
+}
+
 /* The bytes are a firmware image. */
 bool fuzz_call_frames(const uint8_t *data, size_t size)
 {
@@ -129,8 +138,10 @@ bool fuzz_call_frames(const uint8_t *data, size_t size)
     bool found_caller = false;
     if (fuzz_succeeded(symbolizer_new(recording, &options, &symbolizer))) {
         struct binary *binary = symbolizer_binary(symbolizer, object, NULL);
-        if (binary)
+        if (binary) {
             read_vectors(binary);
+            read_symbols(binary);
+        }
         if (binary && abi_of(binary_file(binary)->arch))
             found_caller = unwind_everywhere(recording, symbolizer, binary_file(binary));
         symbolizer_free(symbolizer);
