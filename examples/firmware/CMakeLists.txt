@@ -6,7 +6,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-O2 -g)
 add_subdirectory(../boards boards)
 
-bareperf_board_library(profiler)
+bareperf_board_library(profiler TABLE_SIZE 8192)
 
 add_executable(firmware.elf main.c monitor.c)
 target_link_libraries(firmware.elf profiler m)
+bareperf_embed(firmware.elf)

@@ -211,7 +211,7 @@ static const struct symbol *find_extent(const symbol_table *table, uint64_t addr
     const struct symbol *symbol = symbol_table_find(table, address);
     if (symbol)
         *extent = (struct extent){symbol->start, symbol_table_end_of(table, symbol),
-                                  .name = symbol->name};
+                                  .name = symbol->name, .is_sizeless = symbol->is_sizeless};
     return symbol;
 }
 

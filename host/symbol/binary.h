@@ -31,6 +31,7 @@ struct extent {
     uint64_t start, end;
     const char *name; /* mangled; NULL for a function that only call-frame information shows */
     bool is_stub;     /* in a PLT */
+    bool is_sizeless; /* as assembly often is, so it may go on past the next label */
 };
 
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function);

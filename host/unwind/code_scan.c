@@ -369,6 +369,16 @@ bool site_is_thumb(const struct code_site *site)
            binary_code_kind(site->binary, site_inside(site)) != CODE_NATIVE;
 }
 
+struct instruction instruction_at(const struct code_site *site, struct extent *function)
+{
+    struct extent variable;
+    if (!binary_function(site->binary, site->address, function) ||
+        binary_code_kind(site->binary, site->address) == CODE_DATA ||
+        binary_variable(site->binary, site->address, &variable))
+        return (struct instruction){0};
+    return decode_at(site, site_is_thumb(site), site->address);
+}
+
 bool row_from_code(const struct code_site *site, enum scan_effort effort, struct row *row)
 {
     if (site->abi->link == NO_REGISTER)

@@ -177,6 +177,10 @@ static struct instruction thumb_narrow(uint32_t half)
     case 0x16:
     case 0x17:
         return thumb_miscellaneous(half);
+    case 0x18:
+    case 0x19:
+        return move_multiple(bit(half, 11), bits(half, 7, 0), low, true, false,
+                             !bit(half, 11) || !bit(half, low));
     case 0x1a:
     case 0x1b:
         if (bits(half, 11, 8) >= ALWAYS) /* udf and svc */

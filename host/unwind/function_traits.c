@@ -10,6 +10,7 @@ enum {
 
 struct survey {
     struct code_site site;
+    struct extent function;
     bool is_thumb;
     struct frame_entry entry; /* empty if the function has none */
     struct id_map seen;
@@ -25,16 +26,6 @@ static bool claims_link(const struct survey *survey, uint64_t address)
            row_from_call_frames(&survey->entry, address, &row) &&
            row.return_address.kind == LOCATION_REGISTER &&
            row.return_address.source == survey->site.abi->link;
-}
-
-static bool writes_pc(const struct abi *abi, const struct instruction *instruction)
-{
-    if (abi->arch != ARCH_ARM)
-        return false;
-    if (instruction->operation == OP_LOAD)
-        return memchr(instruction->moved, ARM_PC, instruction->moved_count);
-    return (instruction->operation == OP_ADD || instruction->operation == OP_CLOBBER) &&
-           instruction->target == ARM_PC;
 }
 
 /* Returns whether the next instruction follows, if this one is executed. */
@@ -59,24 +50,26 @@ static bool note(struct survey *survey, uint64_t address, const struct instructi
     case OP_LOAD:
         survey->loads_context |= instruction->base != survey->site.abi->sp &&
                                  instruction->moved_count >= CONTEXT_REGISTERS;
-        return !writes_pc(survey->site.abi, instruction);
+        return !instruction_writes_pc(survey->site.abi, instruction);
     default:
-        return !writes_pc(survey->site.abi, instruction);
+        return !instruction_writes_pc(survey->site.abi, instruction);
     }
 }
 
-/* What follows a call that never returns, or a jump table's instruction, is not the same code. */
-static bool ends_before(const struct survey *survey, uint64_t address)
+/* Assembly goes on past its labels, but where it enters another function, that is a tail call. */
+static bool is_same_code(const struct survey *survey, uint64_t address)
 {
     struct extent function;
-    return address == survey->entry.end ||
-           binary_code_kind(survey->site.binary, address) == CODE_DATA ||
-           !binary_function(survey->site.binary, address, &function) || function.start == address;
+    return binary_code_kind(survey->site.binary, address) != CODE_DATA &&
+           binary_function(survey->site.binary, address, &function) &&
+           (function.start == survey->function.start ||
+            (function.is_sizeless && survey->function.is_sizeless));
 }
 
 static void follow(struct survey *survey, uint64_t address)
 {
-    for (unsigned if_then_left = 0; survey->seen.count < MAX_INSTRUCTIONS;) {
+    for (unsigned if_then_left = 0;
+         survey->seen.count < MAX_INSTRUCTIONS && is_same_code(survey, address);) {
         uint32_t *seen = id_map_at(&survey->seen, address);
         struct instruction instruction = decode_at(&survey->site, survey->is_thumb, address);
         if (*seen != NO_ID || !instruction.size)
@@ -90,16 +83,14 @@ static void follow(struct survey *survey, uint64_t address)
         if (!note(survey, address, &instruction) && !is_conditional)
             return;
         address += instruction.size;
-        bool may_end = instruction.operation == OP_CALL || instruction.operation == OP_STOP;
-        if (address == survey->entry.end || (may_end && ends_before(survey, address)))
-            return;
     }
 }
 
 struct function_traits function_traits_of(struct binary *binary, const struct abi *abi,
-                                          uint64_t start)
+                                          const struct extent *function)
 {
-    struct survey survey = {.site = {binary, abi, start, false}};
+    uint64_t start = function->start;
+    struct survey survey = {.site = {binary, abi, start, false}, .function = *function};
     if (abi->link == NO_REGISTER)
         return survey.traits;
     survey.is_thumb = site_is_thumb(&survey.site);

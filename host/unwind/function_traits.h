@@ -14,8 +14,8 @@ struct function_traits {
     bool hides_link;
 };
 
-/* Looks at the instructions that can be reached from `start` without entering a call. */
+/* Looks at the instructions that can be reached from its start without entering a call. */
 struct function_traits function_traits_of(struct binary *binary, const struct abi *abi,
-                                          uint64_t start);
+                                          const struct extent *function);
 
 #endif

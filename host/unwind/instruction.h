@@ -44,7 +44,20 @@ struct instruction decode_aarch64(struct cursor *code);
 struct instruction decode_riscv(struct cursor *code, unsigned word_size);
 
 struct instruction decode_at(const struct code_site *site, bool is_thumb, uint64_t address);
+/* For a sweep through an image. The size is 0 if the site is data, or is in no function. */
+struct instruction instruction_at(const struct code_site *site, struct extent *function);
 bool site_is_thumb(const struct code_site *site);
+
+static inline bool instruction_writes_pc(const struct abi *abi,
+                                         const struct instruction *instruction)
+{
+    if (abi->arch != ARCH_ARM)
+        return false;
+    if (instruction->operation == OP_LOAD)
+        return memchr(instruction->moved, ARM_PC, instruction->moved_count);
+    return (instruction->operation == OP_ADD || instruction->operation == OP_CLOBBER) &&
+           instruction->target == ARM_PC;
+}
 
 /* The rest is for the decoders. */
 

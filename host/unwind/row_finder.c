@@ -92,7 +92,7 @@ static struct function_traits traits_at(struct row_finder *finder, const struct 
         return (struct function_traits){0};
     if (finder->binary != site->binary || finder->function_start != function.start)
         *finder = (struct row_finder){site->binary, function.start,
-                                      function_traits_of(site->binary, site->abi, function.start)};
+                                      function_traits_of(site->binary, site->abi, &function)};
     return finder->traits;
 }
 
@@ -101,6 +101,29 @@ static bool is_reset_handler(const struct code_site *site)
 {
     bool is_thumb = site_is_thumb(site);
     return is_at_entry_point(site) && is_thumb == binary_file(site->binary)->starts_in_thumb;
+}
+
+/* Clang leaves .cfi_signal_frame and .cfi_return_column out of .debug_frame. A saved pc shows both.
+ */
+static void restore_signal_frame(const struct code_site *site, struct frame_entry *entry)
+{
+    struct row row;
+    if (site->abi->arch == ARCH_ARM && row_from_call_frames(entry, site_inside(site), &row) &&
+        row.registers[ARM_PC].kind == LOCATION_AT_CFA) {
+        entry->is_signal_frame = true;
+        entry->return_column = ARM_PC;
+    }
+}
+
+/* After "pophi {r4, lr}" only the flags tell whether the frame is gone, and a sample has none. */
+static bool follows_conditional_pop(const struct code_site *site)
+{
+    if (site->abi->arch != ARCH_ARM || site->is_return_address || site_is_thumb(site))
+        return false;
+    struct instruction before = decode_at(site, false, site->address - 4);
+    return before.operation == OP_LOAD && before.condition != ALWAYS && before.base == ARM_SP &&
+           before.writeback && !instruction_writes_pc(site->abi, &before) &&
+           decode_at(site, false, site->address).condition == before.condition;
 }
 
 static enum rule_kind find_firmware_row(struct row_finder *finder, const struct code_site *site,
@@ -117,9 +140,13 @@ static enum rule_kind find_firmware_row(struct row_finder *finder, const struct 
         return RULE_NOT_CODE;
 
     struct function_traits traits = traits_at(finder, site);
+    if (has_entry && traits.ends_exception)
+        restore_signal_frame(site, &entry);
     if (is_reset_handler(site) || traits.switches_tasks ||
         (traits.ends_exception && !(has_entry && entry.is_signal_frame)))
         return RULE_ROOT;
+    if (follows_conditional_pop(site))
+        return RULE_STUCK;
     bool is_described = has_entry && row_from_description(site, &entry, row);
     if (is_described && (!traits.hides_link || described_kind(row) == RULE_ROOT))
         return described_kind(row);

@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "unwind/code_range.h"
 #include "unwind/plain_steps.h"
 
 enum {
@@ -30,6 +31,8 @@ struct unwinder {
     struct rule_cache cache;
     struct rule_scope scope; /* of the sample in hand */
     struct plain_steps plain;
+    const struct binary *checked_firmware;
+    bool range_misses_calls; /* of that firmware */
     uint32_t length;
     uint64_t chain[MAX_CHAIN_LENGTH];
 };
@@ -165,15 +168,31 @@ static uint64_t code_address(struct unwinder *unwinder, const struct rule *rule,
     return unwinder->scope.abi->arch == ARCH_ARM ? raw & ~1ULL : raw;
 }
 
-/* Why the walk could not leave a frame decides whether anything is missing. */
-static enum stack_end judge_end(const struct sample *sample, const struct walk *walk,
-                                const struct rule *rule)
+/* Whether a target that reached the top of a stack has sent every return address in it. */
+static bool sends_all_callers(struct unwinder *unwinder, const struct code_site *site)
 {
-    /* A target that reached the top of the stack sent every pointer into code. */
+    if (unwinder->checked_firmware != site->binary) {
+        unwinder->checked_firmware = site->binary;
+        unwinder->range_misses_calls =
+            code_range_misses_calls(&unwinder->recording->stacks, site->binary, site->abi);
+    }
+    return !unwinder->range_misses_calls;
+}
+
+/*
+ * Why the walk could not leave a frame decides whether anything is missing. A task's first link is
+ * often no address at all, and then a slice leaves it out.
+ */
+static enum stack_end judge_end(struct unwinder *unwinder, const struct sample *sample,
+                                struct walk *walk, const struct rule *rule)
+{
     const struct stack_slice *stack = &sample->stacks[walk->is_on_second_stack];
-    bool is_past_all_callers = stack->present && sample->stack_end != STACK_CUT &&
-                               rule->kind == RULE_STEP &&
-                               walk->missed_address >= stack->address + stack->bytes.size;
+    uint64_t wanted = rule->kind == RULE_STEP ? walk->missed_address : 0;
+    if (rule->kind == RULE_NO_RETURN && !evaluate(walk, &rule->cfa, NULL, &wanted))
+        wanted = 0;
+    bool is_past_all_callers = stack->present && sample->stack_end != STACK_CUT && wanted &&
+                               wanted >= stack->address + stack->bytes.size &&
+                               sends_all_callers(unwinder, &rule->site);
     return is_past_all_callers || site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
 }
 
@@ -202,6 +221,11 @@ static void add_frame(struct unwinder *unwinder, const struct registers *registe
     unwinder->chain[unwinder->length++] = slot->address;
 }
 
+static int64_t helper_link_from(struct unwinder *unwinder, uint64_t link)
+{
+    return save_helper_link(&rule_cache_find(&unwinder->cache, &unwinder->scope, link, true)->site);
+}
+
 /*
  * A target does not send t0, through which RISC-V's helpers return. If the code does not show its
  * value either, the function that called the helper is left out.
@@ -211,8 +235,7 @@ static void supply_helper_link(struct unwinder *unwinder, struct walk *walk)
     uint64_t link;
     if ((walk->known & register_bit(RISCV_T0)) || !walk_register(walk, walk->abi->link, &link))
         return;
-    const struct rule *caller = rule_cache_find(&unwinder->cache, &unwinder->scope, link, true);
-    walk_set(walk, RISCV_T0, link + (uint64_t)save_helper_link(&caller->site));
+    walk_set(walk, RISCV_T0, link + (uint64_t)helper_link_from(unwinder, link));
 }
 
 /* Adds the callers of the frame at walk->pc to the chain. */
@@ -228,7 +251,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
             supply_helper_link(unwinder, walk);
         walk->missed_address = 0;
         if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
-            return judge_end(sample, walk, rule);
+            return judge_end(unwinder, sample, walk, rule);
 
         bool was_interrupted = rule->is_signal_frame;
         if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {
@@ -370,6 +393,27 @@ static void regain_caller(struct unwinder *unwinder, struct sample *sample, uint
     sample->chain_length++;
 }
 
+/* A walk by the table goes from one of RISC-V's helpers straight to its function's caller. */
+static void regain_helpers_callers(struct unwinder *unwinder, struct sample *sample)
+{
+    const uint64_t *chain = sample->chain;
+    uint32_t length = 0;
+    for (uint32_t i = 0; i < sample->chain_length && length + 2 <= MAX_CHAIN_LENGTH; i++) {
+        unwinder->chain[length++] = chain[i];
+        if ((i && chain[i - 1] < CHAIN_FIRST_MARKER) || i + 1 == sample->chain_length ||
+            MAX(chain[i], chain[i + 1]) >= CHAIN_FIRST_MARKER)
+            continue;
+        const struct rule *rule =
+            rule_cache_find(&unwinder->cache, &unwinder->scope, chain[i], false);
+        int64_t distance =
+            rule->return_address.source == RISCV_T0 ? helper_link_from(unwinder, chain[i + 1]) : 0;
+        if (distance)
+            unwinder->chain[length++] = chain[i + 1] + (uint64_t)distance;
+    }
+    sample->chain = unwinder->chain;
+    sample->chain_length = length;
+}
+
 void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
 {
     const struct registers *registers = sample->registers;
@@ -380,6 +424,12 @@ void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
     unwinder->scope = (struct rule_scope){
         abi, history_space(&unwinder->recording->history, pid, sample->time, &ALL_TIME),
         sample->time};
+
+    if (abi_is_riscv(abi) && sample->chain_length &&
+        unwinder->recording->stacks.method == STACKS_BY_TABLE) {
+        regain_helpers_callers(unwinder, sample);
+        return;
+    }
 
     uint64_t marker = marker_of(sample->mode);
     uint32_t kept = 0;

@@ -185,6 +185,20 @@ def call_frames(build):
         ("riscv64-linux-gnu", "-mno-relax", frames)]]
 
 
+def embed(build):
+    top = HERE.parent.parent
+    return [compiled(build, triple, *flags, "-ffreestanding", "-DBAREPERF_TABLE_SIZE=512",
+                     *(f"-I{top / name}" for name in ("include", "format", "target")),
+                     f"-I{top / 'target/arch' / arch}", top / "target/core/table.c",
+                     "-Wl,--gc-sections,-u,bareperf_table_build_id",
+                     "-ffunction-sections").read_bytes()
+            for triple, arch, *flags in [
+                ("thumbv7m-linux-gnueabi", "cortex_m"),
+                ("armv7a-linux-gnueabi", "armv7a", "-funwind-tables"),
+                ("aarch64-linux-gnu", "aarch64"),
+                ("riscv32-linux-gnu", "riscv", "-mno-relax")]]
+
+
 def section(path, name):
     subprocess.run(["objcopy", "--dump-section", f"{name}={path}{name}", path], check=True)
     return pathlib.Path(f"{path}{name}").read_bytes()
@@ -244,5 +258,6 @@ def command_line(_):
 MAKERS = {"perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table, "gdb": gdb,
-          "event_names": event_names, "device": device, "command_line": command_line}
+          "embed": embed, "event_names": event_names, "device": device,
+          "command_line": command_line}
 ON_TARGET = {"device", "command_line"}

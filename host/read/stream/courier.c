@@ -127,6 +127,11 @@ static void add_chain(struct courier *courier, struct sample *sample)
         if (numbers)
             set_register(&courier->registers, numbers->link, decoder->stack[depth].value);
     }
+    /* The unwinder can add a frame that the table leaves out on RISC-V. */
+    enum arch arch = courier->target->arch;
+    if (decoder->context.flags & BAREPERF_CONTEXT_TABLE &&
+        (arch == ARCH_RISCV32 || arch == ARCH_RISCV64))
+        start_registers(courier, sample);
     uint32_t length = 0;
     courier->chain[length++] = sample->ip;
     bool was_interrupted = false;

@@ -16,7 +16,8 @@ struct sweep {
     unsigned frame_register;
     struct row_finder finder;
     struct extent function;
-    struct id_map called; /* its keys are where calls and branches lead */
+    bool has_case_call;   /* the function has called a helper that returns to a case of a switch */
+    struct id_map called; /* its keys are where other functions call or jump to */
     struct code_rules *rules;
 };
 
@@ -59,7 +60,13 @@ static struct table_rule rule_of_row(const struct sweep *sweep, const struct row
     if (!has_return)
         return is_from_sp ? (struct table_rule){.kind = BAREPERF_RULE_NO_RETURN, .size = rule.size}
                           : unknown;
-    if (!to_slot(abi, row, row->return_address, abi->link, &rule.return_slot) ||
+    /*
+     * A sample lacks t0, through which RISC-V's __riscv_save_N returns to a function's prologue.
+     * The link register is still that function's own, so the walk goes on at its caller.
+     */
+    bool is_save_helper = abi_is_riscv(abi) && row->return_address.source == RISCV_T0;
+    if (!to_slot(abi, row, row->return_address, is_save_helper ? RISCV_T0 : abi->link,
+                 &rule.return_slot) ||
         !to_slot(abi, row, row->registers[sweep->frame_register], sweep->frame_register,
                  &rule.fp_slot))
         return unknown;
@@ -128,6 +135,7 @@ static void enter_function(struct sweep *sweep, const struct extent *function)
 {
     struct frame_entry entry;
     sweep->function = *function;
+    sweep->has_case_call = false;
     sweep->rules->function_count++;
     sweep->rules->scanned_count += !binary_frame_entry(sweep->binary, function->start, &entry);
     add_return(sweep->rules, (struct return_site){function->start, .is_planted = true});
@@ -159,25 +167,29 @@ static bool is_padding(struct code_site site, bool is_thumb)
 static unsigned add_instruction(struct sweep *sweep, uint64_t address)
 {
     struct extent function;
-    struct extent variable;
-    if (!binary_function(sweep->binary, address, &function) ||
-        binary_code_kind(sweep->binary, address) == CODE_DATA ||
-        binary_variable(sweep->binary, address, &variable))
-        return 0;
     struct code_site site = {sweep->binary, sweep->abi, address, false};
-    bool is_thumb = site_is_thumb(&site);
-    struct instruction instruction = decode_at(&site, is_thumb, address);
+    struct instruction instruction = instruction_at(&site, &function);
     if (!instruction.size)
         return 0;
+    bool is_thumb = site_is_thumb(&site);
     if (is_thumb && function.start != address && is_padding(site, is_thumb))
         return instruction.size;
-    if (instruction.operation == OP_CALL || instruction.operation == OP_BRANCH)
-        *id_map_at(&sweep->called, address + (uint64_t)instruction.offset) = 0;
+    uint64_t target = address + (uint64_t)instruction.offset;
+    if ((instruction.operation == OP_CALL || instruction.operation == OP_BRANCH) &&
+        (target < function.start || target >= function.end))
+        *id_map_at(&sweep->called, target) = 0;
     if (function.start == address)
         enter_function(sweep, &function);
     add_site(sweep, address, false);
-    if (instruction.operation == OP_CALL)
+    if (sweep->has_case_call)
+        add_return(sweep->rules,
+                   (struct return_site){address, vec_last(&sweep->rules->returns)->rule, false});
+    if (instruction.operation == OP_CALL) {
         add_site(sweep, address + instruction.size, true);
+        sweep->has_case_call |=
+            is_thumb && binary_code_kind(sweep->binary, address + instruction.size) == CODE_DATA &&
+            sweep->rules->returns.count && !vec_last(&sweep->rules->returns)->is_planted;
+    }
     /* A symbol amid an instruction shows that data has been taken for code. */
     return (unsigned)MIN(instruction.size, MAX(2, function.end - address) & ~1ULL);
 }

@@ -135,10 +135,12 @@ static struct error *fill_room(const struct elf_file *file, const struct table_r
                          "BAREPERF_TABLE_SIZE=%zu",
                          file->path, table->size, room->bytes.size, ample);
     }
-    out_bytes(image, file->image.data, file->image.size);
-    char *place = image->data + (room->bytes.data - file->image.data);
-    memset(place, 0, room->bytes.size);
-    memcpy(place, table->data, table->size);
+    size_t before = (size_t)(room->bytes.data - file->image.data);
+    out_bytes(image, file->image.data, before);
+    out_bytes(image, table->data, table->size);
+    out_repeat(image, 0, room->bytes.size - table->size);
+    out_bytes(image, room->bytes.data + room->bytes.size,
+              file->image.size - before - room->bytes.size);
     return NULL;
 }
 

@@ -1,29 +1,22 @@
 """Taking the target library into a firmware project, with the quick start's own code."""
 
 import json
+import os
+import pathlib
 import re
 import shutil
 
 import pytest
 
-from support import firmware, qemu
-from support.command import ROOT, run
+from support import firmware, plain_firmware
+from support.command import BUILD_DIR, ROOT, bareperf, run
 from support.firmware import SPLIT, on
+from support.plain_firmware import append, code_block
 
 pytestmark = pytest.mark.once
 
 STAGES = {"read_sensors": 60, "update_motors": 30, "draw_display": 10}
 CORTEX_M0 = ["arm-none-eabi-gcc", "-mcpu=cortex-m0plus", "-mthumb"]
-
-
-def quick_start_block(language):
-    page = (ROOT / "docs/firmware-quick-start.md").read_text()
-    (block,) = re.findall(rf"^```{language}\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    return block
-
-
-def append(path, text):
-    path.write_text(path.read_text() + text)
 
 
 @pytest.fixture
@@ -35,17 +28,11 @@ def clone(tmp_path):
 
 @pytest.fixture
 def project(tmp_path):
-    folder = shutil.copytree(ROOT / "tests/firmware/plain", tmp_path / "project")
-    append(folder / "firmware.ld", quick_start_block("ld"))
-    (folder / "profiler.c").write_text(quick_start_block("c"))
-    return folder
+    return plain_firmware.copy_to(tmp_path)
 
 
 def check_profile(elf):
-    log = elf.with_name("console.log")
-    log.write_bytes(run([*qemu.command("cortex-m3", elf, shift=8), "-no-reboot"], text=False,
-                        input=b"").stdout)
-    result = firmware.Run(elf, log, {})
+    result = plain_firmware.record(elf)
     assert result.warnings() == ""
     stacks = result.stacks()
     assert sum(stacks.values()) > 2900
@@ -60,7 +47,7 @@ def test_fetch_content_builds_the_target_library_and_nothing_else(clone, project
     for words in ("init -b main", "add .", "commit -m Copy"):
         run([*git, *words.split()])
     append(project / "CMakeLists.txt",
-           quick_start_block("cmake").replace("/path/to/bareperf", clone.as_uri()))
+           code_block("cmake").replace("/path/to/bareperf", clone.as_uri()))
     (project / "toolchain.cmake").write_text("""
         set(CMAKE_SYSTEM_NAME Generic)
         set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
@@ -69,7 +56,8 @@ def test_fetch_content_builds_the_target_library_and_nothing_else(clone, project
 
     build = project / "build"
     run(["cmake", "-S", project, "-B", build, "-G", "Ninja", "--toolchain",
-         project / "toolchain.cmake", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"])
+         project / "toolchain.cmake", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"],
+        env={**os.environ, "PATH": f"{BUILD_DIR}:{os.environ['PATH']}"})
     assert not re.search("PKG_CONFIG|FIND_PACKAGE_MESSAGE", (build / "CMakeCache.txt").read_text())
     run(["cmake", "--build", build])
     compiled = json.loads((build / "compile_commands.json").read_text())
@@ -86,8 +74,16 @@ def test_the_bundle_builds_with_one_command_and_survives_link_time_optimisation(
         "bareperf_port.h", "los_perf.h"]
     run([*CORTEX_M0, "-Os", "-g", "-flto", "-Wall", "-Wextra", "-Werror", "-nostartfiles",
          "-Tfirmware.ld", "-Wl,--gc-sections", "main.c", "drivers.c", "-o", "firmware",
-         *quick_start_block("text").split()], cwd=project)
+         *code_block("text").split()], cwd=project)
+    bareperf("embed", project / "firmware")
     check_profile(project / "firmware")
+
+
+def test_firmware_for_the_first_releases_quick_start_still_builds_and_reports(project):
+    released = pathlib.Path(__file__).with_name("released")
+    append(project / "firmware.ld", (released / "script.ld").read_text())
+    shutil.copy(released / "profiler.c.txt", project / "profiler.c")
+    check_profile(plain_firmware.build(project, "main.c", "-Wl,--build-id"))
 
 
 def test_the_bundle_can_hold_a_kernels_port_and_the_command(clone):

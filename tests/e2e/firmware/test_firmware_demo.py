@@ -1,5 +1,7 @@
 """The demo firmware, built and recorded by its own script."""
 
+import os
+
 import pytest
 
 from support import command
@@ -9,7 +11,8 @@ pytestmark = pytest.mark.once
 
 @pytest.mark.parametrize("board, event", [("cortex-a7", "cycles"), ("cortex-m4f", "clock")])
 def test_the_demo_has_thousands_of_named_samples_with_whole_stacks(tmp_path, board, event):
-    command.run([command.ROOT / "examples/firmware/record", board, tmp_path])
+    command.run([command.ROOT / "examples/firmware/record", board, tmp_path],
+                env={**os.environ, "BAREPERF_COMMAND": str(command.BAREPERF)})
     inputs = [tmp_path / "firmware.data", "--elf", tmp_path / "firmware.elf"]
 
     report = command.report(*inputs)

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import pathlib
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -66,9 +67,12 @@ def results_in(output):
     return {name.decode(): int(value, 16) for name, value in results}
 
 
-def run(folder, board, image="slices", shift=0, status=0, **settings):
+def run(folder, board, image="slices", shift=0, status=0, embeds=True, **settings):
     """Run an image with the settings that tests/firmware/image/main.c lists."""
     elf = image_of(board, image)
+    if image == "table" and embeds:
+        elf = pathlib.Path(shutil.copy(elf, folder))
+        command.bareperf("embed", elf)
     output = qemu.capture(board, elf, *as_words(settings),
                           cores=1 + settings.get("second_core", 0), shift=shift, status=status)
     capture = folder / f"uart{len(list(folder.iterdir()))}.log"

@@ -28,6 +28,7 @@ RV64 = Architecture("riscv64", "qemu-riscv64", 8, 33, 32, 2, (1, 5))
 @dataclasses.dataclass
 class Moment:
     registers: list  # in perf's order
+    sp: int
     stack: bytes
     frames: list  # the PC, then where each caller goes on
 
@@ -63,21 +64,29 @@ class Debugger:
         return bytes.fromhex("".join(self.ask(f"m{at:x},{min(2000, end - at):x}")
                                      for at in range(start, end, 2000)))
 
+    def write(self, start, data):
+        for at in range(0, len(data), 2000):
+            part = data[at:at + 2000]
+            assert self.ask(f"M{start + at:x},{len(part):x}:{part.hex()}") == "OK"
+
 
 def moments(debugger, arch, signal_return):
     """Yield a Moment for each instruction until the program ends."""
-    callers, top, before, is_signalled = [], None, None, False
+    callers, top, before, link_before, is_signalled = [], None, None, None, False
     while True:
         registers = debugger.registers(arch)
         pc, sp = registers[arch.pc], registers[arch.sp]
         links = [link for link in (registers[number] & ~1 for number in arch.links)
                  if before and link - before in (2, 4) and not before < pc <= link
-                 and link != signal_return]
+                 and link != signal_return and callers[-1:] != [(pc, True)]]
+        link = registers[arch.links[0]] & ~1
         top = top or sp
         if is_signalled:
             callers += [(before, False), (signal_return, True)]
         elif links:
             callers.append((links[0], True))
+        elif arch == ARM and callers[-1:] == [(link_before, True)] and 0 < link - link_before < 512:
+            callers[-1] = (link, True)  # Thumb-1's helper for a switch returns to one of its cases
         else:
             # Routines in libgcc call into themselves, and return past that call.
             for depth, (address, is_call) in reversed(list(enumerate(callers))[-3:]):
@@ -85,9 +94,9 @@ def moments(debugger, arch, signal_return):
                     del callers[depth:]
                     break
         in_order = [pc, *registers[1:32]] if arch in (RV32, RV64) else registers
-        yield Moment(in_order, debugger.memory(sp, top + 8),
+        yield Moment(in_order, sp, debugger.memory(sp, top + 8),
                      [pc, *(address for address, _ in reversed(callers))])
-        before = pc
+        before, link_before = pc, link
         stop = debugger.ask("s")
         if stop.startswith("W"):
             return
@@ -97,12 +106,20 @@ def moments(debugger, arch, signal_return):
             debugger.ask("vCont;S0e")
 
 
-def step_through(program, arch, signal_return):
+@contextlib.contextmanager
+def debugged(program, arch):
+    """Yield a Debugger of the program, which has not run yet."""
     path = program.with_suffix(".socket")
+    path.unlink(missing_ok=True)
     with subprocess.Popen([arch.emulator, "-g", path.name, program], cwd=path.parent) as emulator:
         try:
             debugger = Debugger(path)
             with debugger.link:
-                return list(moments(debugger, arch, signal_return))
+                yield debugger
         finally:
             emulator.kill()
+
+
+def step_through(program, arch, signal_return):
+    with debugged(program, arch) as debugger:
+        return list(moments(debugger, arch, signal_return))

@@ -1,6 +1,7 @@
 # The test firmware for one board. Its command line chooses what it measures and runs; see main.c.
 #
 #   slices.elf          plain -O2 -g, with stack slices for the host's unwinder
+#   table.elf           plain -O2 -g, with room for the unwind table, which the tests embed
 #   frame-pointers.elf  walks frame pointers on the target
 #   bundle.elf          slices.elf with the library from scripts/bundle.py, not optimised
 cmake_minimum_required(VERSION 3.20)
@@ -31,6 +32,9 @@ if(NOT board STREQUAL "cortex-a7-clang")
   add_image(slices)
 endif()
 
+bareperf_board_library(table_library OS none TABLE_SIZE 16384)
+add_image(table)
+
 if(board MATCHES "^(cortex-a7|cortex-a7-clang|cortex-a53|rv64)$")
   bareperf_board_library(frame-pointers_library OS none FRAME_POINTERS ON)
   target_compile_options(frame-pointers_library PUBLIC -fno-omit-frame-pointer)
@@ -51,9 +55,12 @@ if(board MATCHES "^(cortex-a7-thumb|cortex-a53|rv32)$")
   add_image(bundle)
 endif()
 
-# The demo's main(), for the strict warnings and the linter.
+# The demo's main() and the stepped test's walk, for the linter.
 if(board STREQUAL "cortex-a7")
   add_library(demo_main OBJECT ${top}/examples/firmware/main.c)
   target_link_libraries(demo_main slices_library)
   bareperf_strict_warnings(demo_main)
+  add_library(replay OBJECT ${top}/tests/e2e/firmware/replay.c)
+  target_include_directories(replay PRIVATE ${top}/target ${top}/format)
+  target_link_libraries(replay table_library)
 endif()

@@ -12,7 +12,7 @@ SECTIONS
     .text : { *(.text .text.*) } > FLASH
     .rodata : { *(.rodata .rodata.*) } > FLASH
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
-    .data : ALIGN(4) { _sdata = .; *(.data .data.*) _edata = .; } > RAM AT> FLASH
+    .data : ALIGN(4) { _sdata = .; *(.data .data.* .ramfunc) _edata = .; } > RAM AT> FLASH
     _sidata = LOADADDR(.data);
     .bss : ALIGN(4) { _sbss = .; *(.bss .bss.* COMMON) _ebss = .; } > RAM
 }

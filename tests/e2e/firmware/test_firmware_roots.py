@@ -1,0 +1,63 @@
+"""Where stacks end, and whether they are called whole, in tests/firmware/plain/kernel.c."""
+
+import re
+
+import pytest
+
+from support import plain_firmware
+from support.command import ROOT, bareperf, run
+from support.plain_firmware import CORTEX_M3, GCC, append, code_block
+
+TABLE = "-DBAREPERF_TABLE_SIZE=2048"
+IN_TASK = ("task", "in_assembly", "from_assembly", "from_ram", "spin")
+IN_SWITCH = ("PendSV_Handler", "choose_context", "spin")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Its linker script does not name the sections of -ffunction-sections."""
+    folder = plain_firmware.copy_to(tmp_path)
+    script = folder / "firmware.ld"
+    script.write_text(script.read_text().replace("*(.text .text.*)", "*(.text)"))
+    return folder
+
+
+def spinning(result):
+    """Return the stacks in spin(), without their task and what spin() calls."""
+    return {stack[1:stack.index("spin") + 1] for stack in result.stacks() if "spin" in stack}
+
+
+def clang_and_lld():
+    libraries = [run([*GCC, f"-print-file-name={name}"]).stdout.strip()
+                 for name in ("libc.a", "libgcc.a")]
+    return (["clang", "--target=arm-none-eabi", *CORTEX_M3, "-fuse-ld=lld", "-nostdlib",
+             "-fshort-enums", "-I/usr/include/newlib", "-w"], ["-Wl,-z,norelro", *libraries])
+
+
+@pytest.mark.parametrize("tools", ["gcc", "clang"])
+def test_the_table_crosses_ram_assembly_and_a_fault_and_ends_at_a_switch(project, tools):
+    compiler, flags = clang_and_lld() if tools == "clang" else (GCC, [])
+    elf = plain_firmware.build(project, "kernel.c", TABLE, "-ffunction-sections", *flags,
+                               compiler=compiler)
+    assert "cut" not in bareperf("embed", elf).stdout
+    result = plain_firmware.record(elf)
+    assert spinning(result) == {IN_TASK, IN_SWITCH}
+    report = result.report()
+    assert report["quality"]["complete_stacks"] == report["quality"]["samples"] > 150
+    (fault,) = report["faults"]
+    assert fault["complete"]
+    assert [frame["symbol"] for frame in fault["stack"]] == ["HardFault_Handler", "crash", "task"]
+
+
+def test_slices_by_the_manual_cover_orphan_sections_and_are_cut_in_ram(project):
+    append(project / "firmware.ld", code_block("ld", "stack-slices"))
+    elf = plain_firmware.build(project, "kernel.c", "-ffunction-sections", "-Wl,--build-id")
+    assert spinning(plain_firmware.record(elf)) == {("[cut]", "spin"), IN_SWITCH}
+
+
+def test_slices_that_lack_return_addresses_are_not_called_whole(project):
+    append(project / "firmware.ld", (ROOT / "tests/e2e/firmware/released/script.ld").read_text())
+    elf = plain_firmware.build(project, "main.c", "-ffunction-sections", "-Wl,--build-id")
+    result = plain_firmware.record(elf)
+    assert {stack[1] for stack in result.stacks()} == {"[cut]"}
+    assert re.search(r"leaves out the section \.text\.", result.warnings())
