@@ -33,6 +33,7 @@ struct namer {
     uint32_t *profile_objects;   /* by the history's id, with one more for unmapped addresses */
     struct id_map name_of_text;  /* by address, since most places share their function's name */
     struct named_location named; /* the one at hand */
+    uint32_t last_origin;        /* which the next place mostly shares */
     struct naming naming;
 };
 
@@ -157,6 +158,13 @@ static uint32_t origin_of(struct namer *namer, const struct frame *frame,
                           const struct source_frame *source, uint32_t recorded_object,
                           uint64_t start)
 {
+    struct profile *profile = namer->builder->profile;
+    if (namer->last_origin < profile->origins.count) {
+        const struct origin *last = &profile->origins.items[namer->last_origin];
+        if (last->symbol == source->symbol && last->inlined == source->inlined &&
+            last->start == start && last->object == frame->object)
+            return namer->last_origin;
+    }
     /* A kernel or a target's program may lie elsewhere in another recording. */
     const struct object *object = &namer->source->recording->history.objects.items[recorded_object];
     struct origin origin = {
@@ -172,8 +180,8 @@ static uint32_t origin_of(struct namer *namer, const struct frame *frame,
         .source = namer->source_index,
         .recorded_object = recorded_object,
     };
-    return table_intern(&namer->builder->profile->origins, &origin,
-                        offsetof(struct origin, symbol));
+    namer->last_origin = table_intern(&profile->origins, &origin, offsetof(struct origin, symbol));
+    return namer->last_origin;
 }
 
 static void add_source_frames(struct namer *namer, struct frame frame, uint32_t recorded_object,
