@@ -1,10 +1,9 @@
 #include "library/monitor.h"
 
 #include "library/on_demand.h"
-#include "record/linux/capture.h"
 #include "record/linux/counters.h"
 #include "record/linux/machine_features.h"
-#include "record/run/live.h"
+#include "record/run/pipeline.h"
 
 #include <errno.h>
 
@@ -17,9 +16,7 @@ struct monitor {
     struct counters *counters; /* either these */
     struct counts at_start;
 
-    struct capture *capture; /* or the rest */
-    struct live *live;
-    written_event_list written;
+    struct pipeline pipeline; /* or the rest */
     struct on_demand held;
     bool is_describing_system;
 };
@@ -42,20 +39,14 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     backlog_add(monitor->backlog, record);
 }
 
-static struct error *open_capture(struct monitor *monitor, const struct monitor_request *request)
+static struct error *open_pipeline(struct monitor *monitor, const struct monitor_request *request)
 {
     for (size_t i = 0; i < monitor->events.count; i++) {
         struct linux_event *event = &monitor->events.items[i];
         event->attr.sample_period = request->periods.items[i] * event->divisor;
     }
-    TRY(capture_open(&monitor->events, &monitor->scope, &request->options, &monitor->capture));
-    const written_event_list *opened = capture_events(monitor->capture);
-    for (size_t i = 0; i < opened->count; i++)
-        vec_push(&monitor->written,
-                 live_describe_event(&monitor->events.items[i], &opened->items[i]));
-    monitor->live = live_new(
-        &(struct live_setup){.events = &monitor->events, .opened = opened, .next = &monitor->sink});
-    return NULL;
+    return pipeline_open(&monitor->pipeline, &monitor->events, &monitor->scope, &request->options,
+                         (struct live_setup){.next = &monitor->sink});
 }
 
 static struct error *open_counters(struct monitor *monitor)
@@ -73,7 +64,7 @@ static struct error *set_up(struct monitor *monitor, const struct monitor_reques
     TRY(events_parse_options(&monitor->events, &request->options));
     TRY(scope_resolve(&monitor->scope, &request->options, 0));
     struct error *error =
-        request->is_sampling ? open_capture(monitor, request) : open_counters(monitor);
+        request->is_sampling ? open_pipeline(monitor, request) : open_counters(monitor);
     if (error)
         error->number = ENODEV;
     return error;
@@ -99,10 +90,8 @@ void monitor_close(struct monitor *monitor)
     if (monitor->counters)
         counters_close(monitor->counters);
     counts_free(&monitor->at_start);
-    live_free(monitor->live);
-    capture_close(monitor->capture);
+    pipeline_close(&monitor->pipeline);
     on_demand_clear(&monitor->held);
-    written_events_free(&monitor->written);
     events_free(&monitor->events);
     scope_free(&monitor->scope);
     free(monitor);
@@ -118,7 +107,7 @@ void monitor_start(struct monitor *monitor, uint32_t section)
         return;
     }
     struct writer writer;
-    writer_begin(&writer, &(struct writer_setup){.events = &monitor->written,
+    writer_begin(&writer, &(struct writer_setup){.events = &monitor->pipeline.written,
                                                  .file = -1,
                                                  .is_pipe_form = true,
                                                  .section = section,
@@ -126,7 +115,7 @@ void monitor_start(struct monitor *monitor, uint32_t section)
     backlog_begin_section(monitor->backlog, writer.pending.data, writer.pending.size);
     writer_free(&writer);
     monitor->is_describing_system = !monitor->scope.tids.count;
-    capture_start(monitor->capture, live_sink(monitor->live));
+    monitor->pipeline.sampler->start(monitor->pipeline.sampler);
     monitor->is_describing_system = false;
     backlog_end_round(monitor->backlog);
 }
@@ -137,7 +126,7 @@ void monitor_stop(struct monitor *monitor)
         counters_stop(monitor->counters);
         return;
     }
-    capture_stop(monitor->capture, live_sink(monitor->live));
+    monitor->pipeline.sampler->stop(monitor->pipeline.sampler);
     on_demand_clear(&monitor->held);
     backlog_end_section(monitor->backlog);
 }
@@ -145,7 +134,7 @@ void monitor_stop(struct monitor *monitor)
 int monitor_wake_file(const struct monitor *monitor)
 {
     return monitor->counters ? counters_wake_file(monitor->counters)
-                             : capture_wake_file(monitor->capture);
+                             : monitor->pipeline.sampler->wake_file;
 }
 
 void monitor_drain(struct monitor *monitor)
@@ -154,7 +143,7 @@ void monitor_drain(struct monitor *monitor)
         counters_drain(monitor->counters);
         return;
     }
-    capture_drain(monitor->capture, live_sink(monitor->live));
+    monitor->pipeline.sampler->step(monitor->pipeline.sampler);
     backlog_end_round(monitor->backlog);
 }
 

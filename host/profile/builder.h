@@ -24,6 +24,19 @@ struct builder {
 
 typedef VEC(struct collector *) collector_list;
 
+struct reading;
+
+/* profile.c: the life of a builder. Each source is added once, with all its collectors. */
+struct builder builder_begin(struct profile *profile, const source_list *sources,
+                             const struct profile_options *options);
+/*
+ * `reading` tells the order of their single samples and intervals. Without it those are left out,
+ * and the collectors stay as they are, to go into another profile.
+ */
+struct error *builder_add(struct builder *builder, uint32_t source,
+                          const collector_list *collectors, const struct reading *reading);
+void builder_finish(struct builder *builder);
+
 /* What a location turned out to be: its frames, from the real function to the innermost inlined. */
 struct named_location {
     uint32_t first, count; /* in naming.frames */

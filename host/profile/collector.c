@@ -16,7 +16,7 @@ enum {
 #define CHAIN_GUEST_USER ((uint64_t)-2560)
 
 struct cached_address {
-    uint64_t address;
+    uint64_t address; /* mixed with the caches' `salt` */
     struct time_span valid;
     uint32_t space_and_flags; /* 0 in an unused entry */
     uint32_t location;
@@ -58,6 +58,10 @@ struct collector_caches {
     VEC(struct segment) segments;
     struct out detail;
     uint32_t kernel_space;
+
+    bool is_live;
+    uint64_t generation; /* of the history */
+    uint64_t salt;       /* changes with that, so that no older address matches */
 };
 
 static uint32_t flags_of_mode(enum cpu_mode mode)
@@ -97,9 +101,10 @@ static inline const struct cached_address *locate(struct collector *collector,
     uint32_t key = (space + 2) << LOCATION_FLAG_BITS | flags;
     struct cached_address *entry =
         &collector->caches->addresses[hash_word(address + key) % CACHED_ADDRESSES];
-    if (entry->address != address || entry->space_and_flags != key ||
+    uint64_t salted = address ^ collector->caches->salt;
+    if (entry->address != salted || entry->space_and_flags != key ||
         !span_holds(entry->valid, time)) {
-        *entry = (struct cached_address){address, ALL_TIME, key, 0};
+        *entry = (struct cached_address){salted, ALL_TIME, key, 0};
         struct location location =
             find_location(collector, space, address, flags, time, &entry->valid);
         entry->location = table_intern(&collector->locations, &location, sizeof location);
@@ -121,6 +126,8 @@ static struct cached_thread *thread_of(struct collector *collector, const struct
     thread->space = history_space(history, sample->pid, sample->time, &thread->valid);
     thread->context = context_of_task(history, sample->pid, sample->tid,
                                       sample->fields & IN_INTERRUPT, sample->time, &thread->valid);
+    if (collector->caches->is_live && thread->context.task)
+        thread->context.task = names_add(&collector->task_names, thread->context.task);
     thread->context_id = NO_ID;
     thread->path.count = 0;
     return thread;
@@ -250,7 +257,7 @@ static struct location place_stack(struct collector *collector, struct cached_th
 }
 
 /* The tables outgrow the processor's cache, and in a batch the misses overlap. */
-static void tally_waiting(struct collector *collector)
+void collector_flush(struct collector *collector)
 {
     const size_t key_size = offsetof(struct leaf_tally, total);
     struct waiting_leaf *waiting = collector->caches->waiting;
@@ -305,7 +312,7 @@ static void unwind(struct collector *collector, struct sample *sample)
 static void leave_out(struct collector *collector, const struct sample *sample)
 {
     collector->filtered_out += 1 + sample->merged;
-    collector->fields_by_event[sample->event] |= sample->fields;
+    collector->fields_by_event.items[sample->event] |= sample->fields;
 }
 
 static void add_sample(struct collector *collector, const struct sample *sample)
@@ -333,7 +340,7 @@ static void add_sample(struct collector *collector, const struct sample *sample)
     leaf->location = place_stack(collector, thread, sample, &leaf->tally);
     table_prefetch_slot(&collector->locations, &leaf->location, sizeof leaf->location);
 
-    collector->fields_by_event[sample->event] |= sample->fields;
+    collector->fields_by_event.items[sample->event] |= sample->fields;
     if (sample->fields & HAS_TIME) {
         collector->time.first = MIN(collector->time.first, sample->time);
         collector->time.last = MAX(collector->time.last, sample->time);
@@ -341,7 +348,7 @@ static void add_sample(struct collector *collector, const struct sample *sample)
     if (options->keeps_samples)
         keep_sample(collector, sample);
     if (collector->caches->waiting_count == BATCH_SIZE)
-        tally_waiting(collector);
+        collector_flush(collector);
 }
 
 static void add_wait(struct collector *collector, struct sample sample)
@@ -393,9 +400,24 @@ static void take_switch(struct sink *sink, const struct task_switch *change)
     vec_push(&((struct collector *)sink)->switches, *change);
 }
 
+/* Takes in the recording's new events, and drops what the caches hold of an older history. */
+static void catch_up(struct collector *collector)
+{
+    const struct recording *recording = collector->source->recording;
+    struct collector_caches *caches = collector->caches;
+    while (collector->fields_by_event.count < recording->events.count)
+        vec_push(&collector->fields_by_event, 0);
+    if (caches->salt && caches->generation == recording->history.generation)
+        return;
+    caches->generation = recording->history.generation;
+    caches->salt = hash_word(caches->generation) | 1;
+    caches->kernel_space = history_space(&recording->history, KERNEL_PID, 0, &ALL_TIME);
+    for (size_t i = 0; i < CACHED_THREADS; i++)
+        caches->threads[i].is_used = false;
+}
+
 struct collector *collector_new(const struct source *source, const struct profile_options *options)
 {
-    const struct recording *recording = source->recording;
     struct collector *collector = mem_new(struct collector);
     collector->sink = (struct sink){
         .sample = take_sample,
@@ -407,29 +429,46 @@ struct collector *collector_new(const struct source *source, const struct profil
     collector->options = options;
     collector->source = source;
     collector->caches = mem_new(struct collector_caches);
-    collector->caches->kernel_space = history_space(&recording->history, KERNEL_PID, 0, &ALL_TIME);
-    collector->fields_by_event = mem_array(uint32_t, recording->events.count);
+    catch_up(collector);
     collector->time = (struct time_span){UINT64_MAX, 0};
     return collector;
+}
+
+void collector_add_live(struct collector *collector, const struct sample *sample)
+{
+    collector->caches->is_live = true;
+    catch_up(collector);
+    take_sample(&collector->sink, sample);
+}
+
+void collector_seal(struct collector *collector)
+{
+    if (!collector->caches)
+        return;
+    collector_flush(collector);
+    unwinder_free(collector->unwinder);
+    collector->unwinder = NULL;
+    for (size_t i = 0; i < CACHED_THREADS; i++)
+        vec_free(&collector->caches->threads[i].path);
+    vec_free(&collector->caches->segments);
+    out_abandon(&collector->caches->detail);
+    free(collector->caches);
+    collector->caches = NULL;
+    id_map_free(&collector->call_ids);
+    table_drop_index(&collector->tallies);
 }
 
 void collector_free(struct collector *collector)
 {
     if (!collector)
         return;
-    if (collector->unwinder)
-        unwinder_free(collector->unwinder);
-    for (size_t i = 0; i < CACHED_THREADS; i++)
-        vec_free(&collector->caches->threads[i].path);
-    vec_free(&collector->caches->segments);
-    out_abandon(&collector->caches->detail);
-    free(collector->caches);
+    collector_seal(collector);
+    names_free(&collector->task_names);
     table_free(&collector->locations);
     vec_free(&collector->calls);
-    id_map_free(&collector->call_ids);
     table_free(&collector->contexts);
     table_free(&collector->tallies);
-    free(collector->fields_by_event);
+    vec_free(&collector->fields_by_event);
     vec_free(&collector->samples);
     arena_free(&collector->details);
     vec_free(&collector->intervals);
@@ -444,6 +483,6 @@ struct error *collector_read_slice(struct collector *collector, size_t slice)
 {
     struct error *error =
         recording_read_slice(collector->source->recording, slice, &collector->sink);
-    tally_waiting(collector);
+    collector_flush(collector);
     return error;
 }

@@ -1,4 +1,5 @@
-/* One core's sums over the slices that it reads. It knows addresses, but no names. */
+/* The sums of the slices that one core reads, or of a live batch. It knows addresses, but no names.
+ */
 #ifndef BAREPERF_PROFILE_COLLECTOR_H
 #define BAREPERF_PROFILE_COLLECTOR_H
 
@@ -43,7 +44,8 @@ struct collector {
     struct id_map call_ids;
     TABLE(struct context) contexts; /* with the recording's event, and a task that may be NULL */
     TABLE(struct leaf_tally) tallies;
-    uint32_t *fields_by_event;
+    struct names task_names; /* for a live recording, whose history forgets them */
+    id_list fields_by_event;
     struct time_span time;
     uint64_t filtered_out;
 
@@ -58,6 +60,12 @@ NEVER_NULL struct collector *collector_new(const struct source *source,
                                            const struct profile_options *options);
 void collector_free(struct collector *collector);
 struct error *collector_read_slice(struct collector *collector, size_t slice);
+/* For a recording that may have grown, or have forgotten its past, since the last sample. */
+void collector_add_live(struct collector *collector, const struct sample *sample);
+/* Brings the tallies up to date with those samples. */
+void collector_flush(struct collector *collector);
+/* The same, and frees what only further samples would need. */
+void collector_seal(struct collector *collector);
 
 /* fault.c: for a sample whose chain is complete. */
 struct fault fault_describe(const struct source *source, const struct sample *sample);

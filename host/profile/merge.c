@@ -71,7 +71,7 @@ static enum stack_verdict judge(const struct leaf_tally *tally, enum root_verdic
                                   : VERDICT_NONE;
 }
 
-/* Leaves the profile's ids in the tally, for the kept samples that refer to it. */
+/* If kept samples refer to the tally, leaves the profile's ids in it. */
 static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_t context)
 {
     struct builder *builder = merger->builder;
@@ -92,8 +92,10 @@ static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_
                  (struct spot){context, leaf.stack, place->offset,
                                place->offset - place->function_offset, tally->total});
     }
-    tally->context = context;
-    tally->call = leaf.stack;
+    if (builder->options.keeps_samples) {
+        tally->context = context;
+        tally->call = leaf.stack;
+    }
 }
 
 void merge_collector(struct builder *builder, uint32_t source, struct collector *collector,

@@ -107,9 +107,9 @@ static uint32_t add_totals(struct profile *profile, const struct recording *reco
     uint64_t unreadable = 0;
     vec_each(entry, collectors) {
         const struct collector *collector = *entry;
-        for (size_t i = 0; i < events->count; i++) {
-            profile->events.items[events->items[i]].fields |= collector->fields_by_event[i];
-            fields |= collector->fields_by_event[i];
+        for (size_t i = 0; i < collector->fields_by_event.count; i++) {
+            profile->events.items[events->items[i]].fields |= collector->fields_by_event.items[i];
+            fields |= collector->fields_by_event.items[i];
         }
         profile->time.first = MIN(profile->time.first, collector->time.first);
         profile->time.last = MAX(profile->time.last, collector->time.last);
@@ -143,11 +143,11 @@ static void add_sequences(struct builder *builder, uint32_t source, const struct
     timeline_add_runs(builder, source, &timeline);
 }
 
-static struct error *add_collected(struct builder *builder, uint32_t source,
-                                   const struct reading *reading, const collector_list *collectors)
+struct error *builder_add(struct builder *builder, uint32_t source,
+                          const collector_list *collectors, const struct reading *reading)
 {
     struct profile *profile = builder->profile;
-    const struct recording *recording = reading->source->recording;
+    const struct recording *recording = profile->sources->items[source].recording;
     id_list events = add_events(profile, recording, builder->options.weighs_values);
     add_counts(profile, recording, &events);
     uint32_t fields = add_totals(profile, recording, collectors, &events);
@@ -157,13 +157,14 @@ static struct error *add_collected(struct builder *builder, uint32_t source,
         builder->options.with_inlines && ((fields & HAS_CHAIN) || builder->options.with_lines);
     struct naming naming = name_locations(builder, source, collectors, with_inlines);
     const struct named_location *locations = naming.locations;
-    builder->handlers = handlers_new(reading->source);
+    builder->handlers = handlers_new(&profile->sources->items[source]);
     vec_each(collector, collectors) {
         merge_collector(builder, source, *collector, &events, &naming.frames, locations);
         locations += (*collector)->locations.count;
         arena_adopt(&profile->names.arena, &(*collector)->details);
     }
-    add_sequences(builder, source, reading);
+    if (reading)
+        add_sequences(builder, source, reading);
     handlers_free(builder->handlers);
     free(naming.locations);
     vec_free(&naming.frames);
@@ -186,12 +187,11 @@ static struct error *add_source(struct builder *builder, uint32_t index)
         struct collector *collector = reading.by_worker[worker];
         if (!collector)
             continue;
-        id_map_free(&collector->call_ids);
-        table_drop_index(&collector->tallies);
+        collector_seal(collector);
         vec_push(&collectors, collector);
     }
     if (!error)
-        error = add_collected(builder, index, &reading, &collectors);
+        error = builder_add(builder, index, &collectors, &reading);
     vec_each(collector, &collectors)
         collector_free(*collector);
     vec_free(&collectors);
@@ -227,29 +227,42 @@ static void sum_up(struct builder *builder)
         vec_free(&profile->runs);
 }
 
-struct error *profile_build(struct profile *profile, const source_list *sources,
-                            const struct profile_options *options)
+struct builder builder_begin(struct profile *profile, const source_list *sources,
+                             const struct profile_options *options)
 {
     *profile = (struct profile){.sources = sources, .time = {UINT64_MAX, 0}};
     struct builder builder = {.profile = profile, .options = *options};
     builder.options.leaves_only &= options->filter.through.count == 0;
+    return builder;
+}
+
+void builder_finish(struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    id_map_free(&builder->stack_ids);
+    id_map_free(&builder->tally_ids);
+    id_map_free(&builder->object_ids);
+    vec_append(&profile->frames, builder->frames.items, builder->frames.count);
+    table_free(&builder->frames);
+    functions_label(profile);
+
+    put_in_order(builder);
+    disturbance_sum(builder);
+    filter_apply(&builder->options.filter, profile);
+    sum_up(builder);
+    table_free(&builder->contexts);
+    vec_free(&builder->verdicts);
+    notice_clear_status();
+}
+
+struct error *profile_build(struct profile *profile, const source_list *sources,
+                            const struct profile_options *options)
+{
+    struct builder builder = builder_begin(profile, sources, options);
     struct error *error = NULL;
     for (uint32_t index = 0; !error && index < sources->count; index++)
         error = add_source(&builder, index);
-    id_map_free(&builder.stack_ids);
-    id_map_free(&builder.tally_ids);
-    id_map_free(&builder.object_ids);
-    vec_append(&profile->frames, builder.frames.items, builder.frames.count);
-    table_free(&builder.frames);
-    functions_label(profile);
-
-    put_in_order(&builder);
-    disturbance_sum(&builder);
-    filter_apply(&options->filter, profile);
-    sum_up(&builder);
-    table_free(&builder.contexts);
-    vec_free(&builder.verdicts);
-    notice_clear_status();
+    builder_finish(&builder);
     return error;
 }
 

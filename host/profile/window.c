@@ -1,74 +1,36 @@
 #include "profile/window.h"
 
-#include "read/reader.h"
+#include "profile/builder.h"
 #include "unwind/unwinder.h"
 
-struct stored_sample {
-    uint64_t time, period, ip;
-    const uint64_t *chain;
-    uint32_t chain_length;
-    uint32_t event, fields, pid, tid, cpu, section;
-    uint8_t mode, stack_end;
-};
-
 struct batch {
-    VEC(struct stored_sample) samples;
-    struct arena chains;
+    struct collector *collector; /* NULL until it has a sample */
     uint64_t lost_before;
 };
 
 struct window {
-    const struct recording *live;
-    const struct symbol_options *options;
+    struct recording *live;
+    const struct symbol_options *symbols;
+    struct profile_options options;
     size_t span;
-    VEC(struct batch) batches; /* the oldest first; each is one slice */
-    /* The live recording's tables, with this window as its reader. It owns nothing. */
-    struct recording view;
-    source_list sources;
-    struct unwinder *unwinder;
-    struct error *failure;
+    VEC(struct batch) batches; /* the oldest first */
+    source_list sources;       /* empty until a sample has come */
+    struct unwinder *unwinder; /* between two batches, so that its rules last */
 };
 
-static struct error *read_batch(const struct recording *recording, size_t slice, struct sink *sink)
-{
-    const struct window *window = recording->reader_state;
-    vec_each(stored, &window->batches.items[slice].samples) {
-        sink->sample(sink, &(struct sample){
-                               .event = stored->event,
-                               .fields = stored->fields,
-                               .pid = stored->pid,
-                               .tid = stored->tid,
-                               .cpu = stored->cpu,
-                               .section = stored->section,
-                               .time = stored->time,
-                               .period = stored->period,
-                               .mode = stored->mode,
-                               .ip = stored->ip,
-                               .chain = stored->chain,
-                               .chain_length = stored->chain_length,
-                               .stack_end = stored->stack_end,
-                           });
-    }
-    return NULL;
-}
-
-static const struct reader batch_reader = {.format = "live", .read_slice = read_batch};
-
-struct window *window_new(const struct recording *live, const struct symbol_options *options,
-                          size_t span)
+struct window *window_new(struct recording *live, const struct symbol_options *symbols,
+                          const struct profile_options *options, size_t span)
 {
     struct window *window = mem_new(struct window);
-    *window = (struct window){.live = live, .options = options, .span = span};
+    *window = (struct window){.live = live, .symbols = symbols, .options = *options, .span = span};
     vec_push(&window->batches, (struct batch){0});
     return window;
 }
 
 static void drop_batches(struct window *window, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        vec_free(&window->batches.items[i].samples);
-        arena_free(&window->batches.items[i].chains);
-    }
+    for (size_t i = 0; i < count; i++)
+        collector_free(window->batches.items[i].collector);
     window->batches.count -= count;
     memmove(window->batches.items, window->batches.items + count,
             window->batches.count * sizeof *window->batches.items);
@@ -78,59 +40,39 @@ void window_free(struct window *window)
 {
     drop_batches(window, window->batches.count);
     vec_free(&window->batches);
-    vec_each(source, &window->sources) {
-        unwinder_free(window->unwinder);
+    unwinder_free(window->unwinder);
+    vec_each(source, &window->sources)
         symbolizer_free(source->symbolizer);
-    }
     vec_free(&window->sources);
-    error_free(window->failure);
     free(window);
 }
 
-/* Not before the first sample: a board's build id, which --elf must match, comes with its data. */
-static bool start_naming(struct window *window)
+struct error *window_add(struct window *window, const struct sample *sample)
 {
-    if (window->sources.count || window->failure)
-        return !window->failure;
-    struct source source = {.recording = &window->view};
-    window->failure = symbolizer_new(window->live, window->options, &source.symbolizer);
-    if (window->failure)
-        return false;
-    vec_push(&window->sources, source);
-    window->unwinder = unwinder_new(window->live, source.symbolizer);
-    return true;
-}
-
-void window_add(struct window *window, const struct sample *sample)
-{
-    if (!start_naming(window))
-        return;
-    struct sample whole = *sample;
-    if (whole.registers)
-        unwinder_complete(window->unwinder, &whole);
+    /* Not sooner: a board's build id, which --elf must match, comes with its data. */
+    if (!window->sources.count) {
+        struct source source = {.recording = window->live};
+        TRY(symbolizer_new(window->live, window->symbols, &source.symbolizer));
+        vec_push(&window->sources, source);
+    }
     struct batch *batch = vec_last(&window->batches);
-    size_t size = whole.chain_length * sizeof *whole.chain;
-    vec_push(
-        &batch->samples,
-        (struct stored_sample){
-            .time = whole.time,
-            .period = whole.period,
-            .ip = whole.ip,
-            .chain = size ? memcpy(arena_alloc(&batch->chains, size), whole.chain, size) : NULL,
-            .chain_length = whole.chain_length,
-            .event = whole.event,
-            .fields = whole.fields,
-            .pid = whole.pid,
-            .tid = whole.tid,
-            .cpu = whole.cpu,
-            .section = whole.section,
-            .mode = (uint8_t)whole.mode,
-            .stack_end = (uint8_t)whole.stack_end,
-        });
+    if (!batch->collector) {
+        batch->collector = collector_new(window->sources.items, &window->options);
+        batch->collector->unwinder = window->unwinder;
+        window->unwinder = NULL;
+    }
+    collector_add_live(batch->collector, sample);
+    return NULL;
 }
 
 void window_advance(struct window *window)
 {
+    struct collector *collector = vec_last(&window->batches)->collector;
+    if (collector) {
+        window->unwinder = collector->unwinder;
+        collector->unwinder = NULL;
+        collector_seal(collector);
+    }
     vec_push(&window->batches, (struct batch){.lost_before = window->live->lost});
     if (window->batches.count > window->span)
         drop_batches(window, 1);
@@ -142,16 +84,35 @@ void window_clear(struct window *window)
     drop_batches(window, window->batches.count - 1);
 }
 
-struct error *window_sources(struct window *window, const source_list **sources)
+struct error *window_profile(struct window *window, struct profile *profile)
 {
-    window->view = *window->live;
-    window->view.reader = &batch_reader;
-    window->view.reader_state = window;
-    window->view.slice_count = window->batches.count;
-    window->view.lost -= MIN(window->batches.items[0].lost_before, window->view.lost);
-    window->view.counts.count = 0;
-    *sources = &window->sources;
-    struct error *failure = window->failure;
-    window->failure = NULL;
-    return failure;
+    collector_list collectors = {0};
+    vec_each(batch, &window->batches) {
+        if (batch->collector)
+            vec_push(&collectors, batch->collector);
+    }
+    if (vec_last(&window->batches)->collector)
+        collector_flush(vec_last(&window->batches)->collector);
+
+    struct builder builder = builder_begin(profile, &window->sources, &window->options);
+    struct error *error =
+        window->sources.count ? builder_add(&builder, 0, &collectors, NULL) : NULL;
+    builder_finish(&builder);
+    vec_free(&collectors);
+    /* The recording's own are those of all time. */
+    profile->lost -= MIN(window->batches.items[0].lost_before, profile->lost);
+    profile->counts.count = 0;
+    return error;
+}
+
+size_t window_size(const struct window *window)
+{
+    size_t size = 0;
+    vec_each(batch, &window->batches) {
+        const struct collector *collector = batch->collector;
+        if (collector)
+            size += collector->tallies.count + collector->locations.count + collector->calls.count +
+                    collector->contexts.count;
+    }
+    return size;
 }

@@ -1,26 +1,28 @@
-/* The latest samples of a live recording, as a source from which profiles are built. */
+/*
+ * A profile's builder that is fed sample by sample, and forgets. Samples are summed as they come,
+ * in batches, so its size follows the distinct stacks of the batches that it keeps.
+ */
 #ifndef BAREPERF_PROFILE_WINDOW_H
 #define BAREPERF_PROFILE_WINDOW_H
 
-#include "profile/sources.h"
+#include "profile/profile.h"
 
 struct window;
 
-/* `live` and `options` must outlive the window. It keeps `span` batches. */
-NEVER_NULL struct window *window_new(const struct recording *live,
-                                     const struct symbol_options *options, size_t span);
+/* `live` and `symbols` must outlive the window. It keeps `span` batches, but no single samples. */
+NEVER_NULL struct window *window_new(struct recording *live, const struct symbol_options *symbols,
+                                     const struct profile_options *options, size_t span);
 void window_free(struct window *window);
 
-/* Adds to the newest batch. */
-void window_add(struct window *window, const struct sample *sample);
+/* Adds to the newest batch. The recording's history may then forget the sample's task and maps. */
+struct error *window_add(struct window *window, const struct sample *sample);
 /* Starts a new batch, and drops the oldest if there are too many. */
 void window_advance(struct window *window);
 void window_clear(struct window *window);
 
-/*
- * The list is always the same one, and empty until a sample has come. Call this again after the
- * recording has grown, before anything uses the list.
- */
-struct error *window_sources(struct window *window, const source_list **sources);
+/* As profile_build(), of the batches that are kept. The window must outlive the profile. */
+struct error *window_profile(struct window *window, struct profile *profile);
+/* How many sums, places, calls and tasks it holds. */
+size_t window_size(const struct window *window);
 
 #endif

@@ -457,9 +457,20 @@ void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
     sample->chain_length = unwinder->length;
 }
 
-void unwinder_expect(const struct unwinder *unwinder, uint64_t pc)
+int unwinder_leaf_frame(struct unwinder *unwinder, uint32_t pid, uint64_t time, uint64_t pc)
 {
-    const struct cached_rule *slot = rule_cache_home(&unwinder->cache, pc);
-    __builtin_prefetch(slot);
-    __builtin_prefetch(&slot->may_lack_frame);
+    const struct recording *recording = unwinder->recording;
+    const struct abi *abi = abi_of(recording->machine.arch);
+    if (!abi || abi->link != NO_REGISTER)
+        return LEAF_NEEDS_UNWINDER;
+    struct rule_scope scope = {abi, history_space(&recording->history, pid, time, &ALL_TIME), time};
+    const struct cached_rule *slot = rule_cache_slot(&unwinder->cache, &scope, pc, false);
+    if (!slot->may_lack_frame)
+        return LEAF_IS_FRAMED;
+    const struct rule *leaf = slot->rule;
+    bool is_plain = !leaf->is_signal_frame && leaf->cfa.kind == LOCATION_REGISTER &&
+                    leaf->cfa.source == abi->sp && leaf->cfa.offset >= abi->word_size &&
+                    leaf->cfa.offset <= INT32_MAX && leaf->return_address.kind == LOCATION_AT_CFA &&
+                    leaf->return_address.offset == -(int64_t)abi->word_size;
+    return is_plain ? (int)(leaf->cfa.offset - abi->word_size) : LEAF_NEEDS_UNWINDER;
 }

@@ -17,7 +17,16 @@ void unwinder_free(struct unwinder *unwinder);
  * The chain lasts until the next call.
  */
 void unwinder_complete(struct unwinder *unwinder, struct sample *sample);
-/* Starts to fetch what a sample at this address will need. */
-void unwinder_expect(const struct unwinder *unwinder, uint64_t pc);
+
+enum {
+    LEAF_IS_FRAMED = -1, /* a walk by frame pointers misses no caller */
+    LEAF_NEEDS_UNWINDER = -2,
+};
+
+/*
+ * For a frame-pointer chain from this place, in a process of the machine's own architecture: one of
+ * the above, or how many bytes above the stack pointer the leaf's return address lies.
+ */
+int unwinder_leaf_frame(struct unwinder *unwinder, uint32_t pid, uint64_t time, uint64_t pc);
 
 #endif

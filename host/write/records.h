@@ -20,7 +20,7 @@ enum {
 /* Embed this in a struct of your own. A record is aligned, and lasts for the call. */
 struct record_sink {
     void (*take)(struct record_sink *sink, const struct perf_event_header *record);
-    /* A hint of the address that the next sample has; or NULL. */
+    /* A hint of the address that one of the next samples has; or NULL. */
     void (*expect)(struct record_sink *sink, uint64_t ip);
 };
 

@@ -1,4 +1,4 @@
-/* The `perf` command, for any shell. It needs no C library or heap, and about 2 KB of stack. */
+/* The `perf` command, for any shell. It needs no C library or heap, and 2.5 KB of stack. */
 #ifndef BAREPERF_SHELL_H
 #define BAREPERF_SHELL_H
 

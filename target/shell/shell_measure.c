@@ -20,8 +20,6 @@ struct shell_run {
     const char *write_error;
     uint64_t bytes;
     struct shell_backlog backlog;
-    /* Here it starts as zeros. Old addresses in it would swell each slice of this task's stack. */
-    char piece[512];
 };
 
 static bool shell_parse_seconds(const char *word, uint64_t *us)
@@ -82,19 +80,26 @@ static int shell_parse_run(struct shell_run *run, bool sampling, int argc, const
     return SHELL_DONE;
 }
 
+/* Not inlined, so that a board without files needs no stack for the piece. */
+static __attribute__((noinline)) uint32_t shell_drain_to_file(struct shell_run *run)
+{
+    char piece[512];
+    uint32_t size = LOS_PerfDataRead(piece, sizeof piece);
+
+    if (size != 0 && run->write_error == NULL) {
+        run->write_error = run->shell->files->write(piece, size);
+    }
+    run->bytes += size;
+    return size;
+}
+
 /* Moves one piece of the recording to its destination, and returns its size in bytes. */
 static uint32_t shell_drain_piece(struct shell_run *run)
 {
-    char *piece = run->piece;
+    char piece[BAREPERF_LINE_SIZE];
 
     if (run->path != NULL) {
-        uint32_t size = LOS_PerfDataRead(piece, sizeof run->piece);
-
-        if (size != 0 && run->write_error == NULL) {
-            run->write_error = run->shell->files->write(piece, size);
-        }
-        run->bytes += size;
-        return size;
+        return shell_drain_to_file(run);
     }
     uint32_t length = bareperf_read_line(piece, BAREPERF_LINE_SIZE);
     if (length == 0) {

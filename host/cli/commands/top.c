@@ -32,7 +32,6 @@ struct top {
 
     struct live_source *source;
     struct window *window;
-    const source_list *sources;
     struct profile profiles[2], *profile; /* the browser needs the old one while it changes over */
     struct report_browser browser;
     uint64_t due_ms;
@@ -83,17 +82,17 @@ static struct error *parse(struct top *self, char **words)
     return NULL;
 }
 
-static void take_sample(struct sink *sink, const struct sample *sample)
-{
-    struct top *self = (struct top *)sink;
-    if (self->window && !report_browser_is_held(&self->browser))
-        window_add(self->window, sample);
-}
-
 static void fail(struct top *self, struct error *error)
 {
     self->failure = error_first(self->failure, error);
     self->is_over |= self->failure != NULL;
+}
+
+static void take_sample(struct sink *sink, const struct sample *sample)
+{
+    struct top *self = (struct top *)sink;
+    if (self->window && !self->failure && !report_browser_is_held(&self->browser))
+        fail(self, window_add(self->window, sample));
 }
 
 /* This also runs under dialogs and annotations, so that no buffer fills while the user reads. */
@@ -102,7 +101,8 @@ static enum chore_result gather(void *owner)
     struct top *self = owner;
     if (self->is_over)
         return CHORE_ENDED;
-    self->is_over = !self->source->step(self->source, STEP_MS);
+    if (!self->source->step(self->source, STEP_MS))
+        self->is_over = true;
     uint64_t now_ms = record_clock_ms();
     bool is_time = now_ms >= self->due_ms;
     if (is_time) {
@@ -111,7 +111,6 @@ static enum chore_result gather(void *owner)
         if (!report_browser_is_held(&self->browser))
             window_advance(self->window);
     }
-    fail(self, window_sources(self->window, &self->sources));
     return self->is_over ? CHORE_ENDED : is_time ? CHORE_WANTS_DRAWING : CHORE_GOES_ON;
 }
 
@@ -119,12 +118,7 @@ static void update_profile(struct top *self)
 {
     self->profile = &self->profiles[self->profile == self->profiles];
     profile_free(self->profile);
-    /* Reading debug information can take long enough for the rings to fill. */
-    bool by_line = sort_keys_have(&self->style.keys, KEY_SRCLINE);
-    fail(self,
-         profile_build(self->profile, self->sources,
-                       &(struct profile_options){
-                           .with_inlines = by_line, .with_lines = by_line, .keeps_spots = true}));
+    fail(self, window_profile(self->window, self->profile));
     /* Once, and not on the evidence of the first few samples. */
     uint64_t samples = self->profile->quality.samples;
     if (!self->has_warned && (samples >= 100 || (samples && self->is_over))) {
@@ -190,10 +184,8 @@ static void browse(struct top *self)
     screen_set_chore(gather, self);
     self->is_due = true;
     for (int key = INPUT_NONE; key != 'q'; key = report_browser_step(browser)) {
-        if (key == 'z') {
+        if (key == 'z')
             window_clear(self->window);
-            fail(self, window_sources(self->window, &self->sources));
-        }
         if (key == 'z' || (self->is_due && !report_browser_is_held(browser))) {
             browser->advice = self->profile ? self->source->advice(self->source) : NULL;
             update_profile(self);
@@ -209,10 +201,13 @@ static void follow(struct top *self)
 {
     double batch_count = MIN(MAX(round(self->window_s / self->delay_s), 1), MOST_BATCHES);
     self->window_s = batch_count * self->delay_s;
+    /* Reading debug information can take long enough for the rings to fill. */
+    bool by_line = sort_keys_have(&self->style.keys, KEY_SRCLINE);
+    struct profile_options options = {
+        .with_inlines = by_line, .with_lines = by_line, .keeps_spots = true};
     /* One more batch is being filled. */
-    self->window =
-        window_new(self->source->recording, &self->analysis.symbols, (size_t)batch_count + 1);
-    fail(self, window_sources(self->window, &self->sources));
+    self->window = window_new(self->source->recording, &self->analysis.symbols, &options,
+                              (size_t)batch_count + 1);
     self->due_ms = record_clock_ms() + (uint64_t)(self->delay_s * 1000);
     if (!self->is_plain && screen_open()) {
         browse(self);

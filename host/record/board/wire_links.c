@@ -45,7 +45,7 @@ const struct link_type serial_link = {
     .send = send_key,
     .close = close_wire,
     .silence_advice = SILENCE_ADVICE,
-    .noise_advice = "bytes came, but no recording; check --baud, and that the firmware sends one",
+    .noise_advice = "bytes came, but no recording; check --baud, or start the perf command with -F 100",
 };
 
 const struct link_type tcp_link = {
@@ -55,5 +55,5 @@ const struct link_type tcp_link = {
     .send = send_key,
     .close = close_wire,
     .silence_advice = SILENCE_ADVICE,
-    .noise_advice = "bytes came, but no recording; check that the firmware sends one",
+    .noise_advice = "bytes came, but no recording; if the board has the perf command, start that with -F 100",
 };

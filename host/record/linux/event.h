@@ -48,6 +48,7 @@ struct linux_event {
     bool is_uncore;       /* counts for a whole socket, never for a task */
     bool is_allocator;    /* mem-alloc, whose probe is placed when it is opened */
     bool staggers_period; /* so that the CPUs' samples drift past each other */
+    bool is_wait;         /* its samples become waits, whose stacks are always unwound */
     bool is_injected;     /* never opened: the caller makes its samples, with made_event_id() */
     trace_decoder *decode_trace; /* if its PMU writes a trace instead of samples; else NULL */
 

@@ -14,6 +14,8 @@ enum {
     MAX_RING_BYTES = 1 << 30,
     CACHE_LINE_BYTES = 64,
     PREFETCHED_BYTES = 2048,
+    /* How far ahead the sink learns of samples: far enough for a miss of the cache to end. */
+    SCOUTED_BYTES = 3072,
 };
 
 static size_t page_size(void)
@@ -140,15 +142,21 @@ static void read_next_time(const struct rings *rings, struct ring *ring)
  * Another CPU wrote the records to come, which are probably as long as this one. Each is read once,
  * so it should not push the sink's tables out of the cache.
  */
-static void look_ahead(const struct rings *rings, const struct ring *ring, size_t size,
+static void look_ahead(const struct rings *rings, struct ring *ring, size_t size,
                        struct record_sink *sink)
 {
-    uint64_t next = ring->tail + size;
-    for (size_t ahead = 0; ahead < MIN(size, PREFETCHED_BYTES); ahead += CACHE_LINE_BYTES)
-        __builtin_prefetch(word_at(rings, ring, next + size + ahead), 0, 0);
-    if (sink->expect && next + sizeof(struct sample_head) <= ring->head)
-        sink->expect(
-            sink, *(const uint64_t *)word_at(rings, ring, next + offsetof(struct sample_head, ip)));
+    size_t fetched = MIN(size, PREFETCHED_BYTES);
+    uint64_t start = ring->tail + (size == fetched ? 2 * SCOUTED_BYTES : 2 * size);
+    for (size_t ahead = 0; ahead < fetched; ahead += CACHE_LINE_BYTES)
+        __builtin_prefetch(word_at(rings, ring, start + ahead), 0, 0);
+    ring->scout = MAX(ring->scout, ring->tail + size);
+    while (sink->expect && ring->scout < MIN(ring->head, ring->tail + SCOUTED_BYTES)) {
+        const struct perf_event_header *header = word_at(rings, ring, ring->scout);
+        if (header->type == PERF_RECORD_SAMPLE)
+            sink->expect(sink, *(const uint64_t *)word_at(
+                                   rings, ring, ring->scout + offsetof(struct sample_head, ip)));
+        ring->scout += header->size;
+    }
 }
 
 static void deliver(struct rings *rings, struct ring *ring, struct record_sink *sink)

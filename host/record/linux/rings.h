@@ -12,6 +12,7 @@ struct ring {
     char *trace;                          /* see traces.h; or NULL */
     uint64_t tail;
     uint64_t due, head; /* a drain must read up to `due`, and may read up to `head` */
+    uint64_t scout;     /* the sink has been told of the samples before this */
     uint64_t time;      /* of the record at the tail */
 };
 

@@ -21,6 +21,8 @@ enum {
     /* A ring is meant to last an eighth of a second, and must last a sixteenth. */
     WANTED_FILLS_PER_SECOND = 8,
     MOST_FILLS_PER_SECOND = 16,
+    /* Frame-pointer chains take so little work that waking up for them is much of it. */
+    FP_FILLS_PER_SECOND = 2,
     SMALLEST_RING_BYTES = 512 << 10,
     LARGEST_RING_BYTES = 16 << 20,
     ALL_RINGS_BYTES = 256 << 20,
@@ -110,7 +112,9 @@ uint64_t sampling_ring_bytes(const event_list *events, const struct measure_opti
                 samples_per_second(event) * (wanted_stack_bytes(options) + OTHER_SAMPLE_BYTES);
     }
     uint64_t largest = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / ring_count);
-    return MAX(MIN(bytes_per_second / WANTED_FILLS_PER_SECOND, largest), SMALLEST_RING_BYTES);
+    uint64_t fills =
+        options->call_graph == CALL_GRAPH_FP ? FP_FILLS_PER_SECOND : WANTED_FILLS_PER_SECOND;
+    return MAX(MIN(bytes_per_second / fills, largest), SMALLEST_RING_BYTES);
 }
 
 /* The kernel copies only as far as the stack goes, so a large size costs just room in the ring. */

@@ -323,7 +323,8 @@ struct error *background_read(const struct background *background, uint64_t limi
     close(file);
     TRY(error);
 
-    uint64_t offset = MIN(load_read_offset(background), data.size);
+    uint64_t offset = load_read_offset(background);
+    offset = MIN(offset, data.size);
     size_t size = (size_t)MIN(limit, data.size - offset);
     struct cursor start = cursor_over(data.data + offset, data.size - offset, HOST_IS_BIG_ENDIAN);
     if (offset && size && cursor_u64(&start) != PERF_FILE_MAGIC)

@@ -3,7 +3,9 @@
 #include "read/perf/layout.h"
 #include "read/perf/registers.h"
 #include "read/perf/sideband.h"
+#include "record/clock.h"
 #include "record/linux/sampling.h"
+#include "record/run/leaf_frames.h"
 #include "symbol/store.h"
 #include "unwind/unwinder.h"
 
@@ -14,6 +16,12 @@
 
 /* The fields before a call chain, each of which is one word. */
 #define WORD_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
+
+#define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define NATIVE_REGISTERS (sizeof(long) == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64)
+
+/* Records come in order of time, but for those that were being written during a drain. */
+#define LATEST_RECORD_NS NS_PER_SECOND
 
 struct live {
     struct record_sink sink;
@@ -26,7 +34,9 @@ struct live {
 
     struct symbol_options symbol_options;
     struct symbolizer *symbolizer;
-    struct unwinder *unwinder; /* made when first needed */
+    struct unwinder *unwinder;       /* made when first needed */
+    struct leaf_frames *leaf_frames; /* likewise */
+    uint64_t undecodable;
     struct perf_scratch scratch;
     struct out rewritten;
     uint8_t *stack_copy;
@@ -52,13 +62,18 @@ static void note_new_objects(struct live *live, bool is_code)
     }
 }
 
-static void unwind(struct live *live, struct sample *sample)
+static bool has_unwinder(struct live *live)
 {
     if (!live->symbolizer)
         error_free(symbolizer_new(live->recording, &live->symbol_options, &live->symbolizer));
     if (live->symbolizer && !live->unwinder)
         live->unwinder = unwinder_new(live->recording, live->symbolizer);
-    if (live->unwinder && sample->registers)
+    return live->unwinder != NULL;
+}
+
+static void unwind(struct live *live, struct sample *sample)
+{
+    if (sample->registers && has_unwinder(live))
         unwinder_complete(live->unwinder, sample);
 }
 
@@ -99,27 +114,124 @@ static void rewrite(struct live *live, const struct perf_event_header *record,
     record_send(out, NULL, live->setup.next);
 }
 
+/*
+ * The caller that a frame-pointer chain lacks after its leaf, or 0. False if that takes the
+ * unwinder. `rest` is what follows the record's registers.
+ */
+static bool find_missed_caller(struct live *live, const struct sample_head *head, uint64_t leaf,
+                               uint64_t first_caller, struct cursor rest, uint64_t *caller)
+{
+    const struct history *history = &live->recording->history;
+    if (!live->leaf_frames)
+        live->leaf_frames = leaf_frames_new(history, live->unwinder);
+    int frame = leaf_frames_find(live->leaf_frames, head->pid, head->time, leaf);
+    *caller = 0;
+    if (frame < 0)
+        return frame == LEAF_IS_FRAMED;
+
+    uint64_t room = cursor_u64(&rest);
+    const uint8_t *stack = cursor_take(&rest, room);
+    uint64_t copied = cursor_u64(&rest);
+    uintptr_t address;
+    if (!stack || (size_t)frame + sizeof address > MIN(room, copied))
+        return true;
+    memcpy(&address, stack + frame, sizeof address);
+    /* Rare: recursion, or a function that keeps a frame after all. */
+    if (address == first_caller)
+        return false;
+    const struct mapping *code =
+        history_locate(history, MODE_USER, head->pid, address - 1, head->time);
+    *caller = address;
+    return code && history->objects.items[code->object].kind != OBJECT_DATA;
+}
+
+/*
+ * A short cut past decoding, unwinding and rewrite() for the usual sample of --call-graph fp, with
+ * the same result. False if the sample is not one.
+ */
+static bool pass_frame_chain(struct live *live, const struct perf_event_header *record,
+                             uint32_t event)
+{
+    const struct perf_layout *layout = &live->layouts[event];
+    if ((layout->sample_type & ~(uint64_t)WORD_FIELDS) != (PERF_SAMPLE_CALLCHAIN | STACK_FIELDS))
+        return false;
+    struct cursor body = view_of(record).body;
+    uint64_t field_bytes = 8ULL * (unsigned)__builtin_popcountll(layout->sample_type & WORD_FIELDS);
+    cursor_take(&body, field_bytes);
+    uint64_t length = cursor_u64(&body);
+    const uint64_t *chain = (const void *)cursor_take_array(&body, length, 8);
+    if (cursor_u64(&body) != NATIVE_REGISTERS || !chain)
+        return false;
+    cursor_take_array(&body, layout->user_register_count, 8);
+
+    size_t inner = 2; /* the entries up to the user's leaf */
+    while (inner <= length && chain[inner - 2] != CHAIN_USER)
+        inner++;
+    uint64_t caller;
+    if (inner > length || !has_unwinder(live) ||
+        !find_missed_caller(live, (const struct sample_head *)record, chain[inner - 1],
+                            inner < length ? chain[inner] : 0, body, &caller))
+        return false;
+
+    struct out *out = &live->rewritten;
+    record_begin(out, record->type, record->misc);
+    out_bytes(out, record + 1, field_bytes);
+    out_u64(out, length + (caller != 0));
+    out_bytes(out, chain, inner * 8);
+    if (caller)
+        out_u64(out, caller);
+    out_bytes(out, chain + inner, (length - inner) * 8);
+    record_send(out, NULL, live->setup.next);
+    return true;
+}
+
+/* A loss takes its place, so that the file counts it too. */
+static void drop_undecodable(struct live *live)
+{
+    live->undecodable++;
+    live->recording->lost++;
+    record_begin(&live->rewritten, PERF_RECORD_LOST, 0);
+    out_u64(&live->rewritten, 0);
+    out_u64(&live->rewritten, 1);
+    record_send(&live->rewritten, &(struct record_origin){.time = record_clock_ns()},
+                live->setup.next);
+}
+
 static void take_sample(struct live *live, const struct perf_event_header *record)
 {
-    uint32_t event = live_event(live, ((const struct sample_head *)record)->id);
-    uint64_t dropped = event == NO_ID ? 0 : live->setup.events->items[event].stack_fields;
+    uint32_t event = record->size < sizeof(struct sample_head)
+                         ? NO_ID
+                         : live_event(live, ((const struct sample_head *)record)->id);
+    if (event == NO_ID) {
+        drop_undecodable(live);
+        return;
+    }
+    struct sink *observer = live->setup.observer;
+    uint64_t dropped = live->setup.events->items[event].stack_fields;
+    if (!observer && !dropped) {
+        live->setup.next->take(live->setup.next, record);
+        return;
+    }
+    if (!observer && dropped == STACK_FIELDS && pass_frame_chain(live, record, event))
+        return;
+
     struct perf_record view = view_of(record);
     struct sample sample;
-    bool is_decoded = event != NO_ID && (dropped || live->setup.observer) &&
-                      perf_decode_sample(&live->layouts[event], &view, &live->scratch, &sample);
-    if (is_decoded) {
-        sample.event = event;
-        if (dropped)
-            unwind(live, &sample);
-        if (dropped & PERF_SAMPLE_REGS_USER)
-            sample.registers = NULL;
-        if (live->setup.observer)
-            live->setup.observer->sample(live->setup.observer, &sample);
+    if (!perf_decode_sample(&live->layouts[event], &view, &live->scratch, &sample)) {
+        drop_undecodable(live);
+        return;
     }
-    if (!dropped)
-        live->setup.next->take(live->setup.next, record);
-    else if (is_decoded)
+    sample.event = event;
+    if (dropped)
+        unwind(live, &sample);
+    if (dropped & PERF_SAMPLE_REGS_USER)
+        sample.registers = NULL;
+    if (observer)
+        observer->sample(observer, &sample);
+    if (dropped)
         rewrite(live, record, &sample, dropped);
+    else
+        live->setup.next->take(live->setup.next, record);
 }
 
 static void take_record(struct record_sink *sink, const struct perf_event_header *record)
@@ -131,7 +243,9 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     }
     if (perf_is_sideband(record->type)) {
         struct perf_record view = view_of(record);
-        perf_sideband_apply(&live->recording->history, NULL, &view, record_time(record));
+        uint64_t time = record_time(record);
+        perf_sideband_apply(&live->recording->history, NULL, &view, time);
+        history_expire(&live->recording->history, time - MIN(time, LATEST_RECORD_NS));
         note_new_objects(live, !(record->misc & PERF_RECORD_MISC_MMAP_DATA));
     }
     if (record->type == PERF_RECORD_LOST)
@@ -142,8 +256,8 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
 static void expect_sample(struct record_sink *sink, uint64_t ip)
 {
     struct live *live = (struct live *)sink;
-    if (live->unwinder)
-        unwinder_expect(live->unwinder, ip);
+    if (live->leaf_frames)
+        leaf_frames_expect(live->leaf_frames, ip);
 }
 
 static void describe_machine(struct recording *recording)
@@ -157,19 +271,6 @@ static void describe_machine(struct recording *recording)
         .kernel_release = names_add(&recording->history.names, system.release),
         .cpu_count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF),
     };
-}
-
-struct written_event live_describe_event(const struct linux_event *event,
-                                         const struct written_event *opened)
-{
-    struct written_event written = {event->name, event->tracepoint, opened->attr, {0}};
-    vec_append(&written.ids, opened->ids.items, opened->ids.count);
-    written.attr.sample_type &= ~event->stack_fields;
-    if (event->stack_fields & PERF_SAMPLE_REGS_USER)
-        written.attr.sample_regs_user = 0;
-    if (event->stack_fields & PERF_SAMPLE_STACK_USER)
-        written.attr.sample_stack_user = written.attr.exclude_callchain_user = 0;
-    return written;
 }
 
 struct live *live_new(const struct live_setup *setup)
@@ -191,7 +292,10 @@ struct live *live_new(const struct live_setup *setup)
             *id_map_at(&live->event_by_id, *id) = i;
         struct event *event = vec_add(&recording->events);
         event->name = names_add(&recording->history.names, opened->name);
-        event->unit = event_is_clock(&setup->events->items[i]) ? UNIT_NANOSECONDS : UNIT_EVENTS;
+        if (event_is_clock(&setup->events->items[i])) {
+            event->kind = EVENT_CLOCK;
+            event->unit = UNIT_NANOSECONDS;
+        }
     }
     return live;
 }
@@ -208,6 +312,7 @@ void live_free(struct live *live)
         symbolizer_free(live->symbolizer);
     recording_close(live->recording);
     id_map_free(&live->event_by_id);
+    leaf_frames_free(live->leaf_frames);
     perf_scratch_free(&live->scratch);
     out_abandon(&live->rewritten);
     free(live->layouts);
@@ -223,6 +328,11 @@ struct record_sink *live_sink(struct live *live)
 struct recording *live_recording(struct live *live)
 {
     return live->recording;
+}
+
+uint64_t live_undecodable(const struct live *live)
+{
+    return live->undecodable;
 }
 
 uint32_t live_event(const struct live *live, uint64_t id)

@@ -1,6 +1,6 @@
 /*
  * Follows tasks and maps while they are recorded, and turns each sample's stack memory into a call
- * chain before passing it on.
+ * chain before passing it on. It remembers only as much of the past as a late record can need.
  */
 #ifndef BAREPERF_RECORD_RUN_LIVE_H
 #define BAREPERF_RECORD_RUN_LIVE_H
@@ -19,10 +19,6 @@ struct live_setup {
     bool keeps_files;
 };
 
-/* What a file says of the event, once its stack memory has become call chains. */
-struct written_event live_describe_event(const struct linux_event *event,
-                                         const struct written_event *opened);
-
 struct live;
 
 NEVER_NULL struct live *live_new(const struct live_setup *setup);
@@ -31,6 +27,8 @@ void live_free(struct live *live);
 
 struct record_sink *live_sink(struct live *live);
 struct recording *live_recording(struct live *live);
+/* The samples that could not be decoded. They count among the recording's losses. */
+uint64_t live_undecodable(const struct live *live);
 /* The index of the event whose records carry this id, or NO_ID. */
 uint32_t live_event(const struct live *live, uint64_t id);
 

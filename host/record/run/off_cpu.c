@@ -33,7 +33,9 @@ void off_cpu_add_event(event_list *events, bool may_sample)
     if (is_injected)
         attr.config = PERF_COUNT_SW_DUMMY;
     attr.sample_period = 1;
-    events_add(events, "offcpu-time", &attr)->is_injected = is_injected;
+    struct linux_event *event = events_add(events, "offcpu-time", &attr);
+    event->is_injected = is_injected;
+    event->is_wait = true;
 }
 
 void off_cpu_describe(struct written_event *written, size_t event)

@@ -1,15 +1,14 @@
-/* Records flow from the capture or the timer, by live, off_cpu and compressor, to the writer. */
+/* Records flow from the pipeline, by off_cpu and compressor, to the writer. */
 #include "record/run/recorder.h"
 
 #include "base/input.h"
 #include "base/notice.h"
 #include "record/linux/access.h"
-#include "record/linux/capture.h"
 #include "record/linux/machine_features.h"
 #include "record/output.h"
 #include "record/run/compressor.h"
 #include "record/run/off_cpu.h"
-#include "record/run/timer.h"
+#include "record/run/pipeline.h"
 #include "record/run/workload.h"
 
 #include <errno.h>
@@ -34,19 +33,16 @@ struct recorder {
     event_list own_events;
     event_list *events;
 
-    struct capture *capture; /* one of these two is NULL */
-    struct timer *timer;
-    struct live *live;
+    struct pipeline pipeline;
     struct off_cpu off_cpu;
 
     struct output output;
-    written_event_list written;
     VEC(char *) command_line;
     struct compressor compressor;
     struct writer writer;
     struct record_sink *file_sink; /* NULL if no file is being written */
 
-    uint64_t drain_ns, flush_due_ns, timer_wait_ns;
+    uint64_t drain_ns, flush_due_ns, sampler_wait_ns;
     uint64_t sample_count, throttle_count;
     uint64_t header_size;
     struct error *failure;
@@ -106,34 +102,24 @@ static struct error *choose_events(struct recorder *recorder, char **change)
     return NULL;
 }
 
-static struct error *open_source(struct recorder *recorder)
+static struct error *open_pipeline(struct recorder *recorder)
 {
-    struct scope *scope = &recorder->workload.scope;
-    if (recorder->options.uses_timer)
-        return timer_open(recorder->events, scope, &recorder->options, &recorder->timer);
-    struct error *error =
-        capture_open(recorder->events, scope, &recorder->options, &recorder->capture);
-    if (!error || recorder->setup.events || access_accepts(dummy_attr()) || errno == EMFILE)
+    const struct measure_options *options = &recorder->options;
+    bool has_file = !recorder->setup.writes_no_file;
+    struct live_setup outlets = {
+        .next = options->wants_off_cpu ? &recorder->off_cpu.sink : &recorder->sink,
+        .observer = recorder->setup.sample_observer,
+        .writer = has_file ? &recorder->writer : NULL,
+        .keeps_files = has_file && !options->keeps_no_files,
+    };
+    struct error *error = pipeline_open(&recorder->pipeline, recorder->events,
+                                        &recorder->workload.scope, options, outlets);
+    if (!error || options->uses_timer || recorder->setup.events || access_accepts(dummy_attr()) ||
+        errno == EMFILE)
         return error;
     struct error *advice = error_new("%s; or sample without it, with --timer", error->message);
     error_free(error);
     return advice;
-}
-
-/* What the file will say of the events, once stack memory has become call chains. */
-static void describe_events(struct recorder *recorder, const written_event_list *opened)
-{
-    for (size_t i = 0; i < opened->count; i++) {
-        struct linux_event *event = &recorder->events->items[i];
-        bool is_off_cpu = recorder->options.wants_off_cpu && i == opened->count - 1;
-        if (recorder->options.call_graph == CALL_GRAPH_DWARF && !is_off_cpu)
-            event->stack_fields = 0;
-        struct written_event *written = vec_add(&recorder->written);
-        *written = live_describe_event(event, &opened->items[i]);
-        written->attr.context_switch &= recorder->setup.options->wants_switches;
-        if (is_off_cpu)
-            off_cpu_describe(written, i);
-    }
 }
 
 static void begin_file(struct recorder *recorder)
@@ -147,7 +133,7 @@ static void begin_file(struct recorder *recorder)
 
     unsigned level = recorder->options.compression_level;
     writer_begin(&recorder->writer,
-                 &(struct writer_setup){&recorder->written, recorder->output.file,
+                 &(struct writer_setup){&recorder->pipeline.written, recorder->output.file,
                                         recorder->output.is_stream, recorder->command_line.items,
                                         level, recorder->options.section, describe_this_machine,
                                         NULL});
@@ -160,22 +146,16 @@ static void begin_file(struct recorder *recorder)
 
 static void connect_stages(struct recorder *recorder)
 {
-    const written_event_list *opened =
-        recorder->timer ? timer_events(recorder->timer) : capture_events(recorder->capture);
-    describe_events(recorder, opened);
-    bool has_file = !recorder->setup.writes_no_file;
-    if (has_file)
+    written_event_list *written = &recorder->pipeline.written;
+    bool keeps_switches = recorder->setup.options->wants_switches;
+    vec_each(event, written)
+        event->attr.context_switch &= keeps_switches;
+    if (recorder->options.wants_off_cpu)
+        off_cpu_describe(vec_last(written), written->count - 1);
+    off_cpu_begin(&recorder->off_cpu, recorder->pipeline.live, (uint32_t)written->count - 1,
+                  keeps_switches, &recorder->sink);
+    if (!recorder->setup.writes_no_file)
         begin_file(recorder);
-    recorder->live = live_new(&(struct live_setup){
-        .events = recorder->events,
-        .opened = opened,
-        .next = recorder->options.wants_off_cpu ? &recorder->off_cpu.sink : &recorder->sink,
-        .observer = recorder->setup.sample_observer,
-        .writer = has_file ? &recorder->writer : NULL,
-        .keeps_files = has_file && !recorder->options.keeps_no_files,
-    });
-    off_cpu_begin(&recorder->off_cpu, recorder->live, (uint32_t)opened->count - 1,
-                  recorder->setup.options->wants_switches, &recorder->sink);
 }
 
 static bool reads_waiting_stacks(const struct recorder *recorder)
@@ -210,7 +190,7 @@ static struct error *begin(struct recorder *recorder, char **change)
     if (recorder->options.is_stopped_by_request && recorder->output.file == STDOUT_FILENO)
         recorder->output.name = "the buffer that 'bareperf read' prints";
     TRY(workload_prepare(workload, recorder->output.file == STDOUT_FILENO));
-    TRY(open_source(recorder));
+    TRY(open_pipeline(recorder));
     connect_stages(recorder);
     if (recorder->file_sink) {
         writer_flush(&recorder->writer);
@@ -219,31 +199,20 @@ static struct error *begin(struct recorder *recorder, char **change)
         if (errno)
             return error_errno("cannot write %s", recorder->output.name);
     }
-    if (recorder->timer)
-        timer_start(recorder->timer, recorder->live);
-    else
-        capture_start(recorder->capture, live_sink(recorder->live));
-    if (recorder->capture && recorder->options.wants_off_cpu && !workload->scope.starts_at_exec)
+    recorder->pipeline.sampler->start(recorder->pipeline.sampler);
+    if (recorder->options.wants_off_cpu && !recorder->options.uses_timer &&
+        !workload->scope.starts_at_exec)
         off_cpu_find_waiting(&recorder->off_cpu, &workload->scope.tids);
     workload_release(workload);
     return workload_confirm(workload);
 }
 
-static void close_source(struct recorder *recorder)
-{
-    capture_close(recorder->capture);
-    timer_close(recorder->timer);
-    recorder->capture = NULL;
-    recorder->timer = NULL;
-}
-
 static void free_recorder(struct recorder *recorder)
 {
-    live_free(recorder->live);
+    pipeline_close(&recorder->pipeline);
     if (recorder->options.compression_level)
         compressor_free(&recorder->compressor);
     writer_free(&recorder->writer);
-    written_events_free(&recorder->written);
     vec_each(word, &recorder->command_line)
         free(*word);
     vec_free(&recorder->command_line);
@@ -264,7 +233,7 @@ struct error *recorder_start(const struct recorder_setup *setup, struct recorder
     char *change = NULL;
     struct error *error = begin(recorder, &change);
     if (error) {
-        close_source(recorder);
+        pipeline_close(&recorder->pipeline);
         off_cpu_free(&recorder->off_cpu);
         workload_end(&recorder->workload);
         error_free(output_close(&recorder->output));
@@ -298,20 +267,17 @@ static void flush(struct recorder *recorder)
 
 bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
 {
-    uint64_t wait_ns = recorder->timer ? recorder->timer_wait_ns : recorder->drain_ns;
+    struct sampler *sampler = recorder->pipeline.sampler;
+    uint64_t wait_ns = MIN(recorder->sampler_wait_ns, recorder->drain_ns);
     if (reads_waiting_stacks(recorder))
         wait_ns = MIN(wait_ns, STACK_READ_MS * NS_PER_MS);
     if (timeout_ms >= 0)
         wait_ns = MIN(wait_ns, (uint64_t)timeout_ms * NS_PER_MS);
     recorder->drain_ns = MIN(recorder->drain_ns * 2, FLUSH_MS * NS_PER_MS);
-    int ring_file = recorder->capture ? capture_wake_file(recorder->capture) : -1;
-    if (!workload_wait(&recorder->workload, wait_ns, ring_file, wake_file))
+    if (!workload_wait(&recorder->workload, wait_ns, sampler->wake_file, wake_file))
         return false;
 
-    if (recorder->timer)
-        recorder->timer_wait_ns = timer_step(recorder->timer);
-    else
-        capture_drain(recorder->capture, live_sink(recorder->live));
+    recorder->sampler_wait_ns = sampler->step(sampler);
     off_cpu_read_stacks(&recorder->off_cpu);
     uint64_t now = record_clock_ns();
     if (now >= recorder->flush_due_ns) {
@@ -321,10 +287,15 @@ bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
     return !recorder->failure && !recorder->writer.failure;
 }
 
-static void tell_of_losses(const struct recorder *recorder)
+static void tell_of_losses(const struct recorder *recorder, bool has_overflowed)
 {
-    uint64_t lost = live_recording(recorder->live)->lost;
-    if (lost && recorder->capture && capture_has_overflowed(recorder->capture))
+    uint64_t undecodable = live_undecodable(recorder->pipeline.live);
+    if (undecodable)
+        notice_warning("%" PRIu64
+                       " samples from the kernel could not be decoded, and count as lost",
+                       undecodable);
+    uint64_t lost = live_recording(recorder->pipeline.live)->lost - undecodable;
+    if (lost && has_overflowed)
         notice_warning("%" PRIu64 " records were lost, against %" PRIu64 " samples kept, because "
                        "the rings filled up; sample less often, or enlarge them with -m",
                        lost, recorder->sample_count);
@@ -370,18 +341,16 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
 {
     struct workload *workload = &recorder->workload;
     uint64_t end_time = record_clock_ns();
-    if (recorder->capture)
-        capture_stop(recorder->capture, live_sink(recorder->live));
+    bool has_overflowed = recorder->pipeline.sampler->stop(recorder->pipeline.sampler);
     off_cpu_end_waits(&recorder->off_cpu, end_time);
     off_cpu_free(&recorder->off_cpu);
     if (workload->signals.stop_signal && !workload->signals.is_from_terminal &&
         !recorder->options.is_quiet && !recorder->options.is_stopped_by_request)
         notice_note("recording stopped by signal %d (%s)", workload->signals.stop_signal,
                     strsignal(workload->signals.stop_signal));
-    tell_of_losses(recorder);
+    tell_of_losses(recorder, has_overflowed);
     if (recorder->file_sink)
         finish_file(recorder);
-    close_source(recorder);
 
     /* The command's work should not be lost just because there is no room for its profile. */
     while (recorder->failure && workload->child && workload_wait(workload, NO_TIMEOUT, -1, -1))
@@ -403,12 +372,12 @@ struct error *recorder_run(const struct recorder_setup *setup, int *command_stat
 
 void recorder_inject(struct recorder *recorder, const struct perf_event_header *record)
 {
-    live_sink(recorder->live)->take(live_sink(recorder->live), record);
+    live_sink(recorder->pipeline.live)->take(live_sink(recorder->pipeline.live), record);
 }
 
 const struct recording *recorder_recording(const struct recorder *recorder)
 {
-    return live_recording(recorder->live);
+    return live_recording(recorder->pipeline.live);
 }
 
 static struct recorder *recorder_of(const struct live_source *source)
@@ -439,8 +408,8 @@ struct error *recorder_open(const struct source_setup *setup, struct live_source
                                                 .writes_no_file = setup->is_watched,
                                                 .sample_observer = setup->sink},
                        &recorder));
-    recorder->source =
-        (struct live_source){live_recording(recorder->live), step_source, advise, finish_source};
+    recorder->source = (struct live_source){live_recording(recorder->pipeline.live), step_source,
+                                            advise, finish_source};
     *source = &recorder->source;
     return NULL;
 }

@@ -16,11 +16,13 @@ KERNEL = pathlib.Path("/usr/lib/debian-installer/images/12/arm64/text/debian-ins
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 COMPILER = "aarch64-linux-gnu-gcc"
 SOURCES = ["base/*.c", "record/*.c", "record/linux/*.c", "record/run/*.c", "cli/terminal.c",
+           "symbol/build_id.c",
            "view/stat_view.c", "read/history.c", "read/address_space.c", "read/recording.c",
-           "read/stitch.c", "read/perf/layout.c", "read/perf/registers.c", "read/perf/sideband.c"]
+           "read/stitch.c", "read/perf/layout.c", "read/perf/registers.c", "read/perf/sideband.c",
+           "read/versions.c", "write/*.c"]
 # These need libraries that Debian's cross compiler lacks, and the guest never calls them.
 LEFT_OUT = {"decompress.c", "compressor.c"}
-NEVER_CALLED = r"(compressor|keeper|symbolizer|unwinder)_\w+"
+NEVER_CALLED = r"(compressor|elf|keeper|symbol_table|symbolizer|unwinder)_\w+"
 
 
 def build(folder):

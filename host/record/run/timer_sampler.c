@@ -1,11 +1,10 @@
-#include "record/run/timer.h"
-
 #include "base/hash.h"
 #include "record/clock.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/rings.h"
 #include "record/linux/sampling.h"
 #include "record/linux/snapshot.h"
+#include "record/run/sampler.h"
 #include "record/run/tracee.h"
 
 #include <unistd.h>
@@ -13,6 +12,8 @@
 enum {
     USUAL_FREQUENCY = 499,
     SHORTEST_PERIOD_NS = 100000,
+    /* Past this, the maps that were sent are forgotten, and those still in use are sent again. */
+    MOST_REMEMBERED_MAPS = 1 << 14,
 };
 
 struct thread {
@@ -25,10 +26,10 @@ struct thread {
 };
 
 struct timer {
+    struct sampler sampler; /* first, so that its functions can find the rest */
     struct record_sink map_filter;
     const struct scope *scope;
     const struct measure_options *options;
-    struct live *live;
     written_event_list written;
     uint64_t period_ns, due_ns;
 
@@ -68,9 +69,18 @@ static struct thread *find_thread(struct timer *timer, uint32_t tid)
     return NULL;
 }
 
+static void forget_all_maps(struct timer *timer)
+{
+    id_map_free(&timer->size_at_snapshot);
+    id_map_free(&timer->birth);
+    id_map_free(&timer->sent_maps);
+}
+
 /* Makes the next sample describe all of the process's maps. */
 static void forget_maps(struct timer *timer, uint32_t pid)
 {
+    if (timer->sent_maps.count + timer->birth.count > MOST_REMEMBERED_MAPS)
+        forget_all_maps(timer);
     *id_map_at(&timer->size_at_snapshot, pid) = NO_ID;
     *id_map_at(&timer->birth, pid) = (uint32_t)hash_word(record_clock_ns());
 }
@@ -88,12 +98,12 @@ static struct thread *add_thread(struct timer *timer, uint32_t tid)
 
 static void pass_new_map(struct record_sink *sink, const struct perf_event_header *record)
 {
-    struct timer *timer = (struct timer *)sink;
+    struct timer *timer = (struct timer *)((char *)sink - offsetof(struct timer, map_filter));
     uint32_t birth = id_map_get(&timer->birth, ((const struct mmap2_record *)record)->pid);
     uint64_t key = hash_bytes(record, record->size - sizeof(struct record_origin));
     uint32_t *sent_in = id_map_at(&timer->sent_maps, key);
     if (*sent_in != (birth & INT32_MAX))
-        live_sink(timer->live)->take(live_sink(timer->live), record);
+        live_sink(timer->sampler.live)->take(live_sink(timer->sampler.live), record);
     *sent_in = birth & INT32_MAX;
 }
 
@@ -105,7 +115,7 @@ static struct record_origin observe(struct timer *timer, struct thread *thread,
         .pid = thread->pid, .tid = thread->tid, .time = record_clock_ns(), .cpu = stat->cpu};
     uint64_t name_hash = hash_bytes(stat->name, strlen(stat->name));
     if (name_hash != thread->name_hash)
-        snapshot_name(&origin, stat->name, false, live_sink(timer->live));
+        snapshot_name(&origin, stat->name, false, live_sink(timer->sampler.live));
     thread->name_hash = name_hash;
     uint32_t size_hash = (uint32_t)hash_word(stat->mapped_bytes) & INT32_MAX;
     if (size_hash != id_map_get(&timer->size_at_snapshot, thread->pid))
@@ -128,15 +138,15 @@ static void take_sample(struct timer *timer, struct thread *thread)
     thread->cpu_ns = schedule.cpu_ns;
     uint64_t registers[TRACEE_REGISTER_COUNT];
     if (tracee_read_registers(thread->tid, registers))
-        live_locate_task(timer->live, UNWIND_REGISTERS, registers, &sample);
+        live_locate_task(timer->sampler.live, UNWIND_REGISTERS, registers, &sample);
     if (sample.period)
-        record_send_sample(&timer->made, &sample, live_sink(timer->live));
+        record_send_sample(&timer->made, &sample, live_sink(timer->sampler.live));
 }
 
 static void send_switch(struct timer *timer, const struct record_origin *origin, bool is_out)
 {
     record_begin(&timer->made, PERF_RECORD_SWITCH, is_out ? PERF_RECORD_MISC_SWITCH_OUT : 0);
-    record_send(&timer->made, origin, live_sink(timer->live));
+    record_send(&timer->made, origin, live_sink(timer->sampler.live));
 }
 
 static void end_sleep(struct timer *timer, struct thread *thread)
@@ -154,6 +164,7 @@ static void remove_thread(struct timer *timer, uint32_t tid)
     if (!thread)
         return;
     end_sleep(timer, thread);
+    history_exit(&live_recording(timer->sampler.live)->history, record_clock_ns(), tid);
     *thread = timer->threads.items[--timer->threads.count];
 }
 
@@ -186,7 +197,7 @@ static void handle_exec(struct timer *timer, const struct tracee_change *change)
     struct task_stat stat;
     task_read_stat(change->tid, &stat);
     struct record_origin origin = {change->tid, change->tid, record_clock_ns(), stat.cpu, 0, 0};
-    snapshot_name(&origin, stat.name, true, live_sink(timer->live));
+    snapshot_name(&origin, stat.name, true, live_sink(timer->sampler.live));
     forget_maps(timer, change->tid);
 }
 
@@ -210,8 +221,9 @@ static void handle_change(struct timer *timer, const struct tracee_change *chang
     tracee_resume(change);
 }
 
-uint64_t timer_step(struct timer *timer)
+static uint64_t step(struct sampler *sampler)
 {
+    struct timer *timer = (struct timer *)sampler;
     struct tracee_change change;
     for (size_t i = 0; i <= timer->threads.count && tracee_next(timer->scope->child, &change); i++)
         handle_change(timer, &change);
@@ -286,42 +298,45 @@ static struct error *attach(struct timer *timer, struct scope *scope)
     return NULL;
 }
 
-struct error *timer_open(event_list *events, struct scope *scope,
-                         const struct measure_options *options, struct timer **result)
+static void start(struct sampler *sampler)
 {
-    struct timer *timer = mem_new(struct timer);
-    *timer = (struct timer){.map_filter.take = pass_new_map, .scope = scope, .options = options};
-    struct error *error = choose_period(timer, events);
-    if (!error)
-        error = attach(timer, scope);
-    if (error)
-        timer_close(timer);
-    *result = error ? NULL : timer;
-    return error;
+    struct timer *timer = (struct timer *)sampler;
+    timer->due_ns = record_clock_ns() + timer->period_ns;
 }
 
-void timer_close(struct timer *timer)
+/* Lets every thread go. */
+static bool stop(struct sampler *sampler)
 {
-    if (!timer)
-        return;
+    struct timer *timer = (struct timer *)sampler;
     vec_each(thread, &timer->threads)
         tracee_detach(thread->tid);
     vec_free(&timer->threads);
+    return false;
+}
+
+static void close_timer(struct sampler *sampler)
+{
+    struct timer *timer = (struct timer *)sampler;
+    stop(sampler);
     written_events_free(&timer->written);
-    id_map_free(&timer->size_at_snapshot);
-    id_map_free(&timer->birth);
-    id_map_free(&timer->sent_maps);
+    forget_all_maps(timer);
     out_abandon(&timer->made);
     free(timer);
 }
 
-const written_event_list *timer_events(const struct timer *timer)
+struct error *timer_sampler_open(event_list *events, struct scope *scope,
+                                 const struct measure_options *options, struct sampler **result)
 {
-    return &timer->written;
-}
-
-void timer_start(struct timer *timer, struct live *live)
-{
-    timer->live = live;
-    timer->due_ns = record_clock_ns() + timer->period_ns;
+    struct timer *timer = mem_new(struct timer);
+    *timer = (struct timer){.sampler = {&timer->written, -1, NULL, start, step, stop, close_timer},
+                            .map_filter.take = pass_new_map,
+                            .scope = scope,
+                            .options = options};
+    struct error *error = choose_period(timer, events);
+    if (!error)
+        error = attach(timer, scope);
+    if (error)
+        close_timer(&timer->sampler);
+    *result = error ? NULL : &timer->sampler;
+    return error;
 }
