@@ -110,7 +110,7 @@ static inline struct instruction op_move(bool is_load, unsigned first, unsigned 
     return (struct instruction){is_load ? OP_LOAD : OP_STORE,
                                 .condition = ALWAYS,
                                 .base = (uint8_t)base,
-                                .moved_count = 2,
+                                .moved_count = second == NO_REGISTER ? 1 : 2,
                                 .moved = {(uint8_t)first, (uint8_t)second},
                                 .offset = offset,
                                 .writeback = writeback};

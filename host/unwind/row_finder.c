@@ -79,10 +79,13 @@ static enum rule_kind described_kind(const struct row *row)
     return row->return_address.kind == LOCATION_UNDEFINED ? RULE_ROOT : RULE_STEP;
 }
 
+/* The index says of a naked function too that it has no frame, which a call disproves. */
 static bool row_from_instructions(const struct code_site *site, struct row *row)
 {
-    return (site->is_return_address && row_from_arm_index(site, row)) ||
-           row_from_code(site, SCAN_ANY, row) || row_from_arm_index(site, row);
+    return (site->is_return_address && row_from_arm_index(site, row) &&
+            row->return_address.kind != LOCATION_REGISTER) ||
+           row_from_code(site, SCAN_ANY, row) ||
+           (!site->is_return_address && row_from_arm_index(site, row));
 }
 
 static struct function_traits traits_at(struct row_finder *finder, const struct code_site *site)

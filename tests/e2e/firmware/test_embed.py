@@ -137,3 +137,21 @@ def test_code_that_cannot_be_described_is_named(tmp_path):
         void huge_frame(void)
         { volatile char room[40000]; ((void (*)(void))kept)(); room[0] = 1; kept = room; }""")
     assert "Stacks will be cut at calls in: huge_frame\n" in bareperf("embed", elf).stdout
+
+
+def test_more_kinds_of_frame_than_one_region_has_rules_for(tmp_path):
+    project, sizes = plain_firmware.copy_to(tmp_path), range(8, 2400, 8)
+    (project / "main.c").write_text("""
+        unsigned profiler_start(void);
+        void profiler_send(void);
+        #define APART __attribute__((noipa))
+        APART void spin(char *room) { for (volatile int i = 0; i < 9000; i++) *room = 0; }
+        """ + "".join(f"APART void f{size}(void) {{ char room[{size}]; spin(room); }}\n"
+                      for size in sizes)
+        + "int main(void) { profiler_start();"
+        + "".join(f"f{size}(); profiler_send();" for size in sizes) + "}")
+    elf = plain_firmware.build(project, "main.c", "-DBAREPERF_TABLE_SIZE=8192")
+    bareperf("embed", elf)
+    stacks = [stack[1:] for stack in plain_firmware.record(elf).stacks() if "spin" in stack]
+    assert len(stacks) > 280
+    assert set(stacks) <= {("Reset_Handler", "main", f"f{size}", "spin") for size in sizes}

@@ -31,7 +31,8 @@ def clang_and_lld():
     libraries = [run([*GCC, f"-print-file-name={name}"]).stdout.strip()
                  for name in ("libc.a", "libgcc.a")]
     return (["clang", "--target=arm-none-eabi", *CORTEX_M3, "-fuse-ld=lld", "-nostdlib",
-             "-fshort-enums", "-I/usr/include/newlib", "-w"], ["-Wl,-z,norelro", *libraries])
+             "-fshort-enums", "-I/usr/include/newlib", "-w"],
+            ["-funwind-tables", "-Wl,-z,norelro", *libraries])
 
 
 @pytest.mark.parametrize("tools", ["gcc", "clang"])

@@ -1,6 +1,7 @@
 """The target's own walk, by an embedded table, against the true call stack at every instruction."""
 
 import pathlib
+import random
 import re
 import struct
 
@@ -9,7 +10,7 @@ import pytest
 from support import elf_program
 from support.command import ROOT, bareperf
 from support.stepped_program import BUILDS, build
-from support.stepper import AARCH64, ARM, debugged, step_through
+from support.stepper import AARCH64, ARM, Moment, debugged, step_through
 
 REPLAY = pathlib.Path(__file__).with_name("replay.c")
 NOT_CUT = 0
@@ -85,3 +86,32 @@ def test_the_walk_is_right_at_every_instruction(tmp_path, name):
 @pytest.mark.parametrize("name", ["cortex-m3-O0", "rv32"])
 def test_the_walk_needs_no_call_frame_information(tmp_path, name):
     check(name, build_with_walk(name, tmp_path / "program"))
+
+
+@pytest.mark.parametrize("name", ["cortex-m3-O0", "aarch64-clang"])
+def test_the_walk_reads_nothing_above_a_stack_of_nonsense(tmp_path, name):
+    arch = BUILDS[name][0]
+    program = build_with_walk(name, tmp_path / "program", "-g")
+    bareperf("embed", program, "--stack", "1:2")
+    with debugged(program, arch) as debugger:
+        top = debugger.registers(arch)[arch.sp] & ~0xfff
+        while debugger.ask(f"M{top:x},1:00") == "OK":
+            top += 0x1000  # up to the end of the stack's pages
+    symbols, chance = elf_program.addresses(program), random.Random(1)
+
+    def code():
+        return symbols[chance.choice(["main", "qsort", "bareperf_table_walk"])] + 2 * (
+            chance.randrange(-200, 200))
+
+    def word():
+        return chance.choice([code(), code(), top + chance.randrange(-300, 300, 2),
+                              chance.getrandbits(8 * arch.word)])
+
+    def moment():
+        sp = top - arch.word * chance.randrange(40)
+        registers = [sp if number == arch.sp else word() for number in range(arch.count)]
+        stack = b"".join(word().to_bytes(arch.word, "little") for _ in range(sp, top, arch.word))
+        return Moment(registers, sp, stack, [code()])
+
+    depths = [len(entries) for entries, _ in walks(program, arch, [moment() for _ in range(600)])]
+    assert len(depths) == 600 and max(depths) >= 2
