@@ -20,6 +20,13 @@
 /* Far longer than another core takes to store a sample, but not for ever. */
 #define CLASSIC_LOCK_TRIES 100000U
 
+/* GCC's Thumb code points r7 below its locals, so a walk would take those for callers. */
+#if defined(__thumb__) && !defined(__clang__)
+#define CLASSIC_WALKS 0
+#else
+#define CLASSIC_WALKS BAREPERF_BACKTRACE
+#endif
+
 #define CLASSIC_HEADER_WORDS 5U
 #define CLASSIC_FIELD_WORDS 8U /* all but the addresses */
 #define CLASSIC_ADDRESS_WORDS (BAREPERF_MAPPINGS ? 2 + (BAREPERF_CLASSIC_MAX_PATH + 3) / 4 : 1)
@@ -104,7 +111,7 @@ static uint32_t *classic_put_chain(uint32_t *out, const struct bareperf_regs *re
     const uintptr_t *first = chain;
     uint32_t count = 0;
 
-    if (BAREPERF_BACKTRACE) {
+    if (CLASSIC_WALKS) {
         struct bareperf_bounds bounds;
         uint32_t flags = 0;
         bareperf_port_bounds(regs->sp, &bounds);

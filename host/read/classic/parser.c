@@ -169,6 +169,16 @@ static bool finds_paths(struct classic_parser parser)
     return false;
 }
 
+static bool begins_undamaged(struct classic_parser parser, bool has_paths)
+{
+    parser.has_paths = has_paths;
+    struct classic_sample sample;
+    int judged = 0;
+    while (judged < SAMPLES_TO_JUDGE_LAYOUT && classic_next(&parser, &sample))
+        judged++;
+    return judged && !parser.skipped_bytes;
+}
+
 struct classic_parser classic_parser_over(struct bytes data)
 {
     struct cursor little = cursor_over(data.data, data.size, false);
@@ -177,6 +187,8 @@ struct classic_parser classic_parser_over(struct bytes data)
     struct classic_parser parser = {
         .cursor = find_header(big, 0, first_little) < first_little ? big : little,
     };
-    parser.has_paths = finds_paths(parser);
+    /* Code in a region with no name has an empty path, which only the fit can reveal. */
+    parser.has_paths =
+        finds_paths(parser) || (!begins_undamaged(parser, false) && begins_undamaged(parser, true));
     return parser;
 }

@@ -44,6 +44,11 @@ def test_sections_may_be_empty_repeat_or_be_named_like_the_magic(saved, path):
     assert set(recording.events()) == {"hardware", "clock", "mem-alloc"}
 
 
+def test_the_layout_is_told_when_every_path_is_empty(saved):
+    recording = saved(header(IP | CHAIN) + stack(0x124, 0x200, path="") * 5)
+    assert recording.events() == {"hardware": (5, 5)} and "not samples" not in recording.notices()
+
+
 def test_paths_name_objects(saved):
     paths = ["/lib/libc.so", "/bin/app", "/bin/app", "HEAP", "kernel"]
     recording = saved(header(IP) + b"".join(address(MAIN, path) for path in paths))
