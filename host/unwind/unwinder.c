@@ -320,7 +320,13 @@ static bool is_link_live(struct unwinder *unwinder, const struct rule *leaf, uin
         return false;
     if (callee && caller->site.binary == leaf->site.binary)
         return callee == function.start;
-    return leaf->site.address - function.start <= PROLOGUE_BYTES;
+    if (leaf->site.address - function.start > PROLOGUE_BYTES)
+        return false;
+    for (struct code_site site = leaf->site; site.address > function.start; site.address -= 2) {
+        if (call_before(&site, &callee))
+            return false;
+    }
+    return true;
 }
 
 static bool is_in_other_function(struct unwinder *unwinder, uint64_t pc, uint64_t link)

@@ -1,11 +1,11 @@
-"""Where stacks end, and whether they are called whole, in tests/firmware/plain/kernel.c."""
+"""Where stacks end, and whether they are called whole. Most run tests/firmware/plain."""
 
 import re
 
 import pytest
 
-from support import plain_firmware
-from support.command import ROOT, bareperf, run
+from support import elf_program, plain_firmware, stream
+from support.command import ROOT, bareperf, run, stacks
 from support.plain_firmware import CORTEX_M3, GCC, append, code_block
 
 TABLE = "-DBAREPERF_TABLE_SIZE=2048"
@@ -62,3 +62,18 @@ def test_slices_that_lack_return_addresses_are_not_called_whole(project):
     result = plain_firmware.record(elf)
     assert {stack[1] for stack in result.stacks()} == {"[cut]"}
     assert re.search(r"leaves out the section \.text\.", result.warnings())
+
+
+def test_a_link_that_a_callee_left_behind_is_no_caller(tmp_path):
+    elf = elf_program.compile_text(tmp_path / "image", """
+        top: push {lr}; blx r0; in_top: pop {pc}; .size top, . - top
+        work: push {r4, lr}; before: bl yield; nop; after: pop {r4, pc}; .size work, . - work
+        yield: push {lr}; blx r1; in_yield: pop {pc}; .size yield, . - yield
+        .type top, %function; .type work, %function; .type yield, %function
+        """, "-mcpu=cortex-a7", "-nostdlib", "-Wl,-e,0", compiler="arm-none-eabi-gcc", suffix=".s")
+    at, link = elf_program.addresses(elf), b"\1"
+    chunk = stream.first_chunk().add(link).sample(1, at["before"], at["in_top"])
+    chunk.add(link).sample(2, at["after"], at["in_yield"])
+    (tmp_path / "data").write_bytes(stream.frames(chunk))
+    assert {stack[1:] for stack in stacks(tmp_path / "data", "--elf", elf)} == {
+        ("top", "work"), ("work",)}

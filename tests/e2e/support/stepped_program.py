@@ -1,7 +1,11 @@
 """Builds of one small program, with every kind of frame, for a debugger to step through."""
 
-from support.command import ROOT, run
-from support.stepper import AARCH64, ARM, RV32, RV64
+import shutil
+import struct
+
+from support import elf_program
+from support.command import ROOT, bareperf, run
+from support.stepper import AARCH64, ARM, RV32, RV64, debugged
 
 PROGRAMS = ROOT / "tests/e2e/symbols/programs"
 ARM_GCC = "arm-none-eabi-gcc"
@@ -27,15 +31,50 @@ BUILDS = {
 }
 
 
-def build(name, program, *flags, more_sources=()):
-    """Each further source has a function of its own name, which the linker keeps."""
+def arch_folder(name):
+    arch = BUILDS[name][0]
+    if arch == ARM:
+        return "cortex_m" if "cortex-m" in name else "armv7a"
+    return "aarch64" if arch == AARCH64 else "riscv"
+
+
+def build(name, program, *flags):
+    """The program also has the target's walk and room for its table, for walks()."""
     _, compiler, linker = BUILDS[name]
     # picolibc's own script places code where user mode cannot.
     program.with_name("empty.ld").write_text("SECTIONS {} INSERT AFTER .text;\n")
-    sources = [PROGRAMS / "stepped.c", *more_sources]
-    run([*compiler.split(), *flags, "-c", *sources], cwd=program.parent)
-    run([*(linker or compiler).split(), "-static", "-nostartfiles", "-Wl,-e,_start,--build-id",
-         *(f"-Wl,-u,{source.stem}" for source in more_sources), "-o", program,
-         *(f"{source.stem}.o" for source in sources), PROGRAMS / "stepped_start.S"],
-        cwd=program.parent)
+    includes = ["include", "target", "format", f"target/arch/{arch_folder(name)}"]
+    run([*compiler.split(), *flags, "-c", PROGRAMS / "stepped.c", "-o", f"{program}.o"])
+    run([*compiler.split(), "-ffreestanding", "-DBAREPERF_TABLE_SIZE=8192", "-c",
+         *(f"-I{ROOT / folder}" for folder in includes), PROGRAMS / "replay.c"], cwd=program.parent)
+    run([*(linker or compiler).split(), "-static", "-nostartfiles", "-o", program,
+         "-Wl,-e,_start,--build-id,-u,replay", f"{program}.o", PROGRAMS / "stepped_start.S",
+         "replay.o"], cwd=program.parent)
     return program
+
+
+def with_table(program):
+    copy = shutil.copy(program, program.with_name(f"{program.name}-table"))
+    bareperf("embed", copy, "--stack", "1:2")  # replay.c has bounds of its own
+    return copy
+
+
+def walks(program, arch, moments):
+    """Run replay.c on each moment, and yield its entries and whether they are whole."""
+    at = elf_program.addresses(program)
+    word = "I" if arch.word == 4 else "Q"
+    with debugged(program, arch) as debugger:
+        for stop, start in (("main", ""), ("replay_pause", f"{at['replay']:x}")):
+            debugger.ask(f"Z0,{at[stop] & ~1:x},2")
+            debugger.ask(f"c{start}")
+        for moment in moments:
+            # An interrupt would have overwritten what lies under the stack pointer.
+            debugger.write(moment.sp - 64, b"\x55" * 64 + moment.stack)
+            debugger.write(at["replay_input"], struct.pack(
+                f"<{len(moment.registers) + 2}{word}", moment.frames[0],
+                moment.sp + len(moment.stack), *moment.registers))
+            debugger.ask("s")
+            assert debugger.ask("c").startswith("T05"), "the walk faulted"
+            output = debugger.memory(at["replay_output"], at["replay_output"] + 18 * arch.word)
+            cut, count, *entries = struct.unpack(f"<18{word}", output)
+            yield [entry & ~1 for entry in entries[:count]], not cut
