@@ -1,5 +1,6 @@
 #include "unwind/row_finder.h"
 
+#include "base/text.h"
 #include "symbol/roots.h"
 #include "unwind/instruction.h"
 
@@ -29,14 +30,17 @@ bool site_may_be_root(const struct code_site *site)
     return site->binary && (is_at_entry_point(site) || has_root_name(site));
 }
 
+/* A call that never returns may come just before any function, and then only its name tells. */
 static bool is_planted(const struct code_site *site)
 {
     struct extent function;
     uint64_t callee;
-    return site->is_return_address && site->abi->link != NO_REGISTER &&
-           binary_function(site->binary, site->address, &function) &&
-           function.start == site->address &&
-           (!call_before(site, &callee) || (function.name && is_root_name(function.name)));
+    if (!site->is_return_address || site->abi->link == NO_REGISTER ||
+        !binary_function(site->binary, site->address, &function) || function.start != site->address)
+        return false;
+    return !call_before(site, &callee) ||
+           (function.name && is_root_name(function.name) && !text_equals(function.name, "main") &&
+            function.start != binary_file(site->binary)->entry);
 }
 
 static bool is_same_location(struct location one, struct location other)

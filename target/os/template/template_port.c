@@ -38,19 +38,28 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
 {
     const struct kernel_task *task = kernel_running_task();
 
+    /* First the code, and the handlers' stack. */
+#if BAREPERF_TABLE_SIZE > 0
+    bareperf_table_bounds(sp, bounds);
+#else
+    bool is_main = sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end;
+
     bounds->code_start = (uintptr_t)__bareperf_code_start;
     bounds->code_end = (uintptr_t)__bareperf_code_end;
-    bounds->stack_end = 0;
+    bounds->stack_end = is_main ? (uintptr_t)__bareperf_stack_end : 0;
+#endif
     if (sp >= task->stack_start && sp <= task->stack_end) {
         bounds->stack_end = task->stack_end;
-    } else if (sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end) {
-        bounds->stack_end = (uintptr_t)__bareperf_stack_end; /* the handlers' stack */
     }
 }
 
 const void *bareperf_port_build_note(void)
 {
+#if BAREPERF_TABLE_SIZE > 0
+    return NULL; /* the table has the id */
+#else
     return __bareperf_note_start;
+#endif
 }
 
 uint32_t bareperf_port_irq(void)

@@ -155,3 +155,12 @@ def test_more_kinds_of_frame_than_one_region_has_rules_for(tmp_path):
     stacks = [stack[1:] for stack in plain_firmware.record(elf).stacks() if "spin" in stack]
     assert len(stacks) > 280
     assert set(stacks) <= {("Reset_Handler", "main", f"f{size}", "spin") for size in sizes}
+
+
+def test_overlays_are_refused(tmp_path):
+    (tmp_path / "overlay.ld").write_text("""
+        SECTIONS { OVERLAY 0x100000 : { .one { *(.one) } .two { *(.two) } } } INSERT AFTER .bss;""")
+    elf = small_image(tmp_path, 1024, "-Toverlay.ld", source="".join(
+        f'__attribute__((section(".{name}"))) void {name}(void) {{ kept = "{name}"; }}'
+        for name in ("one", "two")))
+    assert "overlays" in refusal(elf)
