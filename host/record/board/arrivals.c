@@ -1,5 +1,6 @@
 #include "record/board/arrivals.h"
 
+#include "bareperf_stream.h"
 #include "base/notice.h"
 #include "read/classic/reader.h"
 #include "record/board/loss_causes.h"
@@ -57,8 +58,11 @@ static bool has_outrun_baud(const struct arrivals *arrivals)
 
 static struct loss_evidence evidence_of(const struct arrivals *arrivals)
 {
+    double framing = arrivals->chunk_bytes >= BAREPERF_CHUNK_MAX
+                         ? arrivals->link_bytes / arrivals->chunk_bytes
+                         : (double)arrivals->totals.bytes / MAX(arrivals->flow.framed_bytes, 1);
     return (struct loss_evidence){&arrivals->flow, arrivals->link->baud, has_outrun_baud(arrivals),
-                                  (double)arrivals->totals.bytes, arrivals->options};
+                                  MAX(framing, 1), arrivals->options};
 }
 
 static void warn_of_rate(struct arrivals *arrivals)
@@ -71,7 +75,7 @@ static void warn_of_rate(struct arrivals *arrivals)
     struct out text = {0};
     arrivals->has_warned_of_rate = loss_foresee(&evidence, &text);
     if (arrivals->has_warned_of_rate)
-        notice_warning("%s: the samples cannot all arrive: %s", arrivals->link->name,
+        notice_warning("%s: at this rate the samples cannot all arrive: %s", arrivals->link->name,
                        out_string(&text));
     out_abandon(&text);
 }
@@ -80,7 +84,12 @@ void arrivals_add(struct arrivals *arrivals, struct bytes bytes, struct sink *si
 {
     const char *name = arrivals->link->name;
     struct live_totals before = arrivals->totals;
+    double framed_before = arrivals->flow.framed_bytes;
     live_stream_feed(arrivals->stream, bytes, sink);
+    if (before.chunks && !before.has_stopped) {
+        arrivals->link_bytes += (double)bytes.size;
+        arrivals->chunk_bytes += arrivals->flow.framed_bytes - framed_before;
+    }
     arrivals->totals = live_stream_totals(arrivals->stream);
     const struct live_totals *totals = &arrivals->totals;
     look_for_classic_format(arrivals, bytes);

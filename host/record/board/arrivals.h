@@ -17,6 +17,8 @@ struct arrivals {
     struct flow flow;
     struct out beginning;
     uint64_t start_ms, first_chunk_ms, bytes_at_first_chunk;
+    /* While a measurement ran, so without a boot's log: the link's bytes, and those of chunks. */
+    double link_bytes, chunk_bytes;
     bool has_told_of_silence, has_warned_of_rate;
 };
 

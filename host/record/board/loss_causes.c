@@ -47,7 +47,7 @@ static struct rates rates_of(const struct loss_evidence *evidence)
     const struct flow *flow = evidence->flow;
     const struct stretch *all = &flow->all;
     const struct stretch *full = &flow->worst.between;
-    double framing = evidence->link_bytes / MAX(flow->framed_bytes, 1);
+    double framing = evidence->framing;
     struct rates rates = {.stated = (double)evidence->baud / BITS_PER_SERIAL_BYTE};
     /* A sender that is behind is sampled more, and its stack may be larger than the others. */
     double size = MAX(sample_size(all), flow->worst.gaps >= GAPS_TO_JUDGE ? sample_size(full) : 0);

@@ -9,7 +9,7 @@ struct loss_evidence {
     const struct flow *flow;
     uint64_t baud;        /* 0 if the link states none */
     bool has_outrun_baud; /* USB devices and emulators take any rate, and ignore it */
-    double link_bytes;    /* all that the link has carried */
+    double framing;       /* the link's bytes for each byte of a chunk */
     /* What the board's command was asked for; NULL if the firmware measures by itself. */
     const struct measure_options *options;
 };

@@ -81,3 +81,22 @@ def test_damage_is_not_blamed_on_the_rate(record, cable):
     errors = verdict(record, cable, data)
     assert "damaged or missing chunks: 1, which lost 100 samples" in errors
     assert errors.count("warning") == 1
+
+
+def test_a_boots_log_does_not_count_against_the_link(record, cable):
+    recorder = record("--serial", cable.device, "--until-stop")
+    for _ in range(20):
+        cable.send(b"booting ... ok\n" * 100)
+    for chunk in chunks([(1000, 0)] * 8, timer(1000)):
+        time.sleep(0.1)
+        cable.send(chunk)
+    assert "warning" not in recorder.finish()
+
+
+def test_a_buffer_that_keeps_its_oldest_samples_is_not_taken_for_a_starved_reader(record, cable):
+    core, blank = Core(), Chunk()
+    blank.records = b""
+    data = [core.frame(first_chunk().sample(1, MAIN), lost=5),
+            *(core.frame(blank, lost=lost) for lost in (50, 100, 150)),
+            core.frame(Chunk(9).stop(), lost=150)]
+    assert "BAREPERF_KEEP_OLDEST" in verdict(record, cable, data)

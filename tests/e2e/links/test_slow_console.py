@@ -94,3 +94,8 @@ def test_a_measurement_ends_on_time_while_its_command_cannot_run(measure):
     output = on_console("hog 1000", f"perf {measure} sleep 0.3")
     periods = ports.counts(output).get("clock") or ports.summary(output)[0]
     assert 0.3 <= elapsed(output) < 0.302 and 280 < periods < 320
+
+
+def test_a_timeline_that_cannot_fit_gets_no_period_as_advice():
+    output = on_console("perf record -T 1 sleep 10")
+    assert "the buffer filled, while this command sent up to" in output and "use -p" not in output
