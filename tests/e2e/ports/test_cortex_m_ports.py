@@ -55,6 +55,12 @@ def test_software_events_match_the_kernels_own_counts(kernel, version):
     assert all(counted == truth != "0" for _, counted, truth in rows), rows
 
 
+def test_irq_in_on_liteos_m_reaches_the_interrupted_task(tmp_path):
+    log = saved(tmp_path, ports.console("liteos_m", "split", "perf record -e irq-in sleep 0.5"))
+    stacks = command.stacks(log, "--elf", ports.console_image("liteos_m"), "--no-inline")
+    assert {stack[2] for stack in stacks} == {"filter_task", "control_task", "console_task"}
+
+
 @each_kernel
 def test_timeline_has_every_task_and_as_many_exits_as_entries(kernel, tmp_path):
     log = saved(tmp_path, ports.console(kernel, "split", "perf record -T 1 sleep 0.1"))
