@@ -18,7 +18,6 @@ struct monitor {
 
     struct pipeline pipeline; /* or the rest */
     struct on_demand held;
-    bool is_describing_system;
 };
 
 void monitor_request_free(struct monitor_request *request)
@@ -31,12 +30,10 @@ void monitor_request_free(struct monitor_request *request)
 static void take_record(struct record_sink *sink, const struct perf_event_header *record)
 {
     struct monitor *monitor = (struct monitor *)sink;
-    if (monitor->is_describing_system) {
-        on_demand_hold(&monitor->held, record);
-        return;
-    }
-    on_demand_release(&monitor->held, record, monitor->backlog);
-    backlog_add(monitor->backlog, record);
+    if (monitor->scope.tids.count)
+        backlog_add(monitor->backlog, record);
+    else
+        on_demand_add(&monitor->held, record, monitor->backlog);
 }
 
 static struct error *open_pipeline(struct monitor *monitor, const struct monitor_request *request)
@@ -114,9 +111,7 @@ void monitor_start(struct monitor *monitor, uint32_t section)
                                                  .describe_machine = describe_this_machine});
     backlog_begin_section(monitor->backlog, writer.pending.data, writer.pending.size);
     writer_free(&writer);
-    monitor->is_describing_system = !monitor->scope.tids.count;
     monitor->pipeline.sampler->start(monitor->pipeline.sampler);
-    monitor->is_describing_system = false;
     backlog_end_round(monitor->backlog);
 }
 

@@ -143,9 +143,9 @@ def test_a_client_that_reads_once_gets_a_recording_each_time(served):
     for section in (1, 2):
         data = recorded(served, "one_read", served.node, section)
         assert data.stat().st_size == 20480
-        # Whose samples come first depends on what else the machine runs.
-        [(found, samples)] = samples_by("section", data).items()
-        assert found == section and samples >= 10
+        assert list(samples_by("section", data)) == [section]
+        assert list(samples_by("comm", data)) == ["one_read"]
+        assert samples_by("symbol", data)["leaf_60"] > 20
     said = served.stop()
     assert said.count("bytes unread") == 2 and said.count("dropped the") == 1
 

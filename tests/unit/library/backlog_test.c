@@ -23,7 +23,8 @@ static const struct perf_event_header *map_of(uint32_t pid, uint16_t mode, uint6
     static uint64_t words[(sizeof(struct mmap2_record) + sizeof(struct record_origin)) / 8];
     struct mmap2_record map = {{PERF_RECORD_MMAP2, mode, sizeof words}, .start = start, .size = 16};
     memcpy(words, &map, sizeof map);
-    memcpy(words + sizeof map / 8, &(struct record_origin){.pid = pid}, sizeof(struct record_origin));
+    memcpy(words + sizeof map / 8, &(struct record_origin){.pid = pid},
+           sizeof(struct record_origin));
     return (const struct perf_event_header *)words;
 }
 
@@ -84,7 +85,8 @@ static void a_sample_follows_its_whole_description_or_counts_as_lost(void **stat
         uint64_t map_count = 0;
         size_t offset = 0;
         for (const struct perf_event_header *record; (record = next_taken(&offset));) {
-            map_count = record->type == HEADER_TYPE ? 0 : map_count + (record->type == PERF_RECORD_MMAP2);
+            map_count =
+                record->type == HEADER_TYPE ? 0 : map_count + (record->type == PERF_RECORD_MMAP2);
             section = record->type == HEADER_TYPE ? record->misc : section;
             assert_true(section != UINT64_MAX);
             if (record->type == PERF_RECORD_LOST)
@@ -105,12 +107,18 @@ static void only_what_a_sample_needs_is_described_and_only_once(void **state)
     (void)state;
     struct on_demand held = {0};
     backlog_reset(&backlog, ring, sizeof ring);
-    on_demand_hold(&held, map_of(0, PERF_RECORD_MISC_KERNEL, MODULE));
-    on_demand_hold(&held, map_of(0, PERF_RECORD_MISC_KERNEL, MODULE + 16));
-    on_demand_hold(&held, map_of(5, PERF_RECORD_MISC_USER, TEXT));
-    on_demand_hold(&held, map_of(6, PERF_RECORD_MISC_USER, TEXT + 16));
+    on_demand_add(&held, map_of(0, PERF_RECORD_MISC_KERNEL, MODULE), &backlog);
+    on_demand_add(&held, map_of(0, PERF_RECORD_MISC_KERNEL, MODULE + 16), &backlog);
+    on_demand_add(&held, map_of(5, PERF_RECORD_MISC_USER, TEXT), &backlog);
+    on_demand_add(&held, map_of(6, PERF_RECORD_MISC_USER, TEXT + 16), &backlog);
+    struct {
+        struct fork_record fork;
+        struct record_origin origin;
+    } birth = {{{PERF_RECORD_FORK, 0, sizeof birth}, 7, 6, 7, 6, 0}, {.pid = 6}};
+    on_demand_add(&held, &birth.fork.header, &backlog);
+    on_demand_add(&held, map_of(6, PERF_RECORD_MISC_USER, TEXT + 32), &backlog);
     for (int i = 0; i < 2; i++)
-        on_demand_release(&held, sample_of(6, PERF_RECORD_MISC_KERNEL, MODULE + 15), &backlog);
+        on_demand_add(&held, sample_of(7, PERF_RECORD_MISC_KERNEL, MODULE + 15), &backlog);
     on_demand_clear(&held);
     backlog_end_round(&backlog);
     take(sizeof ring);
@@ -120,13 +128,16 @@ static void only_what_a_sample_needs_is_described_and_only_once(void **state)
     const struct perf_event_header *program = next_taken(&offset);
     assert_int_equal(((const struct mmap2_record *)program)->start, TEXT + 16);
     assert_int_equal(record_time(program), 77);
-    assert_int_not_equal(next_taken(&offset)->type, PERF_RECORD_MMAP2);
+    assert_int_equal(((const struct mmap2_record *)program)->pid, 7);
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(next_taken(&offset)->type, PERF_RECORD_SAMPLE);
 }
 
 int main(void)
 {
     static const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_sample_follows_its_whole_description_or_counts_as_lost, clean_up),
+        cmocka_unit_test_teardown(a_sample_follows_its_whole_description_or_counts_as_lost,
+                                  clean_up),
         cmocka_unit_test_teardown(only_what_a_sample_needs_is_described_and_only_once, clean_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
