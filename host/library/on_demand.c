@@ -22,7 +22,8 @@ static struct held_process *process_of(struct on_demand *held, uint32_t pid)
     return &held->processes.items[*index];
 }
 
-static void hold(struct on_demand *held, struct out *records, const struct perf_event_header *record)
+static void hold(struct on_demand *held, struct out *records,
+                 const struct perf_event_header *record)
 {
     out_bytes(records, record, record->size);
     held->bytes_taken += record->size;
