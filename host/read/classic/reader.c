@@ -125,8 +125,11 @@ static void add_stack(struct conversion *conversion, const struct classic_sample
     }
     bool has_root =
         raw->depth && id_map_get(&conversion->roots, raw->chain[raw->depth - 1].value) != NO_ID;
-    for (uint32_t i = 0; i < raw->depth; i++)
-        chain[length++] = frame_of(conversion, &raw->chain[i], !has_root || i + 1 < raw->depth);
+    for (uint32_t i = 0; i < raw->depth; i++) {
+        bool is_planted = has_root && i + 1 == raw->depth &&
+                          object_of(conversion, &raw->chain[i]) == conversion->firmware;
+        chain[length++] = frame_of(conversion, &raw->chain[i], !is_planted);
+    }
     sample->fields |= mask & PERF_RECORD_CALLCHAIN ? HAS_CHAIN : 0;
     conversion->recording->stacks =
         (struct stack_capture){STACKS_SHALLOW, .most_entries = BAREPERF_CLASSIC_MAX_DEPTH};

@@ -69,6 +69,12 @@ def test_the_planted_end_of_a_chain_is_no_return_address(saved):
                                          ("[cut]", *["filter"] * 10, "checksum")}
 
 
+def test_the_end_of_a_programs_chain_is_a_return_address(saved):
+    start_of_main = 0x02000000 + (MAIN & ~0xff)
+    recording = saved(header(IP | CHAIN) + stack(0x02000000 + CHECKSUM, start_of_main, path="/bin/a"))
+    assert "main" not in next(iter(frames_of(recording)))
+
+
 @LAYOUTS
 def test_a_partial_sample_costs_the_rest_of_its_section(saved, path):
     sample = stack(FILTER, MAIN, MAIN, path=path)
