@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "export/export.h"
 #include "profile/query.h"
+#include "read/text/lines.h"
+
+#include <ctype.h>
 
 /* Frames that differ in more than their names must still make one line. */
 struct folded_stack {
@@ -25,6 +28,31 @@ static uint32_t word_for(struct folder *folder, const char *name)
             folder->scratch.data[i] = ':';
     }
     return names_id(&folder->words, folder->scratch.data, folder->scratch.size);
+}
+
+/* Whether a reader would take the start of a line for a timestamp or a heading, or trim it. */
+static bool misleads_readers(const char *task)
+{
+    char *line = mem_format("%s;", task);
+    size_t size = strlen(line);
+    const char *colon = strstr(task, ": ");
+    bool misleads = is_blank(*task) || strstr(task, "\\x") ||
+                    strlen(line_clean(line, size)) != size ||
+                    (colon && colon > task && is_digit(colon[-1]));
+    free(line);
+    return misleads;
+}
+
+static uint32_t word_for_task(struct folder *folder, const char *task)
+{
+    if (!misleads_readers(task))
+        return word_for(folder, task);
+    struct out escaped = {0};
+    for (const char *at = task; *at; at++)
+        out_format(&escaped, isalnum((uint8_t)*at) ? "%c" : "\\x%02x", (uint8_t)*at);
+    uint32_t word = word_for(folder, out_string(&escaped));
+    out_abandon(&escaped);
+    return word;
 }
 
 static uint32_t stack_for(struct folder *folder, uint32_t parent, uint32_t word)
@@ -62,8 +90,9 @@ static void fold(struct folder *folder, const struct row_table *table)
     for (size_t i = 0; i < table->nodes.count; i++) {
         const struct node *node = &table->nodes.items[i];
         const char *task = table->rows.items[node->row].context->task;
-        uint32_t parent = node->parent == NO_ID ? stack_for(folder, NO_ID, word_for(folder, task))
-                                                : folded[node->parent];
+        uint32_t parent = node->parent == NO_ID
+                              ? stack_for(folder, NO_ID, word_for_task(folder, task))
+                              : folded[node->parent];
         uint32_t word =
             needs_object(table, node)
                 ? word_for(folder, profile->frames.items[node->frame].function_in_object)

@@ -425,6 +425,7 @@ struct collector *collector_new(const struct source *source, const struct profil
         .task_switch = take_switch,
         .fault = take_fault,
         .ignores_stacks = options->leaves_only && !options->classify,
+        .ignores_inlines = !options->with_inlines,
     };
     collector->options = options;
     collector->source = source;

@@ -81,12 +81,15 @@ static const char *interned(struct namer *namer, const char *text)
     return names->texts.items[*id];
 }
 
-static struct request request_for(const struct recording *recording, struct location location)
+static struct request request_for(const struct source *source, struct location location)
 {
+    const struct recording *recording = source->recording;
     if (location.flags & LOCATION_GIVEN && location.offset < recording->given_frames.count) {
         const struct given_frame *given = &recording->given_frames.items[location.offset];
-        if (!given->function)
-            location = (struct location){given->offset, given->object,
+        uint64_t offset = given->offset;
+        if (!given->function ||
+            (given->is_unnamed && symbolizer_place_unnamed(source->symbolizer, given, &offset)))
+            location = (struct location){offset, given->object,
                                          given->is_return_address ? LOCATION_RETURN : 0};
     } else if (location.flags & LOCATION_GIVEN) {
         location = (struct location){.object = NO_ID};
@@ -101,7 +104,7 @@ static void gather_requests(struct namer *namer, const collector_list *collector
     vec_each(collector, collectors) {
         vec_reserve(&namer->requests, (*collector)->locations.count);
         vec_each(location, &(*collector)->locations) {
-            struct request request = request_for(namer->source->recording, *location);
+            struct request request = request_for(namer->source, *location);
             request.result = (uint32_t)namer->requests.count;
             vec_push(&namer->requests, request);
         }
@@ -215,10 +218,13 @@ static enum root_verdict add_given_frame(struct namer *namer, const struct given
         .offset = given->offset,
         .function_offset = (uint32_t)given->function_offset,
         .object = profile_object(namer, given->object),
-        .is_named = !text_equals(given->function, UNKNOWN_NAME),
+        .is_named = !given->is_unnamed && !text_equals(given->function, UNKNOWN_NAME),
         .is_inlined = given->is_inlined,
-        .is_return_address = given->is_return_address,
     };
+    if (given->file && namer->builder->options.with_lines) {
+        frame.file = interned(namer, given->file);
+        frame.line = given->line;
+    }
     frame.is_kernel =
         object_kind_is_kernel(namer->builder->profile->objects.items[frame.object].kind);
     struct out plain = {0};

@@ -10,9 +10,11 @@ struct error *sources_add(source_list *sources, const char *path,
     struct error *error = symbolizer_new(source.recording, options, &source.symbolizer);
     if (error)
         recording_close(source.recording);
-    else
-        vec_push(sources, source);
-    return error;
+    TRY(error);
+    vec_push(sources, source);
+    vec_each(other, sources)
+        recordings_agree_on_first_names(source.recording, other->recording);
+    return NULL;
 }
 
 void sources_close(source_list *sources)

@@ -80,13 +80,52 @@ static void warn_of_missed_exits(const struct source *source)
     handlers_free(handlers);
 }
 
+/* For a text, which has no maps or build ids. NULL if the symbolizer knows better. */
+static const char *problem_of_text(const struct source *source, uint32_t object)
+{
+    const struct recording *recording = source->recording;
+    vec_each(frame, &recording->given_frames) {
+        uint64_t offset;
+        if (frame->object != object || !frame->is_unnamed)
+            continue;
+        if (symbolizer_place_unnamed(source->symbolizer, frame, &offset))
+            return NULL;
+        enum object_kind kind =
+            object == NO_ID ? OBJECT_DATA : recording->history.objects.items[object].kind;
+        if (kind == OBJECT_KERNEL)
+            return "the text has only addresses; name the kernel's symbols with --kallsyms or "
+                   "--vmlinux";
+        if (kind == OBJECT_FILE && !frame->is_loaded_address)
+            return "the text has only offsets; name an unstripped copy of the file with --elf";
+        if (kind == OBJECT_FILE || kind == OBJECT_FIRMWARE)
+            return "the text has only addresses; name the program with --elf if it is linked at a "
+                   "fixed address, or else read the perf.data itself";
+        return "the text does not say where they are; read the perf.data itself";
+    }
+    return recording->given_frames.count && recording->given_frames.items->function
+               ? "the text has neither names nor addresses for them"
+               : NULL;
+}
+
+static bool has_addresses(const struct profile *profile)
+{
+    uint32_t fields = 0;
+    vec_each(event, &profile->events)
+        fields |= event->fields;
+    return fields & (HAS_IP | HAS_CHAIN);
+}
+
 static void warn_of_object(const struct profile *profile, const struct profile_object *object,
                            uint64_t unnamed)
 {
-    const char *problem = "their addresses are in no map that the recording lists";
-    if (object->source != NO_ID)
-        problem =
-            symbolizer_problem(profile->sources->items[object->source].symbolizer, object->id);
+    const struct source *source =
+        &profile->sources->items[object->source == NO_ID ? 0 : object->source];
+    const char *problem = has_addresses(profile)
+                              ? problem_of_text(source, object->id)
+                              : "the recording does not say where in the code they fell";
+    if (!problem)
+        problem = object->source == NO_ID ? "their addresses are in no map that the recording lists"
+                                          : symbolizer_problem(source->symbolizer, object->id);
     notice_warning("%.1f%% of the samples have no name, in %s: %s",
                    percent_of(unnamed, profile->quality.samples), object->name,
                    problem ? problem : "no symbol covers their addresses");

@@ -1,6 +1,7 @@
 #include "read/converted.h"
 
 #include "base/input.h"
+#include "read/perf/format.h"
 #include "read/reader.h"
 
 /* The chain follows as 32-bit words if it is all given frames, and then the payload. */
@@ -14,9 +15,9 @@ struct kept {
 
 struct frame_key {
     uint64_t offset, function_offset;
-    const char *function;
-    uint32_t object;
-    uint16_t is_return_address, is_inlined;
+    const char *function, *file;
+    uint32_t object, line;
+    uint16_t is_return_address, is_inlined, is_unnamed, is_loaded_address;
 };
 
 struct converter {
@@ -34,12 +35,32 @@ uint32_t converter_frame(struct converter *converter, const struct given_frame *
     struct given_frame kept = *frame;
     if (frame->function)
         kept.function = names_add(&recording->history.names, frame->function);
-    struct frame_key key = {kept.offset, kept.function_offset,   kept.function,
-                            kept.object, kept.is_return_address, kept.is_inlined};
+    if (frame->file)
+        kept.file = names_add(&recording->history.names, frame->file);
+    struct frame_key key = {kept.offset,
+                            kept.function_offset,
+                            kept.function,
+                            kept.file,
+                            kept.object,
+                            kept.line,
+                            kept.is_return_address,
+                            kept.is_inlined,
+                            kept.is_unnamed,
+                            kept.is_loaded_address};
     uint32_t id = table_intern(&converter->frames, &key, sizeof key);
     if (id == recording->given_frames.count)
         vec_push(&recording->given_frames, kept);
     return id;
+}
+
+uint32_t converter_object_at(struct converter *converter, uint64_t address, bool is_absolute)
+{
+    static const struct object kernel = {.path = PERF_KERNEL_NAME, .kind = OBJECT_KERNEL};
+    static const struct object program = {.path = "[unknown]", .kind = OBJECT_FIRMWARE};
+    bool is_kernel = address >> 48 == 0xffff;
+    if (!is_kernel && !is_absolute)
+        return NO_ID;
+    return history_add_object(&converter->recording->history, is_kernel ? &kernel : &program);
 }
 
 static void keep(struct converter *converter, const void *bytes, size_t size)
@@ -50,7 +71,8 @@ static void keep(struct converter *converter, const void *bytes, size_t size)
 
 void converter_add(struct converter *converter, const struct sample *sample)
 {
-    converter->has_too_deep_stack |= sample->chain_length > MAX_CHAIN_LENGTH;
+    bool has_task_in_chain = converter->recording->first_names == FIRST_NAMES_TASKS;
+    converter->has_too_deep_stack |= sample->chain_length - has_task_in_chain > MAX_CHAIN_LENGTH;
     if (!converter->slice_offsets.count ||
         converter->size - *vec_last(&converter->slice_offsets) >= SLICE_BYTES)
         vec_push(&converter->slice_offsets, converter->size);
@@ -106,6 +128,17 @@ void converted_close(void *reader_state)
     free(converter);
 }
 
+/* Returns the chain's new length. */
+static uint32_t drop_inlined(const struct recording *recording, uint64_t *chain, uint32_t length)
+{
+    uint32_t kept = 1;
+    for (uint32_t i = 1; i < length; i++) {
+        if (i + 1 == length || !recording->given_frames.items[chain[i]].is_inlined)
+            chain[kept++] = chain[i];
+    }
+    return kept;
+}
+
 struct error *converted_read_slice(const struct recording *recording, size_t slice,
                                    struct sink *sink)
 {
@@ -121,6 +154,8 @@ struct error *converted_read_slice(const struct recording *recording, size_t sli
         chain.items[0] = CHAIN_GIVEN;
         for (uint32_t i = kept.is_given; i < kept.chain_length; i++)
             chain.items[i] = cursor_word(&cursor, kept.is_given ? 4 : 8);
+        if (kept.is_given && sink->ignores_inlines)
+            kept.chain_length = drop_inlined(recording, chain.items, kept.chain_length);
         struct sample sample = {
             .event = kept.event,
             .fields = kept.fields,

@@ -26,6 +26,11 @@ void converted_close(void *reader_state);
 void converter_add(struct converter *converter, const struct sample *sample);
 /* The frame's index in recording.given_frames. Its function is copied. */
 uint32_t converter_frame(struct converter *converter, const struct given_frame *frame);
+/*
+ * The object of an unnamed frame that the text puts in none: the kernel, or the program that the
+ * user may name, if the address is absolute. Else NO_ID.
+ */
+uint32_t converter_object_at(struct converter *converter, uint64_t address, bool is_absolute);
 
 /* A sample that has none of the optional fields. */
 static inline struct sample converter_blank_sample(void)

@@ -38,8 +38,9 @@ struct object {
     struct build_id build_id;
 
     /* The members from here on do not tell objects apart. */
-    uint32_t first_pid;  /* a process that mapped it, whose root may hold the file */
-    uint64_t first_time; /* when it did */
+    uint32_t first_pid;    /* a process that mapped it, whose root may hold the file */
+    uint64_t first_time;   /* when it did */
+    uint64_t first_offset; /* from where */
 };
 
 #endif

@@ -41,7 +41,10 @@ static struct error *refuse(struct bytes input)
     struct out formats = {0};
     for (const struct reader *const *reader = readers; *reader; reader++)
         out_format(&formats, "%s%s", reader == readers ? "" : ", ", (*reader)->format);
-    struct error *error = error_new("not a recording of a known format (%s)", out_string(&formats));
+    bool is_text = !memchr(input.data, '\0', MIN(input.size, SLICE_BYTES));
+    struct error *error = error_new(
+        "not a recording of a known format (%s)%s", out_string(&formats),
+        is_text ? "; the text of perf script needs the field ip, or else tid, time and event" : "");
     out_abandon(&formats);
     return error;
 }
@@ -123,8 +126,17 @@ void recording_close(struct recording *recording)
     vec_free(&recording->counts);
     vec_free(&recording->unended);
     vec_free(&recording->given_frames);
+    vec_each(listing, &recording->listings)
+        out_abandon(&listing->text);
+    vec_free(&recording->listings);
     history_free(&recording->history);
     free(recording);
+}
+
+void recordings_agree_on_first_names(struct recording *one, struct recording *other)
+{
+    if (one->first_names && other->first_names && one->first_names != other->first_names)
+        one->first_names = other->first_names = FIRST_NAMES_FRAMES;
 }
 
 uint32_t recording_add_event(struct recording *recording, struct event event)

@@ -48,9 +48,24 @@ struct given_frame {
     uint64_t offset;
     const char *function; /* NULL: look `offset` up in the object */
     uint64_t function_offset;
+    const char *file; /* or NULL */
+    uint32_t line;
     uint32_t object; /* or NO_ID */
     bool is_return_address;
     bool is_inlined;
+    /* `function` only stands in for a name, which a file that the user gives may supply. */
+    bool is_unnamed;
+    bool is_loaded_address; /* then: `offset` is where the code ran, whatever its object's kind */
+};
+
+/* The symbols of one object, which the recorder kept in the recording. */
+struct kept_listing {
+    const char *path;
+    struct out text;  /* lines of "START SIZE NAME", as in a perf map */
+    bool is_kallsyms; /* or lines as in that file */
+    /* A listed address and its offset, which is else that of the object's first mapping. */
+    uint64_t first_address, first_offset;
+    bool has_first_offset;
 };
 
 /* Physical addresses that belong to one NUMA node. `end` is excluded. */
@@ -102,6 +117,13 @@ struct interrupt_exits {
     uint64_t seen, missed;
 };
 
+/* What the first name of a folded stack is. It may be changed until samples are read. */
+enum first_names {
+    FIRST_NAMES_NONE, /* another format */
+    FIRST_NAMES_TASKS,
+    FIRST_NAMES_FRAMES,
+};
+
 struct recording {
     const char *name;          /* the path, for messages */
     struct bytes input;        /* a reader may replace it with a converted copy */
@@ -111,6 +133,7 @@ struct recording {
     struct id_map event_by_name; /* for recording_add_event() */
     VEC(struct count) counts;
     VEC(struct given_frame) given_frames;
+    VEC(struct kept_listing) listings;
     struct history history;  /* its `names` hold the strings above */
     uint64_t lost;           /* samples and other records that the recorder knew it dropped */
     bool has_unknown_losses; /* the format or its damage hides some, so `lost` is a minimum */
@@ -118,6 +141,7 @@ struct recording {
     struct stack_capture stacks;
     struct sampling_cost cost;
     VEC(struct interrupt_exits) unended; /* those that missed any */
+    enum first_names first_names;
     size_t slice_count;
 
     struct stitches *stitches; /* see stitch.h; or NULL */
@@ -131,6 +155,9 @@ const char *arch_name(enum arch arch);
 /* "-" is standard input. Damage that leaves something to read is a warning. */
 struct error *recording_open(const char *path, struct recording **recording);
 void recording_close(struct recording *recording);
+
+/* Folded stacks that are merged or compared must take their first names alike. */
+void recordings_agree_on_first_names(struct recording *one, struct recording *other);
 
 /* The index of the event of that name and unit, which is added if it is new. */
 uint32_t recording_add_event(struct recording *recording, struct event event);

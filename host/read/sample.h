@@ -170,8 +170,9 @@ struct sink {
     void (*task_switch)(struct sink *sink, const struct task_switch *change);
     /* Where the program stopped. It is no event's, and has its stack even with `ignores_stacks`. */
     void (*fault)(struct sink *sink, const struct sample *sample);
-    bool ignores_stacks; /* so a reader need not decode chains, registers or stack memory */
-    uint64_t unreadable; /* the reader counts here the samples that it could not decode */
+    bool ignores_stacks;  /* so a reader need not decode chains, registers or stack memory */
+    bool ignores_inlines; /* so a reader leaves out the inlined frames that a text gives */
+    uint64_t unreadable;  /* the reader counts here the samples that it could not decode */
 };
 
 #endif

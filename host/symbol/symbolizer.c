@@ -20,7 +20,8 @@ struct subject {
 
     /* Where names come from, if not from the binary. */
     const struct listing *listing;
-    uint64_t listing_shift; /* an address in the listing less the offset */
+    uint64_t listing_shift;       /* an address in the listing less the offset */
+    struct listing *kept_listing; /* from the recording itself */
     struct listing *jit_map;
     off_t jit_map_size;
 
@@ -90,6 +91,7 @@ static void subject_free(struct subject *subject)
         return;
     binary_free(subject->binary);
     error_free(subject->no_binary);
+    listing_free(subject->kept_listing);
     listing_free(subject->jit_map);
     names_free(&subject->names);
     arena_free(&subject->frames);
@@ -210,6 +212,52 @@ static void refresh_jit_map(struct symbolizer *symbolizer, struct subject *subje
     close(map);
 }
 
+/* Returns whether the recording lists the object's symbols itself. */
+static bool use_kept_listing(const struct recording *recording, struct subject *subject)
+{
+    const struct object *object = &subject->object;
+    vec_each(kept, &recording->listings) {
+        if (!kept->text.size || !text_equals(kept->path, object->path))
+            continue;
+        char *text = memcpy(mem_resize(NULL, kept->text.size, 1), kept->text.data, kept->text.size);
+        subject->listing = subject->kept_listing = listing_parse(
+            text, kept->text.size, kept->is_kallsyms ? LISTING_KERNEL : LISTING_JIT, ARCH_UNKNOWN);
+        if (object->kind == OBJECT_MODULE && !kept->has_first_offset)
+            subject->listing_shift = object->load_address;
+        else if (object->kind != OBJECT_JIT)
+            subject->listing_shift =
+                kept->first_address -
+                (kept->has_first_offset ? kept->first_offset : object->first_offset);
+        return true;
+    }
+    return false;
+}
+
+static bool user_gave_names(const struct symbolizer *symbolizer, const struct object *object,
+                            const struct elf_file **file)
+{
+    error_free(given_files_find(&symbolizer->given, object, file));
+    return *file || (symbolizer->listing && takes_listing(object)) ||
+           (symbolizer->options->kallsyms_path && object_kind_is_kernel(object->kind));
+}
+
+bool symbolizer_place_unnamed(const struct symbolizer *symbolizer, const struct given_frame *frame,
+                              uint64_t *offset)
+{
+    if (frame->object == NO_ID)
+        return false;
+    const struct object *object = &symbolizer->recording->history.objects.items[frame->object];
+    const struct elf_file *file = NULL;
+    *offset = frame->offset;
+    if (object->kind == OBJECT_MODULE || !user_gave_names(symbolizer, object, &file))
+        return false;
+    /* In stacks, perf prints offsets in the file, and its older versions print addresses. */
+    uint64_t address;
+    return object->kind != OBJECT_FILE ||
+           (!frame->is_loaded_address && elf_file_address(file, frame->offset, &address)) ||
+           elf_file_offset(file, frame->offset, offset);
+}
+
 static void choose_source_of_names(struct symbolizer *symbolizer, struct subject *subject)
 {
     const struct object *object = &subject->object;
@@ -219,7 +267,9 @@ static void choose_source_of_names(struct symbolizer *symbolizer, struct subject
         return;
 
     const struct elf_file *given = NULL;
-    error_free(given_files_find(&symbolizer->given, object, &given));
+    if (!user_gave_names(symbolizer, object, &given) &&
+        use_kept_listing(symbolizer->recording, subject))
+        return;
     const struct listing *listing = NULL;
     if (symbolizer->listing && takes_listing(object) &&
         !(given && elf_file_section(given, ".symtab")))
@@ -260,7 +310,7 @@ static bool is_module_named(const struct object *module, const char *tag)
 static bool find_listed(const struct subject *subject, uint64_t offset, struct extent *function)
 {
     const struct symbol *symbol = listing_find(subject->listing, offset + subject->listing_shift);
-    if (symbol && subject->object.kind == OBJECT_MODULE) {
+    if (symbol && subject->object.kind == OBJECT_MODULE && !subject->kept_listing) {
         const char *tag = listing_module_of(symbol);
         if (!tag || !is_module_named(&subject->object, tag) ||
             symbol->start < subject->listing_shift)

@@ -71,6 +71,13 @@ void symbolizer_free(struct symbolizer *symbolizer);
  */
 void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned detail,
                         struct code_place *places, size_t count);
+/*
+ * The offset to resolve for a frame that a text left unnamed. False unless the user gave a file
+ * that covers it: a text has no build ids, so a file that is found by its path may be another
+ * build.
+ */
+bool symbolizer_place_unnamed(const struct symbolizer *symbolizer, const struct given_frame *frame,
+                              uint64_t *offset);
 /* For an inlined function, or with no `inlined`, for the real one at an offset. */
 struct source_point symbolizer_definition(struct symbolizer *symbolizer, uint32_t object,
                                           const struct source_definition *inlined, uint64_t offset);

@@ -67,12 +67,28 @@ def perf_with_an_spe_trace():
     return file
 
 
+def perf_of_simpleperf():
+    file = perf_with_tasks("<")
+    symbols = (b"\x0a\x02/a\x10\x02\x18\x10"
+               b"\x22\x07\x08\x10\x10\x40\x1a\x01f\x32\x02\x08\x00")
+    older = b"/b\0" + file.pack("IQIQI", 2, 0, 1, 16, 64) + b"g\0"
+    file.features.update({128: file.pack("I", len(older)) + older,
+                          129: b"event_type_info\0a:b,1,0\0",
+                          132: file.pack("I", len(symbols)) + symbols})
+    kallsyms = file.framed(32769, file.pack("I", 12) + b"1000 T text\n")
+    for kind, body in [(32770, file.words([2, 7, 0]) + b"/c" + bytes(6)), (32772, kallsyms),
+                       (32771, file.words([16, 64, 7]) + b"h" + bytes(7)), (32773, b""),
+                       (32774, file.words([1, 0, 555]))]:
+        file.record(kind, body)
+    return file
+
+
 def perf_data(build):
     file = perf_with_tasks("<")
     return [file.as_file(), file.as_pipe(), perf_with_tasks(">").as_file(),
             *(file.write(build / "seed.data", form).read_bytes() for form in ("zstd1", "zstd2")),
             *(make().as_file() for make in (perf_with_every_field, perf_with_a_tracepoint,
-                                            perf_with_an_spe_trace))]
+                                            perf_with_an_spe_trace, perf_of_simpleperf))]
 
 
 def chunks():
@@ -145,11 +161,15 @@ def perf_script(_):
                        "\t            2010 add<int>(char)+0x1c (inlined)", "  main.c:12",
                        "\t            2010 _ZN3dsp6filterEv+0x1c (/opt/run (deleted))", "",
                        "cc1 4200 [000] 9.000000: PERF_RECORD_LOST lost 25"]),
-            "  sh    77 [001]  5.000000001: sched:wakeup: pid=12 ffffffff81000000 wake (/k)\n" * 2]
+            "  sh    77 [001]  5.000000001: sched:wakeup: pid=12 ffffffff81000000 wake (/k)\n" * 2,
+            "\n\t            11a0 grind\n  mill.c:8 (inlined)\n\t            11a0\n ABI:2 AX:0x1 4K\n",
+            "      pool 2 w 7  4100/4100  [001] U     2024-05-01 09:41:07.000001    50.000100:    "
+            "1000000 cpu-clock:                0      55d0000011a0 grind ilen: 3\n|8 x\n"]
 
 
 def folded(_):
-    return as_saved(["app;[cut];f(int, char);g_[i] 7", "app;main;read_[k] 1.6", "my task;main 2"])
+    return [*as_saved(["app;[cut];f(int, char);g_[i] 7", "app;main;read_[k] 1.6", "a b;main 2"]),
+            "#1\\x20;0x8000100 3 4e-2\nmain 1 .5\n"]
 
 
 def zephyr(_):

@@ -77,8 +77,7 @@ static struct error *parse(struct differ *self, char **words)
     return NULL;
 }
 
-/* The later recording is asked for the event that the earlier one gave. */
-static struct error *load_side(struct differ *self, size_t index, struct diff_side *side)
+static struct error *open_side(struct differ *self, size_t index)
 {
     struct analysis *analysis = &self->sides[index];
     const text_list *programs = &self->common.symbols.elf_paths;
@@ -89,14 +88,20 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
         vec_push(&analysis->symbols.elf_paths, programs->items[index % programs->count]);
     if (self->listings.count)
         analysis->symbols.listing_path = self->listings.items[index % self->listings.count];
-    analysis->event_name = self->common.event_name;
     analysis->omits_inlines = self->common.omits_inlines;
     analysis->weighs_values = self->common.weighs_values;
+    return analysis_open(analysis);
+}
+
+/* The later recording is asked for the event that the earlier one gave. */
+static struct error *load_side(struct differ *self, size_t index, struct diff_side *side)
+{
+    struct analysis *analysis = &self->sides[index];
     *side = (struct diff_side){.profile = &analysis->profile, .name = analysis->paths.items[0]};
 
     bool by_line = sort_keys_have(&self->options.keys, KEY_SRCLINE);
     bool needs_stacks = self->options.is_inclusive || self->format == FORMAT_SVG;
-    TRY(analysis_open(analysis));
+    analysis->event_name = self->common.event_name;
     analysis->filter = self->common.filter;
     struct error *error =
         analysis_load(analysis, (struct profile_options){.leaves_only = !needs_stacks,
@@ -156,6 +161,10 @@ static struct error *compare(struct differ *self, char **words)
     TRY(parse(self, words));
     struct diff_side before;
     struct diff_side after;
+    TRY(open_side(self, 0));
+    TRY(open_side(self, 1));
+    recordings_agree_on_first_names(self->sides[0].sources.items->recording,
+                                    self->sides[1].sources.items->recording);
     TRY(load_side(self, 0, &before));
     TRY(load_side(self, 1, &after));
     self->options.with_flame = self->format == FORMAT_SVG;

@@ -55,6 +55,11 @@ void perf_write_event_name(struct out *name, const struct perf_event_attr *attr)
         out_format(name, "r%" PRIx64, (uint64_t)attr->config);
     else if (!write_generic_name(name, attr->type, attr->config))
         out_format(name, "type=%u/config=0x%" PRIx64 "/", attr->type, (uint64_t)attr->config);
+    perf_write_event_modifiers(name, attr);
+}
+
+void perf_write_event_modifiers(struct out *name, const struct perf_event_attr *attr)
+{
     bool is_one_mode = attr->exclude_kernel != attr->exclude_user;
     out_repeat(name, ':', is_one_mode || attr->precise_ip);
     out_repeat(name, attr->exclude_kernel ? 'u' : 'k', is_one_mode);

@@ -11,5 +11,7 @@ void perf_write_event_name(struct out *name, const struct perf_event_attr *attr)
 
 /* The format has no other mark for this event than its name, which perf goes by too. */
 #define PERF_WAIT_EVENT "offcpu-time"
+/* Only what follows the name, such as ":u". */
+void perf_write_event_modifiers(struct out *name, const struct perf_event_attr *attr);
 
 #endif

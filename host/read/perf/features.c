@@ -169,6 +169,7 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor d
         machine->cache_line_size = read_line_size(file, &data);
         break;
     default:
+        simpleperf_read_feature(file, feature, data);
         break;
     }
 }

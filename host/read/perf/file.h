@@ -4,6 +4,7 @@
 
 #include "read/perf/layout.h"
 #include "read/perf/sideband.h"
+#include "read/perf/simpleperf.h"
 #include "read/perf/spe.h"
 #include "read/reader.h"
 
@@ -43,6 +44,7 @@ struct perf_file {
     struct perf_build_ids build_ids;
     struct perf_spe spe;                  /* its slices follow the others, and its event likewise */
     struct perf_tracepoints *tracepoints; /* or NULL */
+    struct simpleperf simpleperf;
 };
 
 static inline struct cursor perf_cursor(const struct perf_file *file, struct bytes bytes)

@@ -25,7 +25,10 @@ static const char *name_of(struct perf_file *file, const struct perf_source *sou
         name = tracepoint_name_of(file, source->attr.config);
     if (!name) {
         struct out text = {0};
-        perf_write_event_name(&text, &source->attr);
+        if (simpleperf_write_event_name(&text, &file->simpleperf, &source->attr))
+            perf_write_event_modifiers(&text, &source->attr);
+        else
+            perf_write_event_name(&text, &source->attr);
         name = names_add(names, out_string(&text));
         out_abandon(&text);
     }
@@ -204,6 +207,7 @@ static void close_perf(void *state)
     id_map_free(&file->joined_event_of_hash);
     id_map_free(&file->name_of_tracepoint);
     perf_build_ids_free(&file->build_ids);
+    simpleperf_free(&file->simpleperf);
     perf_spe_free(&file->spe);
     perf_tracepoints_free(file->tracepoints);
     free(file);

@@ -45,9 +45,13 @@ struct cursor perf_take_attachment(struct cursor *records, const struct perf_rec
     struct cursor body = record->body;
     if (record->type == PERF_TOOL_AUXTRACE)
         return cursor_part(records, cursor_u64(&body));
-    if (record->type == PERF_TOOL_TRACING_DATA)
-        return cursor_part(records, ((uint64_t)cursor_u32(&body) + 7) / 8 * 8);
-    return cursor_part(records, 0);
+    if (record->type != PERF_TOOL_TRACING_DATA)
+        return cursor_part(records, 0);
+    /* perf's record holds only the size. That of older simpleperfs holds the data too. */
+    uint64_t size = cursor_u32(&body);
+    if (cursor_left(&body) >= MAX(size, 8))
+        return cursor_part(&body, size);
+    return cursor_part(records, (size + 7) / 8 * 8);
 }
 
 uint32_t perf_section_after(const struct perf_record *record, uint32_t section)
@@ -200,6 +204,7 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
     case PERF_TOOL_COMPRESSED2:
         return is_decompressed ? NULL : perf_inflater_add(&scan->inflater, record);
     default:
+        simpleperf_take_record(file, record);
         break;
     }
     return NULL;

@@ -1,6 +1,7 @@
 #include "read/perf/sideband.h"
 
 #include "base/text.h"
+#include "read/perf/simpleperf.h"
 
 #include <sys/mman.h>
 
@@ -59,6 +60,7 @@ static void add_mapping(struct history *history, struct perf_build_ids *ids, uin
         object->build_id = *build_id_for(ids, object->path);
     object->first_pid = pid;
     object->first_time = time;
+    object->first_offset = mapping.offset;
     mapping.object = history_add_object(history, object);
     history_map(history, time, pid, mapping);
 }
@@ -102,7 +104,10 @@ static bool has_no_file(const char *path)
 static void describe_user_object(struct history *history, uint32_t pid, bool is_code,
                                  struct object *object, struct mapping *mapping)
 {
-    if (text_equals(object->path, "[vdso]")) {
+    if (object->kind == OBJECT_JIT) {
+        object->owner = pid;
+        mapping->offset = mapping->start;
+    } else if (text_equals(object->path, "[vdso]")) {
         object->kind = OBJECT_VDSO;
         mapping->offset = 0;
     } else if (is_code && has_no_file(object->path)) {
@@ -138,7 +143,8 @@ static bool apply_map(struct history *history, struct perf_build_ids *ids,
             object.inode = cursor_u64(&body);
             cursor_u64(&body); /* the inode's generation */
         }
-        cursor_u32(&body); /* protection */
+        if (cursor_u32(&body) & SIMPLEPERF_JIT_PROTECTION)
+            object.kind = OBJECT_JIT;
         mapping.is_shared = cursor_u32(&body) & MAP_SHARED;
     }
     object.path = cursor_string(&body);

@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 
@@ -125,6 +126,11 @@ static char *bare_timestamp_end(char *text, size_t size)
         date += 4;
     if (date + strspn(date, "0123456789-/.T_ ") != colon)
         return NULL;
+    /* Only a day's name goes before a year. `perf script -F tod` has the task there. */
+    const char *dash = memchr(date, '-', (size_t)(colon - date));
+    const char *year = isupper((uint8_t)*text) ? date : skip_blanks(text);
+    if (dash && dash - year > (ptrdiff_t)strlen("2024"))
+        return NULL;
     char *end = colon + strspn(colon, "0123456789:.,+-Z");
     return text_starts_with(end, " ->") ? end + 3 : end + (*end == '>');
 }
@@ -170,6 +176,9 @@ char *lines_next(struct lines *lines)
         size = LONGEST_LINE;
         lines->overlong = lines->number;
     }
+    lines->trailing_blanks = 0;
+    while (lines->trailing_blanks < size && start[size - 1 - lines->trailing_blanks] == ' ')
+        lines->trailing_blanks++;
     vec_reserve(&lines->copy, size + 1);
     return line_clean(memcpy(lines->copy.items, start, size), size);
 }

@@ -10,8 +10,9 @@
 struct lines {
     struct bytes input;
     size_t offset;
-    size_t number;   /* of the line last returned, from 1 */
-    size_t overlong; /* the number of a line that had to be cut, or 0 */
+    size_t number;          /* of the line last returned, from 1 */
+    size_t trailing_blanks; /* that it had */
+    size_t overlong;        /* the number of a line that had to be cut, or 0 */
     VEC(char) copy;
 };
 

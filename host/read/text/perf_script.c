@@ -12,6 +12,7 @@
 
 #define UNKNOWN "[unknown]"
 #define SIDE_RECORD "PERF_RECORD_"
+#define METRIC_MARK "\tmetric:" /* after a repeated heading */
 
 enum {
     BYTES_TO_RECOGNISE = 1 << 20,
@@ -33,7 +34,8 @@ struct script {
     struct script_heading heading;
     struct out heading_text, trial_text;
     size_t frame_count;
-    bool has_convincing_frame;
+    bool has_convincing_frame, has_inlined_frame, has_stack;
+    bool was_in_kernel; /* the last frame */
     uint64_t leaf_address;
     address_list chain;
     const char *last_path;
@@ -57,6 +59,17 @@ static uint32_t object_of(struct script *script, const char *path)
     return script->last_object;
 }
 
+/* In a stack, perf prints offsets in files, so one without its object could be in any. */
+static void place_unnamed(struct script *script, const struct script_frame *frame,
+                          struct given_frame *given)
+{
+    bool is_absolute = !script->has_stack || frame->object;
+    if (given->object == NO_ID)
+        given->object = converter_object_at(script->converter, frame->address, is_absolute);
+    given->is_unnamed = true;
+    given->is_loaded_address = !script->has_stack;
+}
+
 static void add_frame(struct script *script, const struct script_frame *frame)
 {
     bool is_leaf = script->frame_count++ == 0;
@@ -75,7 +88,50 @@ static void add_frame(struct script *script, const struct script_frame *frame)
         .object = object_of(script, frame->object),
         .is_inlined = frame->is_inlined,
     };
+    bool is_in_kernel = frame->address >> 63;
+    if (!frame->symbol || (*frame->symbol == '[' && text_equals(frame->symbol, UNKNOWN))) {
+        place_unnamed(script, frame, &given);
+        given.is_return_address = !is_leaf && is_in_kernel == script->was_in_kernel;
+    }
+    script->was_in_kernel = is_in_kernel;
+    script->has_inlined_frame |= frame->is_inlined;
     vec_push(&script->chain, converter_frame(script->converter, &given));
+}
+
+static struct given_frame frame_at(const struct script *script, size_t index)
+{
+    return script->recording->given_frames.items[script->chain.items[index]];
+}
+
+/* -F srcline puts a frame's source, and the mark of an inlined one, on the line after it. */
+static void add_source(struct script *script, const struct script_source *source)
+{
+    if (script->chain.count < 2 || script->chain.count != script->frame_count + 1)
+        return;
+    struct given_frame given = frame_at(script, script->frame_count);
+    given.file = source->file;
+    given.line = source->line;
+    given.is_inlined |= source->is_inlined;
+    script->has_inlined_frame |= source->is_inlined;
+    *vec_last(&script->chain) = converter_frame(script->converter, &given);
+}
+
+/*
+ * An inlined frame has the address and the object of the frame after it. perf also marks a real
+ * function so, if the debug information has another name for it than the symbol table.
+ */
+static void settle_inlined_frames(struct script *script)
+{
+    for (size_t i = script->chain.count - 1; i > 0; i--) {
+        struct given_frame given = frame_at(script, i);
+        if (!given.is_inlined)
+            continue;
+        given.is_inlined =
+            i + 1 < script->chain.count && frame_at(script, i + 1).offset == given.offset;
+        if (given.is_inlined && given.object == NO_ID)
+            given.object = frame_at(script, i + 1).object;
+        script->chain.items[i] = converter_frame(script->converter, &given);
+    }
 }
 
 static uint32_t event_of(struct script *script)
@@ -92,8 +148,10 @@ static uint32_t event_of(struct script *script)
     return recording_add_event(script->recording, event);
 }
 
-static void add_sample(struct script *script, bool has_stack)
+static void add_sample(struct script *script)
 {
+    if (script->has_inlined_frame)
+        settle_inlined_frames(script);
     const struct script_heading *heading = &script->heading;
     struct history *history = &script->recording->history;
     struct sample sample = converter_blank_sample();
@@ -113,12 +171,12 @@ static void add_sample(struct script *script, bool has_stack)
             (struct task){heading->comm, sample.tid == PERF_IDLE_TID ? TASK_IDLE : TASK_THREAD});
     sample.fields = (sample.tid != NO_ID ? HAS_TASK : 0) | (sample.cpu != NO_ID ? HAS_CPU : 0) |
                     (heading->has_time ? HAS_TIME : 0) | (script->frame_count ? HAS_IP : 0) |
-                    (has_stack ? HAS_CHAIN : 0);
+                    (script->has_stack ? HAS_CHAIN : 0);
     sample.mode = MODE_USER;
     sample.ip = script->frame_count ? script->leaf_address : 0;
     sample.chain = script->chain.items;
     sample.chain_length = (uint32_t)script->chain.count;
-    const char *detail = skip_blanks(heading->rest);
+    const char *detail = heading->detail;
     sample.payload = (struct bytes){(const uint8_t *)detail, strlen(detail)};
     converter_add(script->converter, &sample);
 }
@@ -128,10 +186,6 @@ static void end_sample(struct script *script)
     if (!script->has_heading)
         return;
     script->has_heading = false;
-    bool has_stack = script->frame_count != 0;
-    struct script_frame frame;
-    if (!has_stack && script_split_frame(&script->heading.rest, &frame))
-        add_frame(script, &frame);
     if (!script->heading.is_sure && !script->has_convincing_frame) {
         skipped_lines_add(&script->skipped, script->heading_line);
         return;
@@ -139,7 +193,7 @@ static void end_sample(struct script *script)
     if (script->has_convincing_frame || (script->heading.event && script->heading.tid != NO_ID))
         script->convincing_lines += 1 + script->frame_count;
     if (script->converter)
-        add_sample(script, has_stack);
+        add_sample(script);
     script->samples++;
 }
 
@@ -154,68 +208,120 @@ static void read_side_record(struct script *script, const char *record)
     }
 }
 
-/*
- * Any line could be a heading that has only a comm. A doubtful one must not end a stack that a sure
- * one began, since it may be a log line in between, or the source line that -F srcline adds.
- */
-static void read_other_line(struct script *script, const char *line)
+static void clear_frames(struct script *script)
 {
-    script->trial_text.size = 0;
-    out_bytes(&script->trial_text, line, strlen(line) + 1);
-    struct script_heading heading;
-    if (!script_parse_heading(script->trial_text.data, &heading))
-        return;
-    bool is_in_stack = script->has_heading && (script->heading.is_sure || script->frame_count);
-    if (!heading.is_sure && is_in_stack) {
-        if (!is_blank(*line))
-            skipped_lines_add(&script->skipped, script->lines.number);
-        return;
-    }
-    end_sample(script);
-    struct out earlier = script->heading_text;
-    script->heading_text = script->trial_text;
-    script->trial_text = earlier;
-    script->heading = heading;
-    script->heading_line = script->lines.number;
-    script->is_heading_padded = *line == ' ';
-    script->has_heading = true;
-    script->has_convincing_frame = false;
+    script->has_inlined_frame = false;
     script->frame_count = script->chain.count = 0;
     vec_push(&script->chain, CHAIN_GIVEN);
 }
 
-/* With no stacks, perf pads the comm with spaces, and a comm such as "cc1" reads as hex. */
-static bool is_padded_heading(struct script *script, const char *line)
+static void begin_sample(struct script *script, const struct script_heading *heading)
 {
-    if (*line != ' ' || !strchr(line, ':'))
-        return false;
-    script->trial_text.size = 0;
-    out_bytes(&script->trial_text, line, strlen(line) + 1);
-    struct script_heading heading;
-    return script_parse_heading(script->trial_text.data, &heading) &&
-           (heading.is_sure || (heading.event && heading.tid != NO_ID));
+    end_sample(script);
+    script->heading = *heading;
+    script->heading_line = script->lines.number;
+    script->has_heading = true;
+    script->has_convincing_frame = script->has_stack = script->is_heading_padded = false;
+    clear_frames(script);
+    if (heading->has_frame)
+        add_frame(script, &heading->frame);
 }
 
-/* A frame's tab may have become spaces on the way. */
+static void add_stack_frame(struct script *script, const struct script_frame *frame)
+{
+    static const struct script_heading none = {
+        .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID, .detail = ""};
+    if (!script->has_heading)
+        begin_sample(script, &none);
+    /* What looked like a frame in the heading was a data address. */
+    if (!script->has_stack)
+        clear_frames(script);
+    script->has_stack = true;
+    add_frame(script, frame);
+}
+
+static bool try_heading(struct script *script, const char *line, struct script_heading *heading)
+{
+    script->trial_text.size = 0;
+    out_bytes(&script->trial_text, line, strlen(line) + 1);
+    return script_parse_heading(script->trial_text.data, script->lines.trailing_blanks, heading);
+}
+
+/*
+ * Any line could be a heading that has only a comm. A doubtful one must not end a sample that is
+ * under way, since it may be a log line in between.
+ */
+static void read_other_line(struct script *script, const char *line)
+{
+    struct script_heading heading;
+    if (!try_heading(script, line, &heading))
+        return;
+    bool is_doubtful = !heading.is_sure && !(heading.has_frame && heading.frame.is_convincing);
+    bool is_under_way = script->has_heading && (script->heading.is_sure || script->frame_count);
+    if (is_doubtful && is_under_way) {
+        if (!is_blank(*line))
+            skipped_lines_add(&script->skipped, script->lines.number);
+        return;
+    }
+    begin_sample(script, &heading);
+    script->is_heading_padded = *line == ' ';
+    struct out earlier = script->heading_text;
+    script->heading_text = script->trial_text;
+    script->trial_text = earlier;
+}
+
+/* A frame's tab may have become spaces on the way, or be gone. And a comm like "cc1" is hex. */
 static bool may_be_frame(struct script *script, const char *line)
 {
-    return script->has_heading &&
-           (*line == '\t' || (!script->is_heading_padded && !is_padded_heading(script, line)));
+    if (*line == '\t')
+        return true;
+    size_t blanks = strspn(line, " ");
+    uint64_t address;
+    size_t digits = scan_hex(line + blanks, &address);
+    if (!digits || (line[blanks + digits] && !is_blank(line[blanks + digits])))
+        return false;
+    if (!script->has_heading)
+        return blanks + digits > ADDRESS_COLUMNS + 1 &&
+               blanks + digits <= ADDRESS_COLUMNS + TAB_COLUMNS;
+    if (script->is_heading_padded || (script->heading.has_frame && !script->has_stack))
+        return false;
+    struct script_heading heading;
+    return !strchr(line, ':') || !try_heading(script, line, &heading) ||
+           !(heading.is_sure || (heading.event && heading.tid != NO_ID));
+}
+
+/* As -F srccode prints it: "|12       int main(void)". */
+static bool is_source_code(const char *line)
+{
+    return *line == '|' && is_digit(line[1]);
+}
+
+/* A task's name may start as a comment does. */
+static bool is_comment(struct script *script, const char *line)
+{
+    struct script_heading heading;
+    return (!line[1] || line[1] == ' ') &&
+           !(try_heading(script, line, &heading) && heading.has_time && heading.tid != NO_ID);
 }
 
 static void read_line(struct script *script, char *line)
 {
     struct script_frame frame;
+    struct script_source source;
     const char *side_record = *line == '\t' ? NULL : strstr(line, SIDE_RECORD);
     if (!*line && (script->frame_count || !script->heading.is_sure))
         end_sample(script);
-    else if (!*line || text_equals(line, "#") || text_starts_with(line, "# "))
+    else if (!*line || is_source_code(line) || (*line == '#' && is_comment(script, line)))
         return;
     else if (side_record)
         read_side_record(script, side_record);
+    else if (script->has_heading && script->frame_count && script_parse_source(line, &source))
+        add_source(script, &source);
+    else if (script->has_heading && script->has_stack && script_is_trailer(line))
+        end_sample(script);
     else if (may_be_frame(script, line) && script_parse_frame(line, &frame))
-        add_frame(script, &frame);
-    else
+        add_stack_frame(script, &frame);
+    else if (*line != '\t' && !strstr(line, METRIC_MARK))
         read_other_line(script, line);
 }
 

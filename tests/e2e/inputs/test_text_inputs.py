@@ -59,6 +59,36 @@ def test_perf_script_may_leave_fields_out(saved, line, task, symbol, event, peri
     assert recording.events() == {event: (3, 3 * period)}
 
 
+@pytest.mark.parametrize("text, stack", [
+    ("mill 4100 cycles:\n11a0 grind (/opt/mill)\n11f5 main (/opt/mill)\n\n",
+     ("mill", "main", "grind")),
+    ("mill 4100 cycles:\n    11a0 grind+0x1\n    11f5 main+0x2\n\n", ("mill", "main", "grind")),
+    ("\n                    11a0 grind\n                    11f5 main\n\n", ("main", "grind")),
+    ("mill  4100 K      50.000100:    1000000 cpu-clock: \n\t            11a0 grind\n\n",
+     ("mill", "grind")),
+    ("            mill  4100      55d0000011a0 grind 0x11a0/0x11f5/P/-/-/0  0x1/0x2/M/-/-/0\n",
+     ("mill", "grind")),
+    ("mill  4100 cycles: \n\t            11a0 grind\n  main+0x1/grind+0x2/P/-/-/0\n"
+     "\tgrind+4:\n\t000055d0000011a0\tinsn: 48 01\n", ("mill", "grind")),
+    ("            mill  4100 [001]    50.000100:  raw_syscalls:sys_exit: NR 9 = 140000000004096\n",
+     ("mill", "[unknown]")),
+    ("            mill  4100 [001]    50.000100:  raw_syscalls:sys_exit: NR 9 = 1400000000040960\n",
+     ("mill", "[unknown]")),
+])
+def test_perf_script_in_forms_that_take_other_hardware_or_an_editor(saved, text, stack):
+    (read, count), = saved(text * 2, None).stacks().items()
+    assert (read[-len(stack):], count) == (stack, 2) and len(read) <= len(stack) + 1
+
+
+def test_kernel_addresses_in_a_text_are_named_by_the_flag_that_the_warning_gives(saved):
+    recording = saved("mill  4100  50.000100:    1000000 cpu-clock: \n"
+                      "\tffffffff81001000 [unknown] ([kernel.kallsyms])\n", None)
+    assert "--kallsyms" in recording.notices()
+    listing = saved("ffffffff81000f00 T sys_thing\nffffffff81002000 T _etext\n")
+    recording.flags = ["--kallsyms", listing.path]
+    assert recording.by("symbol") == {"sys_thing": 1} and not recording.notices()
+
+
 def test_perf_script_tells_of_lost_samples(saved):
     recording = saved("cc1 4200 [000] 811.000000: PERF_RECORD_LOST lost 25\n" + SCRIPT, None)
     assert recording.report()["lost"] == 25 and not recording.report()["losses_unknown"]

@@ -175,9 +175,10 @@ class PerfFile:
         for content in features.values():
             table += self.words([offset, len(content)])
             offset += len(content)
+        bits = sum(1 << feature for feature in features)
         header = self.words([0x32454c4946524550, 104, self.attr_size + 16, 104 + len(ids),
                              len(attrs), data_offset, len(data), 0, 0,
-                             sum(1 << feature for feature in features), 0, 0, 0])
+                             *(bits >> shift & (2**64 - 1) for shift in range(0, 256, 64))])
         return header + ids + attrs + data + table + b"".join(features.values())
 
     def as_pipe(self):
