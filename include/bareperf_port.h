@@ -59,7 +59,8 @@ uint32_t bareperf_port_process(void);
  * is an idle task. With BAREPERF_TASKS. */
 const char *bareperf_port_task_name(uint32_t task, bool *idle);
 
-/* Fills in bounds for the stack that holds sp. With BAREPERF_BACKTRACE. */
+/* Fills in bounds for the stack that holds sp. The unwind table needs none for the code. With
+ * BAREPERF_BACKTRACE. */
 void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds);
 
 /* Finds the mapping that holds the address, or returns false for the kernel's own addresses. With

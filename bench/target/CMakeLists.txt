@@ -44,7 +44,13 @@ target_link_libraries(script PRIVATE duktape)
 
 # The images tasks-BUILD.elf and single-BUILD.elf. The arguments are the library's options.
 function(add_images build)
-  bareperf_board_library(${build} OS none BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
+  if(BAREPERF_ARCH STREQUAL "cortex_m")
+    bareperf_add_library(${build} OS none CLOCK_BITS 32 BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
+    target_sources(${build} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/firmware/quick_start.c)
+    target_link_libraries(${build} INTERFACE bareperf_board)
+  else()
+    bareperf_board_library(${build} OS none BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
+  endif()
   foreach(system tasks single)
     add_executable(${system}-${build} firmware/${system}.c firmware/main.c firmware/hooks.c ${meter})
     target_link_libraries(${system}-${build} ${build} jobs)
@@ -58,7 +64,8 @@ endfunction()
 function(add_metered_images build)
   add_images(${build} ${ARGN})
   add_images(${build}-masks ${ARGN})
-  target_include_directories(${build}-masks BEFORE PRIVATE firmware/masks)
+  target_include_directories(${build}-masks BEFORE PRIVATE firmware/masks
+                             $<TARGET_PROPERTY:bareperf_board,INTERFACE_INCLUDE_DIRECTORIES>)
 endfunction()
 
 # size-BUILD.elf has what firmware's calls, hooks and interrupts reach, and nothing of the port.

@@ -33,6 +33,11 @@
     ((void)(word), (void)(above), (is_code))
 #endif
 
+/* Whether the caller can mask interrupts. Where a task may not, its attempt is silently ignored. */
+#ifndef BAREPERF_ARCH_IS_PRIVILEGED
+#define BAREPERF_ARCH_IS_PRIVILEGED() true
+#endif
+
 #ifndef BAREPERF_ARCH_OUTER_SP
 #define BAREPERF_ARCH_OUTER_SP() 0
 #endif

@@ -256,6 +256,15 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
     }
 }
 
+#if BAREPERF_SW_PMU
+void bareperf_output_drop_sample(void)
+{
+    struct classic_cpu *cpu = &classic_cpus[bareperf_cpu_number()];
+
+    BAREPERF_POKE(cpu->dropped[1], cpu->dropped[1] + 1);
+}
+#endif
+
 /* If the ring is full, the first sample that fits brings the header with it. */
 void bareperf_output_begin(void)
 {

@@ -20,7 +20,7 @@ bool bareperf_swap_if(uint32_t *word, uint32_t expected, uint32_t desired)
                                        __ATOMIC_ACQUIRE);
 #else
     uintptr_t saved = bareperf_arch_irq_save();
-    bool matches = *word == expected;
+    bool matches = BAREPERF_ARCH_IS_PRIVILEGED() && *word == expected;
     if (matches) {
         *word = desired;
     }
@@ -150,7 +150,7 @@ void bareperf_freeze_with(const struct bareperf_regs *regs, bool has_return_addr
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
-    if (cpu->running) {
+    if (cpu->running && BAREPERF_ARCH_IS_PRIVILEGED()) {
         BAREPERF_POKE(bareperf_state.frozen, true);
         stop_sources(cpu);
         if (bareperf_writes()) {

@@ -202,6 +202,9 @@ void bareperf_put_task_name(struct bareperf_writer *writer)
 
     if (BAREPERF_PEEK(writer->names_changed)) {
         metadata_forget_names(writer);
+        if (BAREPERF_HAS_LANES) {
+            bareperf_close_lanes(writer); /* or their tasks would not be named again */
+        }
     }
     *bareperf_name_slot(writer) = task + 1;
     const char *name = bareperf_port_task_name(task, &idle);

@@ -28,6 +28,9 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size);
  */
 void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t detail);
 
+/* Counts a sample as lost, for a caller that could not mask interrupts. */
+void bareperf_output_drop_sample(void);
+
 /* The classic format has no records but samples. */
 #if BAREPERF_CLASSIC_FORMAT
 #define bareperf_output_start_cpu() ((void)0)

@@ -19,6 +19,7 @@ struct sample {
     uint32_t event;
     uintptr_t detail;
     struct bareperf_lane *lane; /* NULL if it has no stack */
+    struct bareperf_change change;
 };
 
 static bool sample_is_fault(const struct sample *sample)
@@ -32,8 +33,9 @@ static bool sample_describe_addresses(struct bareperf_writer *writer, const stru
                 bareperf_describe_address(writer, sample->regs->pc);
 
 #if BAREPERF_MAPPINGS && BAREPERF_BACKTRACE
-    for (uint32_t i = 0; fits && sample->lane != NULL && i < writer->taken->depth; i++) {
-        fits = bareperf_describe_address(writer, BAREPERF_ENTRY_VALUE(writer->taken, i));
+    for (uint32_t i = 0; fits && sample->lane != NULL && i < sample->lane->stack->depth; i++) {
+        fits =
+            bareperf_describe_address(writer, BAREPERF_VALUE_OF(sample->lane->stack->entries[i]));
     }
 #endif
     return fits;
@@ -68,49 +70,47 @@ static struct bareperf_lane *sample_find_lane(struct bareperf_writer *writer)
             lane = &writer->lanes[writer->lanes_taken++ % BAREPERF_LANES];
             lane->task = task;
             lane->is_in_use = false;
-            lane->stack->depth = 0;
         }
-    }
-    if (lane->is_in_use) {
-        writer->task = task; /* as the sample's tag will tell the decoder */
     }
     return lane;
 }
 
 /*
  * Says how the new stack differs from the decoder's, as far as the sample's tag cannot, and gives
- * that tag and the number of entries to write. Returns NULL if they are unlikely to fit.
+ * that tag and the number of entries to write. Returns NULL if there is no room for them.
  */
 static uint8_t *sample_put_change(struct bareperf_writer *writer, const struct sample *sample,
                                   uint32_t *tag, uint32_t *entries)
 {
     struct bareperf_lane *lane = sample->lane;
-    const struct bareperf_stack *taken = writer->taken;
-    const struct bareperf_stack *sent = lane->stack;
-    uint32_t push = bareperf_stack_changes(taken, sent);
-    uint32_t pop = sent->depth + push - taken->depth;
+    const struct bareperf_stack *stack = lane->stack;
+    uint32_t pop = sample->change.pop;
+    uint32_t push = sample->change.push;
     uint8_t *out = writer->ring.cursor;
 
+    if (!lane->is_in_use) {
+        lane->is_in_use = true;
+        lane->code = 0;
+        pop = 0;
+        push = stack->depth;
+        if (BAREPERF_HAS_LANES) {
+            *out++ = BAREPERF_TAG_NEW_LANE;
+        }
+    }
     *entries = push;
-    if (!bareperf_ring_has_room(&writer->ring, push * BAREPERF_USUAL_ENTRY_BYTES)) {
+    if (!bareperf_ring_has_room(&writer->ring, push * BAREPERF_ENTRY_ROOM)) {
         return NULL;
     }
     if (BAREPERF_HAS_LANES) {
-        if (!lane->is_in_use) {
-            *out++ = BAREPERF_TAG_NEW_LANE;
-            lane->is_in_use = true;
-            lane->code = 0;
-        }
         /* What comes first is in the same function as what it replaces. */
-        writer->code =
-            pop != 0 ? BAREPERF_ENTRY_VALUE(sent, pop - 1) >> BAREPERF_ARCH_CODE_SHIFT : lane->code;
+        writer->code = pop != 0 ? sample->change.replaced >> BAREPERF_ARCH_CODE_SHIFT : lane->code;
         lane->code = sample->regs->pc >> BAREPERF_ARCH_CODE_SHIFT;
     }
     if (!BAREPERF_HAS_TABLE) {
-        out = bareperf_stack_put_prefixes(taken, out, sample->regs);
+        out = bareperf_stack_put_prefixes(stack, out, sample->regs);
     }
-    if (taken->cut != writer->cut) {
-        writer->cut = taken->cut;
+    if (stack->cut != writer->cut) {
+        writer->cut = stack->cut;
         *out++ = writer->cut != BAREPERF_NOT_CUT ? BAREPERF_TAG_CUT : BAREPERF_TAG_WHOLE;
         if (writer->cut != BAREPERF_NOT_CUT) {
             out = bareperf_put_operand(out, BAREPERF_TAG_CUT_CAUSE, writer->cut);
@@ -155,13 +155,9 @@ static uint8_t *sample_encode(struct bareperf_writer *writer, const struct sampl
         writer->step = delay;
     }
 #if BAREPERF_BACKTRACE
-    if (sample->lane != NULL) {
-        if (entries != 0 && (out = bareperf_stack_put_entries(writer, out, entries)) == NULL) {
-            return NULL;
-        }
-        struct bareperf_stack *sent = writer->taken;
-        writer->taken = sample->lane->stack;
-        sample->lane->stack = sent;
+    if (entries != 0 &&
+        (out = bareperf_stack_put_entries(writer, sample->lane->stack, out, entries)) == NULL) {
+        return NULL;
     }
 #endif
     if (bareperf_has_field(writer, BAREPERF_FIELD_IP)) {
@@ -172,13 +168,25 @@ static uint8_t *sample_encode(struct bareperf_writer *writer, const struct sampl
     return out;
 }
 
+static bool sample_prepare(struct bareperf_writer *writer, const struct sample *sample)
+{
+    uint32_t event = sample_is_fault(sample) ? 0 : sample->event;
+
+    /* A lane that is in use has had its task named, and its number tells the decoder the task. */
+    if (BAREPERF_HAS_LANES && sample->lane != NULL && sample->lane->is_in_use &&
+        bareperf_is_in_state(writer, event, sample->regs->irq) &&
+        !BAREPERF_PEEK(writer->names_changed)) {
+        writer->task = bareperf_cpu_of(writer)->task;
+        return true;
+    }
+    return bareperf_prepare(writer, event, sample->regs->irq);
+}
+
 static bool sample_store(struct bareperf_writer *writer, const struct sample *sample)
 {
     struct bareperf_ring *ring = &writer->ring;
-    uint32_t event = sample_is_fault(sample) ? 0 : sample->event;
 
-    for (uint32_t attempt = 0;
-         attempt < BAREPERF_WRITE_ATTEMPTS && bareperf_prepare(writer, event, sample->regs->irq);
+    for (uint32_t attempt = 0; attempt < BAREPERF_WRITE_ATTEMPTS && sample_prepare(writer, sample);
          attempt++) {
         uint8_t *end =
             sample_describe_addresses(writer, sample) ? sample_encode(writer, sample) : NULL;
@@ -198,7 +206,7 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
 {
     struct bareperf_writer *writer = bareperf_this_writer();
     struct bareperf_ring *ring = &writer->ring;
-    struct sample sample = {regs, event, detail, NULL};
+    struct sample sample = {regs, event, detail, NULL, {0, 0, 0}};
 
     if ((!bareperf_cpu_of(writer)->selected || bareperf_is_frozen()) && !sample_is_fault(&sample)) {
         return;
@@ -209,8 +217,8 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
     }
 #if BAREPERF_BACKTRACE
     if (bareperf_has_field(writer, BAREPERF_FIELD_STACK)) {
-        bareperf_stack_take(writer, regs);
         sample.lane = sample_find_lane(writer);
+        bareperf_stack_take(writer, sample.lane, regs, &sample.change);
     }
 #endif
     bool owed_before = writer->owed != 0;
@@ -225,6 +233,13 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
     }
     bareperf_ring_leave(ring);
 }
+
+#if BAREPERF_SW_PMU
+void bareperf_output_drop_sample(void)
+{
+    bareperf_ring_drop(&bareperf_this_writer()->ring, BAREPERF_LOST_SAMPLE, true);
+}
+#endif
 
 #if BAREPERF_BUFFER_MODES
 void bareperf_output_fault(const struct bareperf_regs *regs, bool has_return_address)

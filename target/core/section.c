@@ -127,7 +127,7 @@ void bareperf_output_start_cpu(void)
         writer->lanes[i].stack = &writer->stacks[i];
         writer->lanes[i].first_tag = (uint8_t)(BAREPERF_TAG_SAMPLE + i * BAREPERF_LANE_TAGS);
     }
-    writer->taken = &writer->stacks[BAREPERF_LANES];
+    writer->found = &writer->stacks[BAREPERF_LANES];
 #endif
     /* A sample's time keeps its microseconds, and no more. */
     writer->time_shift = 0;

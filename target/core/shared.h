@@ -34,7 +34,10 @@ BAREPERF_INLINE void bareperf_release(uint32_t *word, uint32_t value)
     __atomic_store_n(word, value, BAREPERF_SMP ? __ATOMIC_RELEASE : __ATOMIC_RELAXED);
 }
 
-/* Compare and swap, with both orders. */
+/*
+ * Compare and swap, with both orders. It fails for a caller that cannot mask interrupts, which
+ * keeps such tasks from configuring, starting, stopping and reading.
+ */
 bool bareperf_swap_if(uint32_t *word, uint32_t expected, uint32_t desired);
 
 #endif

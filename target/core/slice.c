@@ -7,27 +7,40 @@
 #define SLICE_NEAR_PLACE 0x2000U
 #define SLICE_NEAR_ZERO 0x100U
 
-uint32_t bareperf_stack_changes(const struct bareperf_stack *taken,
-                                const struct bareperf_stack *sent)
+/* How many of the new slice's inner entries the last one lacks. */
+static uint32_t slice_new_entries(const struct bareperf_stack *taken,
+                                  const struct bareperf_stack *sent)
 {
-    const struct bareperf_word *word = taken->words + taken->depth;
-    const struct bareperf_word *old_word = sent->words + sent->depth;
-    const struct bareperf_word *last =
-        word - (taken->depth < sent->depth ? taken->depth : sent->depth);
+    const bareperf_entry *word = taken->entries + taken->depth;
+    const bareperf_entry *old_word = sent->entries + sent->depth;
+    const bareperf_entry *last = word - (taken->depth < sent->depth ? taken->depth : sent->depth);
 
     while (word != last) {
         if ((--word)->value != (--old_word)->value || word->place != old_word->place) {
-            return (uint32_t)(word - taken->words) + 1;
+            return (uint32_t)(word - taken->entries) + 1;
         }
     }
-    return (uint32_t)(last - taken->words);
+    return (uint32_t)(last - taken->entries);
+}
+
+void bareperf_stack_take(struct bareperf_writer *writer, struct bareperf_lane *lane,
+                         const struct bareperf_regs *regs, struct bareperf_change *change)
+{
+    struct bareperf_stack *found = writer->found;
+    struct bareperf_stack *last = lane->stack;
+
+    bareperf_slice_search(regs, writer->max_depth, found);
+    change->push = slice_new_entries(found, last);
+    change->pop = last->depth + change->push - found->depth;
+    writer->found = last;
+    lane->stack = found;
 }
 
 uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t *out,
                                      const struct bareperf_regs *regs)
 {
     if (stack->has_fp) {
-        out = bareperf_put_operand(out, BAREPERF_TAG_FP, regs->fp - stack->words[0].place);
+        out = bareperf_put_operand(out, BAREPERF_TAG_FP, regs->fp - stack->entries[0].place);
     }
     if (stack->has_outer) {
         out = bareperf_put_operand(out, BAREPERF_TAG_OUTER_SP, regs->outer_sp);
@@ -35,7 +48,7 @@ uint8_t *bareperf_stack_put_prefixes(const struct bareperf_stack *stack, uint8_t
     return out;
 }
 
-static uint8_t *slice_spell(uint8_t *out, struct bareperf_word word, uintptr_t gap, uintptr_t *code)
+static uint8_t *slice_spell(uint8_t *out, bareperf_entry word, uintptr_t gap, uintptr_t *code)
 {
     uint32_t first = 0x80 | BAREPERF_SLICE_BASE_ZERO << 5;
     uintptr_t offset = word.value;
@@ -56,15 +69,16 @@ static uint8_t *slice_spell(uint8_t *out, struct bareperf_word word, uintptr_t g
     return bareperf_put_varint(out, bareperf_zigzag(offset));
 }
 
-uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer, uint8_t *out, uint32_t count)
+uint8_t *bareperf_stack_put_entries(struct bareperf_writer *writer,
+                                    const struct bareperf_stack *stack, uint8_t *out,
+                                    uint32_t count)
 {
-    const struct bareperf_stack *stack = writer->taken;
     const uint8_t *limit = writer->ring.limit;
-    uintptr_t above = count < stack->depth ? stack->words[count].place : 0;
+    uintptr_t above = count < stack->depth ? stack->entries[count].place : 0;
     uintptr_t code = writer->code;
 
-    for (const struct bareperf_word *next = stack->words + count; next != stack->words;) {
-        const struct bareperf_word word = *--next;
+    for (const bareperf_entry *next = stack->entries + count; next != stack->entries;) {
+        const bareperf_entry word = *--next;
         uintptr_t gap = (uintptr_t)((intptr_t)(above - word.place) >> (BAREPERF_WORD == 8 ? 3 : 2));
         uint32_t slot = bareperf_cache_slot((uint32_t)(word.value + gap), BAREPERF_CACHE_BITS);
         struct bareperf_cached_word *cached = &writer->cache[slot];

@@ -43,8 +43,8 @@ struct search_sieve {
 };
 
 struct search {
-    struct bareperf_word *next;
-    const struct bareperf_word *full;
+    bareperf_entry *next;
+    const bareperf_entry *full;
     bool has_overflowed;
     uint32_t exceptions; /* how many more may be crossed */
     struct bareperf_bounds bounds;
@@ -248,9 +248,9 @@ static uintptr_t search_leaf_words(const struct bareperf_regs *regs)
     return below_fp < SEARCH_LARGE_LEAF_WORDS ? below_fp + SEARCH_LEAF_WORDS : SEARCH_LEAF_WORDS;
 }
 
-void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_regs *regs)
+void bareperf_slice_search(const struct bareperf_regs *regs, uint32_t limit,
+                           struct bareperf_stack *stack)
 {
-    struct bareperf_stack *stack = writer->taken;
     bool is_in_handler = regs->irq != BAREPERF_IN_TASK || regs->outer_sp != 0;
     struct search search;
     struct search_range range;
@@ -270,11 +270,11 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
 
     bool has_link =
         bareperf_arch_slice_keeps(regs->lr, bareperf_is_code(&search.bounds, regs->lr), false, 0);
-    stack->words[0].place = regs->sp & ~(BAREPERF_WORD - 1);
-    stack->words[0].value = has_link ? regs->lr : 0;
-    search.next = stack->words + 1;
+    stack->entries[0].place = regs->sp & ~(BAREPERF_WORD - 1);
+    stack->entries[0].value = has_link ? regs->lr : 0;
+    search.next = stack->entries + 1;
     bool is_too_deep = search.outer.cut == BAREPERF_CUT_BY_SEARCH;
-    search.full = stack->words + writer->max_depth / (is_too_deep ? SEARCH_CUT_SHARE : 1);
+    search.full = stack->entries + limit / (is_too_deep ? SEARCH_CUT_SHARE : 1);
     search.has_overflowed = false;
     search.exceptions = is_in_handler ? SEARCH_MAX_EXCEPTIONS : 0;
 
@@ -294,7 +294,7 @@ void bareperf_stack_take(struct bareperf_writer *writer, const struct bareperf_r
             search_closely(&search, word, search_ahead(word, SEARCH_EXCEPTION_WORDS, high), high);
         search_frames(&search, word, word, high);
     }
-    stack->depth = (uint8_t)(search.next - stack->words);
+    stack->depth = (uint8_t)(search.next - stack->entries);
     stack->cut =
         (uint8_t)(search.has_overflowed && !is_too_deep ? BAREPERF_CUT_BY_DEPTH : search.outer.cut);
 }

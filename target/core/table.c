@@ -3,7 +3,7 @@
 
 #include "bareperf_table.h"
 
-#if BAREPERF_BACKTRACE && BAREPERF_TABLE_SIZE > 0
+#if BAREPERF_HAS_TABLE
 
 #if BAREPERF_TABLE_SIZE < 128
 #error "BAREPERF_TABLE_SIZE is in bytes, and must be 0 or at least 128"
@@ -46,7 +46,9 @@ void bareperf_table_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
     bounds->stack_end = sp >= (uintptr_t)header->stack_start && sp <= end ? end : 0;
 }
 
+/* In the place of a rule's number. */
 #define TABLE_ELSEWHERE UINT32_MAX
+#define TABLE_JOINED (UINT32_MAX - 1)
 
 struct table_rule {
 #if UINTPTR_MAX > UINT32_MAX
@@ -61,8 +63,12 @@ struct table_rule {
 struct table_walk {
     const struct bareperf_table_header *header;
     struct bareperf_regs regs;
-    uintptr_t *out;
-    const uintptr_t *full;
+    uintptr_t place; /* where regs.pc lay in the stack, or 0 */
+    bareperf_entry *out;
+    const bareperf_entry *full;
+    const struct bareperf_stack *last;
+    uint32_t intact; /* so many outer entries of the last chain lie where they lay */
+    uint32_t kept;   /* those that the walk has joined */
 };
 
 BAREPERF_INLINE uint32_t table_kind(const struct table_rule *rule)
@@ -126,17 +132,25 @@ BAREPERF_INLINE uintptr_t table_slot(const uintptr_t *sp, uintptr_t slot, uintpt
 }
 
 /* Moves to the caller's frame, if that is further up the same stack. */
-static bool table_leave_frame(struct bareperf_regs *regs, const struct table_rule *rule,
+static bool table_leave_frame(struct table_walk *walk, const struct table_rule *rule,
                               uintptr_t stack_end)
 {
-    uintptr_t base = table_kind(rule) == BAREPERF_RULE_FROM_FP ? regs->fp : regs->sp;
-    uintptr_t size = base + table_size(rule) * BAREPERF_WORD - regs->sp;
-    const uintptr_t *sp = (const uintptr_t *)(regs->sp + size);
+    struct bareperf_regs *regs = &walk->regs;
+    uintptr_t size = table_size(rule) * BAREPERF_WORD;
 
-    if (base % BAREPERF_WORD != 0 || size > stack_end - regs->sp ||
-        rule->return_slot > size / BAREPERF_WORD || rule->fp_slot > size / BAREPERF_WORD) {
+    /* Only a frame pointer can be wrong in ways that the table's builder has not ruled out. */
+    if (table_kind(rule) == BAREPERF_RULE_FROM_FP) {
+        size += regs->fp - regs->sp;
+        if (size % BAREPERF_WORD != 0 || rule->return_slot > size / BAREPERF_WORD ||
+            rule->fp_slot > size / BAREPERF_WORD) {
+            return false;
+        }
+    }
+    if (size > stack_end - regs->sp) {
         return false;
     }
+    const uintptr_t *sp = (const uintptr_t *)(regs->sp + size);
+    walk->place = rule->return_slot != 0 ? (uintptr_t)(sp - rule->return_slot) : 0;
     regs->pc = table_slot(sp, rule->return_slot, regs->lr);
     regs->fp = table_slot(sp, rule->fp_slot, regs->fp);
     regs->sp = (uintptr_t)sp;
@@ -144,44 +158,79 @@ static bool table_leave_frame(struct bareperf_regs *regs, const struct table_rul
 }
 
 /*
+ * Most of a task's callers are those of its last sample, and it is far quicker to see that they are
+ * still in their places than to look them up. The inner ones of those may be left over from calls
+ * that have returned, so they count only from where the walk comes upon one.
+ */
+static uint32_t table_count_intact(const struct bareperf_stack *last, uintptr_t sp,
+                                   uintptr_t stack_end)
+{
+    const bareperf_entry *entry = last->entries;
+    const bareperf_entry *end = entry + (last->cut == BAREPERF_NOT_CUT ? last->depth : 0);
+
+    while (entry != end && entry->place - sp < stack_end - sp &&
+           bareperf_arch_without_signature(*(const uintptr_t *)entry->place) == entry->value) {
+        entry++;
+    }
+    return (uint32_t)(entry - last->entries);
+}
+
+BAREPERF_INLINE uintptr_t table_next_intact_place(const struct table_walk *walk)
+{
+    return walk->intact != 0 ? walk->last->entries[walk->intact - 1].place : UINTPTR_MAX;
+}
+
+/*
  * Adds the return address in regs.pc and those outside it, for as long as they are in the region
- * and their frames are of the usual kind. This loop is most of a walk. Returns the rule's number
- * for the address that it leaves in regs.pc, or TABLE_ELSEWHERE.
+ * and their frames are of the usual kind. Returns the rule's number for the address that it leaves
+ * in regs.pc, TABLE_ELSEWHERE, or TABLE_JOINED if the rest are the intact ones.
  */
 static uint32_t table_follow_calls(struct table_walk *walk,
                                    const struct bareperf_table_region *region, uintptr_t stack_end)
 {
-    const uintptr_t start = (uintptr_t)region->start;
-    const uintptr_t size = (uintptr_t)region->size;
     const struct bareperf_table_page *pages = table_part(region->pages);
     const uint32_t *calls = table_part(region->calls);
     const struct table_rule *rules = table_part(region->rules);
     const uintptr_t *sp = (const uintptr_t *)walk->regs.sp;
-    uintptr_t words_left = (stack_end - walk->regs.sp) / BAREPERF_WORD;
     uintptr_t address = bareperf_arch_without_signature(walk->regs.pc);
-    uintptr_t *out = walk->out;
+    uintptr_t place = walk->place;
+    uintptr_t intact_place = table_next_intact_place(walk);
+    bareperf_entry *out = walk->out;
     uint32_t number = TABLE_ELSEWHERE;
 
-    while (address - start < size) {
-        const uint32_t *call = &calls[pages[(address - start) / BAREPERF_TABLE_PAGE].call];
-        while (*call >> BAREPERF_CALL_RULE_BITS < address - start) {
+    for (;;) {
+        while (place >= intact_place) {
+            if (place == intact_place && walk->intact <= (uintptr_t)(walk->full - out)) {
+                walk->out = out;
+                return TABLE_JOINED;
+            }
+            walk->intact--;
+            intact_place = table_next_intact_place(walk);
+        }
+        uintptr_t offset = address - (uintptr_t)region->start;
+        if (offset >= (uintptr_t)region->size) {
+            break;
+        }
+        const uint32_t *call = &calls[pages[offset / BAREPERF_TABLE_PAGE].call];
+        while (*call >> BAREPERF_CALL_RULE_BITS < offset) {
             call++;
         }
         const struct table_rule *rule = &rules[*call % (1U << BAREPERF_CALL_RULE_BITS)];
-        if (table_kind(rule) != BAREPERF_RULE_FROM_SP || table_size(rule) > words_left ||
-            out == walk->full) {
+        if (table_kind(rule) != BAREPERF_RULE_FROM_SP ||
+            table_size(rule) * BAREPERF_WORD > stack_end - (uintptr_t)sp || out == walk->full) {
             number = (uint32_t)(rule - rules);
             break;
         }
-        *out++ = address;
+        *out++ = (bareperf_entry){place, address};
         sp += table_size(rule);
-        words_left -= table_size(rule);
-        address = bareperf_arch_without_signature(*(sp - rule->return_slot));
+        place = (uintptr_t)(sp - rule->return_slot);
+        address = bareperf_arch_without_signature(*(const uintptr_t *)place);
         if (rule->fp_slot != 0) {
             walk->regs.fp = *(sp - rule->fp_slot);
         }
     }
     walk->out = out;
+    walk->place = place;
     walk->regs.pc = address;
     walk->regs.sp = (uintptr_t)sp;
     return number;
@@ -213,11 +262,15 @@ static enum bareperf_cut table_end_outside(struct bareperf_regs *regs, bool *goe
 }
 
 /* Moves from the outermost frame of a system call's stack to the task's own stack. */
-static bool table_leave_system_call(struct bareperf_regs *regs, struct bareperf_bounds *bounds)
+static bool table_leave_system_call(struct table_walk *walk, struct bareperf_bounds *bounds)
 {
+    struct bareperf_regs *regs = &walk->regs;
+
     if (bounds->caller_sp == 0) {
         return false;
     }
+    walk->place = 0;
+    walk->intact = 0;
     regs->pc = bounds->caller_pc;
     regs->sp = bounds->caller_sp;
     bareperf_port_bounds(regs->sp, bounds);
@@ -246,9 +299,10 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
                                                            : BAREPERF_CUT_BY_FRAME;
     }
 
+    walk->intact = table_count_intact(walk->last, regs->sp, bounds.stack_end);
     const struct table_rule *rule = table_row_rule(region, regs->pc);
     while (table_kind(rule) <= BAREPERF_RULE_TRAP) {
-        if (!table_leave_frame(regs, rule, bounds.stack_end)) {
+        if (!table_leave_frame(walk, rule, bounds.stack_end)) {
             return BAREPERF_CUT_BY_FRAME;
         }
         if (table_kind(rule) == BAREPERF_RULE_TRAP) {
@@ -258,58 +312,63 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
         }
         uint32_t number;
         while ((number = table_follow_calls(walk, region, bounds.stack_end)) == TABLE_ELSEWHERE ||
-               (number == BAREPERF_CALL_PLANTED && table_leave_system_call(regs, &bounds))) {
+               (number == BAREPERF_CALL_PLANTED && table_leave_system_call(walk, &bounds))) {
             region = table_region(walk, regs->pc);
             if (region == NULL) {
                 return table_end_outside(regs, goes_on);
             }
         }
-        if (number == BAREPERF_CALL_PLANTED) {
+        if (number == TABLE_JOINED) {
+            walk->kept = walk->intact;
+        }
+        if (number == TABLE_JOINED || number == BAREPERF_CALL_PLANTED) {
             return BAREPERF_NOT_CUT;
         }
         if (walk->out == walk->full) {
             return BAREPERF_CUT_BY_DEPTH;
         }
-        *walk->out++ = regs->pc;
+        /* Where such a frame leads depends on registers too, unless it is a root. */
         rule = (const struct table_rule *)table_part(region->rules) + number;
+        uintptr_t place = table_kind(rule) > BAREPERF_RULE_TRAP ? walk->place : 0;
+        *walk->out++ = (bareperf_entry){place, regs->pc};
     }
     return table_end_at(rule, bounds.stack_end - regs->sp);
 }
 
-uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entries, uint32_t limit,
-                             enum bareperf_cut *cut)
+uint32_t bareperf_table_walk(const struct bareperf_regs *regs, const struct bareperf_stack *last,
+                             uint32_t limit, struct bareperf_stack *found)
 {
-    const struct bareperf_table_header *header = table_header();
+    enum bareperf_cut cut = BAREPERF_CUT_NOT_EMBEDDED;
     struct table_walk walk;
 
-    if (header->region_count == 0) {
-        *cut = BAREPERF_CUT_NOT_EMBEDDED;
-        return 0;
-    }
     /* Member by member, since the library has no memcpy(). */
-    walk.header = header;
+    walk.header = table_header();
     walk.regs.pc = regs->pc;
     walk.regs.sp = regs->sp;
     walk.regs.fp = regs->fp;
     walk.regs.lr = regs->lr;
     walk.regs.outer_sp = regs->outer_sp;
-    walk.out = entries;
-    walk.full = entries + limit;
+    walk.out = found->entries;
+    walk.full = found->entries + limit;
+    walk.last = last;
+    walk.kept = 0;
 
-    for (;;) {
+    while (walk.header->region_count != 0) {
         bool goes_on = false;
-        *cut = table_walk_context(&walk, &goes_on);
+        cut = table_walk_context(&walk, &goes_on);
         if (!goes_on) {
             break;
         }
         if (walk.full - walk.out < 2) {
-            *cut = BAREPERF_CUT_BY_DEPTH;
+            cut = BAREPERF_CUT_BY_DEPTH;
             break;
         }
-        *walk.out++ = BAREPERF_CHAIN_INTERRUPTED;
-        *walk.out++ = walk.regs.pc;
+        *walk.out++ = (bareperf_entry){0, BAREPERF_CHAIN_INTERRUPTED};
+        *walk.out++ = (bareperf_entry){0, walk.regs.pc};
     }
-    return (uint32_t)(walk.out - entries);
+    found->depth = (uint8_t)(walk.out - found->entries);
+    found->cut = (uint8_t)cut;
+    return walk.kept;
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef BAREPERF_CORE_TABLE_H
 #define BAREPERF_CORE_TABLE_H
 
-#include "core/shared.h"
+#include "core/writer.h"
 
 /*
  * What the walk needs from bareperf_arch.h. BAREPERF_ARCH_FRAME_REGISTER is the DWARF number of
@@ -25,11 +25,12 @@ bool bareperf_arch_leave_exception(struct bareperf_regs *regs);
 #endif
 
 /*
- * Stores up to limit entries of a chain, innermost first, and returns how many: return addresses,
- * and BAREPERF_CHAIN_INTERRUPTED before each interrupted instruction. Interrupts are masked.
+ * Finds a chain of up to limit entries: return addresses, and BAREPERF_CHAIN_INTERRUPTED before
+ * each interrupted instruction. Returns how many outer entries it has in common with the last
+ * chain, as far as it knows, and puts only the others in found. Interrupts are masked.
  */
-uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entries, uint32_t limit,
-                             enum bareperf_cut *cut);
+uint32_t bareperf_table_walk(const struct bareperf_regs *regs, const struct bareperf_stack *last,
+                             uint32_t limit, struct bareperf_stack *found);
 
 /* The image's build id and its size, or NULL and 0 if no table has been embedded. */
 const uint8_t *bareperf_table_build_id(uint32_t *size);

@@ -5,7 +5,7 @@
 #if !BAREPERF_CLASSIC_FORMAT
 
 /* With less room than this, the next sample may well have to begin a chunk itself. */
-#define WRITER_NEARLY_FULL 16U
+#define WRITER_NEARLY_FULL 32U
 
 struct bareperf_writer bareperf_writers[BAREPERF_CPUS];
 
@@ -83,10 +83,7 @@ static void writer_put_context(struct bareperf_writer *writer)
     writer->process = 0;
 #if BAREPERF_BACKTRACE
     writer->cut = BAREPERF_NOT_CUT;
-    for (uint32_t i = 0; i < BAREPERF_LANES; i++) {
-        writer->lanes[i].is_in_use = false;
-        writer->lanes[i].stack->depth = 0;
-    }
+    bareperf_close_lanes(writer);
     bareperf_stack_clear_cache(writer);
 #endif
 }

@@ -15,38 +15,45 @@
 /* Longer delays are not sent as differences, so that 32 bits are enough to encode them. */
 #define BAREPERF_MAX_DELAY 0x3FFFFFFFU
 
-struct bareperf_word {
+#if BAREPERF_SLICES || BAREPERF_HAS_TABLE
+/*
+ * A word of a stack. In a chain from the table, its place is 0 unless the place and the value
+ * alone decide the next entry outwards.
+ */
+typedef struct {
     uintptr_t place;
     uintptr_t value;
-};
+} bareperf_entry;
+#define BAREPERF_VALUE_OF(entry) ((entry).value)
+#else
+typedef uintptr_t bareperf_entry;
+#define BAREPERF_VALUE_OF(entry) (entry)
+#endif
 
-/* A sample's stack, innermost entry first. */
+/* A sample's stack. Its innermost entry comes first, but for a chain in a lane. */
 struct bareperf_stack {
     uint8_t depth;
-    uint8_t cut; /* enum bareperf_cut */
-#if BAREPERF_SLICES
-    bool has_fp; /* the frame pointer points into a stack */
+    uint8_t cut;   /* enum bareperf_cut */
+    bool has_link; /* a chain's innermost entry is the link register, beyond the limit of depth */
+    bool has_fp;   /* a slice's frame pointer points into a stack */
     bool has_outer;
-    struct bareperf_word words[BAREPERF_MAX_DEPTH];
-#else
-    bool has_link; /* it starts with the link register, which may be stale */
-    uintptr_t callers[BAREPERF_MAX_DEPTH + 1];
-#endif
+    bareperf_entry entries[BAREPERF_MAX_DEPTH + 1];
 };
 
-#if BAREPERF_SLICES
-#define BAREPERF_ENTRY_VALUE(stack, index) ((stack)->words[index].value)
-#else
-#define BAREPERF_ENTRY_VALUE(stack, index) ((stack)->callers[index])
-#endif
-
-/* The stack that the decoder has for one task; or without lanes, its only one. */
+/* The last stack of one task; or without lanes, of any. */
 struct bareperf_lane {
     struct bareperf_stack *stack;
     uint32_t task;
     uintptr_t code;
     uint8_t first_tag;
-    bool is_in_use;
+    bool is_in_use; /* the decoder has that stack */
+};
+
+/* How a lane's new stack differs from its last. */
+struct bareperf_change {
+    uint32_t pop;
+    uint32_t push;
+    uintptr_t replaced; /* a chain's outermost popped entry */
 };
 
 struct bareperf_writer {
@@ -74,8 +81,7 @@ struct bareperf_writer {
     uint32_t stored_at_naming;            /* when a task switch last wrote a name */
     uint32_t named[BAREPERF_NAMED_TASKS]; /* task + 1 */
 #if BAREPERF_BACKTRACE
-    /* The new stack. It changes places with the lane's once it has been written. */
-    struct bareperf_stack *taken;
+    struct bareperf_stack *found; /* the new stack, innermost first, on its way into a lane */
     struct bareperf_lane lanes[BAREPERF_LANES];
 #if BAREPERF_SLICES
     struct bareperf_cached_word {
@@ -112,6 +118,18 @@ BAREPERF_INLINE const struct bareperf_cpu *bareperf_cpu_of(const struct bareperf
 BAREPERF_INLINE bool bareperf_has_field(const struct bareperf_writer *writer, uint32_t field)
 {
     return (writer->fields & field) != 0;
+}
+
+/* The next stack in each is written in full. */
+BAREPERF_INLINE void bareperf_close_lanes(struct bareperf_writer *writer)
+{
+#if BAREPERF_BACKTRACE
+    for (uint32_t i = 0; i < BAREPERF_LANES; i++) {
+        writer->lanes[i].is_in_use = false;
+    }
+#else
+    (void)writer;
+#endif
 }
 
 static inline uint8_t *bareperf_put_varint(uint8_t *out, uintptr_t value)
@@ -174,12 +192,17 @@ BAREPERF_INLINE bool bareperf_task_needs_name(struct bareperf_writer *writer)
  */
 bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
 
-/* The same, but quick if there is nothing to write, as there mostly is not. */
+BAREPERF_INLINE bool bareperf_is_in_state(const struct bareperf_writer *writer, uint32_t event,
+                                          uint32_t irq)
+{
+    return bareperf_ring_has_room(&writer->ring, 0) && !writer->owes_context &&
+           writer->event == event && writer->irq == irq && !bareperf_must_tell_process(writer);
+}
+
+/* bareperf_make_ready(), but quick if there is nothing to write, as there mostly is not. */
 static inline bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
 {
-    bool is_ready = bareperf_ring_has_room(&writer->ring, 0) && !writer->owes_context &&
-                    writer->event == event && writer->irq == irq &&
-                    !bareperf_must_tell_task(writer) && !bareperf_must_tell_process(writer) &&
+    bool is_ready = bareperf_is_in_state(writer, event, irq) && !bareperf_must_tell_task(writer) &&
                     !bareperf_task_needs_name(writer);
 
     if (!is_ready && !bareperf_make_ready(writer, event, irq)) {

@@ -43,13 +43,17 @@ static void software_sample(struct bareperf_cpu *cpu, uint32_t index, struct bar
                             uintptr_t value)
 {
     const struct bareperf_event *event = bareperf_event_at(index);
-    uint32_t begun = bareperf_cost_begin();
 
     /* A switch belongs to the outgoing task, even where a handler carries it out. */
     if (event->id == PERF_COUNT_SW_TASK_SWITCH) {
         regs->irq = BAREPERF_IN_TASK;
     }
     cpu->tallies[index].left = bareperf_next_period(cpu, event);
+    if (!BAREPERF_ARCH_IS_PRIVILEGED()) {
+        bareperf_output_drop_sample();
+        return;
+    }
+    uint32_t begun = bareperf_cost_begin();
     bareperf_sample(index, regs, value);
     bareperf_stop_if_due();
     bareperf_cost_end(cpu, begun);

@@ -8,6 +8,9 @@
 
 #define TIMER_MIN_PERIOD_US 100U
 
+/* In 2^-32 microseconds, rounded up. Dividing would take longer than the rest of a sample. */
+static uint64_t timer_tick_length;
+
 bool bareperf_timer_accepts(struct bareperf_event *event, uint32_t *taken)
 {
     (void)taken;
@@ -20,6 +23,10 @@ bool bareperf_timer_accepts(struct bareperf_event *event, uint32_t *taken)
     /* A slow timer has only coarse periods, and samples are weighed by the one in force. */
     if (hz < BAREPERF_MICROSECONDS) {
         event->period = bareperf_scale(event->setting, BAREPERF_MICROSECONDS, hz);
+    }
+    if (BAREPERF_ACCOUNTS && event->sampled) {
+        timer_tick_length = ((uint64_t)BAREPERF_MICROSECONDS << 32) + hz - 1;
+        (void)bareperf_divide(&timer_tick_length, hz);
     }
     return event->id == PERF_COUNT_CPU_CLOCK && (int32_t)event->setting > 0;
 }
@@ -49,8 +56,7 @@ static void timer_expire(struct bareperf_cpu *cpu, const struct bareperf_regs *r
     }
     if (!BAREPERF_KEEPS_COUNTS || event->sampled) {
         bool tells = BAREPERF_ACCOUNTS && late != 0;
-        bareperf_sample(index, regs,
-                        tells ? bareperf_scale(late, event->period, event->setting) : 0);
+        bareperf_sample(index, regs, tells ? (uint32_t)(late * timer_tick_length >> 32) : 0);
     }
     if (late != 0 && cpu->timed != 0) {
         bareperf_port_timer_start(next);

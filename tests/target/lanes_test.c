@@ -34,6 +34,8 @@ static void run_tasks(uint32_t tasks, uint32_t changes, uint64_t seed)
         scene->time = machine.time += 20000 + random_under(&seed, 10000);
         last_of[scene->task] = scene;
 
+        if (random_under(&seed, 100) == 0)
+            bareperf_names_changed();
         switch_to(100 + scene->task, 0);
         struct bareperf_regs regs = stopped_at(0, scene->pc, scene->callers, scene->depth);
         bareperf_timer_interrupt(&regs, 0);
@@ -81,11 +83,29 @@ TEST(a_task_does_not_repeat_its_callers_after_another_has_run)
     assert_in_range(capture.size / SAMPLES, 1, MAX_CALLERS / 2);
 }
 
+TEST(each_task_is_named_again_after_a_rename)
+{
+    start(timer_sampling(FIELDS), NULL);
+    for (uint32_t turn = 0; turn < 8; turn++) {
+        if (turn == 4) {
+            machine.task_prefix = "renamed";
+            bareperf_names_changed();
+        }
+        switch_to(turn % 2, 0);
+        tick_at(CODE_START);
+    }
+    finish();
+    assert_int_equal(records_of(BAREPERF_TAG_TASK_NAME), 4);
+    assert_string_equal(record_at(BAREPERF_TAG_TASK_NAME, 2)->text, "renamed0");
+    assert_string_equal(record_at(BAREPERF_TAG_TASK_NAME, 3)->text, "renamed1");
+}
+
 int main(void)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sample_keeps_its_task_time_and_callers_however_many_tasks_there_are),
         cmocka_unit_test(a_task_does_not_repeat_its_callers_after_another_has_run),
+        cmocka_unit_test(each_task_is_named_again_after_a_rename),
     };
     return run_each_from_boot(tests, COUNT_OF(tests));
 }

@@ -37,6 +37,15 @@ static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uint
     __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
 }
 
+#define BAREPERF_ARCH_IS_PRIVILEGED() cortex_m_is_privileged()
+static inline bool cortex_m_is_privileged(void)
+{
+    uintptr_t exception;
+    uintptr_t control;
+    __asm__ volatile("mrs %0, ipsr\n\tmrs %1, control" : "=r"(exception), "=r"(control));
+    return exception != 0 || (control & 1U) == 0;
+}
+
 #define BAREPERF_ARCH_OUTER_SP() cortex_m_outer_sp()
 static inline uintptr_t cortex_m_outer_sp(void)
 {

@@ -13,8 +13,13 @@ extern const char __bareperf_stack_start[], __bareperf_stack_end[];
 static inline void bareperf_linker_bounds(uintptr_t sp, uintptr_t task_start, uintptr_t task_end,
                                           struct bareperf_bounds *bounds)
 {
+    /* The task prevails, since its stack may be an array inside main()'s. */
+    bool is_tasks = sp >= task_start && sp <= task_end;
+
 #if BAREPERF_TABLE_SIZE > 0
-    bareperf_table_bounds(sp, bounds);
+    if (!is_tasks) {
+        bareperf_table_bounds(sp, bounds);
+    }
 #else
     bool is_main = sp >= (uintptr_t)__bareperf_stack_start && sp <= (uintptr_t)__bareperf_stack_end;
 
@@ -22,8 +27,7 @@ static inline void bareperf_linker_bounds(uintptr_t sp, uintptr_t task_start, ui
     bounds->code_end = (uintptr_t)__bareperf_code_end;
     bounds->stack_end = is_main ? (uintptr_t)__bareperf_stack_end : 0;
 #endif
-    /* The task prevails, since its stack may be an array inside main()'s. */
-    if (sp >= task_start && sp <= task_end) {
+    if (is_tasks) {
         bounds->stack_end = task_end;
     }
 }

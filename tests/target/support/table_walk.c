@@ -2,16 +2,17 @@
  */
 #include "core/table.h"
 
-uint32_t bareperf_table_walk(const struct bareperf_regs *regs, uintptr_t *entries, uint32_t limit,
-                             enum bareperf_cut *cut)
+uint32_t bareperf_table_walk(const struct bareperf_regs *regs, const struct bareperf_stack *last,
+                             uint32_t limit, struct bareperf_stack *found)
 {
     const uintptr_t *record = (const uintptr_t *)regs->fp;
-    uint32_t depth = 0;
 
-    for (; record != NULL && depth < limit; record = (const uintptr_t *)record[0])
-        entries[depth++] = record[1];
-    *cut = record != NULL ? BAREPERF_CUT_BY_DEPTH : BAREPERF_NOT_CUT;
-    return depth;
+    (void)last;
+    for (found->depth = 0; record != NULL && found->depth < limit;
+         record = (const uintptr_t *)record[0])
+        found->entries[found->depth++].value = record[1];
+    found->cut = record != NULL ? BAREPERF_CUT_BY_DEPTH : BAREPERF_NOT_CUT;
+    return 0;
 }
 
 const uint8_t *bareperf_table_build_id(uint32_t *size)

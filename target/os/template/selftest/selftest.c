@@ -192,10 +192,13 @@ static void selftest_check_bounds(void)
     selftest_expect(bounds.stack_end >= (uintptr_t)(&bounds + 1),
                     "bareperf_port_bounds() does not know the running task's stack, or gives its "
                     "lowest address for stack_end");
-    selftest_expect(code >= bounds.code_start && code<bounds.code_end, BAREPERF_TABLE_SIZE> 0 &&
-                            bounds.code_end == 0
-                        ? "the unwind table is empty: run 'bareperf embed' on the ELF file"
-                        : "bareperf_port_bounds() leaves code outside code_start to code_end");
+#if BAREPERF_TABLE_SIZE > 0
+    bareperf_table_bounds(0, &bounds);
+#define SELFTEST_NO_CODE "the unwind table is empty: run 'bareperf embed' on the ELF file"
+#else
+#define SELFTEST_NO_CODE "bareperf_port_bounds() leaves code outside code_start to code_end"
+#endif
+    selftest_expect(code >= bounds.code_start && code < bounds.code_end, SELFTEST_NO_CODE);
     bareperf_port_bounds(SELFTEST_NO_STACK, &bounds);
     selftest_expect(bounds.stack_end == 0,
                     "bareperf_port_bounds() must give stack_end 0 for an address in no stack");
