@@ -75,7 +75,7 @@ function(add_sized_library build)
   set(roots LOS_PerfInit LOS_PerfConfig LOS_PerfStart LOS_PerfStop LOS_PerfDataRead
             LOS_PerfNotifyHookReg LOS_PerfFlushHookReg bareperf_configure bareperf_start
             bareperf_stop bareperf_read_line bareperf_poll bareperf_cortex_m_regs
-            bareperf_timer_interrupt bareperf_pmu_interrupt bareperf_arch_event
+            bareperf_timer_interrupt bareperf_arch_event
             bareperf_task_switched bareperf_irq_crossed)
   list(TRANSFORM roots PREPEND -Wl,-u,)
   separate_arguments(cpu_flags UNIX_COMMAND ${CMAKE_C_FLAGS})

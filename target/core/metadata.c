@@ -183,7 +183,7 @@ void bareperf_metadata_put_next(struct bareperf_writer *writer)
     } else if (BAREPERF_ACCOUNTS && BAREPERF_BACKTRACE && record == METADATA_LIMITS) {
         metadata_put_limits(writer);
     } else {
-        metadata_put_event(writer, record - METADATA_FIRST_EVENT);
+        metadata_put_event(writer, BAREPERF_EVENTS > 1 ? record - METADATA_FIRST_EVENT : 0);
     }
 }
 

@@ -36,17 +36,20 @@ void bareperf_output_drop_sample(void);
 #define bareperf_output_start_cpu() ((void)0)
 #define bareperf_output_task_changed() ((void)0)
 #define bareperf_output_fault(regs, has_return_address) ((void)(has_return_address))
-#define bareperf_output_work_ahead() false
 #else
 void bareperf_output_start_cpu(void);
 void bareperf_output_task_changed(void);
 void bareperf_output_fault(const struct bareperf_regs *regs, bool has_return_address);
+#endif
 
 /*
  * Does a short piece of what the next sample on this core would otherwise have to, and returns
  * whether there was any. This one masks interrupts itself.
  */
+#if BAREPERF_WORKS_AHEAD
 bool bareperf_output_work_ahead(void);
+#else
+#define bareperf_output_work_ahead() false
 #endif
 
 #if BAREPERF_ACCOUNTS && !BAREPERF_CLASSIC_FORMAT

@@ -4,6 +4,8 @@
 
 #if !BAREPERF_CLASSIC_FORMAT
 
+#define RING_HAS_OTHER_RECORDS                                                                     \
+    (BAREPERF_TIMELINE_RECORDS || BAREPERF_ACCOUNTS || BAREPERF_TASK_COUNTS)
 #define RING_MIN_SLOT_SIZE 224U
 #define RING_VERSION (BAREPERF_HAS_LANES ? BAREPERF_STREAM_LANES_VERSION : BAREPERF_STREAM_VERSION)
 
@@ -34,8 +36,11 @@ static uint32_t ring_after(uint32_t position)
     return position + 1 == 2 * bareperf_rings->slots ? 0 : position + 1;
 }
 
-static uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
+BAREPERF_INLINE uint32_t ring_losses(const struct bareperf_ring *ring, enum bareperf_loss kind)
 {
+    if (kind == BAREPERF_LOST_OTHER && !RING_HAS_OTHER_RECORDS) {
+        return 0;
+    }
     return BAREPERF_PEEK(ring->dropped[kind][0]) + BAREPERF_PEEK(ring->dropped[kind][1]);
 }
 

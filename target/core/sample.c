@@ -174,8 +174,9 @@ static bool sample_prepare(struct bareperf_writer *writer, const struct sample *
 
     /* A lane that is in use has had its task named, and its number tells the decoder the task. */
     if (BAREPERF_HAS_LANES && sample->lane != NULL && sample->lane->is_in_use &&
-        bareperf_is_in_state(writer, event, sample->regs->irq) &&
-        !BAREPERF_PEEK(writer->names_changed)) {
+        bareperf_ring_has_room(&writer->ring, 0) && !writer->owes_context &&
+        writer->event == event && writer->irq == sample->regs->irq &&
+        !bareperf_must_tell_process(writer) && !BAREPERF_PEEK(writer->names_changed)) {
         writer->task = bareperf_cpu_of(writer)->task;
         return true;
     }
@@ -221,7 +222,7 @@ void bareperf_sample(uint32_t event, const struct bareperf_regs *regs, uintptr_t
         bareperf_stack_take(writer, sample.lane, regs, &sample.change);
     }
 #endif
-    bool owed_before = writer->owed != 0;
+    bool owed_before = BAREPERF_WORKS_AHEAD && writer->owed != 0;
     if (sample_store(writer, &sample)) {
         /* If nothing else has come to the metadata since the last sample, this one does a piece. */
         if (owed_before && writer->owed != 0 && bareperf_ring_has_room(ring, 0)) {

@@ -95,6 +95,7 @@ void bareperf_output_task_changed(void)
 }
 #endif
 
+#if BAREPERF_WORKS_AHEAD
 bool bareperf_output_work_ahead(void)
 {
     uintptr_t saved = bareperf_arch_irq_save();
@@ -109,6 +110,7 @@ bool bareperf_output_work_ahead(void)
     bareperf_arch_irq_restore(saved);
     return has_worked;
 }
+#endif
 
 /* If the ring is full, the first record that fits brings the context and the metadata with it. */
 void bareperf_output_start_cpu(void)
@@ -130,10 +132,11 @@ void bareperf_output_start_cpu(void)
     writer->found = &writer->stacks[BAREPERF_LANES];
 #endif
     /* A sample's time keeps its microseconds, and no more. */
-    writer->time_shift = 0;
-    while (BAREPERF_HAS_LANES &&
-           bareperf_port_time_hz() >> writer->time_shift >= 2 * BAREPERF_MICROSECONDS) {
-        writer->time_shift++;
+    if (BAREPERF_HAS_LANES) {
+        writer->time_shift = 0;
+        for (uint32_t hz = bareperf_port_time_hz(); hz >= 2 * BAREPERF_MICROSECONDS; hz /= 2) {
+            writer->time_shift++;
+        }
     }
     writer->ring.was_full = false;
     writer->fields = bareperf_recorded_fields(bareperf_state.sample_type);

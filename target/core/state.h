@@ -30,6 +30,9 @@
 #error "Only little-endian targets are supported"
 #endif
 
+/* With no stacks and no names, a sample that begins a chunk is short enough as it is. */
+#define BAREPERF_WORKS_AHEAD (!BAREPERF_CLASSIC_FORMAT && (BAREPERF_BACKTRACE || BAREPERF_TASKS))
+
 /* There is only one timed event. */
 #define BAREPERF_EVENTS (BAREPERF_HW_PMU || BAREPERF_SW_PMU ? PERF_MAX_EVENT : 1)
 #define BAREPERF_KEEPS_COUNTS (BAREPERF_COUNTING || BAREPERF_ACCOUNTS || BAREPERF_TASK_COUNTS)

@@ -79,8 +79,10 @@ static void writer_put_context(struct bareperf_writer *writer)
     writer->code = 0;
     writer->event = 0;
     writer->irq = 0;
-    writer->task = 0;
-    writer->process = 0;
+    if (BAREPERF_TASKS) {
+        writer->task = 0;
+        writer->process = 0;
+    }
 #if BAREPERF_BACKTRACE
     writer->cut = BAREPERF_NOT_CUT;
     bareperf_close_lanes(writer);
@@ -115,7 +117,8 @@ static void writer_put_state(struct bareperf_writer *writer, uint32_t event, uin
     if (writer->irq != irq) {
         writer_change(writer, BAREPERF_TAG_USE_IRQ, &writer->irq, irq);
     }
-    if (bareperf_must_tell_task(writer)) {
+    if (BAREPERF_TASKS && writer->task != cpu->task &&
+        bareperf_has_field(writer, BAREPERF_FIELD_TASK)) {
         writer_change(writer, BAREPERF_TAG_USE_TASK, &writer->task, cpu->task);
     }
     if (bareperf_must_tell_process(writer)) {
@@ -123,11 +126,18 @@ static void writer_put_state(struct bareperf_writer *writer, uint32_t event, uin
     }
 }
 
+static bool writer_must_name_task(struct bareperf_writer *writer)
+{
+    return BAREPERF_TASKS && bareperf_has_field(writer, BAREPERF_FIELD_TASK) &&
+           (*bareperf_name_slot(writer) != bareperf_cpu_of(writer)->task + 1 ||
+            BAREPERF_PEEK(writer->names_changed));
+}
+
 /*
  * Metadata that has fallen due waits for bareperf_work_ahead(), unless nothing has come to that
  * during a whole chunk. Each turn writes one record, so that any of them may fill the chunk.
  */
-bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
+bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
 {
     bool is_overdue = writer->starts_section;
     uint32_t chunks = 0;
@@ -141,19 +151,21 @@ bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_
             }
         } else if (writer->owes_context) {
             writer_put_context(writer);
-        } else if (is_overdue && writer->owed != 0) {
+        } else if ((is_overdue || !BAREPERF_WORKS_AHEAD) && writer->owed != 0) {
             bareperf_metadata_put_next(writer);
-        } else if (bareperf_task_needs_name(writer)) {
+        } else if (writer_must_name_task(writer)) {
             bareperf_put_task_name(writer);
         } else {
             writer_put_state(writer, event, irq);
             if (bareperf_ring_has_room(&writer->ring, 0)) {
+                writer->ring.has_news = true;
                 return true;
             }
         }
     }
 }
 
+#if BAREPERF_WORKS_AHEAD
 bool bareperf_work_ahead(struct bareperf_writer *writer)
 {
     struct bareperf_ring *ring = &writer->ring;
@@ -170,5 +182,6 @@ bool bareperf_work_ahead(struct bareperf_writer *writer)
     bareperf_metadata_put_next(writer);
     return true;
 }
+#endif
 
 #endif

@@ -157,12 +157,6 @@ void bareperf_put_sized(struct bareperf_writer *writer, uint32_t tag, const uint
 /* The fields that this build records when it is asked for these. */
 uint8_t bareperf_recorded_fields(uint32_t asked);
 
-BAREPERF_INLINE bool bareperf_must_tell_task(const struct bareperf_writer *writer)
-{
-    return BAREPERF_TASKS && writer->task != bareperf_cpu_of(writer)->task &&
-           bareperf_has_field(writer, BAREPERF_FIELD_TASK);
-}
-
 BAREPERF_INLINE bool bareperf_must_tell_process(const struct bareperf_writer *writer)
 {
     return BAREPERF_TASKS && writer->process != bareperf_cpu_of(writer)->process &&
@@ -178,39 +172,11 @@ BAREPERF_INLINE uint32_t *bareperf_name_slot(struct bareperf_writer *writer)
     return &writer->named[(task ^ task >> 4 ^ task >> 8) % BAREPERF_NAMED_TASKS];
 }
 
-BAREPERF_INLINE bool bareperf_task_needs_name(struct bareperf_writer *writer)
-{
-    return BAREPERF_TASKS &&
-           (*bareperf_name_slot(writer) != bareperf_cpu_of(writer)->task + 1 ||
-            BAREPERF_PEEK(writer->names_changed)) &&
-           bareperf_has_field(writer, BAREPERF_FIELD_TASK);
-}
-
 /*
  * Writes all that must come before a record of this event and interrupt: a new chunk if there is
  * no room, context, the task's name and changes of state. Then there is room, or it returns false.
  */
-bool bareperf_make_ready(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
-
-BAREPERF_INLINE bool bareperf_is_in_state(const struct bareperf_writer *writer, uint32_t event,
-                                          uint32_t irq)
-{
-    return bareperf_ring_has_room(&writer->ring, 0) && !writer->owes_context &&
-           writer->event == event && writer->irq == irq && !bareperf_must_tell_process(writer);
-}
-
-/* bareperf_make_ready(), but quick if there is nothing to write, as there mostly is not. */
-static inline bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq)
-{
-    bool is_ready = bareperf_is_in_state(writer, event, irq) && !bareperf_must_tell_task(writer) &&
-                    !bareperf_task_needs_name(writer);
-
-    if (!is_ready && !bareperf_make_ready(writer, event, irq)) {
-        return false;
-    }
-    writer->ring.has_news = true;
-    return true;
-}
+bool bareperf_prepare(struct bareperf_writer *writer, uint32_t event, uint32_t irq);
 
 /*
  * Does one piece of what the next sample would otherwise have to: begins a chunk if this one is

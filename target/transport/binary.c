@@ -91,10 +91,12 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
 
     while (copied != size && (binary_reader.left != 0 || binary_claim_any())) {
         uint32_t piece = binary_reader.left < size - copied ? binary_reader.left : size - copied;
-        bareperf_copy(dest + copied, binary_reader.next, piece);
-        copied += piece;
+        const uint8_t *next = binary_reader.next;
         binary_reader.next += piece;
         binary_reader.left = (uint16_t)(binary_reader.left - piece);
+        for (const uint8_t *end = next + piece; next != end;) {
+            dest[copied++] = *next++;
+        }
         if (binary_reader.left == 0) {
             bareperf_ring_give_back(&bareperf_writers[BAREPERF_SMP ? binary_reader.cpu : 0].ring);
         }

@@ -46,14 +46,23 @@ __attribute__((noinline)) void replay_pause(void)
 static __attribute__((noinline)) void replay_one(void)
 {
     static struct bareperf_regs regs;
-    enum bareperf_cut cut;
+    static struct bareperf_stack last, found;
 
     regs.pc = replay_input.pc;
     regs.sp = replay_input.registers[SP];
     regs.fp = replay_input.registers[BAREPERF_ARCH_FRAME_REGISTER];
     regs.lr = replay_input.registers[LINK];
-    replay_output.count = bareperf_table_walk(&regs, replay_output.entries, 16, &cut);
-    replay_output.cut = cut;
+    uint32_t kept = bareperf_table_walk(&regs, &last, 16, &found);
+
+    /* As the library does, so that each walk may join the chain of the one before. */
+    last.depth = (uint8_t)(kept + found.depth);
+    last.cut = found.cut;
+    for (uint32_t i = 0; i < found.depth; i++)
+        last.entries[last.depth - 1 - i] = found.entries[i];
+    for (uint32_t i = 0; i < last.depth; i++)
+        replay_output.entries[i] = last.entries[last.depth - 1 - i].value;
+    replay_output.count = last.depth;
+    replay_output.cut = found.cut;
 }
 
 void replay(void)
