@@ -109,20 +109,21 @@ static uint32_t *classic_put_chain(uint32_t *out, const struct bareperf_regs *re
 {
     uintptr_t chain[BAREPERF_CLASSIC_MAX_DEPTH + 1]; /* with the link register */
     const uintptr_t *first = chain;
-    uint32_t count = 0;
+    struct bareperf_bounds bounds;
+    uint32_t flags = 0;
 
-    if (CLASSIC_WALKS) {
-        struct bareperf_bounds bounds;
-        uint32_t flags = 0;
-        bareperf_port_bounds(regs->sp, &bounds);
-        const uintptr_t *end = bareperf_walk(regs, &bounds, chain, bareperf_state.depth, &flags);
-        /* A missing caller is better than a false one. */
-        if ((flags & BAREPERF_STACK_LINK) != 0 && !bareperf_arch_link_is_live(regs->pc, &bounds)) {
-            first++;
-        }
-        count = (uint32_t)(end - first);
-        count = count < bareperf_state.depth ? count : bareperf_state.depth;
+    if (!CLASSIC_WALKS) {
+        *out++ = 0;
+        return out;
     }
+    bareperf_port_bounds(regs->sp, &bounds);
+    const uintptr_t *end = bareperf_walk(regs, &bounds, chain, bareperf_state.depth, &flags);
+    /* A missing caller is better than a false one. */
+    if ((flags & BAREPERF_STACK_LINK) != 0 && !bareperf_arch_link_is_live(regs->pc, &bounds)) {
+        first++;
+    }
+    uint32_t count = (uint32_t)(end - first);
+    count = count < bareperf_state.depth ? count : bareperf_state.depth;
     *out++ = count;
     return classic_put_addresses(out, first, count);
 }

@@ -108,7 +108,7 @@ def test_the_size_that_a_refusal_names_is_enough(tmp_path):
     (["-s"], "the image is stripped; link it without -s"),
     (["-r"], "this is an object file"),
     (["-UBAREPERF_TABLE_SIZE"], "no room for a table"),
-    (["-mbig-endian"], "little-endian")])
+    (["-mbig-endian", "-U__BYTE_ORDER__"], "little-endian")])
 def test_an_image_that_cannot_take_a_table_is_refused(tmp_path, flags, cause):
     assert cause in refusal(small_image(tmp_path, 1024, *flags))
 
