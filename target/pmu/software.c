@@ -109,6 +109,7 @@ void bareperf_irq_event(uint32_t n, const struct bareperf_regs *interrupted)
         uintptr_t pc = interrupted->pc + (BAREPERF_CLASSIC_FORMAT ? 0 : SOFTWARE_STEP_BACK);
         software_find_caller(&regs, pc, interrupted->sp, interrupted->fp);
         regs.lr = interrupted->lr;
+        regs.irq = interrupted->irq; /* its addresses mean something only in its own process */
         software_sample(cpu, index, &regs, n);
     }
 }

@@ -71,7 +71,8 @@ def test_the_planted_end_of_a_chain_is_no_return_address(saved):
 
 def test_the_end_of_a_programs_chain_is_a_return_address(saved):
     start_of_main = 0x02000000 + (MAIN & ~0xff)
-    recording = saved(header(IP | CHAIN) + stack(0x02000000 + CHECKSUM, start_of_main, path="/bin/a"))
+    sample = stack(0x02000000 + CHECKSUM, start_of_main, path="/bin/app")
+    recording = saved(header(IP | CHAIN) + sample)
     assert "main" not in next(iter(frames_of(recording)))
 
 

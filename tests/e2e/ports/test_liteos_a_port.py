@@ -115,8 +115,8 @@ def test_irq_in_has_the_stack_of_the_interrupted_code(tmp_path):
         ("HalIrqSendIpi", "raise_events"): 9}
     log = tmp_path / "console.log"
     log.write_text(perf("record -e irq-in -p 1 events", image="stream"))
-    [((task, *frames), count)] = command.stacks(log, "--elf", image_of("stream")).items()
-    assert (frames, count) == (["raise_events", "HalIrqSendIpi"], 9) and task != "worker"
+    assert command.stacks(log, "--elf", image_of("stream")) == {
+        ("worker", "raise_events", "HalIrqSendIpi"): 9}
 
 
 def test_user_sample_has_the_interrupted_pc():
