@@ -33,10 +33,12 @@ struct bareperf_bounds {
     uintptr_t stack_end; /* all from sp up to here is readable; 0 if sp is in no known stack */
     uintptr_t code_start;
     uintptr_t code_end;
+#if BAREPERF_TABLE_SIZE > 0
     /* If sp is in a stack that a task uses only during system calls: the call's return address and
      * the task's own sp, from which the unwind table goes on. Otherwise leave them alone. */
     uintptr_t caller_pc;
     uintptr_t caller_sp;
+#endif
 };
 
 /* A range of the running process's address space. */

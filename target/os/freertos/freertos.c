@@ -76,10 +76,14 @@ static void freertos_system_call_bounds(const void *task, uintptr_t sp,
     uintptr_t end = (uintptr_t)call->pulSystemCallStack;
 
     if (sp >= (uintptr_t)call->ulSystemCallStackBuffer && sp <= end) {
-        /* A slice holds one stack, so it is better cut than taken for whole without the task's. */
-        bounds->stack_end = BAREPERF_TABLE_SIZE > 0 && call->pulTaskStack != NULL ? end : 0;
+#if BAREPERF_TABLE_SIZE > 0
+        bounds->stack_end = call->pulTaskStack != NULL ? end : 0;
         bounds->caller_pc = call->ulLinkRegisterAtSystemCallEntry;
         bounds->caller_sp = (uintptr_t)call->pulTaskStack;
+#else
+        /* A slice holds one stack, so it is better cut than taken for whole without the task's. */
+        bounds->stack_end = 0;
+#endif
     }
 #else
     (void)task;
