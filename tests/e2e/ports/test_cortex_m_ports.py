@@ -37,6 +37,15 @@ def test_freertos_samples_tasks_that_have_no_privilege(kernel, tmp_path):
     check_split(tmp_path, kernel, "mpu")
 
 
+def test_a_task_without_privilege_cannot_disturb_a_measurement(tmp_path):
+    log = saved(tmp_path, ports.console("freertos", "mpu", "trespasser",
+                                        "perf record -e clock,mem-alloc -p 1000 sleep 0.2"))
+    report = json.loads(command.bareperf("report", "-i", log, "--format", "json").stdout)
+    samples = {event["name"]: event["samples"] for event in report["events"]}
+    assert samples["clock"] == pytest.approx(200, abs=20)
+    assert samples.get("mem-alloc", 0) == 0 and report["lost"] > 0 and not report.get("faults")
+
+
 @pytest.mark.parametrize("kernel, callers", [
     ("freertos", ()), ("freertos_table", ("board_task_start", "caller_task", "ask_kernel"))])
 def test_a_freertos_system_call_has_its_tasks_callers_or_none(kernel, callers, tmp_path):

@@ -9,6 +9,7 @@
 #include "task.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct tskTaskControlBlock {
@@ -174,6 +175,19 @@ static __attribute__((noinline)) void ask_kernel(void)
     current_call->pulTaskStack = NULL;
 }
 
+/* Does what only privileged code may, over and over. */
+static void trespasser_task(void)
+{
+    for (;;) {
+        char byte;
+        bareperf_hook_alloc(1);
+        bareperf_freeze(NULL);
+        if (bareperf_stop() != LOS_ERRNO_PERF_STATUS_INVALID || LOS_PerfDataRead(&byte, 1) != 0) {
+            abort();
+        }
+    }
+}
+
 static void caller_task(void)
 {
     TCB_t *self = (TCB_t *)(uintptr_t)bareperf_freertos_running;
@@ -201,6 +215,10 @@ bool system_obey(const char *line)
     }
     if (strncmp(line, "caller", 6) == 0) {
         system_spawn("caller", caller_task);
+        return true;
+    }
+    if (strncmp(line, "trespasser", 10) == 0) {
+        system_spawn("trespasser", trespasser_task);
         return true;
     }
     if (strncmp(line, "device", 6) == 0) {
