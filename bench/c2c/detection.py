@@ -15,7 +15,7 @@ RECORDING = WORK / "c2c.data"
 RUNS = 10
 SECONDS = "0.5"
 HARMFUL = 1.5
-NEVER_TO_ACCUSE = {"read-only", "one-cpu"}  # and every padded build
+NEVER_TO_ACCUSE = {"read-only", "one-cpu", "turns-100us"}  # and every padded build
 FALSE, TRUE, NONE = "false-sharing", "true-sharing", "none"
 
 
@@ -42,6 +42,8 @@ TUNED = [
     Case("regression", FALSE, "regression.c", "-O2 -fno-strict-aliasing"),
     Case("regression", FALSE, "regression.c", "-O0"),
     Case("shared-atomic", TRUE),
+    *cases(FALSE, "long-jobs short-jobs job-objects job-columns", "pools.c"),
+    *cases(TRUE, "any-counter current-counter", "pools.c"),
     Case("regression", NONE, "regression.c"),
     *cases(NONE, "read-only one-cpu forked-copies turns-20ms turns-1ms turns-100us"),
 ]
@@ -112,7 +114,7 @@ def score(title: str, group: list[Case]) -> None:
         if slowdown >= HARMFUL and case.verdict != NONE:
             fewest_found = min(fewest_found, right)
     judge(f"fewest right of a case slowed {HARMFUL}x or more", fewest_found, "", 0.9 * RUNS)
-    judge("padded, read-only or one-CPU runs accused", accusations, "", 0, higher_is_better=False)
+    judge("padded, read-only, one-CPU or turns accused", accusations, "", 0, higher_is_better=False)
     show("other harmless runs accused", other_accusations)
 
 

@@ -8,7 +8,8 @@
 /* One access. A clock sample may show several. */
 struct line_sample {
     uint64_t time, code_address, data_address, physical_address;
-    uint64_t identity;     /* sample_identity(), if its call chain belongs to this access */
+    uint64_t identity; /* sample_identity(), if the recording has stacks */
+    struct caller caller;
     int32_t base_distance; /* see struct line_access; or NO_DISTANCE */
     uint32_t latency;
     counter_set counters;
@@ -17,6 +18,7 @@ struct line_sample {
     uint8_t kind; /* enum access_kind */
     uint8_t mode; /* enum cpu_mode */
     uint8_t cost;
+    bool takes_chain; /* the sample's call chain is counted for this access */
 };
 
 typedef VEC(struct line_sample) line_sample_list;

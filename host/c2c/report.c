@@ -1,6 +1,7 @@
 #include "c2c/report.h"
 
 #include "c2c/advice.h"
+#include "c2c/callers.h"
 #include "c2c/chains.h"
 #include "c2c/clock/lines.h"
 #include "c2c/hardware/lines.h"
@@ -11,7 +12,7 @@
 struct survey {
     struct sink sink;
     const struct recording *recording;
-    bool has_samples, has_data_sources, has_accesses, has_ticks, has_chains;
+    bool has_samples, has_data_sources, has_accesses, has_ticks, has_chains, has_stacks;
 };
 
 static void survey_sample(struct sink *sink, const struct sample *sample)
@@ -22,7 +23,9 @@ static void survey_sample(struct sink *sink, const struct sample *sample)
     survey->has_data_sources |= (sample->fields & HAS_DATA_SOURCE) != 0;
     survey->has_accesses |= !(set & COUNTER_BIT(UNPARSABLE));
     survey->has_ticks |= sample_is_tick(survey->recording, sample);
-    survey->has_chains |= sample->chain_length || sample->stacks[0].bytes.size;
+    bool has_stack = sample->chain_length || sample->stacks[0].bytes.size;
+    survey->has_stacks |= has_stack;
+    survey->has_chains |= has_stack && sample->fields & HAS_CHAIN;
 }
 
 static struct survey survey_recording(const struct recording *recording)
@@ -73,6 +76,7 @@ static struct error *describe_lines(struct c2c_report *report, samples_by_line *
     struct site_table sites = {.report = report};
     struct id_map row_of_sample = {0};
     size_t row_count = 0;
+    struct error *error = report->has_stacks ? callers_find(&sites, samples) : NULL;
     for (size_t i = 0; i < samples->count; i++) {
         rows_build(&sites, &report->lines.items[i], &samples->items[i], &row_of_sample, row_count);
         row_count += report->lines.items[i].rows.count;
@@ -85,8 +89,8 @@ static struct error *describe_lines(struct c2c_report *report, samples_by_line *
         line_advise(line, report);
         report->contended_count += line->cost > 0;
     }
-    struct error *error =
-        report->options.with_chains && row_count ? chains_add(report, &row_of_sample) : NULL;
+    if (!error && report->options.with_chains && row_count)
+        error = chains_add(report, &row_of_sample);
     id_map_free(&row_of_sample);
     return error;
 }
@@ -99,6 +103,7 @@ struct error *c2c_report_build(struct c2c_report *report, const struct source *s
     *report = (struct c2c_report){.source = source,
                                   .options = *options,
                                   .method = method_for(&survey),
+                                  .has_stacks = survey.has_stacks,
                                   .lost = recording->lost,
                                   .line_size = c2c_line_size(&recording->machine)};
     report->options.with_chains &= survey.has_chains;
@@ -135,6 +140,7 @@ static void line_free(struct c2c_line *line)
     vec_free(&line->rows);
     chains_free(&line->chains);
     vec_free(&line->accesses);
+    vec_free(&line->uses);
     vec_free(&line->placement.memory_nodes);
 }
 

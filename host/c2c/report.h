@@ -3,6 +3,7 @@
 #define BAREPERF_C2C_REPORT_H
 
 #include "c2c/counters.h"
+#include "c2c/language.h"
 #include "profile/sources.h"
 
 enum c2c_method {
@@ -39,13 +40,24 @@ struct c2c_options {
 #define C2C_DEFAULT_OPTIONS                                                                        \
     ((struct c2c_options){.metric = METRIC_DEFAULT, .row_keys = ROW_BY_CODE})
 
-/* An instruction that accesses memory. Strings are NULL when unknown. */
+/*
+ * An instruction that accesses memory, or a call. Of the functions inlined there, it has the name
+ * and the line of the innermost that is the program's own. Strings are NULL when unknown.
+ */
 struct code_site {
     uint64_t offset; /* in the object; without one, the address */
     uint32_t object; /* or NO_ID */
     uint32_t source_line;
     const char *object_name, *function, *file;
+    enum language language;
     bool is_kernel;
+    bool is_runtime; /* none of those functions is the program's own */
+};
+
+/* The program's own call that led to an access inside its language's library. */
+struct caller {
+    uint32_t site;
+    uint32_t depth; /* 1 for a direct call; 0 if there is no caller */
 };
 
 struct c2c_thread {
@@ -59,6 +71,7 @@ struct data_name {
     const char *pointer;  /* else the variable that led to the object */
     const char *type;     /* of the object; for an array, of its elements */
     const char *field;    /* the path within it: "slots[3].head", "[2]", or "slots[]" for any */
+    bool is_element;      /* of a vector or a slice: the path starts "[2]", or "slots[2]" */
     uint64_t object_size;
     int64_t object_offset; /* from the start of the line */
     int64_t field_offset;  /* likewise; an array of characters or a lock is one field */
@@ -69,6 +82,7 @@ struct data_name {
 struct line_access {
     uint32_t offset, size;
     uint32_t site; /* index in the report */
+    struct caller caller;
     struct c2c_thread thread;
     uint64_t code_address, data_address, time; /* of its last sample */
     int64_t base_distance; /* of the data from the instruction's base register */
@@ -87,6 +101,19 @@ struct line_field {
     thread_list writers, readers; /* those that do so often enough to matter; none is in both */
     uint64_t samples, cost;
     uint32_t group; /* fields of different groups belong on different lines */
+    uint32_t job;   /* from 1, if it passes between threads with the other fields of that number */
+    bool is_seen_shared; /* by two threads within a moment of each other */
+};
+
+static inline bool field_is_contended(const struct line_field *field)
+{
+    return field->writers.count && field->writers.count + field->readers.count > 1 && !field->job;
+}
+
+/* Who was where in a line, and when. */
+struct timed_use {
+    uint64_t time;
+    uint32_t tid, offset;
 };
 
 enum verdict {
@@ -163,6 +190,7 @@ struct c2c_line {
     uint32_t group_count;
     VEC(struct line_access) accesses; /* by offset */
     VEC(struct line_field) fields;    /* likewise */
+    VEC(struct timed_use) uses;       /* in order of time */
     VEC(struct c2c_row) rows;
     chain_list chains; /* those of its rows together */
 
@@ -187,6 +215,7 @@ struct c2c_report {
     struct c2c_options options; /* with the default metric decided */
     enum c2c_method method;
     uint32_t line_size;
+    bool has_stacks;
     struct coverage coverage;
     uint64_t lost;              /* by the recorder, or to damage */
     uint64_t total_cost;        /* the whole of which each line's cost is a part */
@@ -208,6 +237,13 @@ enum c2c_method c2c_method_of(const struct recording *recording);
 struct error *c2c_report_build(struct c2c_report *report, const struct source *source,
                                const struct c2c_options *options);
 void c2c_report_free(struct c2c_report *report);
+
+/* Where the program's own code makes the access, as far as that is known. */
+static inline const struct code_site *access_own_site(const struct c2c_report *report,
+                                                      const struct line_access *access)
+{
+    return &report->sites.items[access->caller.depth ? access->caller.site : access->site];
+}
 
 counter_set c2c_metric_counters(enum c2c_metric metric);
 

@@ -17,6 +17,7 @@ struct access_draft {
     struct {
         uint64_t code_address;
         uint32_t offset, tid;
+        struct caller caller;
     } key;
     struct line_access access;
 };
@@ -148,12 +149,14 @@ static const struct line_access *add_to_access(struct summing *summing,
     wanted.key.code_address = sample->code_address;
     wanted.key.offset = offset;
     wanted.key.tid = sample->tid;
+    wanted.key.caller = sample->caller;
     size_t known = summing->accesses.count;
     uint32_t id = table_intern(&summing->accesses, &wanted, sizeof wanted.key);
     struct line_access *access = &summing->accesses.items[id].access;
     if (id == known) {
         *access = (struct line_access){.offset = offset,
                                        .site = site_table_add(summing->sites, sample),
+                                       .caller = sample->caller,
                                        .thread = {sample->pid, sample->tid, NULL},
                                        .code_address = sample->code_address};
     }
@@ -206,6 +209,8 @@ static int compare_accesses(const void *left, const void *right)
         return COMPARE(a->offset, b->offset);
     if (a->samples != b->samples)
         return COMPARE(b->samples, a->samples);
+    if (a->caller.site != b->caller.site)
+        return COMPARE(a->caller.site, b->caller.site);
     return a->code_address != b->code_address ? COMPARE(a->code_address, b->code_address)
                                               : COMPARE(a->thread.tid, b->thread.tid);
 }
@@ -257,8 +262,10 @@ void rows_build(struct site_table *sites, struct c2c_line *line, line_sample_lis
         uint64_t physical = sample->physical_address;
         uint32_t node = physical ? node_of_memory(&summing.recording->machine, physical) : NO_ID;
         place(&line->placement, node, physical);
-        row_ids[sample - samples->items] =
-            add_to_row(&summing, add_to_access(&summing, sample), sample, node);
+        const struct line_access *access = add_to_access(&summing, sample);
+        row_ids[sample - samples->items] = add_to_row(&summing, access, sample, node);
+        if (sample->kind)
+            vec_push(&line->uses, (struct timed_use){sample->time, sample->tid, access->offset});
     }
 
     vec_each(draft, &summing.accesses) {
@@ -271,7 +278,7 @@ void rows_build(struct site_table *sites, struct c2c_line *line, line_sample_lis
     uint32_t *positions = finish_rows(&summing, line);
     vec_each(sample, samples) {
         uint32_t position = positions[row_ids[sample - samples->items]];
-        if (sample->identity && position != NO_ID)
+        if (sample->takes_chain && position != NO_ID)
             *id_map_at(row_of_sample, sample->identity) = (uint32_t)(first_row + position);
     }
     free(positions);

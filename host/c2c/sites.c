@@ -35,45 +35,38 @@ static int compare_sites(const void *left, const void *right)
     return a->object != b->object ? COMPARE(a->object, b->object) : COMPARE(a->offset, b->offset);
 }
 
-/* An atomic operation's own source line, in a header of the C++ library, helps nobody. */
-static const struct source_frame *frame_to_show(const struct source_frame *frame)
+/* An atomic operation's own name and line, in a header of the C++ library, help nobody. */
+static void name_site(struct code_site *site, const struct source_frame *frame)
 {
-    while (frame->inlined_into && frame->file &&
-           (text_starts_with(frame->file, "/usr/") || text_starts_with(frame->file, "/rustc/")))
+    site->language = language_of_frame(frame);
+    while (frame->inlined_into && is_runtime_frame(frame))
         frame = frame->inlined_into;
-    return frame;
+    site->is_runtime |= is_runtime_frame(frame);
+    site->function = frame->function;
+    site->file = frame->file;
+    site->source_line = frame->line;
 }
 
 static void name_sites(const struct c2c_report *report, struct code_site **sites, size_t count)
 {
-    struct symbolizer *symbolizer = report->source->symbolizer;
     struct code_place *places = mem_array(struct code_place, count);
     for (size_t i = 0; i < count; i++)
         places[i].offset = sites[i]->offset;
-    symbolizer_resolve(symbolizer, sites[0]->object,
+    symbolizer_resolve(report->source->symbolizer, sites[0]->object,
                        report->options.omits_source ? 0 : WANT_LINES | WANT_INLINES, places, count);
-    bool lacks_names = false;
     for (size_t i = 0; i < count; i++) {
-        lacks_names |= !places[i].frame;
-        if (!places[i].frame)
-            continue;
-        const struct source_frame *frame = frame_to_show(places[i].frame);
-        sites[i]->file = frame->file;
-        sites[i]->source_line = frame->line;
-        while (frame->inlined_into)
-            frame = frame->inlined_into;
-        sites[i]->function = frame->function;
+        sites[i]->is_runtime = is_runtime_object(sites[i]->object_name);
+        if (places[i].frame)
+            name_site(sites[i], places[i].frame);
     }
-    const char *problem = lacks_names ? symbolizer_problem(symbolizer, sites[0]->object) : NULL;
-    if (problem)
-        notice_warning("%s", problem);
     free(places);
 }
 
-void site_table_finish(struct site_table *table)
+void site_table_name(struct site_table *table)
 {
     VEC(struct code_site *) sorted = {0};
-    vec_each(site, &table->report->sites) {
+    while (table->named_count < table->report->sites.count) {
+        struct code_site *site = &table->report->sites.items[table->named_count++];
         if (site->object != NO_ID)
             vec_push(&sorted, site);
     }
@@ -84,5 +77,29 @@ void site_table_finish(struct site_table *table)
         name_sites(table->report, sorted.items + first, end - first);
     }
     vec_free(&sorted);
+}
+
+static void warn_of_missing_names(const struct c2c_report *report)
+{
+    struct id_map warned = {0};
+    vec_each(line, &report->lines) {
+        vec_each(access, &line->accesses) {
+            const struct code_site *site = access_own_site(report, access);
+            if (site->function || site->object == NO_ID ||
+                id_map_get(&warned, site->object) != NO_ID)
+                continue;
+            *id_map_at(&warned, site->object) = true;
+            const char *problem = symbolizer_problem(report->source->symbolizer, site->object);
+            if (problem)
+                notice_warning("%s", problem);
+        }
+    }
+    id_map_free(&warned);
+}
+
+void site_table_finish(struct site_table *table)
+{
+    site_table_name(table);
+    warn_of_missing_names(table->report);
     table_free(&table->keys);
 }

@@ -11,11 +11,14 @@ struct site_key {
 struct site_table {
     struct c2c_report *report;
     TABLE(struct site_key) keys; /* in step with the report's sites */
+    size_t named_count;
 };
 
-/* The index in the report's sites. Until the end, a site has no function or file. */
+/* The index in the report's sites. Until it is named, a site has no function or file. */
 uint32_t site_table_add(struct site_table *table, const struct line_sample *sample);
-/* Names the sites, warns of objects that lack names, and frees the table. */
+/* Names the sites that are new. */
+void site_table_name(struct site_table *table);
+/* Names the rest, warns of objects that lack names, and frees the table. */
 void site_table_finish(struct site_table *table);
 
 #endif

@@ -1,5 +1,7 @@
 #include "c2c/verdict.h"
 
+#include "c2c/turns.h"
+
 /* A thread's use of a field counts if it is at least a tenth of the busiest thread's. */
 enum {
     RARE_RATIO = 10
@@ -147,7 +149,8 @@ static double true_share(const struct c2c_line *line, const use_table *uses)
         if (!worst)
             continue;
         uint64_t same = use->writes ? others[use->field].samples : others[use->field].writes;
-        truly += (double)use->samples * MIN(1, CONFLICT_SLACK * (double)same / (double)worst);
+        if (!line->fields.items[use->field].job)
+            truly += (double)use->samples * MIN(1, CONFLICT_SLACK * (double)same / (double)worst);
         all += (double)use->samples;
     }
     free(totals);
@@ -164,9 +167,11 @@ static bool has_same_threads(const thread_list *threads, const thread_list *othe
     return threads->count == others->count;
 }
 
-/* Fields may stay together if the same threads write them, or if none does. */
+/* Fields may stay together if they are one job's, if the same threads write them, or none does. */
 static bool may_share_line(const struct line_field *field, const struct line_field *other)
 {
+    if (field->job || other->job)
+        return field->job == other->job;
     if (field->writers.count && other->writers.count)
         return has_same_threads(&field->writers, &other->writers) &&
                (field->writers.count > 1 || !field->readers.count == !other->readers.count);
@@ -191,6 +196,23 @@ static void group_fields(struct c2c_line *line)
     }
 }
 
+/* One of many lines has too few samples to tell its jobs apart. */
+static void part_fields(struct c2c_line *line)
+{
+    line->group_count = 0;
+    vec_each(field, &line->fields)
+        field->group = line->group_count++;
+}
+
+static bool has_contended_field(const struct c2c_line *line)
+{
+    vec_each(field, &line->fields) {
+        if (field_is_contended(field))
+            return true;
+    }
+    return false;
+}
+
 static void name_line(struct c2c_line *line)
 {
     const struct line_access *best = NULL;
@@ -210,7 +232,11 @@ void line_judge(struct c2c_line *line, const struct c2c_report *report)
     find_fields(line, report);
     find_uses(line, &uses);
     list_users(line, &uses);
+    if (line->line_count == 1 && has_contended_field(line))
+        line_find_turns(line);
     group_fields(line);
+    if (line->line_count > 1 && line->verdict == VERDICT_FALSE_SHARING && line->group_count == 1)
+        part_fields(line);
     double truly = true_share(line, &uses);
     table_free(&uses);
 

@@ -1,6 +1,6 @@
 #include "c2c/clock/lines.h"
 
-#include "c2c/clock/simultaneity.h"
+#include "c2c/clock/columns.h"
 
 /* Shares of the samples of the threads concerned. */
 static const double PROMINENT_SHARE = 0.04, LEAST_SPREAD_SHARE = 0.02, LEAST_SHARE = 0.005;
@@ -155,6 +155,11 @@ static void count_successions(const struct search *search, const struct visited_
     }
 }
 
+static bool changes_hands(const struct succession *counts)
+{
+    return counts->handovers >= FEWEST_HANDOVERS && counts->handovers * 3 >= counts->returns;
+}
+
 /*
  * A thread that returns to a line shows how often two visits overlap by chance. If different
  * threads hardly ever do, each has bytes of its own. If they do, that may be a buffer being passed
@@ -162,8 +167,7 @@ static void count_successions(const struct search *search, const struct visited_
  */
 static bool judge_spread(const struct succession *counts, enum verdict *verdict)
 {
-    if (counts->handovers < FEWEST_HANDOVERS || counts->handovers * 3 < counts->returns ||
-        counts->returns_overlapping < FEWEST_EXPECTED_OVERLAPS)
+    if (counts->returns_overlapping < FEWEST_EXPECTED_OVERLAPS)
         return false;
     double expected =
         (double)counts->handovers * (double)counts->returns_overlapping / (double)counts->returns;
@@ -171,6 +175,22 @@ static bool judge_spread(const struct succession *counts, enum verdict *verdict)
     *verdict = ratio <= 0.2 ? VERDICT_FALSE_SHARING : VERDICT_TRUE_SHARING;
     return expected >= FEWEST_EXPECTED_OVERLAPS &&
            (ratio <= 0.2 || (ratio >= 0.5 && counts->handovers_atomic * 2 > counts->handovers));
+}
+
+/* Where work moves between threads, bytes are a thread's own only for as long as a job lasts. */
+static bool judge_spread_with_jobs(const struct search *search, const struct stalled_code *code,
+                                   const struct visit *visits, size_t count,
+                                   const struct succession *counts, enum verdict *verdict)
+{
+    bool is_contended = judge_spread(counts, verdict);
+    if (is_contended && *verdict == VERDICT_FALSE_SHARING)
+        return true;
+    enum columns columns =
+        columns_of(search->timeline, visits, count, code->address, search->report->line_size);
+    if (columns == NO_COLUMNS)
+        return is_contended;
+    *verdict = VERDICT_FALSE_SHARING;
+    return columns == COLUMNS_SHARE_LINES;
 }
 
 static void try_spread(struct search *search, const struct stalled_code *code)
@@ -193,9 +213,10 @@ static void try_spread(struct search *search, const struct stalled_code *code)
         finding.line.cost += line->stalls;
         finding.line.line_count++;
     }
-    if (finding.line.line_count >= FEWEST_SPREAD_LINES &&
-        judge_spread(&counts, &finding.line.verdict) &&
+    if (finding.line.line_count >= FEWEST_SPREAD_LINES && changes_hands(&counts) &&
         is_costly(search, visits.items, visits.count, LEAST_SPREAD_SHARE) &&
+        judge_spread_with_jobs(search, code, visits.items, visits.count, &counts,
+                               &finding.line.verdict) &&
         simultaneity_of(&search->test, visits.items, visits.count, &finding.line.coincidence) ==
             SIMULTANEOUS) {
         vec_push(&search->findings, finding);
@@ -255,7 +276,7 @@ static void list_samples(const struct search *search, const struct finding *find
             vec_push(samples, (struct line_sample){.time = tick->time,
                                                    .code_address = touch->code_address,
                                                    .data_address = touch->address,
-                                                   .identity = takes_chain ? tick->identity : 0,
+                                                   .identity = tick->identity,
                                                    .base_distance = touch->base_distance,
                                                    .pid = tick->pid,
                                                    .tid = tick->tid,
@@ -263,7 +284,8 @@ static void list_samples(const struct search *search, const struct finding *find
                                                    .size = touch->size,
                                                    .kind = touch->kind,
                                                    .mode = MODE_USER,
-                                                   .cost = touch->is_stall});
+                                                   .cost = touch->is_stall,
+                                                   .takes_chain = takes_chain});
         }
     }
 }

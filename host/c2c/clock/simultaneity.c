@@ -5,6 +5,8 @@
  */
 #include "c2c/clock/simultaneity.h"
 
+#include <math.h>
+
 enum {
     MICROSECOND = 1000,
     NARROWEST_WINDOW = 8 * MICROSECOND,
@@ -21,11 +23,19 @@ enum {
     /* Other threads that take less than one part in so many of a thread's time do it no harm. */
     HARMLESS_RATIO = 30,
     DOMINANT_RATIO = 10,
+    SHORTEST_TURN = 100 * MICROSECOND,
+    /* A sample holds its thread up for so long, and with it the end of its turn. */
+    SAMPLE_DELAY = 10 * MICROSECOND,
 };
+
+/* How far from a half the share of conflicts may be, for two threads that take turns. */
+static const double TURNS_SLACK = 0.15;
+static const double STANDARD_DEVIATIONS = 2.5;
 
 /* The ticks of other threads on other CPUs near the subjects, and those that conflict with them. */
 struct neighbours {
     uint64_t before, after, conflicts;
+    uint64_t elsewhere; /* those that are not at the memory */
 };
 
 struct simultaneity_test simultaneity_test_new(const struct timeline *timeline)
@@ -50,6 +60,7 @@ static void meet(const struct simultaneity_test *test, size_t subject, size_t ot
         return;
     *(other < subject ? &found->before : &found->after) += 1;
     unsigned kind = test->kind_by_tick[other];
+    found->elsewhere += !kind;
     found->conflicts += kind && (kind | test->kind_by_tick[subject]) & ACCESS_WRITE;
 }
 
@@ -70,12 +81,43 @@ static struct neighbours find_neighbours(const struct simultaneity_test *test,
     return found;
 }
 
-/* The chance that a neighbour conflicts, whatever the timing within a few milliseconds. */
+/* The neighbours whatever the timing, within a few milliseconds. */
+static struct neighbours find_background(const struct simultaneity_test *test,
+                                         const id_list *subjects)
+{
+    return find_neighbours(test, subjects, BACKGROUND_WINDOW,
+                           subjects->count / MOST_BACKGROUND_SUBJECTS + 1);
+}
+
+/* The chance that a neighbour conflicts. */
 static double background_rate(const struct simultaneity_test *test, const id_list *subjects)
 {
-    struct neighbours found = find_neighbours(test, subjects, BACKGROUND_WINDOW,
-                                              subjects->count / MOST_BACKGROUND_SUBJECTS + 1);
+    struct neighbours found = find_background(test, subjects);
     return found.conflicts ? (double)found.conflicts / (double)(found.before + found.after) : 0;
+}
+
+/*
+ * Short turns make some pairs too, where a window spans the end of one, so the pairs must be well
+ * above that. Threads that take turns are also hardly ever both away, which doubles the evidence.
+ */
+static bool rules_out_short_turns(const struct simultaneity_test *test,
+                                  const struct coincidence *seen)
+{
+    id_list absent = {0};
+    for (uint32_t i = 0; i < test->timeline->ticks.count; i++) {
+        const struct tick *tick = &test->timeline->ticks.items[i];
+        if (tick->kind == TICK_CLOCK && test->visits_by_thread[tick->thread] &&
+            !test->kind_by_tick[i])
+            vec_push(&absent, i);
+    }
+    struct neighbours far = find_background(test, &absent);
+    struct neighbours near = find_neighbours(test, &absent, seen->window_ns, 1);
+    vec_free(&absent);
+    double rate = (double)far.elsewhere / (double)MAX(far.before + far.after, 1);
+    double expected = seen->expected + rate * (double)(near.before + near.after) / 2;
+    double in_turns = expected * (double)(seen->window_ns + SAMPLE_DELAY) / SHORTEST_TURN;
+    return (double)seen->observed + (double)near.elsewhere / 2 >=
+           in_turns + STANDARD_DEVIATIONS * sqrt(in_turns);
 }
 
 static enum simultaneity judge_clock(const struct simultaneity_test *test, const id_list *subjects,
@@ -109,6 +151,10 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
         if (seen.expected >= ENOUGH_EXPECTED_PAIRS)
             break;
     }
+    bool may_be_turns =
+        fabs(rate - 0.5) < TURNS_SLACK && coincidence->window_ns <= ALWAYS_ALLOWED_WINDOW;
+    if (result == SIMULTANEOUS && may_be_turns && !rules_out_short_turns(test, coincidence))
+        return UNDECIDED;
     return result;
 }
 

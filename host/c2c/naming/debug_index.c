@@ -68,12 +68,25 @@ bool debug_index_function(struct debug_index *index, uint64_t address, Dwarf_Die
     return function->addr != NULL;
 }
 
+/* Go writes blocks where DWARF 4 wants expressions. A short one has the same bytes in either form.
+ */
+Dwarf_Attribute *location_attribute(Dwarf_Die *entry, unsigned name, Dwarf_Attribute *attribute)
+{
+    Dwarf_Block block;
+    if (!dwarf_attr(entry, name, attribute))
+        return NULL;
+    if (attribute->form == DW_FORM_block1 && dwarf_formblock(attribute, &block) == 0 &&
+        block.length <= INT8_MAX)
+        attribute->form = DW_FORM_exprloc;
+    return attribute;
+}
+
 static void add_variable(struct debug_index *index, Dwarf_Die *entry)
 {
     Dwarf_Attribute location, indexed;
     Dwarf_Op *steps;
     size_t count;
-    if (!dwarf_attr(entry, DW_AT_location, &location) ||
+    if (!location_attribute(entry, DW_AT_location, &location) ||
         dwarf_getlocation(&location, &steps, &count) != 0 || count == 0)
         return;
     struct static_variable variable = {steps[0].number, *entry};

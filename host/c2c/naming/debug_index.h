@@ -24,6 +24,9 @@ struct debug_index {
 
 void debug_index_free(struct debug_index *index);
 
+/* An attribute that holds a location, in a form that libdw accepts; or NULL. */
+Dwarf_Attribute *location_attribute(Dwarf_Die *entry, unsigned name, Dwarf_Attribute *attribute);
+
 bool debug_index_function(struct debug_index *index, uint64_t address, Dwarf_Die *function);
 /* The variable that covers an address. The unit of the code at `user` is tried first. */
 bool debug_index_variable(struct debug_index *index, uint64_t address, uint64_t user,

@@ -1,8 +1,12 @@
 #include "c2c/naming/names.h"
 
 #include "access/library.h"
+#include "base/text.h"
 #include "c2c/naming/pointers.h"
 #include "c2c/naming/types.h"
+
+#include <ctype.h>
+#include <inttypes.h>
 
 /* The segments of one file, the gaps between them and its .bss. */
 enum {
@@ -16,6 +20,8 @@ struct placed_object {
     int64_t offset; /* from the start of the line */
     uint64_t size;
     bool has_unknown_index; /* so it is placed rightly for its own access only */
+    bool is_element;        /* of the vector or the slice that `variable` or `pointer` names */
+    int64_t element_index;  /* negative if unknown */
 };
 
 struct indexed_object {
@@ -23,9 +29,12 @@ struct indexed_object {
     struct debug_index index;
 };
 
-/* What the instruction at a site tells, whichever line it accesses. */
+/* What the instruction at a site tells, whichever line it accesses. A call tells of its argument.
+ */
 struct site_facts {
     bool is_known, has_pointee;
+    bool uses_argument; /* its base register is its function's first argument */
+    uint64_t function_start;
     struct instruction instruction; /* all zeros if it cannot be decoded */
     struct pointee pointee;
 };
@@ -69,7 +78,44 @@ static struct site_facts *facts_of(struct namer *namer, const struct line_access
     struct debug_index *index = index_of(namer, site->object);
     facts->has_pointee = facts->instruction.has_operand && index->dwarf &&
                          pointee_of_base(index, graph, &facts->instruction, &facts->pointee);
+    facts->uses_argument =
+        site->is_runtime && base_is_argument(graph, &facts->instruction, site->language);
+    facts->function_start = graph->start;
     return facts;
+}
+
+/* The site of a call is its last byte. */
+static struct site_facts *facts_of_call(struct namer *namer, uint32_t id)
+{
+    struct site_facts *facts = &namer->facts[id];
+    const struct code_site *site = &namer->report->sites.items[id];
+    if (facts->is_known)
+        return facts;
+    facts->is_known = true;
+    uint64_t address;
+    const struct flow_graph *graph =
+        code_library_function(namer->library, site->object, site->offset, &address);
+    uint32_t next = graph ? flow_graph_node(graph, address + 1) : NO_ID;
+    if (next == NO_ID || next == 0)
+        return facts;
+    facts->instruction = flow_graph_decode(graph, next - 1);
+    struct debug_index *index = index_of(namer, site->object);
+    facts->has_pointee =
+        facts->instruction.flow == FLOW_CALL && index->dwarf &&
+        pointee_of_argument(index, graph, &facts->instruction, site->language, &facts->pointee);
+    return facts;
+}
+
+/* Compilers number the statics of functions, as in "count.3", but "main.count" is Go's own name. */
+static size_t length_without_suffix(const char *symbol)
+{
+    size_t length = 0;
+    while (symbol[length] && symbol[length] != '@' &&
+           !(symbol[length] == '.' && isdigit((unsigned char)symbol[length + 1])) &&
+           !text_starts_with(symbol + length, ".llvm.") &&
+           !text_starts_with(symbol + length, ".lto_priv."))
+        length++;
+    return length ? length : strlen(symbol);
 }
 
 static void place_entry(struct placed_object *placed, Dwarf_Die *entry)
@@ -93,11 +139,10 @@ static bool place_in_object(struct namer *namer, const struct line_access *acces
     if (!binary_variable(index->binary, address, &symbol) || !symbol.name)
         return false;
 
-    /* Compilers number the statics of functions, as in "count.3". */
     struct out plain = {0};
     const char *name = demangle(symbol.name, &plain) ? out_string(&plain) : symbol.name;
     *placed = (struct placed_object){
-        .variable = names_add_bytes(&namer->report->names, name, 1 + strcspn(name + !!*name, ".@")),
+        .variable = names_add_bytes(&namer->report->names, name, length_without_suffix(name)),
         .offset = access->offset - (int64_t)(address - symbol.start),
         .size = symbol.end - symbol.start};
     out_abandon(&plain);
@@ -147,11 +192,9 @@ static bool place_thread_local(struct namer *namer, const struct line_access *ac
     return true;
 }
 
-static bool place_pointee(const struct line_access *access, struct site_facts *facts,
-                          struct placed_object *placed)
+static bool place_pointee(const struct line_access *access, const struct formula *operand,
+                          struct pointee *pointee, struct placed_object *placed)
 {
-    const struct formula *operand = &facts->instruction.operand;
-    struct pointee *pointee = &facts->pointee;
     int64_t distance = access->has_base_distance ? access->base_distance : (int64_t)operand->offset;
     uint64_t offset = pointee_offset(pointee, distance);
     struct type_part part;
@@ -165,7 +208,35 @@ static bool place_pointee(const struct line_access *access, struct site_facts *f
                                      .offset = access->offset - (int64_t)offset,
                                      .size = MAX(type_size(&pointee->type), offset + 1),
                                      .has_unknown_index = lacks_index && part.is_in_array};
+
+    /* A plain pointer shows that it leads to an array only by being indexed. */
+    int64_t before = (int64_t)((uint64_t)pointee->offset + (uint64_t)distance - offset);
+    bool is_indexed =
+        !part.is_in_array && !pointee->is_variable && (before > 0 || operand->index != NO_REGISTER);
+    placed->is_element = pointee->pointer && (pointee->starts_array || is_indexed);
+    placed->element_index =
+        lacks_index || pointee->has_advanced
+            ? -1
+            : before / (int64_t)MAX(MIN(type_size(&pointee->type), INT32_MAX), 1);
     return true;
+}
+
+/* A lock's code knows only that it has a lock. Its caller knows which. */
+static bool place_argument(struct namer *namer, const struct line_access *access,
+                           const struct site_facts *callee, struct placed_object *placed)
+{
+    if (access->caller.depth != 1 || !callee->uses_argument)
+        return false;
+    struct site_facts *call = facts_of_call(namer, access->caller.site);
+    if (!call->has_pointee)
+        return false;
+    /* If it called another function, which jumped on, the argument may have been another. */
+    struct binary *binary = index_of(namer, access_own_site(namer->report, access)->object)->binary;
+    struct extent target;
+    if (binary_function(binary, call->instruction.target, &target) && !target.is_stub &&
+        target.start != callee->function_start)
+        return false;
+    return place_pointee(access, &callee->instruction.operand, &call->pointee, placed);
 }
 
 static bool place_object(struct namer *namer, struct line_access *access,
@@ -176,7 +247,9 @@ static bool place_object(struct namer *namer, struct line_access *access,
         access->size = facts->instruction.size;
     return place_static(namer, access, placed) ||
            place_thread_local(namer, access, &facts->instruction, placed) ||
-           (facts->has_pointee && place_pointee(access, facts, placed));
+           place_argument(namer, access, facts, placed) ||
+           (facts->has_pointee &&
+            place_pointee(access, &facts->instruction.operand, &facts->pointee, placed));
 }
 
 static const char *keep_text(struct names *names, struct out *text)
@@ -199,6 +272,13 @@ static struct data_name name_within(struct names *names, struct placed_object *p
     struct out type = {0}, path = {0};
     struct type_part part;
     type_write_name(&placed->type, &type);
+    name.is_element = placed->is_element;
+    if (placed->is_element) {
+        out_format(&path, "%s[", placed->pointer ? placed->pointer : "");
+        if (placed->element_index >= 0)
+            out_format(&path, "%" PRId64, placed->element_index);
+        out_char(&path, ']');
+    }
     if (type_find_part(&placed->type, (uint64_t)(offset - placed->offset),
                        !placed->has_unknown_index, &part, &path)) {
         name.field_offset = placed->offset + (int64_t)part.offset;
@@ -212,8 +292,26 @@ static struct data_name name_within(struct names *names, struct placed_object *p
 /* A variable's name is better than a pointer's, and a whole struct's better than one member's. */
 static bool says_more(const struct placed_object *placed, const struct placed_object *other)
 {
-    return !placed->variable != !other->variable ? placed->variable != NULL
-                                                 : placed->size > other->size;
+    if (!placed->variable != !other->variable)
+        return placed->variable != NULL;
+    if (placed->size != other->size)
+        return placed->size > other->size;
+    return placed->is_element + (placed->pointer != NULL) >
+           other->is_element + (other->pointer != NULL);
+}
+
+/* "*counts" is counts[0], once another access has shown that it leads to an array. */
+static void find_first_elements(struct placed_object *placed, size_t count)
+{
+    const struct placed_object *element = placed;
+    while (element < placed + count && !(element->is_element && element->pointer))
+        element++;
+    for (size_t i = 0; i < count && element < placed + count; i++) {
+        int64_t start = element->offset - element->element_index * (int64_t)element->size;
+        placed[i].is_element |= placed[i].pointer && placed[i].size == element->size &&
+                                text_equals(placed[i].pointer, element->pointer) &&
+                                element->element_index > 0 && placed[i].offset == start;
+    }
 }
 
 static void name_line(struct namer *namer, struct c2c_line *line)
@@ -229,6 +327,7 @@ static void name_line(struct namer *namer, struct c2c_line *line)
         if (is_new)
             vec_push(&distinct, &own[i]);
     }
+    find_first_elements(own, line->accesses.count);
     /* What one instruction reveals also names the accesses of others, such as a library's. */
     for (size_t i = 0; i < line->accesses.count; i++) {
         struct line_access *access = &line->accesses.items[i];

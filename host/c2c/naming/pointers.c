@@ -1,20 +1,25 @@
 #include "c2c/naming/pointers.h"
 
+#include "base/text.h"
 #include "c2c/naming/types.h"
 
 #include <dwarf.h>
 
 enum {
     MAX_NESTING = 64,
-    LONGEST_INFERENCE = 6,
+    LONGEST_INFERENCE = 10,
+    LONGEST_COPYING = 3,
+    X86_64_RAX = 0,
+    X86_64_RDI = 5,
 };
 
-/* Where a local variable is at one instruction. */
+/* Where a local variable, or a piece of one, is at one instruction. */
 struct local {
     Dwarf_Die entry, type;
-    uint64_t base;     /* a register */
-    int64_t offset;    /* added to it */
-    bool is_in_memory; /* at that address; else that is its value */
+    uint64_t piece, size; /* which bytes of the variable */
+    uint64_t base;        /* a register */
+    int64_t offset;       /* added to it */
+    bool is_in_memory;    /* at that address; else that is its value */
 };
 
 typedef VEC(struct local) local_list;
@@ -45,8 +50,8 @@ static size_t read_location(Dwarf_Die *entry, unsigned name, uint64_t address, D
 {
     Dwarf_Attribute attribute;
     size_t count;
-    bool is_known =
-        dwarf_getlocation_addr(dwarf_attr(entry, name, &attribute), address, steps, &count, 1) > 0;
+    bool is_known = dwarf_getlocation_addr(location_attribute(entry, name, &attribute), address,
+                                           steps, &count, 1) > 0;
     return is_known ? count : 0;
 }
 
@@ -67,10 +72,9 @@ static bool add_frame_base(struct inference *inference, uint64_t address, struct
     return is_known;
 }
 
-static bool locate(struct inference *inference, uint64_t address, struct local *local)
+static bool locate(struct inference *inference, uint64_t address, const Dwarf_Op *steps,
+                   size_t count, struct local *local)
 {
-    Dwarf_Op *steps;
-    size_t count = read_location(&local->entry, DW_AT_location, address, &steps);
     if (count != 1 && (count != 2 || steps[1].atom != DW_OP_stack_value))
         return false;
     local->is_in_memory = count == 1 && (steps->atom < DW_OP_reg0 || steps->atom > DW_OP_reg31);
@@ -78,6 +82,24 @@ static bool locate(struct inference *inference, uint64_t address, struct local *
         return read_register_sum(steps, local);
     local->offset = (int64_t)steps->number;
     return add_frame_base(inference, address, local);
+}
+
+/* A slice may have its pointer in one register and its length in another. */
+static void add_pieces(struct inference *inference, uint64_t address, struct local whole,
+                       local_list *locals)
+{
+    Dwarf_Op *steps;
+    size_t count = read_location(&whole.entry, DW_AT_location, address, &steps);
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && steps[end].atom != DW_OP_piece)
+            end++;
+        struct local piece = whole;
+        if (locate(inference, address, steps + first, end - first, &piece)) {
+            piece.size = end < count ? steps[end].number : type_size(&whole.type);
+            vec_push(locals, piece);
+        }
+        whole.piece += end < count ? steps[end].number : 0;
+    }
 }
 
 static void list_locals(struct inference *inference, Dwarf_Die *scope, uint64_t address, int depth,
@@ -89,15 +111,32 @@ static void list_locals(struct inference *inference, Dwarf_Die *scope, uint64_t 
         int tag = dwarf_tag(&entry);
         struct local local = {.entry = entry};
         if ((tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) &&
-            type_of(&entry, &local.type) && locate(inference, address, &local))
-            vec_push(locals, local);
+            type_of(&entry, &local.type))
+            add_pieces(inference, address, local, locals);
         else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
                  dwarf_haspc(&entry, address) > 0)
             list_locals(inference, &entry, address, depth + 1, locals);
     }
 }
 
-/* Of the pointers in a register, the one to the largest type says the most. */
+/* NULL for the variables of a library's inlined functions, which mean nothing to the reader. */
+static const char *own_name(Dwarf_Die *variable, Dwarf_Die *target)
+{
+    const char *name = dwarf_diename(variable);
+    if (!name || text_starts_with(name, "__"))
+        return NULL;
+    bool is_receiver = text_equals(name, "this") || text_equals(name, "self");
+    return is_receiver && !type_has_own_members(target) ? NULL : name;
+}
+
+/* A pointer to a larger type says more; then one to an array, and one to no library's wrapper. */
+static uint64_t worth_of(struct held_pointer *held, bool has_name)
+{
+    return held->own_size << 3 | (held->starts_array ? 4U : 0) |
+           (held->own_size == type_size(&held->target) ? 2U : 0) | has_name;
+}
+
+/* Among equals, the variable of the innermost function is taken. */
 static bool find_in_register(struct inference *inference, uint64_t address, unsigned number,
                              struct pointee *pointee)
 {
@@ -105,13 +144,18 @@ static bool find_in_register(struct inference *inference, uint64_t address, unsi
     list_locals(inference, &inference->function, address, 0, &locals);
     uint64_t largest = 0;
     vec_each(local, &locals) {
-        Dwarf_Die target;
-        if (!local->is_in_memory && local->base == number && type_target(&local->type, &target) &&
-            type_size(&target) > largest) {
-            largest = type_size(&target);
-            *pointee = (struct pointee){
-                .type = target, .pointer = dwarf_diename(&local->entry), .offset = -local->offset};
-        }
+        struct held_pointer held;
+        if (local->is_in_memory || local->base != number ||
+            !type_find_pointer(&local->type, local->piece, &held))
+            continue;
+        const char *name = held.member ? held.member : own_name(&local->entry, &held.target);
+        if (worth_of(&held, name) < largest)
+            continue;
+        largest = worth_of(&held, name);
+        *pointee = (struct pointee){.type = held.target,
+                                    .pointer = name,
+                                    .offset = -local->offset,
+                                    .starts_array = held.starts_array};
     }
     vec_free(&locals);
     return largest > 0;
@@ -136,10 +180,10 @@ static bool find_in_memory(struct inference *inference, const struct instruction
     bool is_found = false;
     vec_each(local, &locals) {
         if (local->is_in_memory && local->base == operand->base &&
-            operand->offset - (uint64_t)local->offset < type_size(&local->type)) {
+            operand->offset - (uint64_t)local->offset < local->size) {
             *holder = (struct pointee){.type = local->type,
                                        .pointer = dwarf_diename(&local->entry),
-                                       .offset = -local->offset,
+                                       .offset = (int64_t)local->piece - local->offset,
                                        .is_variable = true};
             is_found = true;
         }
@@ -155,15 +199,19 @@ static bool infer_loaded(struct inference *inference, const struct instruction *
                          struct pointee *pointee)
 {
     struct pointee holder;
-    struct type_part part;
+    struct held_pointer held;
     if (!find_in_memory(inference, load, &holder) &&
         !infer(inference, load->address, load->operand.base, depth + 1, &holder))
         return false;
     uint64_t offset = pointee_offset(&holder, (int64_t)load->operand.offset);
-    if (!type_find_part(&holder.type, offset, false, &part, NULL))
+    if (!type_find_pointer(&holder.type, offset, &held))
         return false;
-    *pointee = (struct pointee){.pointer = part.member ? part.member : holder.pointer};
-    return type_target(&part.type, &pointee->type);
+    *pointee =
+        (struct pointee){.type = held.target,
+                         .pointer = held.member ? held.member : holder.pointer,
+                         .is_variable = held.starts_array && holder.is_variable && !held.member,
+                         .starts_array = held.starts_array};
+    return true;
 }
 
 static bool infer_set(struct inference *inference, const struct instruction *setter,
@@ -202,6 +250,7 @@ static bool infer_from_setters(struct inference *inference, const instruction_li
     }
     if (!origin || !infer_set(inference, origin, number, depth, pointee))
         return false;
+    pointee->has_advanced |= setters->count > 1;
     int64_t size = (int64_t)MAX(MIN(type_size(&pointee->type), INT32_MAX), 1);
     vec_each(setter, setters) {
         if (setter != origin && (int64_t)setter->value.offset % size != 0)
@@ -210,21 +259,31 @@ static bool infer_from_setters(struct inference *inference, const instruction_li
     return true;
 }
 
-/*
- * What a register points to before an instruction: by DWARF, or else by where its value came from.
- */
+/* "slots[1]" says more than "*this", and "queue->lock" more than "*mutex". */
+static bool says_more(struct pointee *traced, struct pointee *declared)
+{
+    if (declared->starts_array || !traced->pointer ||
+        type_size(&traced->type) < type_size(&declared->type))
+        return false;
+    return traced->starts_array || !declared->pointer ||
+           (!type_has_own_members(&declared->type) && type_has_own_members(&traced->type));
+}
+
+/* What a register points to before an instruction: by DWARF, or by where its value came from. */
 static bool infer(struct inference *inference, uint64_t address, unsigned number, int depth,
                   struct pointee *pointee)
 {
     if (number >= LOAD_BIAS_REGISTER || depth > LONGEST_INFERENCE)
         return false;
-    if (find_in_register(inference, address, number, pointee))
-        return true;
+    bool is_declared = find_in_register(inference, address, number, pointee);
     instruction_list setters = {0};
-    bool is_found = flow_graph_find_setters(inference->graph, address, number, &setters) &&
-                    infer_from_setters(inference, &setters, number, depth, pointee);
+    struct pointee traced;
+    bool is_traced = flow_graph_find_setters(inference->graph, address, number, &setters) &&
+                     infer_from_setters(inference, &setters, number, depth, &traced);
     vec_free(&setters);
-    return is_found;
+    if (is_traced && (!is_declared || says_more(&traced, pointee)))
+        *pointee = traced;
+    return is_declared || is_traced;
 }
 
 bool pointee_of_base(struct debug_index *index, const struct flow_graph *graph,
@@ -237,6 +296,44 @@ bool pointee_of_base(struct debug_index *index, const struct flow_graph *graph,
         return false;
     return (operand->base < LOAD_BIAS_REGISTER && find_in_memory(&inference, access, pointee)) ||
            infer(&inference, access->address, operand->base, 0, pointee);
+}
+
+static unsigned first_argument(const struct flow_graph *graph, enum language language)
+{
+    return graph->arch != ARCH_X86_64 ? 0 : language == LANGUAGE_GO ? X86_64_RAX : X86_64_RDI;
+}
+
+bool pointee_of_argument(struct debug_index *index, const struct flow_graph *graph,
+                         const struct instruction *call, enum language language,
+                         struct pointee *pointee)
+{
+    struct inference inference = {.index = index, .graph = graph};
+    return debug_index_function(index, call->address, &inference.function) &&
+           infer(&inference, call->address, first_argument(graph, language), 0, pointee);
+}
+
+static bool is_copy_of(const struct flow_graph *graph, uint64_t address, unsigned number,
+                       unsigned argument, int depth)
+{
+    instruction_list setters = {0};
+    flow_graph_find_setters(graph, address, number, &setters);
+    bool is_copy = setters.count ? depth < LONGEST_COPYING : number == argument;
+    vec_each(setter, &setters) {
+        const struct formula *value = &setter->value;
+        is_copy = is_copy && setter->assigned == number && value->index == NO_REGISTER &&
+                  !value->offset && value->mask == UINT64_MAX &&
+                  is_copy_of(graph, setter->address, value->base, argument, depth + 1);
+    }
+    vec_free(&setters);
+    return is_copy;
+}
+
+bool base_is_argument(const struct flow_graph *graph, const struct instruction *access,
+                      enum language language)
+{
+    return access->has_operand && access->operand.index == NO_REGISTER &&
+           is_copy_of(graph, access->address, access->operand.base, first_argument(graph, language),
+                      0);
 }
 
 uint64_t pointee_offset(struct pointee *pointee, int64_t distance)

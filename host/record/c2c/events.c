@@ -25,6 +25,8 @@ enum {
     IBS_LEAST_CYCLES = 128,
     /* A sample costs a virtual machine about 12 microseconds. */
     USUAL_CLOCK_PERIOD_NS = 500 * 1000,
+    /* Enough to get from inside a lock to the code that takes it. */
+    CALLER_STACK_BYTES = 256,
     SPE_PERIOD = 4096,
 };
 
@@ -231,6 +233,10 @@ struct error *clock_events_add(event_list *events, const struct measure_options 
         .exclude_hv = true,
         .mmap_data = true,
     };
+    if (!options->call_graph) {
+        attr.sample_type |= PERF_SAMPLE_STACK_USER;
+        attr.sample_stack_user = CALLER_STACK_BYTES;
+    }
     struct linux_event *clock = events_add(events, "cpu-clock:u", &attr);
     clock->has_modes = clock->staggers_period = true;
 

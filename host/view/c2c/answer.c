@@ -115,7 +115,7 @@ static void write_sites(struct out *text, const struct c2c_report *report,
     struct out place = {0};
     for (size_t i = 0; i < field->access_count; i++) {
         const struct line_access *access = &line->accesses.items[field->first_access + i];
-        const struct code_site *site = &report->sites.items[access->site];
+        const struct code_site *site = access_own_site(report, access);
         if (!has_thread(is_writing ? &field->writers : &field->readers, access->thread.tid) ||
             (is_writing && !access->writes))
             continue;
@@ -159,6 +159,8 @@ static void add_users(sheet *lines, const struct c2c_report *report, const struc
     }
     if (threads->count > MOST_THREADS)
         out_format(&text, " and %zu more", threads->count - MOST_THREADS);
+    if (field->job && threads->count > 1)
+        out_text(&text, ", one at a time,");
     write_sites(&text, report, line, field, is_writing);
     add_paragraph(lines, STYLE_PLAIN, &text, 8, width);
     out_abandon(&text);

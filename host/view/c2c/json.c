@@ -58,8 +58,11 @@ static void write_access(struct json *json, const struct c2c_report *report,
     json_string(json, "variable", access->name.variable);
     json_string(json, "type", access->name.type);
     json_string(json, "field", access->name.field);
-    write_origin(json, ROW_BY_TID | ROW_BY_CODE, &access->thread, access->code_address,
-                 &report->sites.items[access->site]);
+    const struct code_site *site = &report->sites.items[access->site];
+    struct code_site own = *access_own_site(report, access);
+    own.object_name = site->object_name; /* which holds the code address */
+    write_origin(json, ROW_BY_TID | ROW_BY_CODE, &access->thread, access->code_address, &own);
+    json_string(json, "callee", access->caller.depth ? site->function : NULL);
     json_unsigned(json, "reads", access->reads);
     json_unsigned(json, "writes", access->writes);
     json_unsigned(json, "cost", access->cost);

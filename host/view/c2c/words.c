@@ -16,6 +16,8 @@ const char *verdict_words(const struct c2c_line *line)
 
 const char *line_owner(const struct c2c_line *line)
 {
+    if (line->name.is_element && line->name.pointer)
+        return line->name.pointer;
     return line->name.variable ? line->name.variable : line->name.type ? line->name.type : "";
 }
 

@@ -1,10 +1,11 @@
 """The short answer from hardware samples: verdicts, names from DWARF, and the browser."""
 
 import os
+import random
 
 import pytest
 
-from memory_file import DATA, FIELDS, MemoryFile, c2c_json, c2c_text
+from memory_file import CONTENDED_LOAD, DATA, FIELDS, LOCKED, MemoryFile, c2c_json, c2c_text
 from support import elf_program, perf_file
 from support.elf_program import PID
 from support.terminal import Terminal
@@ -52,6 +53,36 @@ def test_verdicts(program, offsets, verdict):
     [line] = c2c_json(recording)["lines"]
     assert (line["verdict"], line["variable"], line["accesses"][0]["field"]) == (verdict, None,
                                                                                  None)
+
+
+def pool_line(folder, choose, gap_ns=50_000):
+    """`choose(worker, turn)` gives the thread and the counter for each of four workers."""
+    file = MemoryFile().start()
+    for step in range(2000):
+        thread, counter = choose(step % 4, step // 100)
+        file.time += gap_ns
+        file.access(thread, DATA + 8 * counter, CONTENDED_LOAD | LOCKED, cpu=step % 4)
+    [line] = c2c_json(file.write(folder / "pool.data"))["lines"]
+    return line
+
+
+@pytest.mark.parametrize("gap_ns", [0, 50_000, 1_000_000])
+@pytest.mark.parametrize("choose, verdict", [
+    (lambda worker, turn: (worker, (worker + turn) % 6), "false-sharing"),
+    (lambda worker, turn: (4 * turn + worker, worker), "false-sharing"),
+    (lambda worker, turn: (worker, turn % 6), "true-sharing"),
+    (lambda worker, turn: (worker, (worker // 2 + turn) % 6), "true-sharing"),
+], ids=["pool", "a thread for each job", "all at one counter", "two at each counter"])
+def test_the_verdict_goes_by_who_uses_which_bytes_at_the_same_time(tmp_path, choose, verdict,
+                                                                   gap_ns):
+    assert pool_line(tmp_path, choose, gap_ns)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("gap_ns, is_in_doubt", [(0, False), (1_000_000, True)])
+def test_true_sharing_is_in_doubt_if_no_samples_lie_close(tmp_path, gap_ns, is_in_doubt):
+    chance = random.Random(1)
+    line = pool_line(tmp_path, lambda worker, _: (worker, chance.randrange(6)), gap_ns)
+    assert (line["verdict"], "padding does help" in line["advice"]) == ("true-sharing", is_in_doubt)
 
 
 def test_array_elements_and_fields_are_named_and_drawn(program):

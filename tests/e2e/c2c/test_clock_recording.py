@@ -1,7 +1,9 @@
 """c2c record and report with no PMU, on real programs: the cases that a busy machine allows."""
 
 import os
+import re
 import resource
+import shutil
 import time
 
 import pytest
@@ -11,6 +13,10 @@ from support.command import ROOT, bareperf, run
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 WORKLOADS = ROOT / "bench/c2c/workloads"
+SOURCES = ROOT / "tests/e2e/c2c/programs"
+COMPILERS = {"cpp": ["g++", "-O2", "-g", "-pthread"], "rs": ["rustc", "-O", "-g"],
+             "go": ["go", "build"]}
+PADDING = {"cpp": "alignas(64)", "rs": "#[repr(align(64))]", "go": "_ [64]byte"}
 ENOUGH_SIDE_BY_SIDE = 300
 ENOUGH_CPUS = 1.3
 
@@ -77,3 +83,39 @@ def test_the_examples_fields_are_named(programs, tmp_path):
     assert {(access["offset"], access["field"], access["symbol"])
             for access in line["accesses"]} == {(0, "hits", "find_present_keys"),
                                                 (8, "misses", "find_absent_keys")}
+
+
+def compiled(folder, suffix):
+    path = folder / f"sharing-{suffix}"
+    if not shutil.which(COMPILERS[suffix][0]):
+        pytest.skip(f"needs {COMPILERS[suffix][0]}")
+    if not path.exists():
+        run([*COMPILERS[suffix], "-o", path, SOURCES / f"sharing.{suffix}"])
+    return path
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("suffix, name, advice, field", [
+    ("cpp", "vector", "elements of slots.", r"slots\[[01]\]"),
+    ("cpp", "mutexes", "Separate locks->first from locks->second", "first|second"),
+    ("cpp", "pool", "elements of counts.", r"\[[0-4]\]"),
+    ("rs", "fields", "Separate self.hits from self.misses", "hits|misses"),
+    ("rs", "vector", "elements of slots.", r"slots\[[01]\]"),
+    ("go", "fields", "Separate s.Hits from s.Misses", "Hits|Misses"),
+    ("go", "slice", "elements of slots.", r"slots\[[01]\]"),
+    ("go", "global", "elements of main.packed.", r"\[[0-3]\]")])
+def test_the_answer_is_in_the_programs_terms_and_its_advice_works(programs, suffix, name, advice,
+                                                                  field):
+    program = compiled(programs, suffix)
+    plain, padded = (
+        side_by_side(programs, programs, lambda seconds: (program, name, variant, seconds))
+        for variant in ("plain", "padded"))
+    line = plain["lines"][0]
+    assert line["verdict"] == "false-sharing"
+    assert advice in line["advice"] and PADDING[suffix] in line["advice"]
+    source = (SOURCES / f"sharing.{suffix}").read_text().splitlines()
+    for access in line["accesses"]:
+        assert re.fullmatch(field, access["field"])
+        assert access["file"].endswith(f"sharing.{suffix}")
+        assert access["symbol"].endswith(source[access["line"] - 1].split("// in ")[1])
+    assert padded["lines"] == []

@@ -36,22 +36,27 @@ class Machine:
                                              "-Wl,-e,bump", compiler=compiler, suffix=".s")
         self.address = elf_program.addresses(self.path)
 
-    def record(self, activity, cpus=(0, 1), fields=perf_file.CPU):
-        """`activity(thread, tick)` gives a function's name and its arguments, for each sample."""
+    def record(self, activity, cpus=(0, 1), fields=perf_file.CPU, seed=1, tick_ns=None):
+        """`activity(thread, tick)` gives a function's name and its arguments, for each sample.
+
+        Ticks count a thread's samples, or else the time in units of `tick_ns`.
+        """
         mask, *positions = REGISTERS[self.arch]
         file = perf_file.PerfFile(arch=self.arch)
         file.event(fields=perf_file.USUAL | fields | perf_file.REGS_USER,
                    user_registers=mask, period=PERIOD_NS)
         elf_program.map_program(file, self.path)
         file.mmap(PID, DATA, 1 << 20, "//anon", DATA)
-        chance = random.Random(1)
+        chance = random.Random(seed)
         for tick in range(1000):
             for thread, cpu in enumerate(cpus):
-                name, first, second = (*activity(thread, tick), 0)[:3]
+                time = (tick + 1) * PERIOD_NS + chance.randrange(PERIOD_NS)
+                name, first, second = (*activity(thread, time // tick_ns if tick_ns else tick),
+                                       0)[:3]
                 pc = self.address[f"{name}_done"]
                 values = dict(zip(positions, (first, second, 0x7ffc_0000_0000, pc)))
                 file.sample(pc, pid=PID, tid=PID + thread, cpu=cpu, period=PERIOD_NS,
-                            time=(tick + 1) * PERIOD_NS + chance.randrange(PERIOD_NS),
+                            time=time,
                             registers=[values.get(at, 0) for at in range(mask.bit_count())])
         return file.write(self.path.with_suffix(".data"))
 
@@ -81,7 +86,7 @@ def test_one_word_is_shared_truly(machine):
 
 def test_both_kinds_on_one_line_are_mixed(machine):
     recording = machine.record(lambda thread, tick: ("bump", DATA + tick % 2 * 8 * (thread + 1)))
-    assert [finding[0] for finding in findings(recording)] == ["mixed"]
+    assert verdicts(recording) == ["mixed"]
 
 
 def test_an_index_is_scaled(machine):
@@ -107,6 +112,69 @@ def test_the_costlier_line_comes_first(machine):
 ], ids=["padded", "read-only", "in turns"])
 def test_harmless_sharing_is_not_accused(machine, activity):
     assert findings(machine.record(activity)) == []
+
+
+def verdicts(recording):
+    return [finding[0] for finding in findings(recording)]
+
+
+def job_of(thread, turn):
+    """Five jobs go round two threads, and none follows itself."""
+    return (2 * turn + thread) % 5
+
+
+@pytest.mark.parametrize("job_ns", [100_000, 1_000_000, 50_000_000])
+def test_jobs_that_move_between_threads_share_falsely(machine, job_ns):
+    recording = machine.record(lambda thread, turn: ("bump", DATA + 8 * job_of(thread, turn)),
+                               tick_ns=job_ns)
+    [line] = c2c_json(recording)["lines"]
+    assert line["verdict"] == "false-sharing"
+    assert line["advice"].startswith("Separate offset 0 from offset 8; and from offset 16")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_counters_that_any_thread_may_use_at_any_time_are_shared_truly(machine, seed):
+    chance = random.Random(seed)
+    recording = machine.record(lambda *_: ("bump", DATA + 8 * chance.randrange(2 + 2 * seed)),
+                               seed=seed)
+    assert verdicts(recording) == ["true-sharing"]
+
+
+def test_a_total_beside_the_jobs_counters_is_still_shared_truly(machine):
+    chance = random.Random(1)
+    recording = machine.record(
+        lambda thread, turn: ("bump", DATA + 8 * chance.choice([job_of(thread, turn), 5])),
+        tick_ns=2_000_000)
+    [line] = c2c_json(recording)["lines"]
+    assert line["verdict"] == "mixed" and "contend for offset 40," in line["advice"]
+
+
+@pytest.mark.parametrize("cell_size, has_jobs, expected", [
+    (8, True, ["false-sharing"]), (64, True, []), (8, False, ["true-sharing"])])
+def test_jobs_that_each_have_a_column_of_an_array(machine, cell_size, has_jobs, expected):
+    chance = random.Random(1)
+
+    def activity(thread, turn):
+        column = job_of(thread, turn) if has_jobs else chance.randrange(5)
+        return "bump", DATA + cell_size * (5 * chance.randrange(64) + column)
+
+    assert verdicts(machine.record(activity, tick_ns=500_000)) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_turns_of_100_microseconds_are_told_from_being_there_half_of_the_time(machine, seed):
+    chance = random.Random(seed)
+
+    def in_turns(thread, microsecond):
+        """A sample is stamped a little after its thread has stopped."""
+        turn = (microsecond - chance.randrange(30)) // 100
+        return "bump" if turn % 2 == thread else "idle", DATA + 8 * thread
+
+    def at_random(thread, _):
+        return chance.choice(["bump", "idle"]), DATA + 8 * thread
+
+    assert verdicts(machine.record(in_turns, seed=seed, tick_ns=1000)) == []
+    assert verdicts(machine.record(at_random, seed=seed)) == ["false-sharing"]
 
 
 def test_a_clean_result_says_what_the_samples_cover(machine):
