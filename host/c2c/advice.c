@@ -110,6 +110,14 @@ static enum remedy remedy_for(const struct c2c_line *line, const struct line_fie
     return a->object_offset != b->object_offset ? PAD_OBJECTS : SEPARATE_FIELDS;
 }
 
+/* Another kind of object, which is only read. Padding the written one moves that away from it too.
+ */
+static bool is_bystander(const struct c2c_line *line, const struct line_field *field,
+                         const struct line_field *other)
+{
+    return !field->writers.count && name_of(line, field)->type != name_of(line, other)->type;
+}
+
 static void write_labels(struct out *out, const struct c2c_line *line, uint32_t group)
 {
     size_t count = 0;
@@ -141,7 +149,8 @@ static void advise_moving(struct out *out, const struct c2c_line *line, uint32_t
     const struct line_field *one = NULL, *another = NULL;
     vec_each(field, &line->fields) {
         for (const struct line_field *other = line->fields.items; other < field; other++) {
-            if (other->group != field->group && (!one || remedy != SEPARATE_FIELDS)) {
+            if (other->group != field->group && !is_bystander(line, field, other) &&
+                !is_bystander(line, other, field) && (!one || remedy != SEPARATE_FIELDS)) {
                 remedy = remedy_for(line, field, other);
                 one = field;
                 another = other;

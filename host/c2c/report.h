@@ -186,7 +186,7 @@ struct c2c_line {
     enum verdict verdict;
     bool is_one_sided;  /* the samples show no two threads in conflict, so the verdict is a guess */
     const char *advice; /* a sentence or two */
-    struct data_name name; /* of its busiest access that has one */
+    struct data_name name; /* of its busiest writing access that has one */
     uint32_t group_count;
     VEC(struct line_access) accesses; /* by offset */
     VEC(struct line_field) fields;    /* likewise */

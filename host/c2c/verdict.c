@@ -218,7 +218,8 @@ static void name_line(struct c2c_line *line)
     const struct line_access *best = NULL;
     vec_each(access, &line->accesses) {
         if ((access->name.variable || access->name.type) &&
-            (!best || access->samples > best->samples))
+            (!best || access->writes > best->writes ||
+             (access->writes == best->writes && access->samples > best->samples)))
             best = access;
     }
     if (best)

@@ -120,9 +120,8 @@ static void list_locals(struct inference *inference, Dwarf_Die *scope, uint64_t 
 }
 
 /* NULL for the variables of a library's inlined functions, which mean nothing to the reader. */
-static const char *own_name(Dwarf_Die *variable, Dwarf_Die *target)
+static const char *own_name(const char *name, Dwarf_Die *target)
 {
-    const char *name = dwarf_diename(variable);
     if (!name || text_starts_with(name, "__"))
         return NULL;
     bool is_receiver = text_equals(name, "this") || text_equals(name, "self");
@@ -148,7 +147,8 @@ static bool find_in_register(struct inference *inference, uint64_t address, unsi
         if (local->is_in_memory || local->base != number ||
             !type_find_pointer(&local->type, local->piece, &held))
             continue;
-        const char *name = held.member ? held.member : own_name(&local->entry, &held.target);
+        const char *name =
+            held.member ? held.member : own_name(dwarf_diename(&local->entry), &held.target);
         if (worth_of(&held, name) < largest)
             continue;
         largest = worth_of(&held, name);
@@ -206,11 +206,11 @@ static bool infer_loaded(struct inference *inference, const struct instruction *
     uint64_t offset = pointee_offset(&holder, (int64_t)load->operand.offset);
     if (!type_find_pointer(&holder.type, offset, &held))
         return false;
-    *pointee =
-        (struct pointee){.type = held.target,
-                         .pointer = held.member ? held.member : holder.pointer,
-                         .is_variable = held.starts_array && holder.is_variable && !held.member,
-                         .starts_array = held.starts_array};
+    *pointee = (struct pointee){
+        .type = held.target,
+        .pointer = held.member ? held.member : own_name(holder.pointer, &held.target),
+        .is_variable = held.starts_array && holder.is_variable && !held.member,
+        .starts_array = held.starts_array};
     return true;
 }
 

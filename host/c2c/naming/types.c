@@ -318,6 +318,9 @@ bool type_find_pointer(Dwarf_Die *type, uint64_t offset, struct held_pointer *po
     }
     if (descent.offset || !type_target(&inner, &pointer->target))
         return false;
+    /* A library knows the type only as its "element_type" or the like. */
+    if (is_in_library && !element.addr && peel(&pointer->target, &inner) && dwarf_diename(&inner))
+        element = inner;
     if (element.addr)
         pointer->target = element;
     uint64_t size = type_size(&pointer->target);

@@ -114,7 +114,9 @@ def test_the_answer_is_in_the_programs_terms_and_its_advice_works(programs, suff
     assert line["verdict"] == "false-sharing"
     assert advice in line["advice"] and PADDING[suffix] in line["advice"]
     source = (SOURCES / f"sharing.{suffix}").read_text().splitlines()
-    for access in line["accesses"]:
+    writes = [access for access in line["accesses"] if access["writes"]]
+    assert writes
+    for access in writes:
         assert re.fullmatch(field, access["field"])
         assert access["file"].endswith(f"sharing.{suffix}")
         assert access["symbol"].endswith(source[access["line"] - 1].split("// in ")[1])

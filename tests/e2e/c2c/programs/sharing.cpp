@@ -27,7 +27,7 @@ template <size_t alignment> struct alignas(64) Locks {
 static inline void pass_through(std::mutex &mutex)
 {
     std::lock_guard<std::mutex> guard(mutex); // in pass_through
-}
+} // in pass_through
 
 template <class Step> static void repeat(Step step)
 {
