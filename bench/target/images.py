@@ -68,7 +68,8 @@ def check_meter(board: Board, figures: dict[str, int]) -> None:
     length = board.metered(figures["known_ticks"] / figures["known_runs"])
     measured = (round(length), figures["known_stack_bytes"])
     known = (figures["known_length"], figures["known_stack"])
-    if measured != known:
+    # A tick of the clock is longer than an instruction.
+    if abs(measured[0] - known[0]) > 1 or measured[1] != known[1]:
         sys.exit(f"the meter is wrong: instructions and stack of {measured}, in place of {known}")
 
 

@@ -204,6 +204,7 @@ static void search_frames(struct search *search, const uintptr_t *word, const ui
 {
     const struct search_sieve sieve = search_sieve(search);
     const bool is_in_handler = search->exceptions != 0;
+    const bool has_outer = search->outer.low != search->outer.high;
 
     for (; word < leaf_end; word++) {
         if (search_passes(sieve, *word) || search_points_up(word, high)) {
@@ -220,7 +221,7 @@ static void search_frames(struct search *search, const uintptr_t *word, const ui
         if (found - word > SEARCH_SAVED_FP_WORDS) {
             word = found - SEARCH_SAVED_FP_WORDS;
         }
-        if (is_in_handler) {
+        if (is_in_handler && (has_outer || search_is_exception_return(*found))) {
             word = search_closely(search, word, found + 1, high);
         } else {
             for (; word != found; word++) {
