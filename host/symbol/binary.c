@@ -18,6 +18,7 @@ enum part {
     PART_DEBUG_FRAME,
     PART_SOURCES,
     PART_DWARF,
+    PART_GO_TABLE,
 };
 
 struct binary {
@@ -35,6 +36,7 @@ struct binary {
     struct call_frames eh_frame, debug_frame;
     struct source_index *sources;
     struct dwarf_file *dwarf;
+    struct go_table go;
 };
 
 static void need(struct binary *binary, enum part part);
@@ -102,6 +104,9 @@ static void load(struct binary *binary, enum part part)
         need(binary, PART_SHARED_FILE);
         binary->dwarf =
             dwarf_file_open(holder_of(binary, ".debug_info"), binary->shared, DWARF_FOR_ALL);
+        break;
+    case PART_GO_TABLE:
+        go_table_read(&binary->go, binary->file);
         break;
     }
 }
@@ -235,6 +240,12 @@ static bool find_stub(struct binary *binary, uint64_t address, struct extent *fu
     return true;
 }
 
+const struct go_table *binary_go_table(struct binary *binary)
+{
+    need(binary, PART_GO_TABLE);
+    return &binary->go;
+}
+
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function)
 {
     need(binary, PART_FUNCTIONS);
@@ -244,6 +255,11 @@ bool binary_function(struct binary *binary, uint64_t address, struct extent *fun
     /* An export without a size would reach over the stripped functions that follow it. */
     if (symbol && !(symbol->is_sizeless && binary->is_stripped))
         return true;
+    struct go_function go;
+    if (go_table_find(binary_go_table(binary), address, &go)) {
+        *function = (struct extent){go.start, go.end, .name = go.name};
+        return true;
+    }
     struct frame_entry entry;
     if (!binary_frame_entry(binary, address, &entry) || (symbol && entry.start <= symbol->start))
         return symbol;
@@ -301,6 +317,11 @@ void binary_source(struct binary *binary, uint64_t address, unsigned detail, sou
 {
     if (detail)
         need(binary, PART_SOURCES);
+    struct go_function go;
+    if (detail && !binary->sources && go_table_find(binary_go_table(binary), address, &go)) {
+        go_table_source(&binary->go, &go, address, detail, levels);
+        return;
+    }
     if (!detail || !binary->sources) {
         levels->count = 0;
         vec_push(levels, (struct source_level){0});

@@ -6,6 +6,7 @@
 #define BAREPERF_SYMBOL_BINARY_H
 
 #include "symbol/call_frames.h"
+#include "symbol/go_table.h"
 #include "symbol/source_index.h"
 #include "symbol/symbolizer.h"
 
@@ -52,6 +53,9 @@ struct dwarf_file;
 
 /* All of the DWARF, or NULL. libdw is not safe from many threads: that is the caller's care. */
 const struct dwarf_file *binary_dwarf(struct binary *binary);
+
+/* Empty unless the file holds Go code. */
+const struct go_table *binary_go_table(struct binary *binary);
 
 bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry);
 /* As source_index_find(), whether or not there is DWARF. */

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#define GO_ASSEMBLY_SUFFIX ".abi0"
+
 /* Without leading underscores. The C libraries have no frame pointers, so walks end inside them. */
 static const char *const root_names[] = {
     /* glibc, musl and Bionic */
@@ -27,12 +29,11 @@ static const char *const root_names[] = {
     /* language runtimes */
     "execute_native_thread_routine",
     "runtime.goexit",
-    "runtime.goexit.abi0",
     "runtime.mstart",
-    "runtime.mstart.abi0",
     "runtime.rt0_go",
-    "runtime.rt0_go.abi0",
     "runtime.mcall",
+    "runtime.morestack", /* since Go 1.21 it hides the goroutine, as mcall does */
+    "make_fcontext",     /* Boost's fibers */
     /* Linux */
     "ret_from_fork",
     "ret_from_fork_asm",
@@ -57,6 +58,8 @@ bool is_root_name(const char *name)
 {
     name += strspn(name, "_");
     size_t length = strcspn(name, "@");
+    if (text_ends_with(name, GO_ASSEMBLY_SUFFIX))
+        length = strlen(name) - strlen(GO_ASSEMBLY_SUFFIX);
     for (size_t i = 0; i < COUNT_OF(root_names); i++) {
         if (root_names[i][0] == name[0] && strncmp(name, root_names[i], length) == 0 &&
             !root_names[i][length])
