@@ -276,3 +276,14 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address)
     const struct elf_segment *segment = segment_at(file, address);
     return segment && segment->is_executable;
 }
+
+bool elf_file_needs_libraries(const struct elf_file *file)
+{
+    const struct elf_section *section = elf_file_section_of_type(file, SHT_DYNAMIC);
+    struct cursor entries = elf_file_cursor(file, section ? section->bytes : (struct bytes){0});
+    for (; cursor_left(&entries); cursor_word(&entries, file->word_size)) {
+        if (cursor_word(&entries, file->word_size) == DT_NEEDED)
+            return true;
+    }
+    return false;
+}

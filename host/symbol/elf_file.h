@@ -64,6 +64,8 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 /* What is loaded from `address` to the end of its segment; empty if nothing is. */
 struct bytes elf_file_loaded(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
+/* False for a static program, and for a C library that is its own loader. */
+bool elf_file_needs_libraries(const struct elf_file *file);
 
 static inline struct cursor elf_file_cursor(const struct elf_file *file, struct bytes bytes)
 {

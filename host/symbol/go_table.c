@@ -178,7 +178,7 @@ static bool read_function(const struct go_table *table, uint64_t index,
                           struct go_function *function)
 {
     struct cursor record = cursor_at(table->functions, u32_at(table->functions, 8 * index + 4));
-    *function = (struct go_function){start_of(table, index), start_of(table, index + 1)};
+    *function = (struct go_function){.start = start_of(table, index), .end = start_of(table, index + 1)};
     cursor_u32(&record); /* its start again */
     function->name = string_at(table->names, cursor_u32(&record));
     cursor_u64(&record); /* its arguments' size, and where it calls deferreturn */

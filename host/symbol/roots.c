@@ -78,13 +78,25 @@ static bool starts_threads(const char *path)
     return false;
 }
 
-enum root_verdict judge_root(const struct object *object, struct binary *binary,
+/* These calls go on as exit(main()) does: "mov %eax,%edi; call", or the same for a pointer. */
+bool is_unnamed_root(struct binary *binary, uint64_t address)
+{
+    const struct elf_file *file = binary_file(binary);
+    struct bytes code = elf_file_loaded(file, address + 1);
+    struct extent function;
+    return file->arch == ARCH_X86_64 && code.size >= 4 &&
+           (memcmp(code.data, "\x89\xc7\xe8", 3) == 0 || memcmp(code.data, "\x48\x89\xc7\xe8", 4) == 0) &&
+           !elf_file_needs_libraries(file) && !binary_function(binary, address, &function);
+}
+
+enum root_verdict judge_root(const struct object *object, struct binary *binary, uint64_t address,
                              const struct extent *function)
 {
     if (function && function->name && is_root_name(function->name))
         return ROOT_PLAUSIBLE;
     uint64_t entry = binary ? binary_file(binary)->entry : 0;
-    if (function && entry && entry >= function->start && entry < function->end)
+    if (function ? entry && entry >= function->start && entry < function->end
+                 : binary && is_unnamed_root(binary, address))
         return ROOT_PLAUSIBLE;
 
     switch (object->kind) {

@@ -386,7 +386,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
     if (!is_found || !function.name) {
         subject->unnamed_count++;
         subject->outside_count += binary && !elf_file_is_code(binary_file(binary), address);
-        place->root = judge_root(&subject->object, binary, is_found ? &function : NULL);
+        place->root = judge_root(&subject->object, binary, address, is_found ? &function : NULL);
         return;
     }
     subject->named_count++;
@@ -395,7 +395,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
         last->plain = arena_new(&subject->frames, struct source_frame);
         last->plain->function = shown_name(symbolizer, subject, function.name);
         last->plain->symbol = subject->jit_map || function.is_stub ? NULL : function.name;
-        last->root = judge_root(&subject->object, binary, &function);
+        last->root = judge_root(&subject->object, binary, address, &function);
     }
     place->root = last->root;
     place->frame = last->plain;

@@ -2,10 +2,7 @@
 #include "symbol/plt.h"
 #include "unwind/row.h"
 
-#define CODE(text)                                                                                 \
-    {                                                                                              \
-        (const uint8_t *)(text), sizeof(text) - 1                                                  \
-    }
+#define PATTERN(text) {(const uint8_t *)(text), sizeof(text) - 1}
 
 /* The call of sigreturn, and where Linux keeps the interrupted registers, in bytes from sp. */
 struct signal_return {
@@ -19,23 +16,44 @@ struct signal_return {
 static const uint8_t x86_64_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
 
 static const struct signal_return signal_returns[] = {
-    {ARCH_X86_64, CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), 40, 168, 16, x86_64_order},
-    {ARCH_AARCH64, CODE("\x68\x11\x80\xd2\x01\x00\x00\xd4"), 312, 568, 32, NULL},
+    {ARCH_X86_64, PATTERN("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), 40, 168, 16, x86_64_order},
+    {ARCH_AARCH64, PATTERN("\x68\x11\x80\xd2\x01\x00\x00\xd4"), 312, 568, 32, NULL},
     /* The PC takes the place of x0. */
-    {ARCH_RISCV64, CODE("\x93\x08\xb0\x08\x73\x00\x00\x00"), 304, 304, 32, NULL},
-    {ARCH_RISCV32, CODE("\x93\x08\xb0\x08\x73\x00\x00\x00"), 288, 288, 32, NULL},
+    {ARCH_RISCV64, PATTERN("\x93\x08\xb0\x08\x73\x00\x00\x00"), 304, 304, 32, NULL},
+    {ARCH_RISCV32, PATTERN("\x93\x08\xb0\x08\x73\x00\x00\x00"), 288, 288, 32, NULL},
     /* sigreturn and rt_sigreturn, in ARM, Thumb-2 and Thumb. */
-    {ARCH_ARM, CODE("\x77\x70\xa0\xe3\x00\x00\x00\xef"), 32, 92, 15, NULL},
-    {ARCH_ARM, CODE("\x4f\xf0\x77\x07\x00\xdf"), 32, 92, 15, NULL},
-    {ARCH_ARM, CODE("\x77\x27\x00\xdf"), 32, 92, 15, NULL},
-    {ARCH_ARM, CODE("\xad\x70\xa0\xe3\x00\x00\x00\xef"), 160, 220, 15, NULL},
-    {ARCH_ARM, CODE("\x4f\xf0\xad\x07\x00\xdf"), 160, 220, 15, NULL},
-    {ARCH_ARM, CODE("\xad\x27\x00\xdf"), 160, 220, 15, NULL},
+    {ARCH_ARM, PATTERN("\x77\x70\xa0\xe3\x00\x00\x00\xef"), 32, 92, 15, NULL},
+    {ARCH_ARM, PATTERN("\x4f\xf0\x77\x07\x00\xdf"), 32, 92, 15, NULL},
+    {ARCH_ARM, PATTERN("\x77\x27\x00\xdf"), 32, 92, 15, NULL},
+    {ARCH_ARM, PATTERN("\xad\x70\xa0\xe3\x00\x00\x00\xef"), 160, 220, 15, NULL},
+    {ARCH_ARM, PATTERN("\x4f\xf0\xad\x07\x00\xdf"), 160, 220, 15, NULL},
+    {ARCH_ARM, PATTERN("\xad\x27\x00\xdf"), 160, 220, 15, NULL},
 };
 
 static bool starts_with(struct bytes code, struct bytes pattern)
 {
     return code.size >= pattern.size && memcmp(code.data, pattern.data, pattern.size) == 0;
+}
+
+bool site_starts_with(const struct code_site *site, struct bytes pattern)
+{
+    return starts_with(elf_file_loaded(binary_file(site->binary), site->address), pattern);
+}
+
+bool x86_call_may_precede(const struct code_site *site)
+{
+    enum {
+        LONGEST = 7,
+        DIRECT_SIZE = 5
+    };
+    struct bytes code = elf_file_loaded(binary_file(site->binary), site->address - LONGEST);
+    if (code.size < LONGEST || code.data[LONGEST - DIRECT_SIZE] == 0xe8)
+        return true;
+    for (size_t i = 0; i + 1 < LONGEST; i++) {
+        if (code.data[i] == 0xff && (code.data[i + 1] & 0x38) == 0x10)
+            return true;
+    }
+    return false;
 }
 
 /* A sample may also fall on the system call, or come from the kernel just after it. */
@@ -68,13 +86,13 @@ bool row_from_signal_return(const struct code_site *site, struct row *row)
 bool row_from_x86_edges(const struct code_site *site, struct row *row)
 {
     static const struct bytes before_frame[] = {
-        CODE("\xc3"),
-        CODE("\xf3\xc3"),
-        CODE("\xc2"), /* ret */
-        CODE("\x55\x48\x89\xe5"),
-        CODE("\x55\x89\xe5"), /* push fp; mov fp, sp */
+        PATTERN("\xc3"),
+        PATTERN("\xf3\xc3"),
+        PATTERN("\xc2"), /* ret */
+        PATTERN("\x55\x48\x89\xe5"),
+        PATTERN("\x55\x89\xe5"), /* push fp; mov fp, sp */
     };
-    static const struct bytes setting_frame[] = {CODE("\x55\x48\x89\xe5"), CODE("\x55\x89\xe5")};
+    static const struct bytes setting_frame[] = {PATTERN("\x55\x48\x89\xe5"), PATTERN("\x55\x89\xe5")};
 
     const struct elf_file *file = binary_file(site->binary);
     struct extent function;

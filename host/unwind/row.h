@@ -27,12 +27,26 @@ struct location {
     };
 };
 
+enum rule_kind {
+    RULE_STEP,
+    RULE_GUESS,     /* a step by the frame pointer, with nothing to show that there is one */
+    RULE_ROOT,      /* the stack ends here */
+    RULE_STUCK,     /* this is code, but nothing says how to leave it */
+    RULE_NO_RETURN, /* the row has only a CFA, since the function drops its return address */
+    RULE_NOT_CODE,  /* so the address is wrong */
+    RULE_PLANTED,   /* no call leads here: a scheduler put it under a new task */
+};
+
 struct row {
     struct location cfa;
     struct location return_address; /* undefined at a root */
     struct location registers[REGISTER_COUNT];
     bool is_signal_frame; /* the return address is that of an interrupted instruction */
     bool is_signed;       /* by pointer authentication */
+    bool keeps_record;    /* the frame pointer points at this frame's, though the CFA is not by it */
+    bool leaves_stack;    /* the caller's frame may be on another stack */
+    bool is_go;
+    bool is_scheduler; /* Go's: beyond the next change of stacks, the frames may be stale */
 };
 
 static inline struct location at_cfa(int64_t offset)
@@ -59,6 +73,13 @@ static inline uint64_t site_inside(const struct code_site *site)
     return site->address - site->is_return_address;
 }
 
+#define CODE(text) ((struct bytes){(const uint8_t *)(text), sizeof(text) - 1})
+
+bool site_starts_with(const struct code_site *site, struct bytes pattern);
+
+enum rule_kind row_from_go(const struct code_site *site, const struct go_function *function,
+                           struct row *row);
+
 /* Each of these returns whether it could fill in the row. */
 
 bool row_from_call_frames(const struct frame_entry *entry, uint64_t address, struct row *row);
@@ -67,6 +88,8 @@ bool row_from_arm_index(const struct code_site *site, struct row *row);
 bool row_from_signal_return(const struct code_site *site, struct row *row);
 /* Recognises an x86 stub, or a function's first or last instructions. */
 bool row_from_x86_edges(const struct code_site *site, struct row *row);
+/* Follows the instructions themselves, on x86-64. */
+bool row_from_x86_code(const struct code_site *site, struct row *row);
 
 enum scan_effort {
     SCAN_PROLOGUE, /* only a way from the function's start that passes no call */
@@ -88,5 +111,7 @@ int64_t save_helper_link(const struct code_site *caller);
 
 /* Whether a call ends at the site, on ARM, AArch64 and RISC-V. `callee` is 0 if it is indirect. */
 bool call_before(const struct code_site *site, uint64_t *callee);
+/* x86 cannot be decoded backwards, so this may see a call where there is none. */
+bool x86_call_may_precede(const struct code_site *site);
 
 #endif

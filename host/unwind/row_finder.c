@@ -168,16 +168,46 @@ static enum rule_kind find_firmware_row(struct row_finder *finder, const struct 
     return is_described ? RULE_NO_RETURN : RULE_STUCK;
 }
 
+/* makecontext() and its like put a function's start where a fiber's return address would be. */
+static bool starts_fiber(const struct code_site *site)
+{
+    uint64_t callee;
+    if (!site->is_return_address ||
+        (site->abi->link == NO_REGISTER ? x86_call_may_precede(site) : call_before(site, &callee)))
+        return false;
+    struct extent function;
+    return binary_function(site->binary, site->address, &function) &&
+           function.start == site->address;
+}
+
+/*
+ * Elsewhere, undescribed code is mostly a JIT's built-ins, which keep a frame pointer and are too
+ * many to scan.
+ */
+static bool may_hold_c_library(const struct code_site *site)
+{
+    return site->abi->arch == ARCH_X86_64 && !elf_file_needs_libraries(binary_file(site->binary));
+}
+
 static enum rule_kind find_program_row(const struct code_site *site, struct row *row)
 {
     if (!elf_file_is_code(binary_file(site->binary), site_inside(site)))
         return RULE_NOT_CODE;
+    struct go_function go;
+    if (go_table_find(binary_go_table(site->binary), site_inside(site), &go))
+        return row_from_signal_return(site, row) ? RULE_STEP : row_from_go(site, &go, row);
     struct frame_entry entry;
     bool has_entry = binary_frame_entry(site->binary, site_inside(site), &entry);
     /* Where a vDSO describes its signal frame, it leaves out the registers. */
     if ((!has_entry || entry.is_signal_frame || site->is_return_address) &&
         row_from_signal_return(site, row))
         return RULE_STEP;
+    if (starts_fiber(site)) {
+        row->is_signal_frame = true; /* no call precedes it either */
+        return has_root_name(&(struct code_site){site->binary, site->abi, site->address, false})
+                   ? RULE_ROOT
+                   : RULE_PLANTED;
+    }
     if (has_entry && row_from_description(site, &entry, row))
         return described_kind(row);
     if (is_at_entry_point(site))
@@ -185,6 +215,10 @@ static enum rule_kind find_program_row(const struct code_site *site, struct row 
     if (row_from_instructions(site, row))
         return RULE_STEP;
     if (has_root_name(site))
+        return RULE_ROOT;
+    if (may_hold_c_library(site) && row_from_x86_code(site, row))
+        return RULE_STEP;
+    if (site->is_return_address && is_unnamed_root(site->binary, site_inside(site)))
         return RULE_ROOT;
     return site->abi->link == NO_REGISTER && row_from_x86_edges(site, row) ? RULE_STEP : RULE_STUCK;
 }
@@ -195,7 +229,7 @@ enum rule_kind find_row(struct row_finder *finder, enum object_kind kind,
     if (kind == OBJECT_FIRMWARE || kind == OBJECT_LINKED)
         return site->binary ? find_firmware_row(finder, site, row) : RULE_STUCK;
     enum rule_kind found = site->binary ? find_program_row(site, row) : RULE_STUCK;
-    if (found != RULE_STUCK)
+    if (found != RULE_STUCK || row->is_go)
         return found;
     row_from_frame_pointer(site->abi, row);
     return RULE_GUESS;

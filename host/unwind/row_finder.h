@@ -4,16 +4,6 @@
 
 #include "unwind/function_traits.h"
 
-enum rule_kind {
-    RULE_STEP,
-    RULE_GUESS,     /* a step by the frame pointer, with nothing to show that there is one */
-    RULE_ROOT,      /* the stack ends here */
-    RULE_STUCK,     /* this is code, but nothing says how to leave it */
-    RULE_NO_RETURN, /* the row has only a CFA, since the function drops its return address */
-    RULE_NOT_CODE,  /* so the address is wrong */
-    RULE_PLANTED,   /* no call leads here: a scheduler put it under a new task */
-};
-
 /* Remembers the last function. All zeros is a new one. */
 struct row_finder {
     const struct binary *binary;

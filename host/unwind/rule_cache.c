@@ -49,6 +49,11 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
         .kind = (uint8_t)kind,
         .is_signal_frame = row.is_signal_frame,
         .is_signed = row.is_signed,
+        .keeps_record = row.keeps_record ||
+                        (row.cfa.kind == LOCATION_REGISTER && row.cfa.source == site->abi->fp),
+        .leaves_stack = row.leaves_stack,
+        .is_go = row.is_go,
+        .is_scheduler = row.is_scheduler,
         .essential_count = essential_count,
         .saved_count = count,
         .lost = lost,
@@ -89,7 +94,7 @@ void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
         vec_push(&cache->rules, is_placed ? compile(cache, &site, kind) : &not_code);
     }
     const struct rule *rule = slot->rule = cache->rules.items[*id];
-    slot->may_lack_frame = scope->abi->link != NO_REGISTER ||
-                           (rule->kind == RULE_STEP && !(rule->cfa.kind == LOCATION_REGISTER &&
-                                                         rule->cfa.source == scope->abi->fp));
+    slot->may_lack_frame = scope->abi->link != NO_REGISTER
+                               ? !(rule->is_go && rule->keeps_record)
+                               : rule->kind == RULE_STEP && !rule->keeps_record;
 }

@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/code_range.h"
+#include "unwind/frame_chain.h"
 #include "unwind/plain_steps.h"
 
 enum {
@@ -8,6 +9,8 @@ enum {
     MAX_INTERRUPTIONS = 32,
     /* How far into a function its prologue may reach. */
     PROLOGUE_BYTES = 16,
+    /* Go calls the vDSO itself, so its own code is this near the leaf. */
+    VDSO_DEPTH = 4,
 };
 
 /* Cortex-M: ARMv7-M and ARMv8-M architecture manuals, "Exception return behavior". */
@@ -30,6 +33,8 @@ struct unwinder {
     const struct recording *recording;
     struct rule_cache cache;
     struct rule_scope scope; /* of the sample in hand */
+    struct frame_chain kernels_chain; /* likewise; it may be empty */
+    int memory;                       /* likewise; or -1 */
     struct plain_steps plain;
     const struct binary *checked_firmware;
     bool range_misses_calls; /* of that firmware */
@@ -41,6 +46,7 @@ struct unwinder *unwinder_new(const struct recording *recording, struct symboliz
 {
     struct unwinder *unwinder = mem_new(struct unwinder);
     unwinder->recording = recording;
+    unwinder->memory = -1;
     rule_cache_init(&unwinder->cache, recording, symbolizer);
     return unwinder;
 }
@@ -58,6 +64,7 @@ static struct walk start_walk(const struct unwinder *unwinder, const struct samp
         .abi = unwinder->scope.abi,
         .stacks = sample->stacks,
         .swaps = unwinder->recording->machine.is_big_endian != HOST_IS_BIG_ENDIAN,
+        .memory = -1,
         .pc = sample->registers->pc,
         .known = sample->registers->known & (register_bit(REGISTER_COUNT) - 1),
     };
@@ -95,7 +102,7 @@ static inline bool step(struct walk *walk, const struct rule *rule, bool tracks_
         return false;
     /* A return address in a register is lost by the step, so a frame of no size cannot repeat. */
     bool progresses = cfa > sp || (cfa == sp && rule->return_address.kind == LOCATION_REGISTER);
-    if (!(progresses || rule->is_signal_frame) ||
+    if (!(progresses || rule->is_signal_frame || rule->leaves_stack) ||
         !evaluate(walk, &rule->return_address, &cfa, &return_address))
         return false;
 
@@ -238,6 +245,28 @@ static void supply_helper_link(struct unwinder *unwinder, struct walk *walk)
     walk_set(walk, RISCV_T0, link + (uint64_t)helper_link_from(unwinder, link));
 }
 
+/* For a frame that the stack's copy does not reach. False if the kernel's chain does not help. */
+static bool add_kernels_frames(struct unwinder *unwinder, const struct sample *sample,
+                               struct walk *walk, const struct rule *rule, enum stack_end *end)
+{
+    uint64_t record;
+    if (!unwinder->kernels_chain.count || !(rule->keeps_record || rule->is_go) ||
+        !walk_register(walk, walk->abi->fp, &record))
+        return false;
+    struct frame_chain rest =
+        frame_chain_from(unwinder->kernels_chain, start_walk(unwinder, sample), record);
+    rest.count = MIN(rest.count, (MAX_CHAIN_LENGTH - 1 - unwinder->length) / 2);
+    *end = frame_chain_judge(&rest, &unwinder->cache, &unwinder->scope, rule->is_go);
+    for (uint32_t i = 0; i < rest.count; i++) {
+        bool was_interrupted = rule->is_go && rule->is_signal_frame;
+        const struct cached_rule *slot = rule_cache_slot(&unwinder->cache, &unwinder->scope,
+                                                         rest.addresses[i], !was_interrupted);
+        add_frame(unwinder, sample->registers, slot, was_interrupted);
+        rule = slot->rule;
+    }
+    return rest.count;
+}
+
 /* Adds the callers of the frame at walk->pc to the chain. */
 static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
                                struct walk *walk, bool tracks_all)
@@ -250,8 +279,16 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
         if (rule->return_address.source == RISCV_T0 && abi_is_riscv(walk->abi))
             supply_helper_link(unwinder, walk);
         walk->missed_address = 0;
-        if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all))
-            return judge_end(unwinder, sample, walk, rule);
+        if (rule->is_go) {
+            walk->has_left_stack |= rule->leaves_stack;
+            walk->memory = unwinder->memory;
+        }
+        if (rule->kind > RULE_GUESS || !step(walk, rule, tracks_all)) {
+            enum stack_end end;
+            return add_kernels_frames(unwinder, sample, walk, rule, &end)
+                       ? end
+                       : judge_end(unwinder, sample, walk, rule);
+        }
 
         bool was_interrupted = rule->is_signal_frame;
         if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {
@@ -272,7 +309,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
             rule_cache_slot(&unwinder->cache, &unwinder->scope, walk->pc, !was_interrupted);
         const struct rule *caller = slot->rule;
         if (caller->kind == RULE_PLANTED)
-            return STACK_WHOLE;
+            return rule->kind == RULE_GUESS ? STACK_CUT : STACK_WHOLE;
         if (caller->kind == RULE_NOT_CODE)
             return site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
         if (!is_added)
@@ -297,6 +334,15 @@ static void unwind(struct unwinder *unwinder, struct sample *sample)
         unwinder->length = start;
         walk = start_walk(unwinder, sample);
         end = walk_out(unwinder, sample, &walk, true);
+    }
+    uint32_t fresh = walk.has_left_stack
+                         ? frame_chain_go_length(unwinder->chain + start - 1,
+                                                 unwinder->length - (start - 1), &unwinder->cache,
+                                                 &unwinder->scope)
+                         : 0;
+    if (fresh) {
+        unwinder->length = start - 1 + fresh;
+        end = STACK_WHOLE;
     }
     sample->stack_end = end;
     if (end == STACK_CUT && sample->registers->mode == MODE_USER)
@@ -399,6 +445,19 @@ static void regain_caller(struct unwinder *unwinder, struct sample *sample, uint
     sample->chain_length++;
 }
 
+static void drop_stale_go_frames(struct unwinder *unwinder, struct sample *sample, uint32_t leaf)
+{
+    const uint64_t *chain = sample->chain + leaf;
+    uint32_t length = sample->chain_length - leaf;
+    bool is_go = false;
+    for (uint32_t i = 0; i < MIN(length, VDSO_DEPTH) && !is_go; i++)
+        is_go = rule_cache_find(&unwinder->cache, &unwinder->scope, chain[i], i)->is_go;
+    uint32_t fresh =
+        is_go ? frame_chain_go_length(chain, length, &unwinder->cache, &unwinder->scope) : 0;
+    if (fresh)
+        sample->chain_length = leaf + fresh;
+}
+
 /* A walk by the table goes from one of RISC-V's helpers straight to its function's caller. */
 static void regain_helpers_callers(struct unwinder *unwinder, struct sample *sample)
 {
@@ -420,8 +479,9 @@ static void regain_helpers_callers(struct unwinder *unwinder, struct sample *sam
     sample->chain_length = length;
 }
 
-void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
+static void complete(struct unwinder *unwinder, struct sample *sample, bool replaces_chain)
 {
+    unwinder->kernels_chain = (struct frame_chain){0};
     const struct registers *registers = sample->registers;
     const struct abi *abi = registers ? abi_of(registers->arch) : NULL;
     if (!abi || registers->mode == MODE_FOREIGN)
@@ -442,8 +502,14 @@ void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
     for (uint32_t i = 0; i < sample->chain_length; i++) {
         if (sample->chain[i] >= CHAIN_FIRST_MARKER) {
             marker = sample->chain[i];
+        } else if (marker == marker_of(registers->mode) && replaces_chain) {
+            unwinder->kernels_chain =
+                (struct frame_chain){sample->chain + i + 1, sample->chain_length - i - 1};
+            break;
         } else if (marker == marker_of(registers->mode)) {
             regain_caller(unwinder, sample, i);
+            if (registers->mode == MODE_USER)
+                drop_stale_go_frames(unwinder, sample, i);
             return;
         } else {
             kept = i + 1;
@@ -463,6 +529,23 @@ void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
     sample->chain_length = unwinder->length;
 }
 
+void unwinder_complete(struct unwinder *unwinder, struct sample *sample)
+{
+    complete(unwinder, sample, false);
+}
+
+void unwinder_replace_chain(struct unwinder *unwinder, struct sample *sample)
+{
+    complete(unwinder, sample, true);
+}
+
+void unwinder_complete_stopped(struct unwinder *unwinder, struct sample *sample, int memory)
+{
+    unwinder->memory = memory;
+    complete(unwinder, sample, false);
+    unwinder->memory = -1;
+}
+
 int unwinder_leaf_frame(struct unwinder *unwinder, uint32_t pid, uint64_t time, uint64_t pc)
 {
     const struct recording *recording = unwinder->recording;
@@ -471,6 +554,10 @@ int unwinder_leaf_frame(struct unwinder *unwinder, uint32_t pid, uint64_t time, 
         return LEAF_NEEDS_UNWINDER;
     struct rule_scope scope = {abi, history_space(&recording->history, pid, time, &ALL_TIME), time};
     const struct cached_rule *slot = rule_cache_slot(&unwinder->cache, &scope, pc, false);
+    const struct mapping *code = history_locate(&recording->history, MODE_USER, pid, pc, time);
+    if (slot->rule->is_go ||
+        (code && recording->history.objects.items[code->object].kind == OBJECT_VDSO))
+        return LEAF_NEEDS_UNWINDER;
     if (!slot->may_lack_frame)
         return LEAF_IS_FRAMED;
     const struct rule *leaf = slot->rule;

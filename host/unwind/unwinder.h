@@ -18,6 +18,14 @@ void unwinder_free(struct unwinder *unwinder);
  */
 void unwinder_complete(struct unwinder *unwinder, struct sample *sample);
 
+/*
+ * Likewise for a sample that has both stack memory and the kernel's frame-pointer chain. That chain
+ * is used only where the memory ends, as it does at a goroutine's stack.
+ */
+void unwinder_replace_chain(struct unwinder *unwinder, struct sample *sample);
+/* Likewise for a task that stands still. Go's other stacks are read from its /proc/PID/mem. */
+void unwinder_complete_stopped(struct unwinder *unwinder, struct sample *sample, int memory);
+
 enum {
     LEAF_IS_FRAMED = -1, /* a walk by frame pointers misses no caller */
     LEAF_NEEDS_UNWINDER = -2,

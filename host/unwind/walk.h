@@ -6,11 +6,15 @@
 
 #include "unwind/abi.h"
 
+#include <unistd.h>
+
 struct walk {
     const struct abi *abi;
     const struct stack_slice *stacks; /* two */
     bool swaps;
     bool is_on_second_stack;
+    bool has_left_stack; /* in Go */
+    int memory;          /* a process's, for what `stacks` lack; or -1 */
 
     uint64_t pc;
     uint64_t known; /* bit n: value[n] is known */
@@ -48,6 +52,12 @@ static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *valu
             continue;
         struct cursor word = {stack->bytes.data + at, size, .swaps = walk->swaps};
         *value = cursor_word(&word, size);
+        return true;
+    }
+    uintptr_t word;
+    if (walk->memory >= 0 && size == sizeof word &&
+        pread(walk->memory, &word, size, (off_t)address) == (ssize_t)size) {
+        *value = word;
         return true;
     }
     walk->missed_address = address;

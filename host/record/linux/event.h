@@ -56,6 +56,7 @@ struct linux_event {
     bool omits_kernel;        /* for lack of privilege */
     bool uses_switch_records; /* context switches, for a user who may not watch the kernel */
     uint64_t stack_fields;    /* the bits of attr.sample_type that are there only for unwinding */
+    bool replaces_chain;      /* the kernel's chain only helps where the stack's copy ends */
 };
 
 typedef VEC(struct linux_event) event_list;

@@ -142,5 +142,7 @@ void sampling_choose_stacks(struct linux_event *event, const struct measure_opti
     attr->sample_type |= event->stack_fields;
     attr->sample_regs_user |= copies_stacks(options) ? UNWIND_REGISTERS : LEAF_REGISTERS;
     attr->sample_stack_user = (uint32_t)bearable_stack_bytes(event, options, ring_bytes);
-    attr->exclude_callchain_user = copies_stacks(options);
+    /* In a file that keeps the stack's copy, perf would show the kernel's chain as well. */
+    attr->exclude_callchain_user = options->call_graph == CALL_GRAPH_DWARF && !event->is_wait;
+    event->replaces_chain = copies_stacks(options);
 }

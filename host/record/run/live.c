@@ -71,10 +71,10 @@ static bool has_unwinder(struct live *live)
     return live->unwinder != NULL;
 }
 
-static void unwind(struct live *live, struct sample *sample)
+static void unwind(struct live *live, struct sample *sample, bool replaces_chain)
 {
     if (sample->registers && has_unwinder(live))
-        unwinder_complete(live->unwinder, sample);
+        (replaces_chain ? unwinder_replace_chain : unwinder_complete)(live->unwinder, sample);
 }
 
 /* Copies a part of a record, unless it is to be dropped. */
@@ -212,7 +212,8 @@ static void take_sample(struct live *live, const struct perf_event_header *recor
         live->setup.next->take(live->setup.next, record);
         return;
     }
-    if (!observer && dropped == STACK_FIELDS && pass_frame_chain(live, record, event))
+    bool replaces_chain = live->setup.events->items[event].replaces_chain;
+    if (!observer && dropped == STACK_FIELDS && !replaces_chain && pass_frame_chain(live, record, event))
         return;
 
     struct perf_record view = view_of(record);
@@ -223,7 +224,7 @@ static void take_sample(struct live *live, const struct perf_event_header *recor
     }
     sample.event = event;
     if (dropped)
-        unwind(live, &sample);
+        unwind(live, &sample, replaces_chain);
     if (dropped & PERF_SAMPLE_REGS_USER)
         sample.registers = NULL;
     if (observer)
@@ -340,17 +341,11 @@ uint32_t live_event(const struct live *live, uint64_t id)
     return id_map_get(&live->event_by_id, id);
 }
 
-static struct bytes copy_stack(struct live *live, uint32_t tid, uint64_t address)
+static struct bytes copy_stack(struct live *live, int memory, uint64_t address)
 {
     if (!live->stack_copy)
         live->stack_copy = mem_alloc(MAX_STACK_BYTES, 1);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%u/mem", tid);
-    int memory = open(path, O_RDONLY | O_CLOEXEC);
-    if (memory < 0)
-        return (struct bytes){0};
     ssize_t size = pread(memory, live->stack_copy, MAX_STACK_BYTES, (off_t)address);
-    close(memory);
     return (struct bytes){live->stack_copy, (size_t)MAX(size, 0)};
 }
 
@@ -368,6 +363,9 @@ void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values,
     if (!made->has_chain)
         return;
     registers.mode = MODE_USER;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/mem", made->origin.tid);
+    int memory = open(path, O_RDONLY | O_CLOEXEC);
     struct sample sample = {
         .fields = HAS_IP | HAS_TASK | HAS_TIME | HAS_CHAIN,
         .pid = made->origin.pid,
@@ -376,9 +374,12 @@ void live_locate_task(struct live *live, uint64_t mask, const uint64_t *values,
         .mode = MODE_USER,
         .ip = registers.pc,
         .registers = &registers,
-        .stacks = {{stack_pointer, copy_stack(live, made->origin.tid, stack_pointer), NULL}},
+        .stacks = {{stack_pointer, copy_stack(live, memory, stack_pointer), NULL}},
     };
-    unwind(live, &sample);
+    if (has_unwinder(live))
+        unwinder_complete_stopped(live->unwinder, &sample, memory);
+    if (memory >= 0)
+        close(memory);
     made->chain = sample.chain;
     made->chain_length = sample.chain_length;
 }
