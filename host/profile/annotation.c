@@ -5,7 +5,10 @@
 #include "profile/source_file.h"
 #include "symbol/binary.h"
 #include "symbol/disassembly/disassembler.h"
+#include "symbol/plt.h"
 #include "symbol/symbol_table.h"
+
+#include <inttypes.h>
 
 enum {
     LARGEST_FUNCTION = 4 << 20
@@ -21,6 +24,7 @@ struct annotator {
     struct symbolizer *symbolizer;
     uint32_t object; /* in the recording */
     struct binary *binary;
+    enum x86_syntax syntax;
     VEC(struct spot) hits; /* by offset */
     VEC(struct jump) jumps;
 };
@@ -68,6 +72,26 @@ static void list_hits_alone(struct annotator *self)
     }
 }
 
+/* As objdump does: "# 4018 <table+0x8>". A slot that the loader fills goes by what it will hold. */
+static void write_data_comment(struct annotator *self, uint64_t address, struct out *text)
+{
+    out_format(text, " # %" PRIx64, address);
+    struct extent holder;
+    if (!binary_variable(self->binary, address, &holder) &&
+        !binary_function(self->binary, address, &holder))
+        holder =
+            (struct extent){address, .name = plt_slot_symbol(binary_file(self->binary), address)};
+    if (!holder.name)
+        return;
+    struct out plain = {0};
+    bool is_mangled = symbolizer_demangles(self->symbolizer) && demangle(holder.name, &plain);
+    out_format(text, " <%s", is_mangled ? out_string(&plain) : holder.name);
+    out_abandon(&plain);
+    if (address != holder.start)
+        out_format(text, "+0x%" PRIx64, address - holder.start);
+    out_text(text, ">");
+}
+
 static struct error *disassemble(struct annotator *self, struct disassembler *disassembler,
                                  struct extent extent)
 {
@@ -85,6 +109,8 @@ static struct error *disassemble(struct annotator *self, struct disassembler *di
             kind == CODE_DATA
                 ? disassembler_decode_data(rest, is_word ? 4 : 2, &text)
                 : disassembler_decode(disassembler, rest, address, kind == CODE_THUMB, &text);
+        if (decoded.has_data)
+            write_data_comment(self, decoded.data, &text);
         if (decoded.has_target)
             vec_push(&self->jumps,
                      (struct jump){decoded.target, (uint32_t)self->result->instructions.count});
@@ -130,7 +156,7 @@ static struct error *add_code(struct annotator *self)
     if (file->is_big_endian && file->arch == ARCH_ARM)
         return error_new("big-endian ARM code is not supported");
     struct disassembler *disassembler;
-    TRY(disassembler_new(file->arch, &disassembler));
+    TRY(disassembler_new(file->arch, self->syntax, &disassembler));
     struct error *error = disassemble_hits(self, disassembler);
     disassembler_free(disassembler);
     return error;
@@ -209,7 +235,7 @@ static void read_sources(struct annotator *self, const char *source_folder)
 }
 
 void annotation_build(struct annotation *annotation, const struct row_table *table,
-                      const struct frame *frame, const char *source_folder)
+                      const struct frame *frame, const char *source_folder, enum x86_syntax syntax)
 {
     const struct profile *profile = table->profile;
     const struct profile_object *object = &profile->objects.items[frame->object];
@@ -220,7 +246,7 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
         .event = profile->events.items[table->query.event].about.name,
         .event_total = table->total,
     };
-    struct annotator self = {.result = annotation, .object = object->id};
+    struct annotator self = {.result = annotation, .object = object->id, .syntax = syntax};
     if (object->source != NO_ID)
         self.symbolizer = profile->sources->items[object->source].symbolizer;
     gather_hits(&self, table, frame);

@@ -3,6 +3,7 @@
 #define BAREPERF_PROFILE_ANNOTATION_H
 
 #include "profile/query.h"
+#include "symbol/disassembly/disassembler.h"
 
 struct annotated_line {
     const char *file;
@@ -38,7 +39,7 @@ struct annotation {
  * NULL: see source_file_read().
  */
 void annotation_build(struct annotation *annotation, const struct row_table *table,
-                      const struct frame *frame, const char *source_folder);
+                      const struct frame *frame, const char *source_folder, enum x86_syntax syntax);
 void annotation_free(struct annotation *annotation);
 
 #endif

@@ -59,7 +59,8 @@ static uint32_t profile_object(struct namer *namer, uint32_t id)
     const struct object unmapped = {.path = UNKNOWN_NAME, .kind = OBJECT_DATA};
     const struct object *object = id == NO_ID ? &unmapped : &history->objects.items[id];
     uint32_t path = names_id(&profile->names, object->path, strlen(object->path));
-    uint32_t build = (uint32_t)hash_bytes(&object->build_id, sizeof object->build_id);
+    uint32_t build =
+        (uint32_t)hash_bytes(&object->build_id, sizeof object->build_id) ^ (uint32_t)object->digest;
     uint32_t *index = id_map_at(&namer->builder->object_ids, id_pair(path, build));
     if (*index == NO_ID) {
         *index = (uint32_t)profile->objects.count;

@@ -90,6 +90,7 @@ static bool already_holds(const struct address_spaces *spaces, const struct piec
         return false;
     const struct mapping *held = &spaces->mappings.items[spaces->layers.items[piece->layers].value];
     return held->object == mapping->object && held->is_shared == mapping->is_shared &&
+           held->is_program == mapping->is_program &&
            mapping_offset(held, piece->start) == mapping_offset(mapping, piece->start);
 }
 

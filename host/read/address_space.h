@@ -11,7 +11,8 @@ struct mapping {
     uint64_t start, end; /* `end` is excluded */
     uint64_t offset;
     uint32_t object;
-    bool is_shared; /* MAP_SHARED */
+    bool is_shared;  /* MAP_SHARED */
+    bool is_program; /* the code of one, as opposed to a library's */
 };
 
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)

@@ -31,6 +31,7 @@ struct object {
     /* As recorded; "[kernel.kallsyms]", "[vdso]", "[firmware]", or "/tmp/perf-PID.map" for JIT. */
     const char *path;
     uint64_t inode, device; /* 0 if unknown */
+    uint64_t digest;        /* of a file with no build id, from its bytes; 0 if unknown */
     uint64_t load_address;  /* a module's; for the kernel, where `anchor` was */
     const char *anchor;     /* a kernel symbol such as "_text", or NULL */
     enum object_kind kind;

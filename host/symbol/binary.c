@@ -257,7 +257,7 @@ bool binary_function(struct binary *binary, uint64_t address, struct extent *fun
         return true;
     struct go_function go;
     if (go_table_find(binary_go_table(binary), address, &go)) {
-        *function = (struct extent){go.start, go.end, .name = go.name};
+        *function = (struct extent){go.start, go.end, .name = go.name, .is_go = true};
         return true;
     }
     struct frame_entry entry;

@@ -33,6 +33,7 @@ struct extent {
     const char *name; /* mangled; NULL for a function that only call-frame information shows */
     bool is_stub;     /* in a PLT */
     bool is_sizeless; /* as assembly often is, so it may go on past the next label */
+    bool is_go;       /* from Go's table, where a function and its wrappers have one name */
 };
 
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function);

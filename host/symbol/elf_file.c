@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <libdeflate.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -275,6 +276,12 @@ bool elf_file_is_code(const struct elf_file *file, uint64_t address)
 {
     const struct elf_segment *segment = segment_at(file, address);
     return segment && segment->is_executable;
+}
+
+uint64_t elf_file_digest(const struct elf_file *file)
+{
+    return id_pair(libdeflate_crc32(0, file->image.data, file->image.size),
+                   libdeflate_adler32(1, file->image.data, file->image.size) | 1);
 }
 
 bool elf_file_needs_libraries(const struct elf_file *file)

@@ -64,6 +64,8 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 /* What is loaded from `address` to the end of its segment; empty if nothing is. */
 struct bytes elf_file_loaded(const struct elf_file *file, uint64_t address);
 bool elf_file_is_code(const struct elf_file *file, uint64_t address);
+/* Stands in for a build id. It reads the whole file, and is never 0. */
+uint64_t elf_file_digest(const struct elf_file *file);
 /* False for a static program, and for a C library that is its own loader. */
 bool elf_file_needs_libraries(const struct elf_file *file);
 

@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "symbol/build_id.h"
+#include "symbol/process_files.h"
 #include "symbol/store.h"
 #include "symbol/this_machine.h"
 
@@ -11,7 +12,6 @@
 #include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define DELETED_MARK " (deleted)"
 
 /* Tries paths in turn until one holds the wanted file. */
 struct search {
@@ -139,9 +139,11 @@ struct identity {
     const struct recording *recording; /* NULL while recording */
 };
 
-static const char *judge_by_inode(const struct search *search, const struct elf_file *file)
+static const char *judge_by_identity(const struct search *search, const struct elf_file *file)
 {
     const struct identity *identity = search->evidence;
+    if (identity->object->digest)
+        return identity->object->digest == elf_file_digest(file) ? NULL : "is from another build";
     /* The device is not compared: overlayfs and btrfs show stat() another than they show perf. */
     if (identity->object->inode && identity->object->inode != file->status.st_ino)
         return "is not the file that was recorded";
@@ -180,13 +182,17 @@ static void try_where_it_ran(struct search *search, const struct object *object,
         return;
     try_path(search, "/proc/%u/root%s", object->first_pid, path);
     try_path(search, "/proc/%u/exe", object->first_pid);
+    if (!search->found)
+        try_and_free(search, process_map_link(object->first_pid, path));
+    if (!search->found)
+        try_and_free(search, process_descriptor_link(object->first_pid, path));
 }
 
 struct elf_file *search_running_file(const struct object *object)
 {
     struct identity identity = {object, NULL};
     struct search search = {
-        .build_id = object->build_id, .judge = judge_by_inode, .evidence = &identity};
+        .build_id = object->build_id, .judge = judge_by_identity, .evidence = &identity};
     char *path = path_before_deletion(object);
     try_where_it_ran(&search, object, path);
     free(path);
@@ -221,10 +227,15 @@ static void try_program(struct search *search, const struct recording *recording
     if (options->sysroot)
         try_path(search, "%s%s%s", options->sysroot, path[0] == '/' ? "" : "/", path);
     struct identity identity = {object, recording};
-    search->judge = judge_by_inode;
+    search->judge = judge_by_identity;
     search->evidence = &identity;
     if (object->kind != OBJECT_LINKED)
         try_where_it_ran(search, object, path);
+    if (object->digest && !search->accepts_any)
+        try_and_free(search, store_path_of_digest(object->digest));
+    /* While recording, this at least leads through the file's code to its callers. */
+    if (!search->found && !recording->reader && object->kind == OBJECT_FILE)
+        search->found = process_loaded_image(object->first_pid, path);
     search->judge = NULL;
     search->evidence = NULL;
     free(path);

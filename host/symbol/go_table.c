@@ -161,10 +161,10 @@ static bool read_from(struct go_table *table, const struct elf_file *file, const
 void go_table_read(struct go_table *table, const struct elf_file *file)
 {
     /* A C linker merges the table of position-independent code into other data. */
-    bool is_found = read_from(table, file, ".gopclntab", true) ||
-                    read_from(table, file, ".data.rel.ro.gopclntab", true) ||
-                    (elf_file_section(file, ".noptrdata") &&
-                     read_from(table, file, ".data.rel.ro", false));
+    bool is_found =
+        read_from(table, file, ".gopclntab", true) ||
+        read_from(table, file, ".data.rel.ro.gopclntab", true) ||
+        (elf_file_section(file, ".noptrdata") && read_from(table, file, ".data.rel.ro", false));
     if (!is_found)
         *table = (struct go_table){0};
 }
@@ -178,7 +178,8 @@ static bool read_function(const struct go_table *table, uint64_t index,
                           struct go_function *function)
 {
     struct cursor record = cursor_at(table->functions, u32_at(table->functions, 8 * index + 4));
-    *function = (struct go_function){.start = start_of(table, index), .end = start_of(table, index + 1)};
+    *function =
+        (struct go_function){.start = start_of(table, index), .end = start_of(table, index + 1)};
     cursor_u32(&record); /* its start again */
     function->name = string_at(table->names, cursor_u32(&record));
     cursor_u64(&record); /* its arguments' size, and where it calls deferreturn */

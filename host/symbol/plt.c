@@ -147,3 +147,13 @@ bool plt_find(const struct elf_file *file, uint64_t address, struct plt_stub *st
     }
     return false;
 }
+
+const char *plt_slot_symbol(const struct elf_file *file, uint64_t slot)
+{
+    struct plt_stub stub = {0};
+    vec_each(section, &file->sections) {
+        if (slot - section->address < section->size && text_starts_with(section->name, ".got"))
+            name_slot(file, slot, &stub);
+    }
+    return stub.target;
+}

@@ -12,5 +12,7 @@ struct plt_stub {
 
 /* False unless the address is in a PLT section. What is no stub there has no target. */
 bool plt_find(const struct elf_file *file, uint64_t address, struct plt_stub *stub);
+/* The symbol whose address the loader puts in a slot of the global offset table, or NULL. */
+const char *plt_slot_symbol(const struct elf_file *file, uint64_t slot);
 
 #endif

@@ -85,7 +85,8 @@ bool is_unnamed_root(struct binary *binary, uint64_t address)
     struct bytes code = elf_file_loaded(file, address + 1);
     struct extent function;
     return file->arch == ARCH_X86_64 && code.size >= 4 &&
-           (memcmp(code.data, "\x89\xc7\xe8", 3) == 0 || memcmp(code.data, "\x48\x89\xc7\xe8", 4) == 0) &&
+           (memcmp(code.data, "\x89\xc7\xe8", 3) == 0 ||
+            memcmp(code.data, "\x48\x89\xc7\xe8", 4) == 0) &&
            !elf_file_needs_libraries(file) && !binary_function(binary, address, &function);
 }
 

@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -26,8 +27,13 @@ struct jit_folder {
     uint32_t pid, inner_pid;
 };
 
+struct held_file {
+    struct elf_file *file; /* its mapping keeps a deleted file alive */
+    struct kept_file identity;
+};
+
 struct keeper {
-    VEC(struct elf_file *) files; /* their mappings keep deleted files alive */
+    VEC(struct held_file) files;
     VEC(struct jit_folder) jit_folders;
     bool has_stored;
 };
@@ -43,6 +49,13 @@ char *store_path_of_build(const struct build_id *id)
     struct build_id key = {.size = 20};
     memcpy(key.bytes, id->bytes, MIN(id->size, key.size));
     return store_path(build_id_text(&key).hex);
+}
+
+char *store_path_of_digest(uint64_t digest)
+{
+    char name[32];
+    snprintf(name, sizeof name, "digest-%016" PRIx64, digest);
+    return store_path(name);
 }
 
 char *store_path_of_jit_map(uint32_t pid)
@@ -82,19 +95,22 @@ static bool link_into_store(const struct elf_file *file, const char *path)
     return false;
 }
 
-static bool holds_build(const char *path, const struct build_id *id)
+static bool holds_build(const char *path, const struct kept_file *kept)
 {
     struct elf_file *file = NULL;
     error_free(elf_file_open(path, &file));
-    bool is_held = file && build_id_matches(id, &file->build_id);
+    bool is_held = file && (kept->digest ? kept->digest == elf_file_digest(file)
+                                         : build_id_matches(&kept->build_id, &file->build_id));
     elf_file_close(file);
     return is_held;
 }
 
-static void store_file(struct keeper *keeper, const struct elf_file *file)
+static void store_file(struct keeper *keeper, const struct elf_file *file,
+                       const struct kept_file *kept)
 {
-    char *path = store_path_of_build(&file->build_id);
-    if (path && !holds_build(path, &file->build_id)) {
+    char *path =
+        kept->digest ? store_path_of_digest(kept->digest) : store_path_of_build(&kept->build_id);
+    if (path && !holds_build(path, kept)) {
         char *temporary = NULL;
         int copy = create_beside(path, &temporary);
         unlink(path);
@@ -103,7 +119,7 @@ static void store_file(struct keeper *keeper, const struct elf_file *file)
             copy >= 0 &&
             (file->image.size <= LARGEST_COPY_BY_CHOICE || !link_into_store(file, path)) &&
             write_whole(copy, file->image.data, file->image.size) == 0 &&
-            holds_build(temporary, &file->build_id);
+            holds_build(temporary, kept);
         put_in_place(copy, temporary, path, is_copied);
         keeper->has_stored = true;
     }
@@ -112,9 +128,9 @@ static void store_file(struct keeper *keeper, const struct elf_file *file)
 
 static void store_held_files(struct keeper *keeper)
 {
-    vec_each(file, &keeper->files) {
-        store_file(keeper, *file);
-        elf_file_close(*file);
+    vec_each(held, &keeper->files) {
+        store_file(keeper, held->file, &held->identity);
+        elf_file_close(held->file);
     }
     keeper->files.count = 0;
 }
@@ -213,23 +229,25 @@ static bool is_system_file(const char *path, const struct stat *mapped)
            is_same_file(&ours, mapped);
 }
 
-struct build_id keeper_add(struct keeper *keeper, const struct object *object)
+struct kept_file keeper_add(struct keeper *keeper, const struct object *object)
 {
     if (object->kind == OBJECT_JIT)
         hold_jit_folder(keeper, object->owner);
     struct elf_file *file = object->kind == OBJECT_FILE ? search_running_file(object) : NULL;
     if (!file)
-        return object->build_id;
+        return (struct kept_file){object->build_id, 0};
 
-    struct build_id id = file->build_id;
-    if (!id.size || is_system_file(object->path, &file->status)) {
+    struct kept_file kept = {file->build_id, 0};
+    if (is_system_file(object->path, &file->status)) {
         elf_file_close(file);
-        return id;
+        return kept;
     }
+    if (!kept.build_id.size)
+        kept.digest = elf_file_digest(file);
     if (keeper->files.count >= MAX_HELD)
         store_held_files(keeper);
-    vec_push(&keeper->files, file);
-    return id;
+    vec_push(&keeper->files, (struct held_file){file, kept});
+    return kept;
 }
 
 void keeper_finish(struct keeper *keeper)

@@ -358,7 +358,7 @@ static const struct source_frame *frames_of(const struct symbolizer *symbolizer,
         frames[i] = (struct source_frame){
             .function =
                 is_real ? plain->function : shown_name(symbolizer, subject, level->function),
-            .symbol = is_real ? plain->symbol : level->function,
+            .symbol = is_real || !plain->symbol ? plain->symbol : level->function,
             .inlined = level->inlined,
             .file = level->file,
             .line = level->line,
@@ -394,7 +394,8 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
         last->name = function.name;
         last->plain = arena_new(&subject->frames, struct source_frame);
         last->plain->function = shown_name(symbolizer, subject, function.name);
-        last->plain->symbol = subject->jit_map || function.is_stub ? NULL : function.name;
+        last->plain->symbol =
+            subject->jit_map || function.is_stub || function.is_go ? NULL : function.name;
         last->root = judge_root(&subject->object, binary, address, &function);
     }
     place->root = last->root;

@@ -25,7 +25,7 @@ enum symbol_detail {
 
 struct source_frame {
     const char *function; /* demangled, without parameters */
-    const char *symbol; /* mangled; NULL for stubs and JIT code, whose names alone identify them */
+    const char *symbol;   /* mangled; NULL where the name alone identifies it, as in JIT code */
     const struct source_definition *inlined; /* NULL in the real function */
     const char *file;                        /* NULL without WANT_LINES, or if unknown */
     uint32_t line;

@@ -24,7 +24,9 @@ static bool is_saving_x86_fp(const struct code_site *site)
 static bool is_at_x86_edge(const struct code_site *site)
 {
     const struct bytes edges[] = {
-        CODE("\x48\x8d\x2c\x24"), CODE("\x48\x8d\x6c\x24"), CODE("\x48\x8d\xac\x24"),
+        CODE("\x48\x8d\x2c\x24"),
+        CODE("\x48\x8d\x6c\x24"),
+        CODE("\x48\x8d\xac\x24"),
         CODE("\x48\x89\xe5"),
     };
     for (size_t i = 0; i < COUNT_OF(edges); i++) {
@@ -66,8 +68,10 @@ static void describe_linked_frame(const struct code_site *site, int64_t size, st
                                   : (struct location){LOCATION_CFA, .offset = -abi->word_size};
 }
 
-/* [[rsp + g] + 8] - [rsp + depth] + above, in DWARF: the top of the goroutine's stack, less a depth. */
-#define GOROUTINE_CFA(g, depth, above) CODE("\x77" g "\x06\x23\x08\x06\x77" depth "\x06\x1c\x23" above)
+/* [[rsp + g] + 8] - [rsp + depth] + above, in DWARF: the top of the goroutine's stack, less a
+ * depth. */
+#define GOROUTINE_CFA(g, depth, above)                                                             \
+    CODE("\x77" g "\x06\x23\x08\x06\x77" depth "\x06\x1c\x23" above)
 
 /*
  * C code may hide the frame pointer, but asmcgocall notes its way back on the system stack. The
@@ -109,7 +113,8 @@ static bool describe_switch(const struct code_site *site, int64_t size, struct r
         if (!describe_call_of_c(site, size, row))
             row_from_frame_pointer(abi, row);
     } else if (abi->arch == ARCH_AARCH64 && size > 0) {
-        describe_linked_frame(&(struct code_site){.abi = abi, .is_return_address = true}, size, row);
+        describe_linked_frame(&(struct code_site){.abi = abi, .is_return_address = true}, size,
+                              row);
         row->cfa = register_plus(abi->fp, abi->word_size + size);
     } else {
         return false;

@@ -2,7 +2,10 @@
 #include "symbol/plt.h"
 #include "unwind/row.h"
 
-#define PATTERN(text) {(const uint8_t *)(text), sizeof(text) - 1}
+#define PATTERN(text)                                                                              \
+    {                                                                                              \
+        (const uint8_t *)(text), sizeof(text) - 1                                                  \
+    }
 
 /* The call of sigreturn, and where Linux keeps the interrupted registers, in bytes from sp. */
 struct signal_return {
@@ -92,7 +95,8 @@ bool row_from_x86_edges(const struct code_site *site, struct row *row)
         PATTERN("\x55\x48\x89\xe5"),
         PATTERN("\x55\x89\xe5"), /* push fp; mov fp, sp */
     };
-    static const struct bytes setting_frame[] = {PATTERN("\x55\x48\x89\xe5"), PATTERN("\x55\x89\xe5")};
+    static const struct bytes setting_frame[] = {PATTERN("\x55\x48\x89\xe5"),
+                                                 PATTERN("\x55\x89\xe5")};
 
     const struct elf_file *file = binary_file(site->binary);
     struct extent function;

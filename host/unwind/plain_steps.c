@@ -36,8 +36,9 @@ static uint8_t depth_of(const struct location *location)
 static bool make_step(const struct abi *abi, const struct rule *rule, struct plain_step *step)
 {
     const struct location *cfa = &rule->cfa;
-    if (rule->kind > RULE_GUESS || rule->is_signal_frame || rule->leaves_stack || rule->essential_count > 1 ||
-        cfa->kind != LOCATION_REGISTER || (cfa->source != abi->sp && cfa->source != abi->fp) ||
+    if (rule->kind > RULE_GUESS || rule->is_signal_frame || rule->leaves_stack ||
+        rule->essential_count > 1 || cfa->kind != LOCATION_REGISTER ||
+        (cfa->source != abi->sp && cfa->source != abi->fp) ||
         (uint64_t)cfa->offset > MAX_CFA_WORDS * WORD || cfa->offset % WORD ||
         (rule->lost & register_bit(abi->fp)))
         return false;

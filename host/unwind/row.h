@@ -43,8 +43,8 @@ struct row {
     struct location registers[REGISTER_COUNT];
     bool is_signal_frame; /* the return address is that of an interrupted instruction */
     bool is_signed;       /* by pointer authentication */
-    bool keeps_record;    /* the frame pointer points at this frame's, though the CFA is not by it */
-    bool leaves_stack;    /* the caller's frame may be on another stack */
+    bool keeps_record; /* the frame pointer points at this frame's, though the CFA is not by it */
+    bool leaves_stack; /* the caller's frame may be on another stack */
     bool is_go;
     bool is_scheduler; /* Go's: beyond the next change of stacks, the frames may be stale */
 };

@@ -32,7 +32,7 @@ enum {
 struct unwinder {
     const struct recording *recording;
     struct rule_cache cache;
-    struct rule_scope scope; /* of the sample in hand */
+    struct rule_scope scope;          /* of the sample in hand */
     struct frame_chain kernels_chain; /* likewise; it may be empty */
     int memory;                       /* likewise; or -1 */
     struct plain_steps plain;
@@ -335,11 +335,10 @@ static void unwind(struct unwinder *unwinder, struct sample *sample)
         walk = start_walk(unwinder, sample);
         end = walk_out(unwinder, sample, &walk, true);
     }
-    uint32_t fresh = walk.has_left_stack
-                         ? frame_chain_go_length(unwinder->chain + start - 1,
-                                                 unwinder->length - (start - 1), &unwinder->cache,
-                                                 &unwinder->scope)
-                         : 0;
+    uint32_t fresh = walk.has_left_stack ? frame_chain_go_length(unwinder->chain + start - 1,
+                                                                 unwinder->length - (start - 1),
+                                                                 &unwinder->cache, &unwinder->scope)
+                                         : 0;
     if (fresh) {
         unwinder->length = start - 1 + fresh;
         end = STACK_WHOLE;

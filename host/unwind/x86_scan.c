@@ -118,7 +118,8 @@ static void apply(struct path *path, const ZydisDecodedInstruction *instruction,
         for (unsigned i = 0; i < instruction->operand_count; i++) {
             struct value *target = followed_operand(path, &operands[i]);
             if (target && (operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-                *target = i ? (struct value){0} : result_of(path, instruction, operands + 1, target);
+                *target =
+                    i ? (struct value){0} : result_of(path, instruction, operands + 1, target);
         }
     }
 }
@@ -142,8 +143,8 @@ static bool row_at_return(const struct abi *abi, const struct path *path, struct
 {
     struct value cfa = plus(&path->sp, WORD);
     /* The path has run on from a call that never returns, into another function. */
-    bool is_misaligned =
-        path->sp_at_call.base == cfa.base && (cfa.offset - path->sp_at_call.offset) % CALL_ALIGNMENT;
+    bool is_misaligned = path->sp_at_call.base == cfa.base &&
+                         (cfa.offset - path->sp_at_call.offset) % CALL_ALIGNMENT;
     if (cfa.base == UNKNOWN || cfa.offset < WORD || is_misaligned)
         return false;
     row->cfa = register_plus(cfa.base == FROM_SP ? abi->sp : abi->fp, cfa.offset);
@@ -206,7 +207,8 @@ static bool search(const struct code_site *site, const struct extent *function, 
 {
     struct scan scan = {site, function->start, function->end, .seeks_return = seeks_return};
     ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    struct path first = {seeks_return ? site->address : scan.start, .sp = {FROM_SP, 0}, .fp = {FROM_FP, 0}};
+    struct path first = {seeks_return ? site->address : scan.start, .sp = {FROM_SP, 0},
+                         .fp = {FROM_FP, 0}};
     if (seeks_return && site->is_return_address)
         first.sp_at_call = first.sp;
     bool is_found = (!seeks_return || is_inside(&scan, site->address)) && follow(&scan, first, row);

@@ -205,6 +205,17 @@ def call_frames(build):
         ("riscv64-linux-gnu", "-mno-relax", frames)]]
 
 
+def go_table(build):
+    """Real Go programs are too large to mutate well, so these hold one function."""
+    def program(version, *flags):
+        path = build / "seed.elf"
+        subprocess.run(["clang", "--target=x86_64-linux-gnu", "-nostdlib", "-fuse-ld=lld", "-Wl,-n",
+                        f"-DVERSION={version}", *flags, "-o", path, HERE / "go_table.S"], check=True)
+        return path.read_bytes()
+
+    return [program(18, "-static"), program(20, "-static-pie")]
+
+
 def embed(build):
     top = HERE.parent.parent
     return [compiled(build, triple, *flags, "-ffreestanding", "-DBAREPERF_TABLE_SIZE=512",
@@ -277,7 +288,8 @@ def command_line(_):
 
 MAKERS = {"perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
-          "listing": listing, "call_frames": call_frames, "line_table": line_table, "gdb": gdb,
+          "listing": listing, "call_frames": call_frames, "line_table": line_table,
+          "go_table": go_table, "gdb": gdb,
           "embed": embed, "event_names": event_names, "device": device,
           "command_line": command_line}
 ON_TARGET = {"device", "command_line"}

@@ -13,6 +13,7 @@ struct annotate {
     text_list functions;
     double least_percent;
     const char *source_folder, *output_path;
+    enum x86_syntax syntax;
     bool shows_source, is_json, is_plain;
 
     struct row_table table;
@@ -21,6 +22,15 @@ struct annotate {
 
 #define AT(member) FLAG_AT(struct annotate, member)
 
+static struct error *flag_syntax(void *syntax, const char *value)
+{
+    static const char *const names[] = {[SYNTAX_ATT] = "att", [SYNTAX_INTEL] = "intel"};
+    size_t choice;
+    TRY(flag_choice(value, names, COUNT_OF(names), &choice));
+    *(enum x86_syntax *)syntax = (enum x86_syntax)choice;
+    return NULL;
+}
+
 static const struct flag flags[] = {
     {'s', NULL, "NAMES", flag_names, AT(functions), NULL},
     {0, "percent-limit", "N", flag_real, AT(least_percent),
@@ -28,6 +38,8 @@ static const struct flag flags[] = {
     {0, "source-dir", "DIR", flag_text, AT(source_folder),
      "where the sources are, if not where they were compiled"},
     {0, "no-source", NULL, flag_false, AT(shows_source), "show the code alone"},
+    {'M', "disassembler-style", "att|intel", flag_syntax, AT(syntax),
+     "the syntax of x86 code (att)"},
     FLAG_TEXT_OR_JSON(AT(is_json)),
     {0, "stdio|stdio2", NULL, flag_true, AT(is_plain), "print, even on a terminal"},
     {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
@@ -89,7 +101,7 @@ static struct error *choose_rows(struct annotate *self)
 static void annotate_row(struct annotate *self, uint32_t row, struct annotation *annotation)
 {
     annotation_build(annotation, &self->table, self->table.rows.items[row].frame,
-                     self->source_folder);
+                     self->source_folder, self->syntax);
 }
 
 static struct error *print(struct annotate *self)

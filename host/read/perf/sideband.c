@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "read/perf/simpleperf.h"
 
+#include <inttypes.h>
 #include <sys/mman.h>
+
+#define DIGEST_MARK "[digest] "
 
 enum {
     LONGEST_BUILD_ID = 20
@@ -25,6 +28,20 @@ static struct build_id *build_id_for(struct perf_build_ids *ids, const char *pat
     return &ids->by_path_id.items[path_id];
 }
 
+char *perf_digest_key(const struct object *object)
+{
+    return mem_format(DIGEST_MARK "%" PRIu64 " %s", object->inode, object->path);
+}
+
+static uint64_t digest_for(struct perf_build_ids *ids, const struct object *object)
+{
+    char *key = perf_digest_key(object);
+    const struct build_id *id = build_id_for(ids, key);
+    free(key);
+    struct cursor bytes = cursor_over(id->bytes, id->size, false);
+    return cursor_u64(&bytes);
+}
+
 static bool is_of_guest(const struct perf_record *record)
 {
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -39,6 +56,7 @@ void perf_build_ids_add(struct perf_build_ids *ids, const struct perf_record *en
     const char *path = cursor_string(&body);
     if (body.overran || !field || is_of_guest(entry))
         return;
+    ids->has_digests |= text_starts_with(path, DIGEST_MARK);
     bool has_size = entry->misc & PERF_MISC_BUILD_ID_SIZE;
     /* perf names the kernel by its vmlinux, if it found one. */
     bool is_kernel = (entry->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
@@ -58,6 +76,8 @@ static void add_mapping(struct history *history, struct perf_build_ids *ids, uin
 {
     if (ids && !object->build_id.size)
         object->build_id = *build_id_for(ids, object->path);
+    if (ids && ids->has_digests && !object->build_id.size && object->kind == OBJECT_FILE)
+        object->digest = digest_for(ids, object);
     object->first_pid = pid;
     object->first_time = time;
     object->first_offset = mapping.offset;
@@ -101,6 +121,40 @@ static bool has_no_file(const char *path)
     return !*path;
 }
 
+static bool is_library(const char *path)
+{
+    const char *name = text_base_name(path);
+    return strstr(name, ".so") || text_ends_with(name, ".node") || text_starts_with(name, "memfd:");
+}
+
+/* A loader maps code privately. A JIT compiler shares it with a view that it writes through. */
+static bool is_generated(const struct object *object, const struct mapping *mapping)
+{
+    return has_no_file(object->path) || (mapping->is_shared && !object->build_id.size);
+}
+
+/*
+ * Loaders for huge pages replace a program's code by a copy. Since unmapping leaves no record, a
+ * library's place may have been given to other code, but a program is never unloaded.
+ */
+static uint64_t end_of_moved_text(struct history *history, uint32_t pid, uint64_t time,
+                                  uint64_t address)
+{
+    struct time_span valid = ALL_TIME;
+    uint32_t space = history_space(history, pid, time, &ALL_TIME);
+    const struct mapping *old = history_mapping(history, space, address, time, &valid);
+    /* The copy is writable at first, which some recordings note. */
+    if (old && valid.first && history->objects.items[old->object].kind == OBJECT_DATA)
+        old = history_mapping(history, space, address, valid.first - 1, &ALL_TIME);
+    if (!old || !old->is_program)
+        return address;
+    struct mapping kept = *old;
+    kept.offset = mapping_offset(old, address);
+    kept.start = address;
+    history_map(history, time, pid, kept);
+    return kept.end;
+}
+
 static void describe_user_object(struct history *history, uint32_t pid, bool is_code,
                                  struct object *object, struct mapping *mapping)
 {
@@ -110,7 +164,7 @@ static void describe_user_object(struct history *history, uint32_t pid, bool is_
     } else if (text_equals(object->path, "[vdso]")) {
         object->kind = OBJECT_VDSO;
         mapping->offset = 0;
-    } else if (is_code && has_no_file(object->path)) {
+    } else if (is_code && is_generated(object, mapping)) {
         *object = (struct object){.path = names_format(&history->names, "/tmp/perf-%u.map", pid),
                                   .kind = OBJECT_JIT,
                                   .owner = pid};
@@ -153,12 +207,18 @@ static bool apply_map(struct history *history, struct perf_build_ids *ids,
 
     if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
         pid = KERNEL_PID;
+    bool is_code = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+    if (ids && !object.build_id.size && mapping.is_shared)
+        object.build_id = *build_id_for(ids, object.path);
     if (pid == KERNEL_PID)
         describe_kernel_object(&object, &mapping);
     else
-        describe_user_object(history, pid, !(record->misc & PERF_RECORD_MISC_MMAP_DATA), &object,
-                             &mapping);
-    add_mapping(history, ids, time, pid, &object, mapping);
+        describe_user_object(history, pid, is_code, &object, &mapping);
+    mapping.is_program = is_code && object.kind == OBJECT_FILE && !is_library(object.path);
+    if (object.kind == OBJECT_JIT)
+        mapping.offset = mapping.start = end_of_moved_text(history, pid, time, mapping.start);
+    if (object.kind != OBJECT_JIT || mapping.start < mapping.end)
+        add_mapping(history, ids, time, pid, &object, mapping);
     return true;
 }
 

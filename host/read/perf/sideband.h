@@ -9,7 +9,14 @@
 struct perf_build_ids {
     struct names paths;
     VEC(struct build_id) by_path_id;
+    bool has_digests;
 };
+
+/*
+ * The path, to free(), under which that list holds an object's digest, in little-endian order.
+ * Under the file's own path, perf would take it for a build id and refuse the file.
+ */
+char *perf_digest_key(const struct object *object);
 
 /*
  * Takes one entry of the build-id feature, or a record of the pipe form: they are laid out alike.

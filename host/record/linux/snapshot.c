@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "record/linux/kernel_files.h"
 #include "symbol/build_id.h"
+#include "symbol/process_files.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -149,7 +150,7 @@ struct elf_file *mapped_file_open(const struct mmap2_record *map)
     snprintf(path, sizeof path, "/proc/%u/exe", map->pid);
     bool is_program = readlink(path, program, sizeof program - 1) > 0 &&
                       text_starts_with(program, map->path) &&
-                      (text_equals(program, map->path) || text_ends_with(program, " (deleted)"));
+                      (text_equals(program, map->path) || text_ends_with(program, DELETED_MARK));
     return open_elf(is_program ? path : map->path);
 }
 
@@ -173,25 +174,62 @@ static const char *parse_map(char *line, struct mmap2_record *map)
     return *line ? line : "//anon";
 }
 
+/*
+ * If memory with no lasting file holds a copy of code of the file that starts below it, as loaders
+ * for huge pages arrange, describes it as that file's. `first` is the map of that file's start.
+ */
+static bool restore_moved_text(struct mmap2_record *map, const struct mmap2_record *first)
+{
+    struct elf_file *file = mapped_file_open(first);
+    const struct elf_segment *lowest = file && file->segments.count ? file->segments.items : NULL;
+    uint64_t linked = lowest ? map->start - first->start + lowest->address - lowest->offset : 0;
+    uint64_t offset;
+    bool is_copy = lowest && elf_file_offset(file, linked, &offset) &&
+                   process_holds_code(map->pid, map->start, file, linked);
+    if (is_copy) {
+        struct mmap2_record copy = *map;
+        *map = *first;
+        map->start = copy.start;
+        map->size = copy.size;
+        map->offset = offset;
+        map->protection = copy.protection;
+        if (file->has_build_note)
+            identify(map, file->build_id);
+    }
+    elf_file_close(file);
+    return is_copy;
+}
+
 void snapshot_maps(uint32_t pid, uint64_t time, bool has_data, struct record_sink *sink)
 {
     char *maps = kernel_text("/proc/%u/maps", pid);
     struct out record = {0};
+    struct out file_start = {0};
     for (char *next = maps; next;) {
         struct mmap2_record fields = {.header.misc = PERF_RECORD_MISC_USER, .pid = pid, .tid = pid};
         const char *path = parse_map(strsep(&next, "\n"), &fields);
         bool is_code = fields.protection & PROT_EXEC;
-        if (!path || !(is_code || has_data))
+        if (!path)
+            continue;
+        const struct mmap2_record *first = (const struct mmap2_record *)file_start.data;
+        bool is_fleeting = !fields.inode || text_ends_with(path, DELETED_MARK);
+        if (is_code && is_fleeting && first && restore_moved_text(&fields, first))
+            path = first->path;
+        else if (fields.inode && !fields.offset)
+            begin_map(&file_start, &fields, path);
+        if (!(is_code || has_data))
             continue;
         if (!is_code)
             fields.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
         struct mmap2_record *map = begin_map(&record, &fields, path);
-        struct elf_file *file = is_code ? mapped_file_open(map) : NULL;
+        bool is_identified = map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+        struct elf_file *file = is_code && !is_identified ? mapped_file_open(map) : NULL;
         if (file && file->has_build_note)
             identify(map, file->build_id);
         elf_file_close(file);
         record_send(&record, &(struct record_origin){.pid = pid, .tid = pid, .time = time}, sink);
     }
+    out_abandon(&file_start);
     out_abandon(&record);
     free(maps);
 }

@@ -1,11 +1,14 @@
 #include "record/run/live.h"
 
+#include "base/text.h"
 #include "read/perf/layout.h"
 #include "read/perf/registers.h"
 #include "read/perf/sideband.h"
 #include "record/clock.h"
 #include "record/linux/sampling.h"
 #include "record/run/leaf_frames.h"
+#include "symbol/binary.h"
+#include "symbol/process_files.h"
 #include "symbol/store.h"
 #include "unwind/unwinder.h"
 
@@ -49,19 +52,6 @@ static struct perf_record view_of(const struct perf_event_header *record)
         cursor_over(record + 1, record->size - sizeof *record, HOST_IS_BIG_ENDIAN)};
 }
 
-static void note_new_objects(struct live *live, bool is_code)
-{
-    const struct history *history = &live->recording->history;
-    for (; live->objects_seen < history->objects.count; live->objects_seen++) {
-        const struct object *object = &history->objects.items[live->objects_seen];
-        struct build_id id =
-            live->keeper && is_code ? keeper_add(live->keeper, object) : object->build_id;
-        bool is_kernel = object_kind_is_kernel(object->kind);
-        if (id.size && live->setup.writer)
-            writer_add_build_id(live->setup.writer, object->path, is_kernel, id.bytes, id.size);
-    }
-}
-
 static bool has_unwinder(struct live *live)
 {
     if (!live->symbolizer)
@@ -69,6 +59,56 @@ static bool has_unwinder(struct live *live)
     if (live->symbolizer && !live->unwinder)
         live->unwinder = unwinder_new(live->recording, live->symbolizer);
     return live->unwinder != NULL;
+}
+
+static void write_identity(struct writer *writer, const struct object *object,
+                           struct kept_file kept)
+{
+    if (kept.build_id.size)
+        writer_add_build_id(writer, object->path, object_kind_is_kernel(object->kind),
+                            kept.build_id.bytes, kept.build_id.size);
+    if (kept.digest) {
+        char *key = perf_digest_key(object);
+        uint64_t digest = htole64(kept.digest);
+        writer_add_build_id(writer, key, false, (const uint8_t *)&digest, sizeof digest);
+        free(key);
+    }
+}
+
+static void note_new_objects(struct live *live, bool is_code)
+{
+    const struct history *history = &live->recording->history;
+    for (; live->objects_seen < history->objects.count; live->objects_seen++) {
+        const struct object *object = &history->objects.items[live->objects_seen];
+        struct kept_file kept = live->keeper && is_code ? keeper_add(live->keeper, object)
+                                                        : (struct kept_file){object->build_id, 0};
+        if (live->setup.writer)
+            write_identity(live->setup.writer, object, kept);
+        /* A file that only its process leads to may be out of reach by its first sample. */
+        if (is_code && object->kind == OBJECT_FILE && access(object->path, F_OK) != 0 &&
+            has_unwinder(live))
+            symbolizer_binary(live->symbolizer, (uint32_t)live->objects_seen, NULL);
+    }
+}
+
+/* Whether the record only replaces a file's code by a copy of it, which keeps its names. */
+static bool moves_text(struct live *live, const struct perf_event_header *record)
+{
+    const struct mmap2_record *map = (const struct mmap2_record *)record;
+    if (record->type != PERF_RECORD_MMAP2 ||
+        (record->misc & (PERF_RECORD_MISC_MMAP_DATA | PERF_RECORD_MISC_MMAP_BUILD_ID)))
+        return false;
+    const struct history *history = &live->recording->history;
+    const struct mapping *old =
+        history_locate(history, MODE_USER, map->pid, map->start, record_time(record));
+    if (!old || map->start + map->size > old->end ||
+        history->objects.items[old->object].kind != OBJECT_FILE ||
+        (map->inode && !text_ends_with(map->path, DELETED_MARK)) || !has_unwinder(live))
+        return false;
+    struct binary *binary = symbolizer_binary(live->symbolizer, old->object, NULL);
+    uint64_t linked;
+    return binary && binary_address(binary, mapping_offset(old, map->start), &linked) &&
+           process_holds_code(map->pid, map->start, binary_file(binary), linked);
 }
 
 static void unwind(struct live *live, struct sample *sample, bool replaces_chain)
@@ -213,7 +253,8 @@ static void take_sample(struct live *live, const struct perf_event_header *recor
         return;
     }
     bool replaces_chain = live->setup.events->items[event].replaces_chain;
-    if (!observer && dropped == STACK_FIELDS && !replaces_chain && pass_frame_chain(live, record, event))
+    if (!observer && dropped == STACK_FIELDS && !replaces_chain &&
+        pass_frame_chain(live, record, event))
         return;
 
     struct perf_record view = view_of(record);
@@ -242,6 +283,8 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
         take_sample(live, record);
         return;
     }
+    if (moves_text(live, record))
+        return;
     if (perf_is_sideband(record->type)) {
         struct perf_record view = view_of(record);
         uint64_t time = record_time(record);

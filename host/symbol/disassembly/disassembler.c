@@ -2,8 +2,7 @@
 
 #include "symbol/capstone_library.h"
 #include "symbol/disassembly/riscv.h"
-
-#include <Zydis/Zydis.h>
+#include "symbol/disassembly/x86.h"
 
 struct capstone_mode {
     csh handle;
@@ -12,26 +11,10 @@ struct capstone_mode {
 
 struct disassembler {
     enum arch arch;
-    ZydisDecoder decoder;
-    ZydisFormatter formatter;
+    enum x86_syntax syntax;
     struct capstone_library capstone;
     struct capstone_mode wide, thumb;
 };
-
-static void open_x86(struct disassembler *self)
-{
-    bool is_long = self->arch == ARCH_X86_64;
-    ZydisDecoderInit(&self->decoder,
-                     is_long ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     is_long ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    ZydisFormatterInit(&self->formatter, ZYDIS_FORMATTER_STYLE_ATT);
-    ZydisFormatterSetProperty(&self->formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false);
-    static const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
-                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
-    for (size_t i = 0; i < COUNT_OF(paddings); i++)
-        ZydisFormatterSetProperty(&self->formatter, paddings[i], ZYDIS_PADDING_DISABLED);
-}
 
 static struct error *open_capstone(struct disassembler *self, cs_arch arch, cs_mode mode,
                                    struct capstone_mode *opened)
@@ -47,10 +30,6 @@ static struct error *open_capstone(struct disassembler *self, cs_arch arch, cs_m
 static struct error *open_decoders(struct disassembler *self)
 {
     switch (self->arch) {
-    case ARCH_X86:
-    case ARCH_X86_64:
-        open_x86(self);
-        return NULL;
     case ARCH_ARM:
         TRY(open_capstone(self, CS_ARCH_ARM, CS_MODE_ARM, &self->wide));
         return open_capstone(self, CS_ARCH_ARM, CS_MODE_THUMB, &self->thumb);
@@ -59,6 +38,8 @@ static struct error *open_decoders(struct disassembler *self)
                              &self->thumb);
     case ARCH_AARCH64:
         return open_capstone(self, CS_ARCH_ARM64, CS_MODE_ARM, &self->wide);
+    case ARCH_X86:
+    case ARCH_X86_64:
     case ARCH_RISCV32:
     case ARCH_RISCV64:
         return NULL;
@@ -67,10 +48,12 @@ static struct error *open_decoders(struct disassembler *self)
     }
 }
 
-struct error *disassembler_new(enum arch arch, struct disassembler **disassembler)
+struct error *disassembler_new(enum arch arch, enum x86_syntax syntax,
+                               struct disassembler **disassembler)
 {
     struct disassembler *self = mem_new(struct disassembler);
     self->arch = arch;
+    self->syntax = syntax;
     struct error *error = open_decoders(self);
     if (error)
         disassembler_free(self);
@@ -92,26 +75,6 @@ void disassembler_free(struct disassembler *disassembler)
     close_capstone(disassembler, &disassembler->wide);
     close_capstone(disassembler, &disassembler->thumb);
     free(disassembler);
-}
-
-static struct decoded decode_x86(struct disassembler *self, struct bytes code, uint64_t address,
-                                 struct out *text)
-{
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    char words[256];
-    if (ZYAN_FAILED(
-            ZydisDecoderDecodeFull(&self->decoder, code.data, code.size, &instruction, operands)) ||
-        ZYAN_FAILED(ZydisFormatterFormatInstruction(&self->formatter, &instruction, operands,
-                                                    instruction.operand_count_visible, words,
-                                                    sizeof words, address, NULL)))
-        return disassembler_decode_data(code, 1, text);
-    out_text(text, words);
-    struct decoded decoded = {.size = instruction.length};
-    if (instruction.raw.imm[0].is_relative)
-        decoded.has_target = ZYAN_SUCCESS(
-            ZydisCalcAbsoluteAddress(&instruction, operands, address, &decoded.target));
-    return decoded;
 }
 
 static bool is_relative_branch(const cs_insn *instruction)
@@ -138,7 +101,8 @@ static struct decoded decode_arm(struct disassembler *self, struct bytes code, u
     }
     out_format(text, "%s%s%s", instruction->mnemonic, instruction->op_str[0] ? " " : "",
                instruction->op_str);
-    struct decoded decoded = {instruction->size, is_relative_branch(instruction), 0};
+    struct decoded decoded = {.size = instruction->size,
+                              .has_target = is_relative_branch(instruction)};
     if (decoded.has_target)
         decoded.target = strtoull(strrchr(instruction->op_str, '#') + 1, NULL, 0);
     return decoded;
@@ -148,8 +112,11 @@ struct decoded disassembler_decode(struct disassembler *disassembler, struct byt
                                    uint64_t address, bool is_thumb, struct out *text)
 {
     enum arch arch = disassembler->arch;
-    if (arch == ARCH_X86 || arch == ARCH_X86_64)
-        return decode_x86(disassembler, code, address, text);
+    if (arch == ARCH_X86 || arch == ARCH_X86_64) {
+        struct decoded decoded =
+            x86_decode(code, address, arch == ARCH_X86_64, disassembler->syntax, text);
+        return decoded.size ? decoded : disassembler_decode_data(code, 1, text);
+    }
     if (arch != ARCH_RISCV32 && arch != ARCH_RISCV64)
         return decode_arm(disassembler, code, address, is_thumb, text);
     struct decoded decoded = riscv_decode(code, address, arch == ARCH_RISCV64, text);

@@ -8,12 +8,19 @@
 struct decoded {
     unsigned size;   /* 0 if the bytes are no instruction that is known */
     bool has_target; /* a direct jump or call */
-    uint64_t target;
+    bool has_data;   /* an operand relative to x86's rip */
+    uint64_t target, data;
+};
+
+enum x86_syntax {
+    SYNTAX_ATT,
+    SYNTAX_INTEL,
 };
 
 struct disassembler;
 
-struct error *disassembler_new(enum arch arch, struct disassembler **disassembler);
+struct error *disassembler_new(enum arch arch, enum x86_syntax syntax,
+                               struct disassembler **disassembler);
 void disassembler_free(struct disassembler *disassembler);
 
 /*

@@ -196,7 +196,7 @@ static void annotate(struct report_browser *browser, const struct outline_entry 
         return;
     }
     struct annotation annotation;
-    annotation_build(&annotation, &browser->outline.table, frame, NULL);
+    annotation_build(&annotation, &browser->outline.table, frame, NULL, SYNTAX_ATT);
     if (annotation.total.samples)
         browse_annotation(&annotation, true);
     else

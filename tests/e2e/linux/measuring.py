@@ -93,3 +93,10 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def share_through(recording, frames, *flags):
+    """Return the part of the samples whose stacks have `frames`, such as "main;work", in a row."""
+    found = stacks(recording, *flags)
+    through = (n for stack, n in found.items() if f";{frames};" in f";{';'.join(stack)};")
+    return sum(through) / sum(found.values())

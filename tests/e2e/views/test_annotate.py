@@ -90,7 +90,7 @@ def test_x86_lines_and_instructions_have_their_shares(loop):
     text = bareperf("annotate", "-i", recording, "total").stdout
     assert text.startswith("# total in loop: 4 samples, 100.00% of cpu-clock\n")
     assert re.search(r"75.00% +3  loop.c:6 +sum \+= helper\(items\[i\]\); /\* \\x1b\[2J", text)
-    assert re.search(r"75.00% +3 +[0-9a-f]+ +call +0x[0-9a-f]+ <helper>\n", text)
+    assert re.search(r"75.00% +3 +[0-9a-f]+ +call +[0-9a-f]+ <helper>\n", text)
     assert re.search(r"25.00% +1 +[0-9a-f]+ +ret", text)
     assert "did you mean 'total'?" in error_line("annotate", "-i", recording, "totl")
 

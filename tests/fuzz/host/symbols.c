@@ -3,6 +3,7 @@
 
 #include "symbol/binary.h"
 #include "symbol/call_frames.h"
+#include "symbol/go_table.h"
 #include "symbol/line_table.h"
 #include "symbol/listing.h"
 #include "symbol/vector_table.h"
@@ -61,6 +62,35 @@ bool fuzz_line_table(const uint8_t *data, size_t size)
     arena_free(&paths);
     line_table_free(&table);
     return has_lines;
+}
+
+static bool look_up_go(const struct go_table *table, uint64_t address, source_levels *levels)
+{
+    struct go_function function;
+    if (!go_table_find(table, address, &function))
+        return false;
+    FUZZ_REQUIRE(function.start <= address && address < function.end && *function.name);
+    go_table_source(table, &function, address, WANT_LINES | WANT_INLINES, levels);
+    FUZZ_REQUIRE(levels->count && !vec_last(levels)->function);
+    return go_frame_size(table, &function, address) > 0 && levels->count > 1 && levels->items->file;
+}
+
+/* The bytes are a Go program. */
+bool fuzz_go_table(const uint8_t *data, size_t size)
+{
+    struct bytes image = {memcpy(mem_alloc(size + 1, 1), data, size), size};
+    struct elf_file *file;
+    if (!fuzz_succeeded(elf_file_adopt("program", image, &file)))
+        return false;
+    struct go_table table;
+    go_table_read(&table, file);
+    source_levels levels = {0};
+    bool has_inlined_call = false;
+    for (uint64_t place = 0; place < PLACES; place++)
+        has_inlined_call |= look_up_go(&table, table.text + place, &levels);
+    vec_free(&levels);
+    elf_file_close(file);
+    return has_inlined_call;
 }
 
 /* Registers and stack words point into the code and up the stack, so that walks go on. */

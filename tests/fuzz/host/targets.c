@@ -11,6 +11,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"listing", fuzz_listing},
     {"line_table", fuzz_line_table},
     {"call_frames", fuzz_call_frames},
+    {"go_table", fuzz_go_table},
     {"embed", fuzz_embed},
     {"gdb", fuzz_gdb},
     {"event_names", fuzz_event_names},
