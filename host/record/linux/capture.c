@@ -61,10 +61,20 @@ static void report_loss(struct capture *capture, uint64_t total, const struct re
     capture->lost_reported = total;
 }
 
+static bool is_open_on(const descriptor_list *descriptors, uint32_t cpu)
+{
+    vec_each(descriptor, descriptors) {
+        if (descriptor->cpu == cpu)
+            return true;
+    }
+    return false;
+}
+
 static void take_trace(struct capture *capture, const struct perf_event_header *record)
 {
     vec_each(source, &capture->sources) {
-        if (!source->event->decode_trace)
+        if (!source->event->decode_trace ||
+            !is_open_on(&source->descriptors, record_origin(record)->cpu))
             continue;
         if (traces_take(&capture->rings, record, source->event, capture->next) &&
             !capture->is_stopping) {
@@ -159,6 +169,19 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
     }
 }
 
+/* Each kind of core has a tracing PMU of its own, and all draw on the same locked memory. */
+static struct error *open_traces(struct capture *capture)
+{
+    descriptor_list tracing = {0};
+    vec_each(source, &capture->sources) {
+        if (source->event->decode_trace)
+            vec_append(&tracing, source->descriptors.items, source->descriptors.count);
+    }
+    struct error *error = traces_open(&capture->rings, &tracing);
+    vec_free(&tracing);
+    return error_within(error, "cannot sample into a trace");
+}
+
 static struct error *open_events(struct capture *capture)
 {
     struct scope everywhere = *capture->scope;
@@ -176,13 +199,10 @@ static struct error *open_events(struct capture *capture)
             descriptors_open(&source->descriptors, source->event, capture->scope, true, leader);
         TRY(error_within(error, "cannot sample %s", source->event->name));
         TRY(rings_connect(&capture->rings, &source->descriptors));
-        if (source->event->decode_trace)
-            TRY(error_within(traces_open(&capture->rings, &source->descriptors), "cannot sample %s",
-                             source->event->name));
         if (!leader)
             leader = &source->descriptors;
     }
-    return NULL;
+    return open_traces(capture);
 }
 
 static void close_events(struct capture *capture)
@@ -226,7 +246,12 @@ static struct error *set_up(struct capture *capture, event_list *events, struct 
 {
     TRY(choose_rates(events, options));
     const id_list *cpus = &scope->online_cpus;
-    TRY(rings_open(&capture->rings, cpus, sampling_ring_bytes(events, options, cpus->count)));
+    uint64_t ring_bytes = sampling_ring_bytes(events, options, cpus->count);
+    vec_each(event, events) {
+        if (event->decode_trace && !options->ring_bytes)
+            ring_bytes = TRACED_RING_BYTES;
+    }
+    TRY(rings_open(&capture->rings, cpus, ring_bytes));
     if (capture->rings.size < options->ring_bytes)
         notice_warning("each ring has only %zu KB; for more, raise 'ulimit -l' or "
                        "kernel.perf_event_mlock_kb",

@@ -1,5 +1,6 @@
 #include "record/linux/traces.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 enum {
@@ -12,31 +13,51 @@ struct trace_notice {
     uint64_t offset, size, flags;
 };
 
-static struct error *map_trace(struct ring *ring, int file)
+/* The PMU that fills a buffer must be the one to map it, though the ring is another event's. */
+static struct error *map_trace(struct ring *ring, int file, size_t size)
 {
     struct perf_event_mmap_page *control = ring->control;
     control->aux_offset = control->data_offset + control->data_size;
-    for (size_t size = WANTED_TRACE_BYTES; size >= LEAST_TRACE_BYTES; size /= 2) {
-        control->aux_size = size;
-        void *map =
-            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)control->aux_offset);
-        if (map != MAP_FAILED) {
-            ring->trace = map;
-            return NULL;
-        }
+    control->aux_size = size;
+    void *map =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)control->aux_offset);
+    if (map != MAP_FAILED) {
+        ring->trace = map;
+        return NULL;
     }
-    return error_errno("no trace buffer for CPU %u", ring->cpu);
+    if (errno != EPERM && errno != ENOMEM)
+        return error_errno("no trace buffer for CPU %u", ring->cpu);
+    struct error *error = error_new(
+        "too little locked memory for a trace buffer of %zu KB on each CPU; raise 'ulimit -l' or "
+        "kernel.perf_event_mlock_kb, or end this user's other recordings",
+        size / 1024);
+    error->number = ENOMEM;
+    return error;
 }
 
-struct error *traces_open(struct rings *rings, const descriptor_list *descriptors)
+static struct error *map_all(struct rings *rings, const descriptor_list *descriptors, size_t size)
 {
     vec_each(descriptor, descriptors) {
         vec_each(ring, &rings->rings) {
             if (ring->cpu == descriptor->cpu && !ring->trace)
-                TRY(map_trace(ring, descriptor->file));
+                TRY(map_trace(ring, descriptor->file, size));
         }
     }
     return NULL;
+}
+
+struct error *traces_open(struct rings *rings, const descriptor_list *descriptors)
+{
+    for (size_t size = WANTED_TRACE_BYTES;; size /= 2) {
+        struct error *error = map_all(rings, descriptors, size);
+        if (error)
+            traces_close(rings);
+        if (!error || error->number != ENOMEM || size == LEAST_TRACE_BYTES)
+            return error;
+        error_free(error);
+        /* The kernel parts an event from its ring when the event's last mapping goes. */
+        TRY(rings_connect(rings, descriptors));
+    }
 }
 
 void traces_close(struct rings *rings)

@@ -4,7 +4,18 @@
 
 #include "record/linux/rings.h"
 
-/* Gives a buffer to each ring that one of the descriptors is connected to, unless it has one. */
+enum {
+    /*
+     * A ring beside a trace holds little but notices. This leaves room for the trace in the 516 KB
+     * that any user may lock for each CPU.
+     */
+    TRACED_RING_BYTES = 256 << 10
+};
+
+/*
+ * Gives a buffer to each ring that one of the descriptors is connected to. All buffers have one
+ * size, which is smaller if the user may not lock so much memory.
+ */
 struct error *traces_open(struct rings *rings, const descriptor_list *descriptors);
 /* Before the descriptors are closed. */
 void traces_close(struct rings *rings);
