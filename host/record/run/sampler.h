@@ -26,7 +26,7 @@ struct error *event_sampler_open(event_list *events, struct scope *scope,
                                  const struct measure_options *options, struct sampler **result);
 /*
  * Without it: on a timer, ptrace stops each thread that is running, and SIGCHLD makes a step due. A
- * sample's period is the CPU time that its thread has used since its last one.
+ * sample's period is a share of its thread's CPU time: see cpu_ledger.h.
  *
  * The first event must be a clock, and any other be injected. With options->wants_switches, threads
  * that are seen to fall asleep or wake up give switch records.

@@ -14,6 +14,18 @@ enum {
     DETACH_PATIENCE_MS = 1000
 };
 
+#if defined(__x86_64__)
+static const uint8_t SYSTEM_CALL[] = {0x0f, 0x05};
+#elif defined(__aarch64__)
+static const uint8_t SYSTEM_CALL[] = {0x01, 0x00, 0x00, 0xd4};
+#elif defined(__thumb__)
+static const uint8_t SYSTEM_CALL[] = {0x00, 0xdf};
+#elif defined(__arm__)
+static const uint8_t SYSTEM_CALL[] = {0x00, 0x00, 0x00, 0xef};
+#else /* RISC-V */
+static const uint8_t SYSTEM_CALL[] = {0x73, 0x00, 0x00, 0x00};
+#endif
+
 static int event_of(int status)
 {
     return status >> 16;
@@ -22,6 +34,24 @@ static int event_of(int status)
 static long signal_to_deliver(int status)
 {
     return event_of(status) ? 0 : WSTOPSIG(status);
+}
+
+static bool is_job_stop(int status)
+{
+    return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
+struct schedule tracee_schedule(uint32_t tid)
+{
+    char *text = kernel_text("/proc/%u/task/%u/schedstat", tid, tid), *next = text;
+    struct schedule schedule = {0};
+    if (text) {
+        schedule.cpu_ns = strtoull(next, &next, 10);
+        schedule.queued_ns = strtoull(next, &next, 10);
+        schedule.turns = strtoull(next, &next, 10);
+    }
+    free(text);
+    return schedule;
 }
 
 struct error *tracee_attach(uint32_t tid, bool inherits)
@@ -72,7 +102,9 @@ bool tracee_next(uint32_t child, struct tracee_change *change)
     if (waitid(P_ALL, 0, &peek, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !peek.si_pid ||
         (peek.si_pid == (pid_t)child && peek.si_code != CLD_TRAPPED))
         return false;
-    *change = (struct tracee_change){.tid = (uint32_t)peek.si_pid};
+    /* A thread that has ended keeps its counts only until it is collected. */
+    uint32_t tid = (uint32_t)peek.si_pid;
+    *change = (struct tracee_change){.tid = tid, .schedule = tracee_schedule(tid)};
     if (waitpid(peek.si_pid, &change->status, WNOHANG | __WALL) <= 0)
         return false;
     if (!WIFSTOPPED(change->status)) {
@@ -82,6 +114,8 @@ bool tracee_next(uint32_t child, struct tracee_change *change)
         ptrace(PTRACE_GETEVENTMSG, peek.si_pid, NULL, &former_tid);
         change->kind = TRACEE_EXECUTED;
         change->former_tid = (uint32_t)former_tid;
+    } else if (event_of(change->status) == PTRACE_EVENT_STOP && !is_job_stop(change->status)) {
+        change->kind = TRACEE_INTERRUPTED;
     }
     return true;
 }
@@ -110,10 +144,20 @@ bool tracee_read_registers(uint32_t tid, uint64_t values[TRACEE_REGISTER_COUNT])
     return sizeof(long) == 4 || place.iov_len >= 27 * sizeof(long);
 }
 
+static bool is_system_call_at(uint32_t tid, uint64_t address)
+{
+    long word = ptrace(PTRACE_PEEKTEXT, (pid_t)tid, (uintptr_t)address, NULL);
+    return memcmp(&word, SYSTEM_CALL, sizeof SYSTEM_CALL) == 0;
+}
+
+/* A call that is to be made again may already have been wound back. */
+bool tracee_is_in_system_call(uint32_t tid, uint64_t pc)
+{
+    return is_system_call_at(tid, pc - sizeof SYSTEM_CALL) || is_system_call_at(tid, pc);
+}
+
 void tracee_resume(const struct tracee_change *change)
 {
-    bool is_job_stop =
-        event_of(change->status) == PTRACE_EVENT_STOP && WSTOPSIG(change->status) != SIGTRAP;
-    ptrace(is_job_stop ? PTRACE_LISTEN : PTRACE_CONT, (pid_t)change->tid, NULL,
+    ptrace(is_job_stop(change->status) ? PTRACE_LISTEN : PTRACE_CONT, (pid_t)change->tid, NULL,
            signal_to_deliver(change->status));
 }

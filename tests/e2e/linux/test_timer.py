@@ -1,7 +1,10 @@
 """Recording where perf_event_open is forbidden."""
 
 import os
+import re
 import signal
+
+import pytest
 
 from measuring import assert_split, user_stacks, wait_until
 from support.command import report
@@ -21,6 +24,45 @@ def test_seccomp_is_named_and_the_timer_takes_over(ordinary):
     assert 2.4e9 < event["period"] < 2.9e9
     for stack in user_stacks(ordinary.data):
         assert stack[0] == "split" and stack[-3:-1] == ("work", stack[-1].replace("leaf", "call"))
+
+
+def shares_and_seconds(recording):
+    [event] = report(recording, "--sort", "symbol")["events"]
+    return ({row["symbol"]: 100 * row["period"] / event["period"] for row in event["rows"]},
+            event["period"] / 1e9)
+
+
+def unseen_seconds(said):
+    return sum(map(float, re.findall(r"\(([\d.]+) s\) is in no sample", said)))
+
+
+@pytest.mark.parametrize("mode", ["signals", "sleeps", "threads", "handlers"])
+def test_time_goes_to_the_work_and_not_to_where_threads_stop(me, mode):
+    me.record("-e", "cpu-clock:u", "interrupted", mode)
+    by_events, _ = shares_and_seconds(me.data)
+    said = me.record("--timer", "interrupted", mode)
+    by_timer, seconds = shares_and_seconds(me.data)
+    assert by_timer["leaf_60"] == pytest.approx(by_events["leaf_60"], abs=5)
+    assert seconds > 0.5 and seconds + unseen_seconds(said) == pytest.approx(0.8, rel=0.1)
+
+
+def test_time_that_no_sample_holds_is_reported(me, running):
+    """A child of the command works while its recorder is stopped."""
+    os.mkfifo(me.folder / "go")
+    script = "read line < go; i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done"
+    process = running(me.start("bareperf", "record", "--timer", "sh", "-c",
+                               f"sh -c 'echo $$ > new; mv new pid; {script}'; true"))
+    wait_until((me.folder / "pid").exists)
+    pid = int((me.folder / "pid").read_text())
+    with open(me.folder / "go", "w", encoding="ascii") as gate:
+        me.run("sleep", 0.2)
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: state_of(process.pid) == "T")
+        gate.write("\n")
+    wait_until(lambda: state_of(pid) in "Zt")
+    process.send_signal(signal.SIGCONT)
+    said = process.communicate(timeout=30)[1]
+    assert unseen_seconds(said) > 4 * shares_and_seconds(me.data)[1]
 
 
 def test_an_event_that_was_asked_for_is_refused_with_an_offer(me):
