@@ -8,13 +8,30 @@ static uint32_t sole_jump(const struct flow_graph *graph, uint32_t node)
     return is_sole ? graph->jumps.items[jump].source : NO_ID;
 }
 
-/* The only instruction that can run before this one, or NO_ID. */
+/* Whether the only jump to a node is the one that enters its loop, past the body, at the test. */
+static bool is_test_of_loop(const struct flow_graph *graph, uint32_t node)
+{
+    uint32_t entry = sole_jump(graph, node);
+    if (entry == NO_ID || entry > node || flow_graph_decode(graph, entry).flow != FLOW_JUMP)
+        return false;
+    uint32_t body = entry + 1;
+    while (body < node && graph->nodes.items[body].last_jump == NO_ID)
+        body++;
+    uint32_t repeat = body < node ? sole_jump(graph, body) : NO_ID;
+    return repeat != NO_ID && repeat >= node;
+}
+
+/*
+ * The only instruction that can run before this one, or NO_ID. Entering a loop is left out, being
+ * rare wherever many samples fall.
+ */
 static uint32_t sole_source(const struct flow_graph *graph, uint32_t index)
 {
     const struct flow_node *node = &graph->nodes.items[index];
     if (!node->follows_previous)
         return sole_jump(graph, index);
-    return node->last_jump == NO_ID && index > 0 ? index - 1 : NO_ID;
+    bool is_sole = node->last_jump == NO_ID || is_test_of_loop(graph, index);
+    return is_sole && index > 0 ? index - 1 : NO_ID;
 }
 
 /* Appends what leads to `node`, the latest first. Returns the new count. */

@@ -194,11 +194,14 @@ static void judge_history(struct c2c_line *line, const struct history_of_line *h
         double missing = missing_pairs(&pairs, history->field_count);
         for (size_t i = 0; i < history->field_count && window < SHORT_WINDOW_COUNT; i++)
             line->fields.items[i].is_seen_shared |= is_shared(&pairs.same[i]);
-        bool is_final = missing >= AMPLE_PAIRS || (best.same && missing <= 0);
-        pairs_free(missing > 0 ? &best : &pairs);
-        if (missing > 0)
+        if (missing > 0) {
+            pairs_free(&best);
             best = pairs;
-        if (is_final)
+        } else {
+            pairs_free(&pairs);
+        }
+        /* Once a wider window blurs the turns, all that follow do. */
+        if (missing >= AMPLE_PAIRS || (best.same && missing <= 0))
             break;
     }
     if (best.same)

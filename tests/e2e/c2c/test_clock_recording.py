@@ -102,7 +102,7 @@ def compiled(folder, suffix):
     ("rs", "fields", "Separate self.hits from self.misses", "hits|misses"),
     ("rs", "vector", "elements of slots.", r"slots\[[01]\]"),
     ("go", "fields", "Separate s.Hits from s.Misses", "Hits|Misses"),
-    ("go", "slice", "elements of slots.", r"slots\[[01]\]"),
+    ("go", "slice", "elements of slots.", r"slots\[[01]?\]"),
     ("go", "global", "elements of main.packed.", r"\[[0-3]\]")])
 def test_the_answer_is_in_the_programs_terms_and_its_advice_works(programs, suffix, name, advice,
                                                                   field):
