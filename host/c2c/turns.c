@@ -34,8 +34,7 @@ struct field_pairs {
 struct history_of_line {
     size_t field_count;
     VEC(struct moment_at_field) moments;
-    VEC(uint32_t) by_thread_and_field, by_thread;
-    uint32_t *by_field;
+    uint32_t *by_thread_and_field, *by_thread, *by_field; /* counts of the moments */
 };
 
 /* The pairs within one window. */
@@ -72,19 +71,19 @@ static void read_history(struct history_of_line *history, const struct c2c_line 
     struct id_map threads = {0};
     vec_each(use, &line->uses) {
         uint32_t *thread = id_map_at(&threads, use->tid);
-        if (*thread == NO_ID) {
-            *thread = (uint32_t)history->by_thread.count;
-            vec_add(&history->by_thread);
-            for (size_t i = 0; i < history->field_count; i++)
-                vec_add(&history->by_thread_and_field);
-        }
+        if (*thread == NO_ID)
+            *thread = (uint32_t)threads.count - 1;
         struct moment_at_field moment = {use->time, field_at(line, use->offset), *thread};
-        if (is_repeat(history, &moment))
-            continue;
-        vec_push(&history->moments, moment);
-        history->by_field[moment.field]++;
-        history->by_thread.items[moment.thread]++;
-        history->by_thread_and_field.items[moment.thread * history->field_count + moment.field]++;
+        if (!is_repeat(history, &moment))
+            vec_push(&history->moments, moment);
+    }
+    history->by_field = mem_array(uint32_t, history->field_count);
+    history->by_thread = mem_array(uint32_t, threads.count);
+    history->by_thread_and_field = mem_array(uint32_t, threads.count * history->field_count);
+    vec_each(moment, &history->moments) {
+        history->by_field[moment->field]++;
+        history->by_thread[moment->thread]++;
+        history->by_thread_and_field[moment->thread * history->field_count + moment->field]++;
     }
     id_map_free(&threads);
 }
@@ -94,8 +93,8 @@ static double chance_of_same(const struct history_of_line *history,
                              const struct moment_at_field *moment)
 {
     size_t own = moment->thread * history->field_count + moment->field;
-    return (double)(history->by_field[moment->field] - history->by_thread_and_field.items[own]) /
-           (double)(history->moments.count - history->by_thread.items[moment->thread]);
+    return (double)(history->by_field[moment->field] - history->by_thread_and_field[own]) /
+           (double)(history->moments.count - history->by_thread[moment->thread]);
 }
 
 static struct pairs count_pairs(const struct history_of_line *history, uint64_t window_ns)
@@ -213,12 +212,11 @@ void line_find_turns(struct c2c_line *line)
 {
     if (line->fields.count < 2 || line->uses.count < FEWEST_SHARED_PAIRS)
         return;
-    struct history_of_line history = {.field_count = line->fields.count,
-                                      .by_field = mem_array(uint32_t, line->fields.count)};
+    struct history_of_line history = {.field_count = line->fields.count};
     read_history(&history, line);
     judge_history(line, &history);
     vec_free(&history.moments);
-    vec_free(&history.by_thread_and_field);
-    vec_free(&history.by_thread);
+    free(history.by_thread_and_field);
+    free(history.by_thread);
     free(history.by_field);
 }

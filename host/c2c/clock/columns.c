@@ -7,8 +7,12 @@ enum {
     LONGEST_ROW = 1024,
     MOST_PAIRS = 1000,
     SHUFFLES = 8,
-    /* Hundreds of lengths are tried, so each needs strong evidence. */
-    FEWEST_EXPECTED_PAIRS = 25,
+    /* Many lengths of row are tried, so an accusation needs strong evidence. */
+    FEWEST_MISSING_TO_ACCUSE = 16,
+    FEWEST_MISSING_TO_ACQUIT = 10,
+    /* So many pairs within so short a time would have shown a few columns, even of short jobs. */
+    TELLING_PAIRS = 60,
+    TELLING_WINDOW_NS = 64 * 1000,
     RARE_RATIO = 4,
     FEWEST_NEIGHBOURS = 10,
 };
@@ -67,14 +71,14 @@ static size_t count_in_one_column(const pair_list *pairs, uint64_t row, size_t s
     return same;
 }
 
-static bool avoid_each_other(const pair_list *pairs, uint64_t row)
+/* How many pairs should have been in one column, if far fewer were; else 0. */
+static size_t missing_pairs(const pair_list *pairs, uint64_t row)
 {
     size_t by_chance = 0;
     for (size_t i = 1; i <= SHUFFLES; i++)
         by_chance += count_in_one_column(pairs, row, pairs->count * i / (SHUFFLES + 1));
     by_chance /= SHUFFLES;
-    return by_chance >= FEWEST_EXPECTED_PAIRS &&
-           count_in_one_column(pairs, row, 0) * RARE_RATIO <= by_chance;
+    return count_in_one_column(pairs, row, 0) * RARE_RATIO <= by_chance ? by_chance : 0;
 }
 
 /* Whether one thread's column is in use on the line where the other is. */
@@ -95,21 +99,34 @@ static bool share_lines(const stall_list *stalls, const pair_list *pairs, uint64
     return neighbours >= FEWEST_NEIGHBOURS;
 }
 
+static enum columns judge_rows(const stall_list *stalls, const pair_list *pairs, uint32_t line_size)
+{
+    for (uint64_t row = ROW_STEP; row <= LONGEST_ROW; row += ROW_STEP) {
+        size_t missing = missing_pairs(pairs, row);
+        if (missing < FEWEST_MISSING_TO_ACQUIT)
+            continue;
+        if (!share_lines(stalls, pairs, row, line_size))
+            return COLUMNS_APART;
+        if (missing >= FEWEST_MISSING_TO_ACCUSE)
+            return COLUMNS_SHARE_LINES;
+    }
+    return NO_COLUMNS;
+}
+
 enum columns columns_of(const struct timeline *timeline, const struct visit *visits, size_t count,
                         uint64_t code, uint32_t line_size)
 {
     stall_list stalls = list_stalls(timeline, visits, count, code);
     pair_list pairs = {0};
     enum columns result = NO_COLUMNS;
-    for (uint64_t window = NARROWEST_WINDOW_NS; window <= WIDEST_WINDOW_NS && !result;
+    for (uint64_t window = NARROWEST_WINDOW_NS; window <= WIDEST_WINDOW_NS && result == NO_COLUMNS;
          window *= 2) {
         list_pairs(&stalls, window, &pairs);
-        for (uint64_t row = ROW_STEP; row <= LONGEST_ROW && !result; row += ROW_STEP) {
-            if (avoid_each_other(&pairs, row))
-                result = share_lines(&stalls, &pairs, row, line_size) ? COLUMNS_SHARE_LINES
-                                                                      : COLUMNS_APART;
-        }
+        result = judge_rows(&stalls, &pairs, line_size);
     }
+    list_pairs(&stalls, TELLING_WINDOW_NS, &pairs);
+    if (result == NO_COLUMNS && pairs.count < TELLING_PAIRS)
+        result = COLUMNS_UNKNOWN;
     vec_free(&stalls);
     vec_free(&pairs);
     return result;

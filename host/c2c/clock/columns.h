@@ -9,7 +9,8 @@
 
 enum columns {
     NO_COLUMNS,
-    COLUMNS_APART, /* those in use together lie on different lines */
+    COLUMNS_UNKNOWN, /* too few samples were taken together */
+    COLUMNS_APART,   /* those in use together lie on different lines */
     COLUMNS_SHARE_LINES,
 };
 

@@ -187,7 +187,13 @@ static bool judge_spread_with_jobs(const struct search *search, const struct sta
         return true;
     enum columns columns =
         columns_of(search->timeline, visits, count, code->address, search->report->line_size);
-    if (columns == NO_COLUMNS)
+    /* Cells with a line each may well be jobs' own, which have been padded already. */
+    bool is_padded = counts->handovers_overlapping == counts->handovers;
+    if (columns == COLUMNS_UNKNOWN && is_contended && is_padded) {
+        search->report->coverage.undecided++;
+        return false;
+    }
+    if (columns == NO_COLUMNS || columns == COLUMNS_UNKNOWN)
         return is_contended;
     *verdict = VERDICT_FALSE_SHARING;
     return columns == COLUMNS_SHARE_LINES;

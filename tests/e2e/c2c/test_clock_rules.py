@@ -150,7 +150,8 @@ def test_a_total_beside_the_jobs_counters_is_still_shared_truly(machine):
 
 
 @pytest.mark.parametrize("cell_size, has_jobs, expected", [
-    (8, True, ["false-sharing"]), (64, True, []), (8, False, ["true-sharing"])])
+    (8, True, ["false-sharing"]), (64, True, []), (8, False, ["true-sharing"]),
+    (64, False, ["true-sharing"])])
 def test_jobs_that_each_have_a_column_of_an_array(machine, cell_size, has_jobs, expected):
     chance = random.Random(1)
 
