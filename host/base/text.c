@@ -104,6 +104,30 @@ void out_wrapped(struct out *out, const char *text, size_t indent, size_t width)
     free(words);
 }
 
+void out_shell_word(struct out *out, const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    if (*text && *text != '=' && !text[strspn(text, plain)]) {
+        out_text(out, text);
+        return;
+    }
+    struct out inert = {0};
+    out_inert(&inert, text);
+    bool is_inert = inert.size == strlen(text);
+    out_abandon(&inert);
+    out_text(out, is_inert ? "'" : "$'");
+    for (; *text; text++) {
+        if (is_inert && *text == '\'')
+            out_text(out, "'\\''");
+        else if (is_inert || strchr(plain, *text))
+            out_char(out, *text);
+        else
+            out_format(out, "\\x%02x", (uint8_t)*text);
+    }
+    out_char(out, '\'');
+}
+
 void out_csv_field(struct out *out, const char *text, const char *separator)
 {
     struct out inert = {0};

@@ -25,6 +25,8 @@ void out_inert_column(struct out *out, const char *text, size_t width);
  * which may be SIZE_MAX, and go on at that column.
  */
 void out_wrapped(struct out *out, const char *text, size_t indent, size_t width);
+/* One word for a POSIX shell, quoted where needed. What is not inert is written as $'\xNN'. */
+void out_shell_word(struct out *out, const char *text);
 /* One CSV field: quoted where needed, and never a formula to a spreadsheet. */
 void out_csv_field(struct out *out, const char *text, const char *separator);
 

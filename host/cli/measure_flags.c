@@ -2,11 +2,13 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "read/invocation.h"
 #include "record/linux/event.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/sampling.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -225,14 +227,32 @@ const struct flag measure_mode_flags[] = {
 };
 
 /* With Linux perf, "-p 1234 sleep 10" measures process 1234 for ten seconds. */
-static void warn_of_attaching_habit(const struct measure_options *options)
+static void warn_of_attaching_habit(struct measure_options *options)
 {
     struct task_stat stat;
-    if (text_equals(text_base_name(options->command[0]), "sleep") && options->period < NO_ID &&
-        task_read_stat((uint32_t)options->period, &stat))
-        notice_warning(
-            "-p sets the period, so this measures sleep; to attach to %s, use -P %" PRIu64,
-            stat.name, options->period);
+    if (!text_equals(text_base_name(options->command[0]), "sleep") || options->period >= NO_ID ||
+        !task_read_stat((uint32_t)options->period, &stat))
+        return;
+    options->meant_pid = (uint32_t)options->period;
+    notice_warning("-p sets the period, so this measures sleep; to attach to %s, use -P %u",
+                   stat.name, options->meant_pid);
+}
+
+text_list measure_keep_words(const char *name, char **words)
+{
+    text_list typed = {0};
+    vec_push(&typed, name);
+    for (; *words; words++)
+        vec_push(&typed, *words);
+    return typed;
+}
+
+void measure_tell_meant_command(const struct measure_options *options, text_list *typed)
+{
+    if (options->meant_pid)
+        invocation_warn_of_attaching(program_invocation_name, typed->items, typed->count,
+                                     options->meant_pid);
+    vec_free(typed);
 }
 
 struct error *measure_check(struct measure_options *options, char **operands)

@@ -31,5 +31,9 @@ extern const struct flag measure_mode_flags[];
  * contradict each other or name nothing to measure.
  */
 struct error *measure_check(struct measure_options *options, char **operands);
+/* The words of the command `name` as typed, since parsing moves them. */
+text_list measure_keep_words(const char *name, char **words);
+/* If -p was a habit from Linux perf, says which command was meant. Frees `typed`. */
+void measure_tell_meant_command(const struct measure_options *options, text_list *typed);
 
 #endif

@@ -31,9 +31,9 @@ static uint32_t word_for(struct folder *folder, const char *name)
 }
 
 /* Whether a reader would take the start of a line for a timestamp or a heading, or trim it. */
-static bool misleads_readers(const char *task)
+static bool misleads_readers(const char *task, const char *inert)
 {
-    char *line = mem_format("%s;", task);
+    char *line = mem_format("%s;", inert);
     size_t size = strlen(line);
     const char *colon = strstr(task, ": ");
     bool misleads = is_blank(*task) || strstr(task, "\\x") ||
@@ -45,12 +45,13 @@ static bool misleads_readers(const char *task)
 
 static uint32_t word_for_task(struct folder *folder, const char *task)
 {
-    if (!misleads_readers(task))
-        return word_for(folder, task);
+    uint32_t word = word_for(folder, task);
+    if (!misleads_readers(task, folder->words.texts.items[word]))
+        return word;
     struct out escaped = {0};
     for (const char *at = task; *at; at++)
         out_format(&escaped, isalnum((uint8_t)*at) ? "%c" : "\\x%02x", (uint8_t)*at);
-    uint32_t word = word_for(folder, out_string(&escaped));
+    word = word_for(folder, out_string(&escaped));
     out_abandon(&escaped);
     return word;
 }

@@ -4,12 +4,24 @@
 
 #include <math.h>
 
+static struct total scaled(const struct diff *diff, const struct diff_side *side,
+                           struct total total)
+{
+    if (side == &diff->after && diff->options.later_scale > 0)
+        total.period =
+            (uint64_t)MIN(ceil((double)total.period * diff->options.later_scale), 0x1p63);
+    return total;
+}
+
 static struct total add_side(struct diff *diff, const struct diff_side *side)
 {
     const struct sort_keys *keys = &diff->options.keys;
     struct row_table table;
     query_run(&table, side->profile,
-              &(struct query){.event = side->event, .keys = *keys, .labels = side->labels});
+              &(struct query){.event = side->event,
+                              .keys = *keys,
+                              .labels = side->labels,
+                              .omits_idle = diff->options.omits_idle});
     struct out scratch = {0};
     vec_each(row, &table.rows) {
         struct total total = diff->options.is_inclusive ? row->children : row->self;
@@ -23,9 +35,10 @@ static struct total add_side(struct diff *diff, const struct diff_side *side)
             names_add_bytes(&diff->names, row->frame->name, function_stem_length(row->frame->name));
         uint32_t id = table_intern(&diff->rows, &wanted, sizeof wanted.values);
         struct change *change = &diff->rows.items[id].change;
-        total_add(side == &diff->before ? &change->before : &change->after, total);
+        total_add(side == &diff->before ? &change->before : &change->after,
+                  scaled(diff, side, total));
     }
-    struct total whole = table.total;
+    struct total whole = scaled(diff, side, table.total);
     out_abandon(&scratch);
     row_table_free(&table);
     return whole;
@@ -46,6 +59,36 @@ static int compare_rows(const void *left, const void *right)
     return order;
 }
 
+/* From the inclusive totals of a flame's nodes. */
+static struct total *own_totals(const struct flame *flame, const struct total *totals)
+{
+    struct total *own = mem_array(struct total, flame->nodes.count);
+    for (size_t i = 0; i < flame->nodes.count; i++) {
+        uint32_t parent = flame->nodes.items[i].parent;
+        own[i] = totals[i];
+        if (parent != NO_ID) {
+            own[parent].samples -= totals[i].samples;
+            own[parent].period -= totals[i].period;
+        }
+    }
+    return own;
+}
+
+/* Where the rows show own costs, a box must too, even if its callees made up for the change. */
+static void prefer_own_changes(struct diff *diff, const struct comparison *comparison,
+                               const struct total *earlier_totals)
+{
+    struct total *earlier = own_totals(&diff->flame, earlier_totals);
+    struct total *later = own_totals(&diff->flame, diff->later_totals);
+    for (size_t i = 0; i < diff->flame.nodes.count; i++) {
+        struct change own = comparison_judge(comparison, earlier[i], later[i]);
+        if (change_is_real(&own))
+            diff->node_changes[i] = own;
+    }
+    free(earlier);
+    free(later);
+}
+
 static void compare_flames(struct diff *diff)
 {
     struct flame *flame = &diff->flame;
@@ -60,6 +103,8 @@ static void compare_flames(struct diff *diff)
     diff->node_changes = mem_array(struct change, flame->nodes.count);
     for (size_t i = 0; i < flame->nodes.count; i++)
         diff->node_changes[i] = comparison_judge(&comparison, earlier[i], diff->later_totals[i]);
+    if (!diff->options.is_inclusive)
+        prefer_own_changes(diff, &comparison, earlier);
     free(earlier);
     free(earlier_nodes);
     free(later_nodes);

@@ -11,6 +11,9 @@ struct diff_options {
     bool is_inclusive; /* compares `children`, rather than each row's own samples */
     bool is_absolute;
     bool with_flame;
+    /* Not with_flame: */
+    bool omits_idle;
+    double later_scale; /* for the periods of the later recording; 0 leaves them */
 };
 
 struct diff_side {

@@ -292,3 +292,14 @@ void profile_stack_frames(const struct profile *profile, uint32_t stack, id_list
     for (; stack != NO_ID; stack = profile->stacks.items[stack].parent)
         vec_push(frames, profile->stacks.items[stack].frame);
 }
+
+enum event_modes profile_modes(const struct profile *profile)
+{
+    enum event_modes modes = MODES_UNSAID;
+    vec_each(event, &profile->events) {
+        if (event->about.modes != MODES_UNSAID && profile_event_is_shown(event))
+            modes = modes == MODES_UNSAID || modes == event->about.modes ? event->about.modes
+                                                                         : MODES_ALL;
+    }
+    return modes == MODES_UNSAID ? MODES_ALL : modes;
+}

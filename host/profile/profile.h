@@ -236,6 +236,9 @@ void profile_free(struct profile *profile);
 /* Warns of losses, broken stacks and missing names, each with its remedy. */
 void profile_warn(const struct profile *profile);
 
+/* The modes to which all its sampled events are limited, or else MODES_ALL. */
+enum event_modes profile_modes(const struct profile *profile);
+
 static inline const struct frame *profile_leaf(const struct profile *profile, uint32_t stack)
 {
     return &profile->frames.items[profile->stacks.items[stack].frame];

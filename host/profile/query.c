@@ -69,6 +69,8 @@ static uint32_t group_of(context_keys *groups, const struct query *query,
         .cpu = sort_keys_have(&query->keys, KEY_CPU) ? context->cpu : 0,
         .section = sort_keys_have(&query->keys, KEY_SECTION) ? context->section : 0,
     };
+    if (query->omits_idle && context->kind == TASK_IDLE)
+        return NO_ID;
     return filter_admits_context(&query->filter, context) ? table_intern(groups, &key, sizeof key)
                                                           : NO_ID;
 }

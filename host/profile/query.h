@@ -32,6 +32,7 @@ struct query {
     struct sort_keys keys;
     struct filter filter;      /* on top of the profile's own; its time is not used */
     const char *const *labels; /* or NULL: for each frame, what alone identifies its function */
+    bool omits_idle;
 };
 
 /*

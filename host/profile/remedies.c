@@ -151,8 +151,8 @@ void remedy_broken_stacks(struct out *advice, const struct profile *profile)
            source->recording->stacks.method == STACKS_UNDESCRIBED)
         source++;
     const struct stack_capture *stacks = &source->recording->stacks;
-    if (stacks->method == STACKS_UNDESCRIBED)
-        out_text(advice, "record with 'bareperf record -g', which needs no frame pointers");
+    if (stacks->method == STACKS_UNDESCRIBED || stacks->method >= STACKS_BY_KERNEL)
+        remedy_linux_stacks(advice, profile, source);
     else if (stacks->method == STACKS_SHALLOW)
         out_format(advice,
                    "this format holds %u callers: build the target without "

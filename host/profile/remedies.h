@@ -10,4 +10,8 @@ void remedy_missing_table(struct out *advice, const struct source *source);
 /* For code that lies outside what a slice takes for code. */
 void remedy_code_range(struct out *advice, const struct source *source);
 
+/* remedies_linux.c: for the stacks of `source`, which no target took. */
+void remedy_linux_stacks(struct out *advice, const struct profile *profile,
+                         const struct source *source);
+
 #endif

@@ -2,7 +2,9 @@
 #include "base/notice.h"
 #include "profile/handlers.h"
 #include "profile/remedies.h"
+#include "profile/runtimes.h"
 #include "read/board_names.h"
+#include "read/invocation.h"
 
 #include <inttypes.h>
 
@@ -126,9 +128,15 @@ static void warn_of_object(const struct profile *profile, const struct profile_o
     if (!problem)
         problem = object->source == NO_ID ? "their addresses are in no map that the recording lists"
                                           : symbolizer_problem(source->symbolizer, object->id);
+    struct out text = {0};
+    out_text(&text, problem ? problem : "no symbol covers their addresses");
+    if (problem && object->kind == OBJECT_JIT) {
+        out_text(&text, "; ");
+        runtime_advise_jit_map(&text, source, object->id);
+    }
     notice_warning("%.1f%% of the samples have no name, in %s: %s",
-                   percent_of(unnamed, profile->quality.samples), object->name,
-                   problem ? problem : "no symbol covers their addresses");
+                   percent_of(unnamed, profile->quality.samples), object->name, out_string(&text));
+    out_abandon(&text);
 }
 
 static void warn_of_missing_names(const struct profile *profile)
@@ -162,4 +170,11 @@ void profile_warn(const struct profile *profile)
     vec_each(source, profile->sources)
         warn_of_missed_exits(source);
     warn_of_missing_names(profile);
+    runtimes_warn_of_interpreter(profile);
+    vec_each(source, profile->sources) {
+        const text_list *words = &source->recording->machine.command_words;
+        if (source->recording->meant_pid && words->count)
+            invocation_warn_of_attaching("bareperf", words->items + 1, words->count - 1,
+                                         source->recording->meant_pid);
+    }
 }

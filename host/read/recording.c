@@ -117,6 +117,7 @@ void recording_close(struct recording *recording)
     if (recording->reader_state)
         recording->reader->close(recording->reader_state);
     input_close(&recording->input);
+    vec_free(&recording->machine.command_words);
     vec_free(&recording->machine.node_ids);
     vec_free(&recording->machine.node_of_cpu);
     vec_free(&recording->machine.memory_ranges);
@@ -169,6 +170,19 @@ void recording_describe(const struct recording *recording, const struct sample *
         recording->reader->describe(recording, sample, text);
     else
         out_bytes(text, sample->payload.data, sample->payload.size);
+}
+
+size_t event_stem_length(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    if (colon &&
+        (!colon[1 + strspn(colon + 1, "ukhpPGHSDIWeb")] || text_starts_with(name, "samples:")))
+        return (size_t)(colon - name);
+    /* In "cpu/cycles/", what is between the slashes is the event. */
+    size_t first = strcspn(name, "/");
+    return text_starts_with(name + first, "/period=") || text_starts_with(name + first, "/freq=")
+               ? first
+               : strlen(name);
 }
 
 const char *arch_name(enum arch arch)

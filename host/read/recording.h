@@ -28,6 +28,14 @@ enum event_kind {
     EVENT_WAIT, /* time off a CPU: each sample is one wait, and its period is the wait's length */
 };
 
+/* The processor's modes in which an event was sampled. */
+enum event_modes {
+    MODES_UNSAID,
+    MODES_ALL,
+    MODES_USER,
+    MODES_KERNEL,
+};
+
 struct event {
     const char *name;
     enum event_kind kind;
@@ -35,6 +43,8 @@ struct event {
     /* Its samples' values are amounts, in this unit, that it can weigh by. Else UNIT_EVENTS. */
     enum event_unit value_unit;
     bool is_auxiliary; /* carries only side records, so views leave it out while it is empty */
+    enum event_modes modes;
+    uint64_t period, frequency; /* whichever was asked for, if the recording says; else 0 */
 };
 
 /* A result of counting. A `cpu` or `tid` of NO_ID means all of them. */
@@ -79,6 +89,7 @@ struct machine {
     enum arch arch;
     bool is_big_endian;
     const char *host_name, *kernel_release, *cpu_model, *command_line;
+    text_list command_words;
     uint32_t cpu_count;
     uint32_t cache_line_size;
     id_list node_ids;    /* NUMA nodes, empty ones too */
@@ -92,6 +103,17 @@ enum stack_method {
     STACKS_SHALLOW,  /* likewise, in a format that holds only `most_entries` */
     STACKS_SLICED,   /* a target picked words of the stack for an unwinder */
     STACKS_BY_TABLE, /* by a target, from its unwind table */
+
+    /* From here on, on Linux. */
+    STACKS_BY_KERNEL,     /* along frame pointers */
+    STACKS_COPIED,        /* each sample holds `searched_bytes` of the stack's memory */
+    STACKS_OF_BRANCHES,   /* from the processor's record of calls */
+    STACKS_UNWOUND,       /* by our recorder, from such a copy */
+    STACKS_BY_SIMPLEPERF, /* by that recorder, in a way that the file does not say */
+};
+
+enum {
+    MOST_COPIED_BYTES = 63 << 10
 };
 
 /* How stacks were taken, which decides what can mend a cut one. Numbers are 0 when unknown. */
@@ -101,7 +123,8 @@ struct stack_capture {
     uint32_t searched_bytes;
     uint64_t code_start, code_size; /* what a slice takes for code */
     uint64_t samples_outside_code;
-    bool lacks_table; /* the room for it was left empty */
+    bool may_copy_less; /* than MOST_COPIED_BYTES, with STACKS_UNWOUND */
+    bool lacks_table;   /* the room for it was left empty */
 };
 
 /* What the recorder measured of its own work. All zeros if it measured nothing. */
@@ -141,6 +164,7 @@ struct recording {
     struct stack_capture stacks;
     struct sampling_cost cost;
     VEC(struct interrupt_exits) unended; /* those that missed any */
+    uint32_t meant_pid; /* a process whose id was given as the period, by mistake; or 0 */
     enum first_names first_names;
     size_t slice_count;
 
@@ -151,6 +175,10 @@ struct recording {
 
 /* As a user would name it. */
 const char *arch_name(enum arch arch);
+
+/* The length of an event's name without what perf appends, as in "cycles:ppp" or "cycles/freq=9/".
+ */
+size_t event_stem_length(const char *name);
 
 /* "-" is standard input. Damage that leaves something to read is a warning. */
 struct error *recording_open(const char *path, struct recording **recording);

@@ -13,9 +13,10 @@ enum call_graph {
 
 /* All zeros is "no flags". A number that is 0 was not given. */
 struct measure_options {
-    text_list events;  /* one for each event; a {group} is one item */
-    uint64_t period;   /* in each event's own unit */
-    bool may_mean_pid; /* the period came from -p, which attaches in Linux perf */
+    text_list events;   /* one for each event; a {group} is one item */
+    uint64_t period;    /* in each event's own unit */
+    bool may_mean_pid;  /* the period came from -p, which attaches in Linux perf */
+    uint32_t meant_pid; /* then, if that is a process and the command is sleep; else 0 */
     uint64_t frequency;
     bool is_prescaled; /* cycles are counted in units of 64 */
 

@@ -462,8 +462,7 @@ static const char *problem_of(struct symbolizer *symbolizer, struct subject *sub
     if (object->kind == OBJECT_DATA)
         return NULL;
     if (object->kind == OBJECT_JIT && !subject->listing)
-        return "no map of its JIT code was found; run node with --perf-basic-prof, java with "
-               "-XX:+DumpPerfMapAtExit or python with -X perf";
+        return "no map of its JIT code was found";
     if (subject->listing && subject->listing == symbolizer->listing && is_mostly_unnamed)
         return names_format(&subject->names,
                             "%s names few of its addresses; check that it lists "

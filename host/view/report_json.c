@@ -192,6 +192,7 @@ void report_write_json(struct out *out, const struct profile *profile,
     json_begin_object(&json, NULL);
     json_unsigned(&json, "lost", profile->lost);
     json_bool(&json, "losses_unknown", profile->has_unknown_losses);
+    json_bool(&json, "user_mode_only", profile_modes(profile) == MODES_USER);
     json_unsigned(&json, "overwritten", profile->overwritten);
     write_quality(&json, &profile->quality);
     write_disturbance(&json, &profile->disturbance);

@@ -49,6 +49,9 @@ void summary_write_quality(struct out *out, const struct profile *profile)
     if (quality->whole || quality->broken)
         out_format(out, "; %.1f%% of stacks complete",
                    percent_of(quality->whole, quality->with_stack));
+    enum event_modes modes = profile_modes(profile);
+    if (modes != MODES_ALL)
+        out_format(out, "; only %s mode", modes == MODES_USER ? "user" : "kernel");
 }
 
 void summary_write_event(struct out *out, const struct event *event, struct total total)

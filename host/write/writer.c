@@ -142,6 +142,19 @@ static void begin_pipe(struct writer *writer, struct out *record)
     writer->data_offset = writer->size + writer->pending.size;
 }
 
+/* 0 goes without saying. */
+static void send_update(struct writer *writer, struct out *record, enum perf_update kind,
+                        uint64_t value)
+{
+    if (!value)
+        return;
+    record_begin(record, PERF_TOOL_EVENT_UPDATE, 0);
+    out_u64(record, kind);
+    out_u64(record, writer->setup.events->items[0].ids.items[0]);
+    out_u64(record, value);
+    record_send(record, NULL, &writer->sink);
+}
+
 void writer_begin(struct writer *writer, const struct writer_setup *setup)
 {
     *writer = (struct writer){.sink.take = append_record, .setup = *setup};
@@ -160,13 +173,8 @@ void writer_begin(struct writer *writer, const struct writer_setup *setup)
         out_bytes(&record, event->name, strlen(event->name) + 1);
         record_send(&record, NULL, &writer->sink);
     }
-    if (setup->section) {
-        record_begin(&record, PERF_TOOL_EVENT_UPDATE, 0);
-        out_u64(&record, PERF_UPDATE_SECTION);
-        out_u64(&record, setup->events->items[0].ids.items[0]);
-        out_u64(&record, setup->section);
-        record_send(&record, NULL, &writer->sink);
-    }
+    send_update(writer, &record, PERF_UPDATE_SECTION, setup->section);
+    send_update(writer, &record, PERF_UPDATE_MEANT_PID, setup->meant_pid);
     out_abandon(&record);
 }
 

@@ -30,6 +30,7 @@ struct writer_setup {
     uint32_t section;
     machine_describer *describe_machine; /* or NULL */
     const char *foreign_arch;            /* without that, all that is known of the machine */
+    uint32_t meant_pid;                  /* as in struct recording */
 };
 
 struct writer {

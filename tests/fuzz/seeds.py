@@ -162,7 +162,8 @@ def perf_script(_):
                        "\t            2010 _ZN3dsp6filterEv+0x1c (/opt/run (deleted))", "",
                        "cc1 4200 [000] 9.000000: PERF_RECORD_LOST lost 25"]),
             "  sh    77 [001]  5.000000001: sched:wakeup: pid=12 ffffffff81000000 wake (/k)\n" * 2,
-            "\n\t            11a0 grind\n  mill.c:8 (inlined)\n\t            11a0\n ABI:2 AX:0x1 4K\n",
+            "\n\t            11a0 grind\n  mill.c:8 (inlined)\n"
+            "\t            11a0\n ABI:2 AX:0x1 4K\n",
             "      pool 2 w 7  4100/4100  [001] U     2024-05-01 09:41:07.000001    50.000100:    "
             "1000000 cpu-clock:                0      55d0000011a0 grind ilen: 3\n|8 x\n"]
 

@@ -1,8 +1,9 @@
 #include "view/diff.h"
-#include "base/notice.h"
 #include "base/text.h"
 #include "cli/analysis.h"
 #include "cli/terminal.h"
+#include "profile/likeness.h"
+#include "profile/limit.h"
 
 extern const struct command diff_command;
 
@@ -93,6 +94,21 @@ static struct error *open_side(struct differ *self, size_t index)
     return analysis_open(analysis);
 }
 
+/* The recording's own name for an event, which may have other modifiers; or else `wanted`. */
+static const char *event_like(const struct recording *recording, const char *wanted)
+{
+    size_t length = event_stem_length(wanted);
+    const char *like = NULL;
+    vec_each(event, &recording->events) {
+        if (text_equals(event->name, wanted))
+            return wanted;
+        if (!like && event_stem_length(event->name) == length &&
+            strncmp(event->name, wanted, length) == 0)
+            like = event->name;
+    }
+    return like ? like : wanted;
+}
+
 /* The later recording is asked for the event that the earlier one gave. */
 static struct error *load_side(struct differ *self, size_t index, struct diff_side *side)
 {
@@ -101,7 +117,9 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
 
     bool by_line = sort_keys_have(&self->options.keys, KEY_SRCLINE);
     bool needs_stacks = self->options.is_inclusive || self->format == FORMAT_SVG;
-    analysis->event_name = self->common.event_name;
+    if (self->common.event_name)
+        analysis->event_name =
+            event_like(analysis->sources.items->recording, self->common.event_name);
     analysis->filter = self->common.filter;
     struct error *error =
         analysis_load(analysis, (struct profile_options){.leaves_only = !needs_stacks,
@@ -131,31 +149,6 @@ static struct error *print(const struct differ *self)
     return out_close(&out);
 }
 
-static struct error *check_limit(const struct diff *diff, double limit)
-{
-    const char *doubtful = NULL;
-    vec_each(row, &diff->rows) {
-        const char *name = row->values[diff->options.keys.count - 1];
-        if (row->change.delta > limit && change_is_real(&row->change))
-            return error_new("%s rose by %.2f%% of the total, which is above the limit of %g%%",
-                             name, row->change.delta, limit);
-        if (row->change.delta > limit && !doubtful)
-            doubtful = name;
-    }
-    bool whole_rose = change_is_real(&diff->whole) && diff->whole.delta > limit;
-    if (whole_rose && diff->options.is_absolute)
-        return error_new("the total rose by %.2f%%, which is above the limit of %g%%",
-                         diff->whole.delta, limit);
-    if (whole_rose)
-        notice_warning("the total rose by %.1f%%, which shares do not show; if both runs did the "
-                       "same work, pass --absolute",
-                       diff->whole.delta);
-    if (doubtful)
-        notice_warning("%s rose by more than the limit, but within noise; record for longer",
-                       doubtful);
-    return NULL;
-}
-
 static struct error *compare(struct differ *self, char **words)
 {
     TRY(parse(self, words));
@@ -167,10 +160,11 @@ static struct error *compare(struct differ *self, char **words)
                                     self->sides[1].sources.items->recording);
     TRY(load_side(self, 0, &before));
     TRY(load_side(self, 1, &after));
+    likeness_warn(&before, &after);
     self->options.with_flame = self->format == FORMAT_SVG;
     diff_build(&self->diff, before, after, &self->options);
     TRY(print(self));
-    return self->limit < 0 ? NULL : check_limit(&self->diff, self->limit);
+    return self->limit < 0 ? NULL : limit_check(before, after, self->options, self->limit);
 }
 
 static struct error *run(char **words, int *status)

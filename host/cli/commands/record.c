@@ -34,9 +34,11 @@ static struct error *run(char **words, int *status)
 {
     struct request request = {0};
     char **operands;
+    text_list typed = measure_keep_words(record_command.name, words);
     struct error *error = flags_parse(&record_command, &request, words, &operands);
     if (!error)
         error = record(&request, operands, status);
+    measure_tell_meant_command(&request.options, &typed);
     measure_options_free(&request.options);
     return error;
 }

@@ -113,9 +113,11 @@ static struct error *run(char **words, int *status)
 {
     struct request request = {.view.separator = ","};
     char **operands;
+    text_list typed = measure_keep_words(stat_command.name, words);
     struct error *error = flags_parse(&stat_command, &request, words, &operands);
     if (!error)
         error = count_and_show(&request, operands, status);
+    measure_tell_meant_command(&request.options, &typed);
     measure_options_free(&request.options);
     return error;
 }

@@ -19,8 +19,12 @@ static const char *read_string(struct perf_file *file, struct cursor *data)
 static const char *read_command_line(struct perf_file *file, struct cursor *data)
 {
     struct out line = {0};
-    for (uint32_t left = cursor_u32(data); left && !data->overran; left--)
-        out_format(&line, "%s%s", line.size ? " " : "", read_string(file, data));
+    text_list *words = &file->recording->machine.command_words;
+    words->count = 0;
+    for (uint32_t left = cursor_u32(data); left && !data->overran; left--) {
+        vec_push(words, read_string(file, data));
+        out_format(&line, "%s%s", line.size ? " " : "", *vec_last(words));
+    }
     const char *text = names_add(&file->recording->history.names, out_string(&line));
     out_abandon(&line);
     return text;
@@ -139,6 +143,9 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor d
         break;
     case PERF_FEATURE_OSRELEASE:
         machine->kernel_release = read_string(file, &data);
+        break;
+    case PERF_FEATURE_VERSION:
+        file->is_ours = text_starts_with(read_string(file, &data), "bareperf");
         break;
     case PERF_FEATURE_ARCH:
         machine->arch = perf_arch_from_name(read_string(file, &data));

@@ -33,6 +33,7 @@ struct perf_file {
     bool is_big_endian, is_pipe, is_folder;
     bool is_unfinished; /* so a cut record at the end needs no warning of its own */
     bool has_switches, has_sections;
+    bool is_ours;              /* bareperf recorded it */
     size_t joined_event_count; /* events of earlier joined files, which later ones may repeat */
     bool has_time;             /* without it, a record's position stands for its time */
     VEC(struct perf_source) events;

@@ -46,10 +46,11 @@ enum perf_tool_record {
     PERF_TOOL_RESTART = 0xffff,
 };
 
-/* Kinds of PERF_TOOL_EVENT_UPDATE. The second is ours, and perf passes over it. */
+/* Kinds of PERF_TOOL_EVENT_UPDATE. All but the first are ours, and perf passes over them. */
 enum perf_update {
     PERF_UPDATE_NAME = 2,
-    PERF_UPDATE_SECTION = 0x62700001, /* the section of the samples that follow, as 64 bits */
+    PERF_UPDATE_SECTION = 0x62700001,   /* the section of the samples that follow, as 64 bits */
+    PERF_UPDATE_MEANT_PID = 0x62700002, /* likewise recording.meant_pid */
 };
 
 enum perf_feature {

@@ -33,6 +33,7 @@ static void read_flags(struct cursor *fields, bool is_big_endian, struct perf_ev
     attr->inherit = flags >> 1 & 1;
     attr->exclude_user = flags >> 4 & 1;
     attr->exclude_kernel = flags >> 5 & 1;
+    attr->freq = flags >> 10 & 1;
     attr->precise_ip = flags >> 15 & 3;
     attr->sample_id_all = flags >> 18 & 1;
     attr->context_switch = flags >> 26 & 1;
@@ -54,6 +55,7 @@ static struct perf_event_attr read_attr(struct cursor fields, bool is_big_endian
     attr.config2 = cursor_u64(&fields);
     attr.branch_sample_type = cursor_u64(&fields);
     attr.sample_regs_user = cursor_u64(&fields);
+    attr.sample_stack_user = cursor_u32(&fields);
     cursor_seek(&fields, offsetof(struct perf_event_attr, sample_regs_intr));
     attr.sample_regs_intr = cursor_u64(&fields);
     return attr;

@@ -3,6 +3,7 @@
 
 #include "base/input.h"
 #include "base/text.h"
+#include "read/invocation.h"
 #include "read/perf/event_name.h"
 #include "read/perf/file.h"
 #include "read/perf/tracepoints.h"
@@ -52,7 +53,52 @@ static struct event describe_event(struct perf_file *file, const struct perf_sou
         event.kind = EVENT_WAIT;
     if (event.kind == EVENT_CLOCK || event.kind == EVENT_WAIT)
         event.unit = UNIT_NANOSECONDS;
+    const struct perf_event_attr *attr = &source->attr;
+    if (event.kind != EVENT_WAIT && attr->type != PERF_TYPE_TRACEPOINT) {
+        event.modes = attr->exclude_kernel ? MODES_USER
+                      : attr->exclude_user ? MODES_KERNEL
+                                           : MODES_ALL;
+        *(attr->freq ? &event.frequency : &event.period) = attr->sample_period;
+    }
     return event;
+}
+
+/* Our recorder stores stacks that it unwound as the kernel stores its own, so its flags must tell.
+ */
+static void describe_our_stacks(struct stack_capture *stacks, const text_list *words,
+                                const struct event *event)
+{
+    enum {
+        USUAL_FREQUENCY = 1000 /* above it, the recorder may copy less */
+    };
+    const char *method = invocation_value(words, "--call-graph");
+    const char *size = invocation_value(words, "--stack-size");
+    stacks->method = method && text_starts_with(method, "fp") ? STACKS_BY_KERNEL : STACKS_UNWOUND;
+    if (size)
+        stacks->may_copy_less =
+            strcasecmp(size, "63K") != 0 && strtoull(size, NULL, 0) < MOST_COPIED_BYTES;
+    else
+        stacks->may_copy_less =
+            !event->frequency || event->frequency > USUAL_FREQUENCY || invocation_has(words, "-m");
+}
+
+static void describe_stacks(const struct perf_file *file, const struct perf_event_attr *attr,
+                            const struct event *event)
+{
+    struct stack_capture *stacks = &file->recording->stacks;
+    if (stacks->method != STACKS_UNDESCRIBED || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return;
+    stacks->searched_bytes = attr->sample_stack_user;
+    if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+        stacks->method = STACKS_COPIED;
+    else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        stacks->method = STACKS_OF_BRANCHES;
+    else if (file->is_ours)
+        describe_our_stacks(stacks, &file->recording->machine.command_words, event);
+    else if (file->simpleperf.event_types || file->recording->listings.count)
+        stacks->method = STACKS_BY_SIMPLEPERF;
+    else
+        stacks->method = STACKS_BY_KERNEL;
 }
 
 static struct error *open_perf(struct recording *recording)
@@ -72,6 +118,7 @@ static struct error *open_perf(struct recording *recording)
         /* In the pipe form, the machine is named after the events. */
         source->layout = perf_layout_for(&source->attr, machine->arch);
         vec_push(&recording->events, describe_event(file, source));
+        describe_stacks(file, &source->attr, vec_last(&recording->events));
     }
     perf_spe_finish(&file->spe);
     if (file->spe.is_present)

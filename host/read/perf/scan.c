@@ -141,6 +141,8 @@ static void update_event(struct perf_file *file, struct cursor body)
 {
     uint64_t kind = cursor_u64(&body);
     uint32_t event = id_map_get(&file->event_of_id, cursor_u64(&body));
+    if (kind == PERF_UPDATE_MEANT_PID)
+        file->recording->meant_pid = (uint32_t)cursor_u64(&body);
     const char *name = cursor_string(&body);
     if (kind == PERF_UPDATE_NAME && event != NO_ID && *name)
         file->events.items[event].name = names_add(&file->recording->history.names, name);

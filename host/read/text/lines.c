@@ -15,6 +15,7 @@
 enum {
     ESCAPE = 0x1b,
     LONGEST_TIMESTAMP = 48,
+    MOST_RETURNS = 8,
     /* A longer line is cut. Folded stacks of C++ names come nearest. */
     LONGEST_LINE = 16 << 20,
 };
@@ -166,10 +167,12 @@ char *lines_next(struct lines *lines)
         end = carriage ? carriage : end;
     }
     size_t size = end ? (size_t)(end - start) : left;
-    size_t used = size;
-    while (used < left && start[used] == '\r')
-        used++;
-    lines->offset += used + (used < left && start[used] == '\n');
+    /* A terminal may add CRs before an LF. With no LF after them, each ends a line. */
+    size_t returns = 0;
+    while (returns < MOST_RETURNS && size + returns < left && start[size + returns] == '\r')
+        returns++;
+    bool has_feed = size + returns < left && start[size + returns] == '\n';
+    lines->offset += size + (has_feed ? returns + 1 : MIN(returns, 1));
     lines->number++;
 
     if (size > LONGEST_LINE) {

@@ -145,6 +145,10 @@ static uint32_t event_of(struct script *script)
         event.kind = EVENT_WAIT;
     if (heading->has_period && event.kind != EVENT_OCCURRENCE)
         event.unit = UNIT_NANOSECONDS;
+    const char *modifiers = event.name + event_stem_length(event.name);
+    bool has_user = *modifiers == ':' && strchr(modifiers, 'u');
+    if (has_user != (*modifiers == ':' && strchr(modifiers, 'k')))
+        event.modes = has_user ? MODES_USER : MODES_KERNEL;
     return recording_add_event(script->recording, event);
 }
 

@@ -136,7 +136,7 @@ static void begin_file(struct recorder *recorder)
                  &(struct writer_setup){&recorder->pipeline.written, recorder->output.file,
                                         recorder->output.is_stream, recorder->command_line.items,
                                         level, recorder->options.section, describe_this_machine,
-                                        NULL});
+                                        NULL, recorder->options.meant_pid});
     recorder->file_sink = &recorder->writer.sink;
     if (level) {
         compressor_begin(&recorder->compressor, level, recorder->file_sink);

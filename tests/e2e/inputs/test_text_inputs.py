@@ -64,6 +64,7 @@ def test_perf_script_may_leave_fields_out(saved, line, task, symbol, event, peri
      ("mill", "main", "grind")),
     ("mill 4100 cycles:\n    11a0 grind+0x1\n    11f5 main+0x2\n\n", ("mill", "main", "grind")),
     ("\n                    11a0 grind\n                    11f5 main\n\n", ("main", "grind")),
+    ("\r\t            11a0 grind\r\t            11f5 main\r\r", ("main", "grind")),
     ("mill  4100 K      50.000100:    1000000 cpu-clock: \n\t            11a0 grind\n\n",
      ("mill", "grind")),
     ("            mill  4100      55d0000011a0 grind 0x11a0/0x11f5/P/-/-/0  0x1/0x2/M/-/-/0\n",

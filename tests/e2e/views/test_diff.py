@@ -6,7 +6,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 
-from support import firmware
+from support import firmware, stream
 from support.command import bareperf, error_line
 from support.program import Program
 
@@ -109,3 +109,40 @@ def test_ids_are_numbers_as_in_the_report(known, folded):
     for file, key, ids in (known.path, "tid", {1, 2}), (folded(main=1), "cpu", {None}):
         done = bareperf("diff", file, file, "--sort", key, "--format", "json")
         assert {row[key] for row in json.loads(done.stdout)["rows"]} == ids
+
+
+def test_a_box_shows_its_own_change_where_a_callee_hides_it(folded):
+    pair = folded(**{"work": 500, "work;helper": 3000}, other=1000), folded(work=3500, other=1000)
+    assert "+66.67%" in bareperf("diff", *pair, "--format=svg").stdout
+    assert "+66.67%" not in bareperf("diff", *pair, "--format=svg", "--children").stdout
+
+
+def test_events_match_whatever_their_modifiers(tmp_path):
+    for name in ("cpu-clock:pppH", "cpu-clock"):
+        (tmp_path / name).write_text(f"a 7 1.000001: 1000 {name}:\n\t10 main (/a)\n\n")
+    for pair in (("cpu-clock:pppH", "cpu-clock"), ("cpu-clock", "cpu-clock:pppH")):
+        assert bareperf("diff", *pair, cwd=tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize("control, logger, idle, fails", [
+    (260, 100, 1640, True), (130, 50, 820, True),  # slower, and then also recorded for less long
+    (40, 100, 1860, False), (40, 100, 1800, False),  # faster, and then also done sooner
+    (200, 200, 3600, False), (50, 50, 900, False)])  # the same, for another time
+def test_firmware_is_limited_by_its_busy_time(tmp_path, control, logger, idle, fails):
+    def write(name, counts):
+        chunks = [stream.first_chunk().add(
+            stream.task_name(0, b"control"), stream.task_name(1, b"logger"),
+            stream.task_name(2, b"idle", flags=1))]
+        time = 0
+        for task, address in enumerate((stream.FILTER, stream.CHECKSUM, stream.MAIN)):
+            for _ in range(counts[task] // 10):
+                chunks.append(stream.Chunk(time).add(stream.operand(stream.USE_TASK, task)))
+                for time in range(time + 1, time + 11):
+                    chunks[-1].sample(time, address)
+        (tmp_path / name).write_bytes(stream.frames(*chunks, stream.Chunk(time).stop()))
+        return tmp_path / name
+
+    (tmp_path / "symbols").write_text(stream.SYMBOLS)
+    done = bareperf("diff", write("old", (100, 100, 1800)), write("new", (control, logger, idle)),
+                    "--symbols", tmp_path / "symbols", "--fail-above", 5, status=int(fails))
+    assert ("filter rose by 80." in done.stderr) == fails
