@@ -149,7 +149,7 @@ void simpleperf_read_feature(struct perf_file *file, uint64_t feature, struct cu
         return;
     while (cursor_left(&data)) {
         struct cursor entry = cursor_part(&data, cursor_u32(&data));
-        if (data.overran)
+        if (!entry.data || data.overran)
             break;
         (feature == SIMPLEPERF_FEATURE_FILES ? read_file : read_file_message)(file->recording,
                                                                               entry);

@@ -64,6 +64,15 @@ static inline char *skip_blanks(char *text)
     return text;
 }
 
+/* Words are short, so this is quicker than strcspn(). */
+static inline size_t word_length(const char *word)
+{
+    size_t length = 0;
+    while (word[length] && !is_blank(word[length]))
+        length++;
+    return length;
+}
+
 /* Reads up to 16 hex digits of either case, with no prefix. Returns how many. */
 size_t scan_hex(const char *text, uint64_t *value);
 /* Likewise for up to 19 decimal digits. */

@@ -40,6 +40,8 @@ struct script {
     address_list chain;
     const char *last_path;
     uint32_t last_object;
+    uint32_t last_event;
+    bool last_had_period;
 };
 
 static uint32_t object_of(struct script *script, const char *path)
@@ -138,6 +140,10 @@ static uint32_t event_of(struct script *script)
 {
     const struct script_heading *heading = &script->heading;
     struct event event = {.name = heading->event ? heading->event : "samples"};
+    if (script->samples && script->last_had_period == heading->has_period &&
+        text_equals(event.name, script->recording->events.items[script->last_event].name))
+        return script->last_event;
+    script->last_had_period = heading->has_period;
     /* The text keeps nothing of an event but the name that perf gives it. */
     if (text_starts_with(event.name, "cpu-clock") || text_starts_with(event.name, "task-clock"))
         event.kind = EVENT_CLOCK;
@@ -149,7 +155,8 @@ static uint32_t event_of(struct script *script)
     bool has_user = *modifiers == ':' && strchr(modifiers, 'u');
     if (has_user != (*modifiers == ':' && strchr(modifiers, 'k')))
         event.modes = has_user ? MODES_USER : MODES_KERNEL;
-    return recording_add_event(script->recording, event);
+    script->last_event = recording_add_event(script->recording, event);
+    return script->last_event;
 }
 
 static void add_sample(struct script *script)
@@ -313,7 +320,9 @@ static void read_line(struct script *script, char *line)
     struct script_frame frame;
     struct script_source source;
     const char *side_record = *line == '\t' ? NULL : strstr(line, SIDE_RECORD);
-    if (!*line && (script->frame_count || !script->heading.is_sure))
+    /* After a stack, perf prints its trailer where the blank line would be. */
+    if (*line ? script->has_heading && script->has_stack && script_is_trailer(line)
+              : script->frame_count || !script->heading.is_sure)
         end_sample(script);
     else if (!*line || is_source_code(line) || (*line == '#' && is_comment(script, line)))
         return;
@@ -321,8 +330,6 @@ static void read_line(struct script *script, char *line)
         read_side_record(script, side_record);
     else if (script->has_heading && script->frame_count && script_parse_source(line, &source))
         add_source(script, &source);
-    else if (script->has_heading && script->has_stack && script_is_trailer(line))
-        end_sample(script);
     else if (may_be_frame(script, line) && script_parse_frame(line, &frame))
         add_stack_frame(script, &frame);
     else if (*line != '\t' && !strstr(line, METRIC_MARK))

@@ -56,21 +56,18 @@ static bool parse_frame(char *text, struct script_frame *frame)
     return true;
 }
 
-static size_t word_length(const char *word)
-{
-    return strcspn(word, " \t");
-}
-
 bool script_starts_trailer(const char *word, size_t length)
 {
     static const char *const starts[] = {"ABI:", "ilen: ", "insn:", "IPC: ", "=> "};
     static const char *const predictions[] = {"/P/", "/M/", "/-/"};
+    if (*word == '(')
+        return false;
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (*word == *starts[i] && text_starts_with(word, starts[i]))
             return true;
     }
-    for (size_t i = 0; *word != '(' && memchr(word, '/', length) && i < COUNT_OF(predictions);
-         i++) {
+    bool has_slash = memchr(word, '/', length);
+    for (size_t i = 0; has_slash && i < COUNT_OF(predictions); i++) {
         if (memmem(word, length, predictions[i], 3))
             return true;
     }
@@ -79,7 +76,8 @@ bool script_starts_trailer(const char *word, size_t length)
 
 static bool is_page_size(const char *word, size_t length)
 {
-    size_t digits = strspn(word, "0123456789");
+    uint64_t size;
+    size_t digits = scan_decimal(word, &size);
     return (length == 3 && text_starts_with(word, "N/A")) ||
            (digits && digits + 1 == length && strchr("BKMG", word[digits]));
 }

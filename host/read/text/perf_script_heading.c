@@ -118,7 +118,7 @@ static void split_words(struct line *line)
     size_t blanks = 1;
     for (char *at = line->text; line->count < MOST_HEADING_WORDS; blanks = 0) {
         char *start = skip_blanks(at);
-        char *end = start + strcspn(start, " \t");
+        char *end = start + word_length(start);
         if (start == end)
             break;
         line->words[line->count++] = (struct word){start, end, (size_t)(end - at) + blanks};
