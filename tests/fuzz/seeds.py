@@ -211,7 +211,8 @@ def go_table(build):
     def program(version, *flags):
         path = build / "seed.elf"
         subprocess.run(["clang", "--target=x86_64-linux-gnu", "-nostdlib", "-fuse-ld=lld", "-Wl,-n",
-                        f"-DVERSION={version}", *flags, "-o", path, HERE / "go_table.S"], check=True)
+                        f"-DVERSION={version}", *flags, "-o", path, HERE / "go_table.S"],
+                       check=True)
         return path.read_bytes()
 
     return [program(18, "-static"), program(20, "-static-pie")]

@@ -135,6 +135,9 @@ static void write_operand(const struct x86_instruction *self, const ZydisDecoded
     } else if (operand->reg.value == ZYDIS_REGISTER_ST0 &&
                operand->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
         out_text(text, self->is_intel ? "st" : "%st");
+    } else if (operand->reg.value == ZYDIS_REGISTER_DX && !self->is_intel &&
+               operand->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT) {
+        out_text(text, "(%dx)"); /* a port */
     } else {
         write_register(self, operand->reg.value, text);
     }

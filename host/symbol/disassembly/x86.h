@@ -17,7 +17,7 @@ struct x86_instruction {
 struct decoded x86_decode(struct bytes code, uint64_t address, bool is_long, enum x86_syntax syntax,
                           struct out *text);
 /* Writes the prefixes and the mnemonic, and drops any operand that the mnemonic spells out. */
-void x86_write_mnemonic(struct x86_instruction *instruction, struct out *text);
+void x86_write_mnemonic(struct x86_instruction *self, struct out *text);
 
 static inline bool x86_is_string_operation(const struct x86_instruction *instruction)
 {

@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "symbol/disassembly/x86.h"
 
+#include <stdio.h>
+
 /* Whether the word is in a list such as " add sub ". */
 static bool is_among(const char *word, const char *list)
 {
@@ -139,8 +141,10 @@ static const char *att_suffix(const struct x86_instruction *self, const char *na
     const ZydisDecodedOperand *memory = memory_operand(self);
     if (!memory)
         return "";
-    if (is_among(name, " shl shr sar rol ror rcl rcr crc32 cvtsi2sd cvtsi2ss vcvtsi2sd vcvtsi2ss "
-                       "vcvtusi2sd vcvtusi2ss "))
+    if (is_among(
+            name,
+            " ins outs shl shr sar rol ror rcl rcr crc32 cvtsi2sd cvtsi2ss vcvtsi2sd vcvtsi2ss "
+            "vcvtusi2sd vcvtusi2ss "))
         return size_letter(memory->size);
     if (is_among(name, " vcvtpd2ps vcvtpd2dq vcvttpd2dq ") && memory->size <= 256)
         return memory->size == 128 ? "x" : memory->size == 256 ? "y" : "";
@@ -189,9 +193,11 @@ void x86_write_mnemonic(struct x86_instruction *self, struct out *text)
     }
 
     const char *name = replaced(ZydisMnemonicGetString(about->mnemonic), spellings);
-    char stem[sizeof "movs"] = "";
-    if (x86_is_string_operation(self))
-        name = memcpy(stem, name, MIN(strlen(name), sizeof stem) - 1);
+    char stem[sizeof "movs"];
+    if (x86_is_string_operation(self)) {
+        snprintf(stem, sizeof stem, "%.*s", (int)MIN(strlen(name), sizeof stem) - 1, name);
+        name = stem;
+    }
     if (about->mnemonic == ZYDIS_MNEMONIC_MOV &&
         (about->raw.imm[0].size == 64 || about->raw.disp.size == 64))
         name = "movabs";

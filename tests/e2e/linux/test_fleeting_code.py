@@ -15,7 +15,8 @@ WHOLE = "main;repeat;outer;sieve"
 
 
 def build(user, name, *flags):
-    run(["gcc", "-O1", "-g", "-w", *flags, SOURCES / "fleeting.c", "-o", user.folder / name])
+    run(["gcc", "-O1", "-g", "-w", "-D_GNU_SOURCE", *flags, SOURCES / "fleeting.c",
+         "-o", user.folder / name])
     return user.folder / name
 
 
@@ -24,8 +25,8 @@ def library(user, *flags):
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
-@pytest.mark.parametrize("user, how", [("root", "deleted"), ("root", "memfd"), ("ordinary", "memfd"),
-                                       ("ordinary", "moved")])
+@pytest.mark.parametrize("user, how", [("root", "deleted"), ("root", "memfd"),
+                                       ("ordinary", "memfd"), ("ordinary", "moved")])
 def test_a_library_keeps_its_names(request, user, how, flags):
     user = request.getfixturevalue(user)
     user.record("-g", build(user, "host"), how, library(user, *flags))
@@ -66,6 +67,13 @@ def test_a_fiber_is_complete_from_its_start(me):
     me.record("-g", build(me, "host"), "fiber")
     assert share_through(me.data, "host;__start_context;in_fiber;repeat;outer;sieve") > 0.8
     assert "broken" not in bareperf("report", "-i", me.data).stderr
+
+
+@pytest.mark.parametrize("flag, callers", [("-fno-omit-frame-pointer", "main;repeat"),
+                                           ("-fomit-frame-pointer", "[cut]")])
+def test_frame_pointers_lead_on_where_the_copy_of_the_stack_ends(me, flag, callers):
+    me.record("-g", build(me, "host", flag), "large")
+    assert share_through(me.data, f"{callers};with_large_frame;outer;sieve") > 0.8
 
 
 def test_a_program_with_no_build_id_outlives_its_rebuild_and_perf_still_names_it(me):

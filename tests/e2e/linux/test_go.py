@@ -98,7 +98,7 @@ def test_gos_table_gives_the_names_lines_and_inlined_calls_of_dwarf(tmp_path, go
         [int(start, 16) + step for start, size in functions for step in range(int(size, 16))], 4000)
     expected = source_frames(program, places)
     assert sum(len(frames) > 1 for frames in expected) > 200
-    # Go's DWARF differs from its table at a few instructions, so Go's own tool judges the first line.
+    # Go's DWARF differs from its table at a few instructions, so its own tool judges the line.
     answers = run(["go", "tool", "addr2line", program], input="\n".join(map(hex, places))).stdout
     for frames, line in zip(expected, answers.splitlines()[1::2], strict=True):
         frames[0] = (frames[0][0], os.path.basename(line))

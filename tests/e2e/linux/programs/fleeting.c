@@ -1,5 +1,5 @@
-/* Runs code that has no lasting file, or no caller. The first argument chooses which. x86-64. */
-#define _GNU_SOURCE
+/* Runs code that has no lasting file, or callers that are hard to reach. The first argument chooses
+ * which. x86-64. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,7 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 #define PAGE 4096
 
 static volatile long sink;
@@ -39,11 +39,22 @@ static KEPT void repeat(void (*work)(void), clock_t tenths)
         work();
 }
 
+/* The kernel's copy of the stack ends at the first page of this that is untouched. */
+static KEPT void with_large_frame(void)
+{
+    volatile char room[1 << 18];
+    room[0] = 0;
+    outer();
+    sink += room[0];
+}
+
 static void move_page(void *page)
 {
     static char copy[PAGE];
     memcpy(copy, page, PAGE);
-    mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    if (mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
+        page)
+        abort();
     memcpy(page, copy, PAGE);
     mprotect(page, PAGE, PROT_READ | PROT_EXEC);
 }
@@ -104,6 +115,8 @@ int main(int count, char **words)
         move_page(page);
     if (strstr(what, "jit"))
         work = compile();
+    if (strstr(what, "large"))
+        work = with_large_frame;
     if (strstr(what, "fiber"))
         run_fiber();
     if (strstr(what, "long"))
