@@ -28,7 +28,8 @@ enum cpu_mode {
  * sets the mode of what follows; before any, the sample's mode holds. The first address, and the
  * first after each marker, is a PC. The rest are return addresses. So an unwinder repeats the
  * marker after a signal or exception frame. A last CHAIN_USER, with nothing after it, says that
- * the stack is cut; perf passes over it.
+ * the stack is cut, and a last CHAIN_KERNEL after user frames that it is whole; perf passes over
+ * both.
  */
 #define CHAIN_KERNEL ((uint64_t)-128)
 #define CHAIN_USER ((uint64_t)-512)

@@ -68,7 +68,7 @@ bool is_root_name(const char *name)
     return false;
 }
 
-static bool starts_threads(const char *path)
+bool starts_threads(const char *path)
 {
     static const char *const libraries[] = {"libc.so", "libc-", "libpthread", "ld-", "libstdc++"};
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {

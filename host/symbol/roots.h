@@ -6,6 +6,8 @@
 
 /* Whether programs, threads or kernels start in a function of this name. */
 bool is_root_name(const char *name);
+/* Whether the file is one of the libraries that threads start in. */
+bool starts_threads(const char *path);
 /* Whether a call ends at `address` that starts a program or a thread in a stripped musl. */
 bool is_unnamed_root(struct binary *binary, uint64_t address);
 /* `binary` is NULL if the object has no file, and `function` if the place is in none. */

@@ -25,6 +25,12 @@ static bool has_root_name(const struct code_site *site)
            is_root_name(function.name);
 }
 
+bool site_is_usual_root(const struct code_site *site)
+{
+    const struct elf_file *file = binary_file(site->binary);
+    return site->address - file->entry < ENTRY_POINT_BYTES || starts_threads(file->path);
+}
+
 bool site_may_be_root(const struct code_site *site)
 {
     return site->binary && (is_at_entry_point(site) || has_root_name(site));
@@ -204,7 +210,9 @@ static enum rule_kind find_program_row(const struct code_site *site, struct row 
         return RULE_STEP;
     if (starts_fiber(site)) {
         row->is_signal_frame = true; /* no call precedes it either */
-        return has_root_name(&(struct code_site){site->binary, site->abi, site->address, false})
+        return starts_threads(binary_file(site->binary)->path) ||
+                       has_root_name(
+                           &(struct code_site){site->binary, site->abi, site->address, false})
                    ? RULE_ROOT
                    : RULE_PLANTED;
     }

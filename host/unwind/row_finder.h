@@ -14,6 +14,8 @@ struct row_finder {
 enum rule_kind find_row(struct row_finder *finder, enum object_kind kind,
                         const struct code_site *site, struct row *row);
 
+/* For a root: whether a reader will take it for one. This loads no symbols. */
+bool site_is_usual_root(const struct code_site *site);
 /* Whether a whole stack may end in the site's function. This loads the symbols. */
 bool site_may_be_root(const struct code_site *site);
 

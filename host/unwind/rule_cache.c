@@ -54,6 +54,7 @@ static const struct rule *compile(struct rule_cache *cache, const struct code_si
         .leaves_stack = row.leaves_stack,
         .is_go = row.is_go,
         .is_scheduler = row.is_scheduler,
+        .is_usual_root = kind == RULE_ROOT && (row.is_go || site_is_usual_root(site)),
         .essential_count = essential_count,
         .saved_count = count,
         .lost = lost,

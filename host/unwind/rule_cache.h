@@ -10,7 +10,7 @@ struct rule {
 
     uint8_t kind;
     bool is_signal_frame : 1, is_signed : 1;
-    bool keeps_record : 1, leaves_stack : 1, is_go : 1, is_scheduler : 1;
+    bool keeps_record : 1, leaves_stack : 1, is_go : 1, is_scheduler : 1, is_usual_root : 1;
     uint8_t essential_count, saved_count; /* the essential registers come first */
     uint64_t lost;                        /* the registers that the caller's frame does not have */
     struct location cfa, return_address;

@@ -267,6 +267,12 @@ static bool add_kernels_frames(struct unwinder *unwinder, const struct sample *s
     return rest.count;
 }
 
+static enum stack_end end_at_root(struct walk *walk, const struct rule *root)
+{
+    walk->has_odd_root = !root->is_usual_root;
+    return STACK_WHOLE;
+}
+
 /* Adds the callers of the frame at walk->pc to the chain. */
 static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
                                struct walk *walk, bool tracks_all)
@@ -275,7 +281,7 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
     const struct rule *rule = rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, false);
     for (unsigned interruptions = 0; unwinder->length + 3 <= MAX_CHAIN_LENGTH;) {
         if (rule->kind == RULE_ROOT)
-            return STACK_WHOLE;
+            return end_at_root(walk, rule);
         if (rule->return_address.source == RISCV_T0 && abi_is_riscv(walk->abi))
             supply_helper_link(unwinder, walk);
         walk->missed_address = 0;
@@ -302,14 +308,14 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
             break;
         walk->pc = code_address(unwinder, rule, walk->pc);
         if (!walk->pc && rule->kind == RULE_STEP && !was_interrupted)
-            return STACK_WHOLE;
+            return end_at_root(walk, rule);
 
         bool is_added = !was_interrupted && !tracks_all && add_plain_frames(unwinder, walk);
         const struct cached_rule *slot =
             rule_cache_slot(&unwinder->cache, &unwinder->scope, walk->pc, !was_interrupted);
         const struct rule *caller = slot->rule;
         if (caller->kind == RULE_PLANTED)
-            return rule->kind == RULE_GUESS ? STACK_CUT : STACK_WHOLE;
+            return rule->kind == RULE_GUESS ? STACK_CUT : end_at_root(walk, rule);
         if (caller->kind == RULE_NOT_CODE)
             return site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
         if (!is_added)
@@ -346,6 +352,8 @@ static void unwind(struct unwinder *unwinder, struct sample *sample)
     sample->stack_end = end;
     if (end == STACK_CUT && sample->registers->mode == MODE_USER)
         unwinder->chain[unwinder->length++] = CHAIN_USER;
+    else if (walk.has_odd_root && sample->registers->mode == MODE_USER)
+        unwinder->chain[unwinder->length++] = CHAIN_KERNEL;
 }
 
 static bool is_frame_pointer(const struct abi *abi, unsigned number)

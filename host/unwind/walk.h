@@ -13,6 +13,7 @@ struct walk {
     const struct stack_slice *stacks; /* two */
     bool swaps;
     bool is_on_second_stack;
+    bool has_odd_root;   /* such as a fiber's, which its name does not show to be one */
     bool has_left_stack; /* in Go */
     int memory;          /* a process's, for what `stacks` lack; or -1 */
 

@@ -143,6 +143,8 @@ static void take_chain(struct cursor *body, struct perf_scratch *scratch, struct
     sample->chain_length = (uint32_t)count;
     if (count && sample->chain[count - 1] == CHAIN_USER)
         sample->stack_end = STACK_CUT;
+    else if (count > 1 && sample->chain[count - 1] == CHAIN_KERNEL)
+        sample->stack_end = STACK_WHOLE;
 }
 
 static void take_branches(const struct perf_layout *layout, struct cursor *body,

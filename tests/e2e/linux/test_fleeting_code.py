@@ -63,9 +63,12 @@ def test_jit_code_in_a_shared_mapping_is_named_from_its_map(me):
     assert share_through(me.data, "main;repeat;Shop.total", "--sysroot", me.folder) > 0.8
 
 
-def test_a_fiber_is_complete_from_its_start(me):
-    me.record("-g", build(me, "host"), "fiber")
-    assert share_through(me.data, "host;__start_context;in_fiber;repeat;outer;sieve") > 0.8
+@pytest.mark.parametrize("kind, root", [("fiber", "__start_context;in_fiber"),
+                                        ("own", "in_own_fiber"), ("own planted", "in_own_fiber")])
+def test_a_fiber_is_complete_from_its_start(me, kind, root):
+    me.record("-g", build(me, "host"), kind)
+    assert share_through(me.data, f"host;{root};repeat;outer;sieve") > 0.8
+    assert "sieve" in perf_samples_by_symbol(me.data)
     assert "broken" not in bareperf("report", "-i", me.data).stderr
 
 

@@ -98,6 +98,21 @@ static void run_fiber(void)
     swapcontext(&home, &fiber);
 }
 
+static KEPT void in_own_fiber(void)
+{
+    repeat(outer, 3);
+    _exit(0);
+}
+
+/* As libraries of coroutines do: a new stack, with 0 or a function in place of a return address. */
+static void run_own_fiber(void (*finish)(void))
+{
+    static _Alignas(16) char stack[1 << 16];
+    __asm__ volatile("mov %0, %%rsp; push %1; jmp *%2"
+                     :
+                     : "r"(stack + sizeof stack), "r"(finish), "r"(in_own_fiber));
+}
+
 int main(int count, char **words)
 {
     const char *what = words[1];
@@ -117,6 +132,8 @@ int main(int count, char **words)
         work = compile();
     if (strstr(what, "large"))
         work = with_large_frame;
+    if (strstr(what, "own"))
+        run_own_fiber(strstr(what, "planted") ? neighbour : NULL);
     if (strstr(what, "fiber"))
         run_fiber();
     if (strstr(what, "long"))
