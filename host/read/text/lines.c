@@ -74,9 +74,20 @@ static size_t escape_end(const char *text, size_t at, size_t size)
     return at;
 }
 
+/* Whether eight bytes are all ASCII, and none is a control character. */
+static bool are_printable(const char *bytes)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return !((word | (word - ones * ' ')) & ones * 0x80);
+}
+
 static size_t remove_controls(char *text, size_t size)
 {
-    size_t at = 0;
+    size_t at = size && *text == '\t';
+    while (size - at >= 8 && are_printable(text + at))
+        at += 8;
     while (at < size && ((int8_t)text[at] >= ' ' || text[at] == '\t'))
         at++;
     size_t kept = at;

@@ -64,11 +64,11 @@ static inline char *skip_blanks(char *text)
     return text;
 }
 
-/* Words are short, so this is quicker than strcspn(). */
+/* In a clean line. Words are short, so this is quicker than strcspn(). */
 static inline size_t word_length(const char *word)
 {
     size_t length = 0;
-    while (word[length] && !is_blank(word[length]))
+    while ((uint8_t)word[length] > ' ')
         length++;
     return length;
 }

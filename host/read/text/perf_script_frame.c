@@ -14,6 +14,9 @@ static char *find_object(char *text, char *end)
 {
     if (end == text || end[-1] != ')')
         return NULL;
+    char *last = memrchr(text, '(', (size_t)(end - text));
+    if (last && memchr(last, ')', (size_t)(end - last)) == end - 1)
+        return last == text || is_blank(last[-1]) ? last : NULL;
     size_t depth = 0;
     for (char *at = end - 1; at >= text; at--) {
         if (*at == ')')
