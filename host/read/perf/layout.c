@@ -15,7 +15,7 @@ static uint32_t bytes_of(uint64_t word_flags)
     return 8 * (uint32_t)__builtin_popcountll(word_flags);
 }
 
-static uint32_t fields_of(uint64_t type)
+static uint32_t fields_of(const struct perf_event_attr *attr)
 {
     static const struct {
         uint64_t types;
@@ -31,6 +31,10 @@ static uint32_t fields_of(uint64_t type)
         {PERF_SAMPLE_DATA_SRC, HAS_DATA_SOURCE},
         {PERF_SAMPLE_PHYS_ADDR, HAS_PHYSICAL_ADDRESS},
     };
+    uint64_t type = attr->sample_type;
+    /* Unless asked for chains, `c2c record` keeps only enough stack to find a lock's caller. */
+    if (attr->mmap_data)
+        type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
     uint32_t fields = 0;
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         fields |= type & meanings[i].types ? meanings[i].field : 0;
@@ -53,7 +57,7 @@ struct perf_layout perf_layout_for(const struct perf_event_attr *attr, enum arch
         .period = MAX(attr->sample_period, 1),
         .user_register_count = bytes_of(attr->sample_regs_user) / 8,
         .interrupt_register_count = bytes_of(attr->sample_regs_intr) / 8,
-        .fields = fields_of(type),
+        .fields = fields_of(attr),
         .arch = arch == ARCH_UNKNOWN ? perf_registers_guess_arch(attr->sample_regs_user) : arch,
         .sample_id_offset = -1,
         .trailer_id_offset = -1,

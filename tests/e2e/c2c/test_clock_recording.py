@@ -75,6 +75,12 @@ def test_harmless_sharing_is_not_accused(programs, name):
     assert result["coverage"]["with_address"] > 0 and result["lines"] == []
 
 
+def test_the_little_stack_that_is_kept_for_callers_makes_no_call_chains(programs):
+    record(programs, programs / "plain", "read-only", 0.1)
+    done = bareperf("report", "--stdio", cwd=programs)
+    assert "read_only" in done.stdout and "stacks" not in done.stdout + done.stderr
+
+
 @pytest.mark.once
 def test_the_examples_fields_are_named(programs, tmp_path):
     run(["gcc", "-O2", "-g", "-pthread", ROOT / "examples/false-sharing/counters.c"], cwd=tmp_path)
