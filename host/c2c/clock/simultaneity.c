@@ -23,6 +23,8 @@ enum {
     /* Other threads that take less than one part in so many of a thread's time do it no harm. */
     HARMLESS_RATIO = 30,
     DOMINANT_RATIO = 10,
+    REGULAR_RATIO = 2,
+    FEWEST_REGULAR_VISITS = 20,
     SHORTEST_TURN = 100 * MICROSECOND,
     /* A sample holds its thread up for so long, and with it the end of its turn. */
     SAMPLE_DELAY = 10 * MICROSECOND,
@@ -120,6 +122,21 @@ static bool rules_out_short_turns(const struct simultaneity_test *test,
            in_turns + STANDARD_DEVIATIONS * sqrt(in_turns);
 }
 
+/*
+ * If two threads are each at the memory far more often than they meet there, they hand it on, as
+ * they do a job. A window wider than the clock's period would take that for a meeting.
+ */
+static uint64_t widest_window(const struct simultaneity_test *test, double rate)
+{
+    size_t regulars = 0;
+    for (size_t thread = 0; thread < test->timeline->clock_ticks_by_thread.count; thread++) {
+        double ticks = (double)test->timeline->clock_ticks_by_thread.items[thread];
+        uint32_t visits = test->visits_by_thread[thread];
+        regulars += visits >= FEWEST_REGULAR_VISITS && visits > REGULAR_RATIO * rate * ticks;
+    }
+    return regulars >= 2 ? ONE_PERIOD_WINDOW : WIDEST_WINDOW;
+}
+
 static enum simultaneity judge_clock(const struct simultaneity_test *test, const id_list *subjects,
                                      struct coincidence *coincidence)
 {
@@ -127,7 +144,8 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
     if (rate == 0)
         return NEVER_MET;
     enum simultaneity result = UNDECIDED;
-    for (uint64_t window = NARROWEST_WINDOW; window <= WIDEST_WINDOW; window *= 2) {
+    uint64_t widest = widest_window(test, rate);
+    for (uint64_t window = NARROWEST_WINDOW; window <= widest; window *= 2) {
         /*
          * While one CPU is being sampled, the other runs uncontended and is seldom caught at the
          * line. That leaves fewer visits with a neighbour just before them, and fewer pairs.

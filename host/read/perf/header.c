@@ -35,6 +35,7 @@ static void read_flags(struct cursor *fields, bool is_big_endian, struct perf_ev
     attr->exclude_kernel = flags >> 5 & 1;
     attr->freq = flags >> 10 & 1;
     attr->precise_ip = flags >> 15 & 3;
+    attr->mmap_data = flags >> 17 & 1;
     attr->sample_id_all = flags >> 18 & 1;
     attr->context_switch = flags >> 26 & 1;
 }

@@ -132,6 +132,14 @@ def test_jobs_that_move_between_threads_share_falsely(machine, job_ns):
     assert line["advice"].startswith("Separate offset 0 from offset 8; and from offset 16")
 
 
+def test_padded_jobs_that_pass_straight_to_the_other_thread_are_not_accused(machine):
+    """A job stays for a few milliseconds with each thread, and then waits for a long time."""
+    def activity(thread, millisecond):
+        return "bump", DATA + 64 * ((millisecond // 3 + thread) % 12)
+
+    assert verdicts(machine.record(activity, tick_ns=1_000_000)) == []
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_counters_that_any_thread_may_use_at_any_time_are_shared_truly(machine, seed):
     chance = random.Random(seed)
