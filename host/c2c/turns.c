@@ -191,8 +191,12 @@ static void judge_history(struct c2c_line *line, const struct history_of_line *h
     for (unsigned window = 0; window < WINDOW_COUNT; window++) {
         struct pairs pairs = count_pairs(history, (uint64_t)NARROWEST_WINDOW_NS << window);
         double missing = missing_pairs(&pairs, history->field_count);
-        for (size_t i = 0; i < history->field_count && window < SHORT_WINDOW_COUNT; i++)
-            line->fields.items[i].is_seen_shared |= is_shared(&pairs.same[i]);
+        size_t shared = 0;
+        for (size_t i = 0; i < history->field_count; i++) {
+            shared += is_shared(&pairs.same[i]);
+            line->fields.items[i].is_seen_shared |=
+                window < SHORT_WINDOW_COUNT && is_shared(&pairs.same[i]);
+        }
         if (missing > 0) {
             pairs_free(&best);
             best = pairs;
@@ -200,7 +204,7 @@ static void judge_history(struct c2c_line *line, const struct history_of_line *h
             pairs_free(&pairs);
         }
         /* Once a wider window blurs the turns, all that follow do. */
-        if (missing >= AMPLE_PAIRS || (best.same && missing <= 0))
+        if (missing >= AMPLE_PAIRS || shared == history->field_count || (best.same && missing <= 0))
             break;
     }
     if (best.same)
