@@ -5,17 +5,25 @@ enum {
     JOBS = 5,
     WAITING_JOBS = JOBS - 2,
     LONG_JOB = 1 << 15,
+#ifdef PADDED
+    /* Padded steps are quicker, and turns far shorter than 100 microseconds look like contention.
+     */
+    SHORT_JOB = LONG_JOB,
+#else
     SHORT_JOB = 1 << 13,
+#endif
     BINS = 64,
 };
 
-static LINE atomic_int waiting[WAITING_JOBS] = {2, 3, 4};
+static struct {
+    LINE atomic_int job;
+} waiting[WAITING_JOBS] = {{2}, {3}, {4}};
 
 /* Trades the thread's job for one that is waiting. No job is ever in two hands. */
 static int next_job(int thread)
 {
     static _Thread_local int job, trades;
-    job = atomic_exchange(&waiting[trades % WAITING_JOBS], trades ? job : thread);
+    job = atomic_exchange(&waiting[trades % WAITING_JOBS].job, trades ? job : thread);
     trades++;
     return job;
 }

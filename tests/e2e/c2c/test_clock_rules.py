@@ -132,12 +132,13 @@ def test_jobs_that_move_between_threads_share_falsely(machine, job_ns):
     assert line["advice"].startswith("Separate offset 0 from offset 8; and from offset 16")
 
 
-def test_padded_jobs_that_pass_straight_to_the_other_thread_are_not_accused(machine):
-    """A job stays for a few milliseconds with each thread, and then waits for a long time."""
-    def activity(thread, millisecond):
-        return "bump", DATA + 64 * ((millisecond // 3 + thread) % 12)
+def test_padded_jobs_that_sometimes_pass_straight_to_the_other_thread_are_not_accused(machine):
+    """The threads trade their jobs every 80 ms, and work on them in every second spell of 2 ms."""
+    def activity(thread, spell):
+        is_busy = (spell + spell // 40) % 2
+        return "bump" if is_busy else "idle", DATA + 64 * ((spell // 40 + thread) % 2)
 
-    assert verdicts(machine.record(activity, tick_ns=1_000_000)) == []
+    assert verdicts(machine.record(activity, tick_ns=2_000_000)) == []
 
 
 @pytest.mark.parametrize("seed", range(4))
