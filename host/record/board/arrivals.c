@@ -3,7 +3,6 @@
 #include "bareperf_stream.h"
 #include "base/notice.h"
 #include "read/classic/reader.h"
-#include "record/board/loss_causes.h"
 #include "record/clock.h"
 
 #include <inttypes.h>
@@ -73,9 +72,11 @@ static void warn_of_rate(struct arrivals *arrivals)
         return;
     struct loss_evidence evidence = evidence_of(arrivals);
     struct out text = {0};
-    arrivals->has_warned_of_rate = loss_foresee(&evidence, &text);
+    arrivals->has_warned_of_rate = loss_foresee(&evidence, &arrivals->advice, &text);
     if (arrivals->has_warned_of_rate)
-        notice_warning("%s: at this rate the samples cannot all arrive: %s", arrivals->link->name,
+        notice_warning("%s: %s: %s", arrivals->link->name,
+                       arrivals->flow.worst.gaps ? "samples are being lost"
+                                                 : "samples will be lost if this rate lasts",
                        out_string(&text));
     out_abandon(&text);
 }
@@ -141,16 +142,19 @@ static void explain_losses(const struct arrivals *arrivals)
         notice_warning("%s: damaged or missing chunks: %" PRIu64 ", which lost %" PRIu64
                        " samples between the board's buffer and here",
                        arrivals->link->name, arrivals->totals.damaged, flow->missing_samples);
-    if (!flow->dropped && !flow->dropped_other)
-        return;
     struct loss_evidence evidence = evidence_of(arrivals);
     struct out text = {0};
-    out_format(&text, "%" PRIu64 " samples", flow->dropped);
-    if (flow->dropped_other)
-        out_format(&text, " and %" PRIu64 " other records", flow->dropped_other);
-    out_text(&text, " were lost: ");
-    loss_explain(&evidence, &text);
-    notice_warning("%s", out_string(&text));
+    if (flow->dropped || flow->dropped_other) {
+        out_format(&text, "%" PRIu64 " samples", flow->dropped);
+        if (flow->dropped_other)
+            out_format(&text, " and %" PRIu64 " other records", flow->dropped_other);
+        out_text(&text, " were lost: ");
+        loss_explain(&evidence, arrivals->advice, &text);
+        notice_warning("%s", out_string(&text));
+    } else if (arrivals->has_warned_of_rate) {
+        loss_explain_absence(&evidence, &text);
+        notice_note("the board has reported no loss after all: %s", out_string(&text));
+    }
     out_abandon(&text);
 }
 

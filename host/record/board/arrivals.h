@@ -3,8 +3,8 @@
 #define BAREPERF_RECORD_BOARD_ARRIVALS_H
 
 #include "record/board/dialogue.h"
-#include "record/board/flow.h"
 #include "record/board/link.h"
+#include "record/board/loss_causes.h"
 
 struct arrivals {
     struct live_stream *stream;
@@ -19,6 +19,7 @@ struct arrivals {
     uint64_t start_ms, first_chunk_ms, bytes_at_first_chunk;
     /* While a measurement ran, so without a boot's log: the link's bytes, and those of chunks. */
     double link_bytes, chunk_bytes;
+    struct rate_advice advice;
     bool has_told_of_silence, has_warned_of_rate;
 };
 

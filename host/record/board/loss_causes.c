@@ -9,8 +9,7 @@
 
 enum {
     /* Enough that the metadata of the first chunk does not pass for the size of samples. */
-    CHUNKS_TO_JUDGE = 4,
-    GAPS_TO_JUDGE = 3,
+    CHUNKS_TO_JUDGE = 4
 };
 
 /*
@@ -24,6 +23,8 @@ enum {
 /* A sender that gets this much out of a link is held back by the link. */
 #define SATURATED_SHARE 0.7
 #define BURST_FACTOR 2
+/* Advice that was given stands unless it is short by more than this, which its margin covers. */
+#define REVISION_FACTOR 1.15
 
 /* In bytes a second on the link, with its framing and its log lines. 0 is unknown. */
 struct rates {
@@ -32,32 +33,15 @@ struct rates {
     double sample_size;
 };
 
-static double sample_rate(const struct stretch *stretch)
-{
-    return stretch->seconds > 0 ? (stretch->samples + stretch->dropped) / stretch->seconds : 0;
-}
-
-static double sample_size(const struct stretch *stretch)
-{
-    return stretch->samples > 0 ? stretch->bytes / stretch->samples : 0;
-}
-
 static struct rates rates_of(const struct loss_evidence *evidence)
 {
-    const struct flow *flow = evidence->flow;
-    const struct stretch *all = &flow->all;
-    const struct stretch *full = &flow->worst.between;
-    double framing = evidence->framing;
-    struct rates rates = {.stated = (double)evidence->baud / BITS_PER_SERIAL_BYTE};
-    /* A sender that is behind is sampled more, and its stack may be larger than the others. */
-    double size = MAX(sample_size(all), flow->worst.gaps >= GAPS_TO_JUDGE ? sample_size(full) : 0);
-    rates.sample_size = size * framing;
-    if (size > 0)
-        rates.needed = sample_rate(all) * rates.sample_size;
-    else if (all->seconds > 0 && !flow->dropped_other)
-        rates.needed = all->bytes / all->seconds * framing;
-    if (flow->worst.gaps >= GAPS_TO_JUDGE && full->seconds > 0)
-        rates.carried = full->bytes / full->seconds * framing;
+    struct flow_rates unframed = flow_rates(evidence->flow);
+    struct rates rates = {
+        .needed = unframed.needed * evidence->framing,
+        .stated = (double)evidence->baud / BITS_PER_SERIAL_BYTE,
+        .carried = unframed.carried * evidence->framing,
+        .sample_size = unframed.sample_size * evidence->framing,
+    };
     if (evidence->has_outrun_baud && rates.needed > rates.stated)
         rates.stated = 0;
     return rates;
@@ -70,42 +54,70 @@ static double rounded(double value, double (*direction)(double))
     return MAX(direction(value / unit) * unit, 1);
 }
 
-/* `share` is how many of the samples would fit. */
-static void advise_rate(const struct loss_evidence *evidence, double share, struct out *text)
+/* For a flow with no one period, it is a factor for all of them. */
+static double fitting_period(const struct flow *flow, struct rates rates, double available)
 {
-    const struct flow *flow = evidence->flow;
-    const struct measure_options *options = evidence->options;
+    double least_size = flow->has_slices ? LEAST_SLICE_BYTES : LEAST_CHAIN_BYTES;
+    double growth = rates.sample_size > 0 ? MAX(least_size / rates.sample_size, 1) : 1;
     /* A busy processor takes fewer samples than its timer's period asks for. */
-    double taken = sample_rate(&flow->all);
-    double period = flow->is_timed && taken > 0 ? 1e6 * flow->cores / taken : (double)flow->period;
-    period /= share;
-    if (flow->has_timeline)
-        out_text(text, "; record without the timeline, or for no longer than the buffer lasts");
-    else if (!flow->period)
-        out_format(text, "; periods %.0f times as long would fit", rounded(1 / share, ceil));
-    else if (options && flow->is_timed && !options->period && period <= 1e6)
-        out_format(text, "; -F %.0f would fit", rounded(1e6 / period, floor));
-    else if (options)
-        out_format(text, "; -p %.0f would fit", rounded(period, ceil));
-    else
-        out_format(text, "; a period of %.0f%s would fit", rounded(period, ceil),
-                   flow->is_timed ? " microseconds" : "");
+    double taken = stretch_sample_rate(&flow->all);
+    double period = !flow->period                 ? 1
+                    : flow->is_timed && taken > 0 ? 1e6 * flow->cores / taken
+                                                  : (double)flow->period;
+    return period * rates.needed * growth / (available * ADVISED_SHARE);
 }
 
-static void advise_baud(double needed, struct out *text)
+/* 0 if no common rate would do. */
+static uint32_t fitting_baud(double needed)
 {
     static const uint32_t common[] = {19200,  38400,  57600,   115200, 230400,
                                       460800, 921600, 2000000, 3000000};
     for (size_t i = 0; i < COUNT_OF(common); i++) {
-        if (common[i] * SATURATED_SHARE >= needed * BITS_PER_SERIAL_BYTE) {
-            out_format(text, ", or set both ends to %u baud", common[i]);
-            return;
-        }
+        if (common[i] * ADVISED_SHARE >= needed * BITS_PER_SERIAL_BYTE)
+            return common[i];
     }
+    return 0;
+}
+
+static void write_advice(const struct loss_evidence *evidence, struct rate_advice advice,
+                         struct out *text)
+{
+    const struct flow *flow = evidence->flow;
+    const struct measure_options *options = evidence->options;
+    if (flow->has_timeline)
+        out_text(text, "record without the timeline, or for no longer than the buffer lasts");
+    else if (!flow->period)
+        out_format(text, "periods %.0f times as long should fit", rounded(advice.period, ceil));
+    else if (options && flow->is_timed && !options->period && advice.period <= 1e6)
+        out_format(text, "-F %.0f should fit", rounded(1e6 / advice.period, floor));
+    else if (options)
+        out_format(text, "-p %.0f should fit", rounded(advice.period, ceil));
+    else
+        out_format(text, "a period of %.0f%s should fit", rounded(advice.period, ceil),
+                   flow->is_timed ? " microseconds" : "");
+    if (advice.baud)
+        out_format(text, ", or set both ends to %u baud", advice.baud);
+}
+
+/*
+ * A sender that is behind fills the profile with its own stack, which repeats and so takes few
+ * bytes. A lower need later on is therefore no reason to take back earlier advice.
+ */
+static void advise(const struct loss_evidence *evidence, struct rate_advice advice,
+                   struct rate_advice *given, struct out *text)
+{
+    bool stands = advice.period <= given->period * REVISION_FACTOR &&
+                  !advice.baud == !given->baud &&
+                  (!advice.baud || advice.needed <= given->needed * REVISION_FACTOR);
+    out_text(text, given->needed > 0 && !stands ? "; in place of the earlier advice, " : "; ");
+    if (!stands)
+        *given = advice;
+    write_advice(evidence, *given, text);
 }
 
 /* The stream needs more than can be sent. False if the rates do not show that. */
-static bool explain_rate(const struct loss_evidence *evidence, struct rates rates, struct out *text)
+static bool explain_rate(const struct loss_evidence *evidence, struct rates rates,
+                         struct rate_advice *given, struct out *text)
 {
     bool exceeds_link = rates.stated > 0 && rates.needed > rates.stated;
     if (!exceeds_link && !(rates.carried > 0 && rates.needed > rates.carried))
@@ -116,8 +128,11 @@ static bool explain_rate(const struct loss_evidence *evidence, struct rates rate
         out_text(text, "the link is too slow: ");
     else if (is_sender_slow)
         out_text(text, "the firmware sends too slowly, as when other tasks starve its sender: ");
-    out_format(text, "the recording needs about %.0f bytes a second, and ",
-               rounded(rates.needed, ceil));
+    double needed = rounded(rates.needed, ceil);
+    out_format(text, "the recording needs about %.0f bytes a second", needed);
+    if (given->needed > 0 && given->needed != needed)
+        out_format(text, " over its whole length (%.0f at first)", given->needed);
+    out_text(text, ", and ");
     if (rates.stated > 0)
         out_format(text, "%" PRIu64 " baud carries %.0f", evidence->baud, rates.stated);
     if (is_sender_slow)
@@ -127,18 +142,20 @@ static bool explain_rate(const struct loss_evidence *evidence, struct rates rate
                    evidence->flow->is_polled ? "the debugger"
                                              : "the link, or the firmware's sending,",
                    rounded(available, floor));
-    double least_size = evidence->flow->has_slices ? LEAST_SLICE_BYTES : LEAST_CHAIN_BYTES;
-    double growth = rates.sample_size > 0 ? MAX(least_size / rates.sample_size, 1) : 1;
-    advise_rate(evidence, available * ADVISED_SHARE / (rates.needed * growth), text);
-    if (rates.stated > 0 && !is_sender_slow)
-        advise_baud(rates.needed, text);
+    struct rate_advice advice = {
+        .needed = needed,
+        .period = fitting_period(evidence->flow, rates, available),
+        .baud = rates.stated > 0 && !is_sender_slow ? fitting_baud(rates.needed) : 0,
+    };
+    advise(evidence, advice, given, text);
     return true;
 }
 
 static bool is_burst(const struct flow *flow)
 {
-    double mean = sample_rate(&flow->all);
-    double peak = MAX(sample_rate(&flow->worst.first), sample_rate(&flow->worst.between));
+    double mean = stretch_sample_rate(&flow->all);
+    double peak =
+        MAX(stretch_sample_rate(&flow->worst.first), stretch_sample_rate(&flow->worst.between));
     return !flow->is_timed && mean > 0 && peak > BURST_FACTOR * mean;
 }
 
@@ -146,10 +163,10 @@ static void advise_buffer(const struct flow *flow, struct out *text)
 {
     out_text(text, "enlarge the board's buffer");
     if (flow->all.samples > 0 && !flow->has_timeline)
-        out_format(
-            text, " by %.0f KB or more",
-            rounded((double)flow->worst.dropped * sample_size(&flow->all) / SATURATED_SHARE / 1024,
-                    ceil));
+        out_format(text, " by %.0f KB or more",
+                   rounded((double)flow->worst.dropped * stretch_sample_size(&flow->all) /
+                               SATURATED_SHARE / 1024,
+                           ceil));
 }
 
 /* A gap shows that nothing left the buffer. Whose fault that is depends on the link. */
@@ -171,14 +188,14 @@ static void explain_pause(const struct flow *flow, struct rates rates, struct ou
     advise_buffer(flow, text);
 }
 
-void loss_explain(const struct loss_evidence *evidence, struct out *text)
+void loss_explain(const struct loss_evidence *evidence, struct rate_advice given, struct out *text)
 {
     const struct flow *flow = evidence->flow;
     struct rates rates = rates_of(evidence);
     if (flow->refusals > 1) {
         out_text(text, "the board dropped them although its buffer had been emptied, as it does "
                        "with BAREPERF_KEEP_OLDEST once that has been full");
-    } else if (explain_rate(evidence, rates, text)) {
+    } else if (explain_rate(evidence, rates, &given, text)) {
         return;
     } else if (is_burst(flow)) {
         out_text(text, "the buffer is too small for a burst of events; ");
@@ -190,6 +207,21 @@ void loss_explain(const struct loss_evidence *evidence, struct out *text)
     }
 }
 
+void loss_explain_absence(const struct loss_evidence *evidence, struct out *text)
+{
+    struct rates rates = rates_of(evidence);
+    if (rates.stated <= 0)
+        out_text(text, "the link carries more than its baud rate says");
+    else if (rates.needed > rates.stated)
+        out_text(text, "the board's buffer held what the link could not carry, which it may not in "
+                       "a longer recording");
+    else
+        out_format(text,
+                   "later samples needed less, and the whole recording took %.0f%% of the link; "
+                   "a polled UART takes as large a share of the CPU",
+                   100 * rates.needed / rates.stated);
+}
+
 /* A short measurement may end before even the usual buffer is full. */
 static bool fits_buffer(const struct loss_evidence *evidence, struct rates rates)
 {
@@ -198,11 +230,11 @@ static bool fits_buffer(const struct loss_evidence *evidence, struct rates rates
            (rates.needed - rates.stated) * seconds < BAREPERF_BUFFER_SIZE;
 }
 
-bool loss_foresee(const struct loss_evidence *evidence, struct out *text)
+bool loss_foresee(const struct loss_evidence *evidence, struct rate_advice *given, struct out *text)
 {
     const struct flow *flow = evidence->flow;
     struct rates rates = rates_of(evidence);
     if (flow->all.chunks < CHUNKS_TO_JUDGE || fits_buffer(evidence, rates))
         return false;
-    return explain_rate(evidence, rates, text);
+    return explain_rate(evidence, rates, given, text);
 }

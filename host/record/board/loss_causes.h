@@ -2,7 +2,7 @@
 #ifndef BAREPERF_RECORD_BOARD_LOSS_CAUSES_H
 #define BAREPERF_RECORD_BOARD_LOSS_CAUSES_H
 
-#include "record/board/flow.h"
+#include "read/stream/flow.h"
 #include "record/options.h"
 
 struct loss_evidence {
@@ -14,11 +14,23 @@ struct loss_evidence {
     const struct measure_options *options;
 };
 
-/* Each of these writes a cause and a remedy. */
+/* What the user was told of a rate that does not fit. All zeros if nothing. */
+struct rate_advice {
+    double needed; /* bytes a second */
+    double period;
+    uint32_t baud; /* or 0 */
+};
+
+/* These two write a cause and a remedy. */
 
 /* While there is still time to stop. False, and writes nothing, unless the case is clear. */
-bool loss_foresee(const struct loss_evidence *evidence, struct out *text);
-/* For a board that has dropped something. */
-void loss_explain(const struct loss_evidence *evidence, struct out *text);
+bool loss_foresee(const struct loss_evidence *evidence, struct rate_advice *given,
+                  struct out *text);
+/* For a board that has dropped something. It keeps to the advice given, or says that it does not.
+ */
+void loss_explain(const struct loss_evidence *evidence, struct rate_advice given, struct out *text);
+
+/* Why a loss that was foreseen did not come. */
+void loss_explain_absence(const struct loss_evidence *evidence, struct out *text);
 
 #endif

@@ -3,6 +3,8 @@
 import re
 import time
 
+import pytest
+
 from support import stream
 from support.stream import MAIN, Chunk, Core, first_chunk
 
@@ -37,15 +39,43 @@ def verdict(record, cable, data):
     return recorder.finish()
 
 
-def test_a_rate_that_cannot_fit_is_told_before_anything_is_lost(record, cable):
+def paced(record, cable, plan, period):
+    """Return what `record` says of chunks that come at 115200 baud."""
     recorder = record("--serial", cable.device, "--until-stop")
-    for chunk in chunks([(200, 0)] * 12, timer(200)):
+    for chunk in chunks(plan, timer(period)):
         cable.send(chunk)
         time.sleep(len(chunk) / 11520)
-    errors = recorder.finish()
+    return recorder.finish()
+
+
+def test_a_rate_that_cannot_fit_is_told_before_anything_is_lost(record, cable):
+    errors = paced(record, cable, [(200, 0)] * 12, 200)
+    assert "samples will be lost if this rate lasts" in errors
+    assert "no loss after all: the board's buffer held" in errors
     assert "115200 baud carries 11520" in errors and "with 0 lost" in errors
-    period = int(re.search(r"a period of (\d+) microseconds would fit", errors)[1])
+    period = int(re.search(r"a period of (\d+) microseconds should fit", errors)[1])
     assert 0.25 < SAMPLE_SIZE * 1e6 / period / 11520 < 0.7
+
+
+def test_a_forecast_that_does_not_come_true_is_taken_back(record, cable):
+    errors = paced(record, cable, [(500, 0)] * 10 + [(2000, 0)] * 8, 500)
+    assert "if this rate lasts" in errors
+    share = int(re.search(r"no loss after all: .* took (\d+)% of the link", errors)[1])
+    assert share == pytest.approx(100 * 18 * SAMPLES * SAMPLE_SIZE / 2.1 / 11520, rel=0.15)
+
+
+def test_a_need_that_falls_leaves_the_advice_as_it_was(record, cable):
+    errors = paced(record, cable, [(150, 0)] * 16 + [(400, 0)] * 6 + [(400, 20)], 200)
+    first, last = re.findall(r"needs about (\d+) bytes", errors)
+    assert int(last) < 0.8 * int(first) and f"whole length ({first} at first)" in errors
+    early, final = re.findall(r"; (a period of .* baud)$", errors, re.M)
+    assert early == final
+
+
+def test_advice_that_proves_too_weak_is_replaced_in_so_many_words(record, cable):
+    errors = paced(record, cable, [(500, 0)] * 10 + [(100, 700)] * 8, 500)
+    early, final = map(int, re.findall(r"a period of (\d+)", errors))
+    assert final > early and f"in place of the earlier advice, a period of {final}" in errors
 
 
 def test_a_device_that_ignores_its_baud_rate_gets_no_warning(record, cable):

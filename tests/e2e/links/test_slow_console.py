@@ -60,10 +60,10 @@ def test_the_default_rate_fits():
 def test_the_rate_that_record_names_ends_the_loss(board, record, link, settings, cause):
     flags = board(link, *settings)
     errors = record(*flags, "-F", 2500, "--duration", 4).finish()
-    assert "cannot all arrive" in errors
+    assert re.search("samples are being lost|samples will be lost if", errors)
     verdict = re.search(r" were lost: (.*)", errors)[1]
     assert cause in verdict
-    rate = int(re.search(r"-F (\d+) would fit", verdict)[1])
+    rate = int(re.search(r"-F (\d+) should fit", verdict)[1])
     assert rate >= 30
 
     recorder = record(*flags, "-F", rate, "--duration", 3)

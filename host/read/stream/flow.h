@@ -1,6 +1,6 @@
 /* How a board's stream flowed, in the board's own time, as its chunks tell. */
-#ifndef BAREPERF_RECORD_BOARD_FLOW_H
-#define BAREPERF_RECORD_BOARD_FLOW_H
+#ifndef BAREPERF_READ_STREAM_FLOW_H
+#define BAREPERF_READ_STREAM_FLOW_H
 
 #include "read/stream/live.h"
 
@@ -9,6 +9,17 @@ struct stretch {
     double seconds, bytes, samples, dropped;
     uint64_t chunks;
 };
+
+/* Samples a second, kept or dropped. */
+static inline double stretch_sample_rate(const struct stretch *stretch)
+{
+    return stretch->seconds > 0 ? (stretch->samples + stretch->dropped) / stretch->seconds : 0;
+}
+
+static inline double stretch_sample_size(const struct stretch *stretch)
+{
+    return stretch->samples > 0 ? stretch->bytes / stretch->samples : 0;
+}
 
 /* A time in which the buffer was full again and again. */
 struct overflow {
@@ -43,7 +54,17 @@ struct flow {
     double run_seconds;
 };
 
+/* In bytes of chunks, and for the first two a second. 0 is unknown. */
+struct flow_rates {
+    double needed;
+    double carried; /* while the buffer was full again and again */
+    double sample_size;
+};
+
 /* The flow must outlive the stream. */
 void flow_follow(struct flow *flow, struct live_stream *stream, bool is_polled);
+/* In place of that, for a flow that starts as all zeros: call it after each stream_index_add(). */
+void flow_add_chunk(struct flow *flow, const struct stream_index *index);
+struct flow_rates flow_rates(const struct flow *flow);
 
 #endif

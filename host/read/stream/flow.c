@@ -1,11 +1,12 @@
-#include "record/board/flow.h"
+#include "read/stream/flow.h"
 
 #include "los_perf.h"
 #include "read/stream/publish.h"
 
 enum {
     /* For each core: a reader that is too slow lets no more chunks pass between two gaps. */
-    CHUNKS_WITHIN_OVERFLOW = 3
+    CHUNKS_WITHIN_OVERFLOW = 3,
+    GAPS_TO_JUDGE = 3,
 };
 
 static void stretch_add(struct stretch *sum, const struct stretch *part)
@@ -67,9 +68,8 @@ static void add_gap(struct flow *flow, const struct stretch *step, uint64_t drop
         flow->worst = *present;
 }
 
-static void see_chunk(struct chunk_observer *observer, const struct stream_index *index)
+void flow_add_chunk(struct flow *flow, const struct stream_index *index)
 {
-    struct flow *flow = (struct flow *)observer;
     const struct stream_tally *tally = &index->tally;
     const struct bareperf_chunk_header *header = &index->walker.core->header;
     uint64_t dropped = tally->dropped - flow->dropped;
@@ -102,6 +102,28 @@ static void see_chunk(struct chunk_observer *observer, const struct stream_index
     }
     if (dropped || dropped_other)
         add_gap(flow, &step, dropped + dropped_other, index->walker.position.cores.count);
+}
+
+struct flow_rates flow_rates(const struct flow *flow)
+{
+    const struct stretch *all = &flow->all;
+    const struct stretch *full = &flow->worst.between;
+    bool stayed_full = flow->worst.gaps >= GAPS_TO_JUDGE;
+    /* A sender that is behind is sampled more, and its stack may be larger than the others. */
+    struct flow_rates rates = {
+        .sample_size = MAX(stretch_sample_size(all), stayed_full ? stretch_sample_size(full) : 0)};
+    if (rates.sample_size > 0)
+        rates.needed = stretch_sample_rate(all) * rates.sample_size;
+    else if (all->seconds > 0 && !flow->dropped_other)
+        rates.needed = all->bytes / all->seconds;
+    if (stayed_full && full->seconds > 0)
+        rates.carried = full->bytes / full->seconds;
+    return rates;
+}
+
+static void see_chunk(struct chunk_observer *observer, const struct stream_index *index)
+{
+    flow_add_chunk((struct flow *)observer, index);
 }
 
 void flow_follow(struct flow *flow, struct live_stream *stream, bool is_polled)
