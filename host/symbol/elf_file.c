@@ -147,7 +147,7 @@ static struct error *read_headers(struct elf_file *file)
         return error_new("%s: the ELF file is cut short or damaged", file->path);
     struct table_room room;
     if (!file->build_id.size && table_room_find(file, &room))
-        file->build_id = table_room_build_id(&room);
+        file->build_id = table_room_build_id(file, &room);
     return NULL;
 }
 

@@ -2,6 +2,8 @@
 
 #include "symbol/build_id.h"
 
+#include <lzma.h>
+
 static bool is_room(const struct elf_file *file, const struct elf_section *section,
                     const uint8_t *start, struct table_room *room)
 {
@@ -37,8 +39,28 @@ bool table_room_find(const struct elf_file *file, struct table_room *room)
     return false;
 }
 
-struct build_id table_room_build_id(const struct table_room *room)
+struct build_id table_room_checksum(const struct elf_file *file, const struct table_room *room)
+{
+    uint64_t sum = 0;
+    vec_each(section, &file->sections) {
+        if (!(section->flags & SHF_ALLOC) || !section->bytes.size)
+            continue;
+        const uint8_t *start = section->bytes.data;
+        const uint8_t *end = start + section->bytes.size;
+        sum = lzma_crc64((const uint8_t *)&section->address, sizeof section->address, sum);
+        if (room->bytes.data >= start && room->bytes.data + room->bytes.size <= end) {
+            sum = lzma_crc64(start, (size_t)(room->bytes.data - start), sum);
+            start = room->bytes.data + room->bytes.size;
+        }
+        sum = lzma_crc64(start, (size_t)(end - start), sum);
+    }
+    return build_id_from((struct bytes){(const uint8_t *)&sum, sizeof sum});
+}
+
+struct build_id table_room_build_id(const struct elf_file *file, const struct table_room *room)
 {
     const struct bareperf_table_header *header = &room->header;
+    if (!header->id_size)
+        return table_room_checksum(file, room);
     return build_id_from((struct bytes){header->id, MIN(header->id_size, sizeof header->id)});
 }

@@ -13,7 +13,9 @@ struct table_room {
 
 /* It needs no symbol. A file of the other byte order has none. */
 bool table_room_find(const struct elf_file *file, struct table_room *room);
-/* The size is 0 until a table is embedded. */
-struct build_id table_room_build_id(const struct table_room *room);
+/* Of all that is loaded but the room, so that it is the same with a table and without one. */
+struct build_id table_room_checksum(const struct elf_file *file, const struct table_room *room);
+/* For an image with no build note: the id that was embedded, or else the one that would be. */
+struct build_id table_room_build_id(const struct elf_file *file, const struct table_room *room);
 
 #endif

@@ -2,13 +2,11 @@
 
 #include "base/notice.h"
 #include "base/text.h"
-#include "symbol/build_id.h"
 #include "symbol/table_room.h"
 #include "unwind/embed/table_layout.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <lzma.h>
 #include <unistd.h>
 
 enum {
@@ -41,33 +39,10 @@ static struct error *find_room(const struct elf_file *file, struct table_room *r
     return NULL;
 }
 
-/* Of all that is loaded but the room, so that a second run gives the same. */
-static uint64_t checksum_of(const struct elf_file *file, const struct table_room *room)
-{
-    uint64_t sum = 0;
-    vec_each(section, &file->sections) {
-        if (!(section->flags & SHF_ALLOC) || !section->bytes.size)
-            continue;
-        const uint8_t *start = section->bytes.data;
-        const uint8_t *end = start + section->bytes.size;
-        sum = lzma_crc64((const uint8_t *)&section->address, sizeof section->address, sum);
-        if (room->bytes.data >= start && room->bytes.data + room->bytes.size <= end) {
-            sum = lzma_crc64(start, (size_t)(room->bytes.data - start), sum);
-            start = room->bytes.data + room->bytes.size;
-        }
-        sum = lzma_crc64(start, (size_t)(end - start), sum);
-    }
-    return sum;
-}
-
 static void set_identity(const struct elf_file *file, const struct table_room *room,
                          struct bareperf_table_header *header)
 {
-    struct build_id id = file->build_id;
-    if (!file->has_build_note) {
-        uint64_t sum = checksum_of(file, room);
-        id = build_id_from((struct bytes){(const uint8_t *)&sum, sizeof sum});
-    }
+    struct build_id id = file->has_build_note ? file->build_id : table_room_checksum(file, room);
     memcpy(header->id, id.bytes, sizeof header->id);
     header->id_size = (uint8_t)MIN(id.size, sizeof header->id);
 }

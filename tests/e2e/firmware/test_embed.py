@@ -97,6 +97,17 @@ def test_another_build_is_refused_though_neither_has_a_build_id(elf):
                                        status=1).stderr
 
 
+def test_the_same_build_is_known_without_its_table_and_another_is_not(linked, elf):
+    other = elf.with_name("other")
+    other.write_bytes(elf.read_bytes().replace(b"motors are running", b"motors are stopped"))
+    bareperf("embed", elf)
+    report = ["report", "--stdio", "-i", plain_firmware.record(elf).capture, "--elf"]
+    text = bareperf(*report, linked).stdout
+    assert "100.0% named" in text and text == bareperf(*report, elf).stdout
+    assert re.search("another build: its build id is [0-9a-f]{16},",
+                     bareperf(*report, other, status=1).stderr)
+
+
 def test_the_size_that_a_refusal_names_is_enough(tmp_path):
     line = refusal(small_image(tmp_path, 128))
     needed, advised = map(int, re.search(r"needs (\d+) .*TABLE_SIZE=(\d+)", line).groups())
