@@ -382,12 +382,12 @@ static void take_sample(struct sink *sink, const struct sample *sample)
     }
 }
 
-static void take_fault(struct sink *sink, const struct sample *sample)
+static void take_fault(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid)
 {
     struct collector *collector = (struct collector *)sink;
     struct sample whole = *sample;
     unwind(collector, &whole);
-    vec_push(&collector->faults, fault_describe(collector->source, &whole));
+    vec_push(&collector->faults, fault_describe(collector->source, &whole, interrupted_tid));
 }
 
 static void take_interval(struct sink *sink, const struct interval *interval)

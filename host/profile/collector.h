@@ -68,6 +68,7 @@ void collector_flush(struct collector *collector);
 void collector_seal(struct collector *collector);
 
 /* fault.c: for a sample whose chain is complete. */
-struct fault fault_describe(const struct source *source, const struct sample *sample);
+struct fault fault_describe(const struct source *source, const struct sample *sample,
+                            uint32_t interrupted_tid);
 
 #endif

@@ -31,11 +31,14 @@ static void add_frames(struct fault *fault, const struct source *source,
     }
 }
 
-struct fault fault_describe(const struct source *source, const struct sample *sample)
+struct fault fault_describe(const struct source *source, const struct sample *sample,
+                            uint32_t interrupted_tid)
 {
     struct fault fault = {
         .context = context_of_task(&source->recording->history, sample->pid, sample->tid,
                                    sample->fields & IN_INTERRUPT, sample->time, &ALL_TIME),
+        .interrupted = context_of_task(&source->recording->history, NO_ID, interrupted_tid, false,
+                                       sample->time, &ALL_TIME),
         .time = sample->time,
         .has_time = sample->fields & HAS_TIME,
         .is_whole = sample->stack_end == STACK_WHOLE,

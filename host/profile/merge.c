@@ -126,6 +126,7 @@ void merge_collector(struct builder *builder, uint32_t source, struct collector 
     vec_each(fault, &collector->faults) {
         fault->context.source = source;
         fault->context = with_names(builder, fault->context);
+        fault->interrupted = with_names(builder, fault->interrupted);
         vec_push(&builder->profile->faults, *fault);
     }
     collector->faults.count = 0;

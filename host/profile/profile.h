@@ -186,6 +186,8 @@ struct disturbance {
     struct sampling_cost sampling; /* over the whole of the recordings */
     /* Of an event that measures time: in all, and in or under the code that sends the data. */
     uint64_t sampled_period, sending_period;
+    /* Where that code is unknown, so its period 0: the function that reads the data, or NULL. */
+    const char *readers_caller;
 };
 
 struct fault_frame {
@@ -199,6 +201,7 @@ struct fault_frame {
 /* Where the program stopped. It is no event's sample, and no filter removes it. */
 struct fault {
     struct context context;
+    struct context interrupted; /* the task beneath a handler; its tid is NO_ID if there is none */
     uint64_t time;
     bool has_time, is_whole;
     VEC(struct fault_frame) frames; /* from the leaf outwards */

@@ -16,17 +16,37 @@ enum {
     MAX_INTERRUPT_WARNINGS = 3,
 };
 
+/* For the recording that lost most. */
+static const char *loss_remedy(const struct profile *profile)
+{
+    static const char *const remedies[] = {
+        [LOSS_UNEXPLAINED] = "record with a longer period or a larger buffer",
+        [LOSS_BY_FULL_BUFFER] = "record with a longer period or, if the link keeps up on average, "
+                                "send more often or enlarge the target's buffer",
+        [LOSS_BY_OVERLOAD] = "the target steadily took them faster than it sent them, so record "
+                             "with a longer period, or use a faster link or give the sender more "
+                             "time, whichever holds it back",
+        [LOSS_BY_DAMAGE] = "they went missing after they left the target, so check the link and "
+                           "its framing",
+    };
+    const struct recording *worst = NULL;
+    vec_each(source, profile->sources) {
+        if (!worst || source->recording->lost > worst->lost)
+            worst = source->recording;
+    }
+    return remedies[worst ? worst->loss_cause : LOSS_UNEXPLAINED];
+}
+
 static void warn_of_losses(const struct profile *profile)
 {
     if (!profile->lost)
         return;
     uint64_t produced = profile->lost + profile->quality.samples + profile->filtered_out;
     bool is_notable = (double)profile->lost > NOTABLE_SHARE * (double)produced;
-    notice_warning("%" PRIu64 " of %" PRIu64 " samples (%.2f%%) were lost%s", profile->lost,
+    notice_warning("%" PRIu64 " of %" PRIu64 " samples (%.2f%%) were lost%s%s", profile->lost,
                    produced, percent_of(profile->lost, produced),
-                   is_notable
-                       ? ", so shares may be skewed; record with a longer period or a larger buffer"
-                       : "");
+                   is_notable ? ", so shares may be skewed; " : "",
+                   is_notable ? loss_remedy(profile) : "");
 }
 
 static void warn_of_broken_stacks(const struct profile *profile)

@@ -134,6 +134,14 @@ struct sampling_cost {
     bool is_too_fine; /* for its clock, so that the times above are left 0 */
 };
 
+/* What most of a recording's losses came from. */
+enum loss_cause {
+    LOSS_UNEXPLAINED,
+    LOSS_BY_FULL_BUFFER, /* a target's, now and then */
+    LOSS_BY_OVERLOAD,    /* a target made data faster than it sent it, over the whole recording */
+    LOSS_BY_DAMAGE,      /* after the data left the target's buffer */
+};
+
 /* How the entries of one interrupt ended, in a timeline. */
 struct interrupt_exits {
     uint32_t number;
@@ -161,6 +169,7 @@ struct recording {
     uint64_t lost;           /* samples and other records that the recorder knew it dropped */
     bool has_unknown_losses; /* the format or its damage hides some, so `lost` is a minimum */
     uint64_t overwritten;    /* samples that a flight recorder let go, on purpose */
+    enum loss_cause loss_cause;
     struct stack_capture stacks;
     struct sampling_cost cost;
     VEC(struct interrupt_exits) unended; /* those that missed any */

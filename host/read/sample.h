@@ -169,8 +169,11 @@ struct sink {
     void (*sample)(struct sink *sink, const struct sample *sample);
     void (*interval)(struct sink *sink, const struct interval *interval);
     void (*task_switch)(struct sink *sink, const struct task_switch *change);
-    /* Where the program stopped. It is no event's, and has its stack even with `ignores_stacks`. */
-    void (*fault)(struct sink *sink, const struct sample *sample);
+    /*
+     * Where the program stopped. It is no event's, and has its stack even with `ignores_stacks`.
+     * `interrupted_tid` is the task beneath a handler, or NO_ID.
+     */
+    void (*fault)(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid);
     bool ignores_stacks;  /* so a reader need not decode chains, registers or stack memory */
     bool ignores_inlines; /* so a reader leaves out the inlined frames that a text gives */
     uint64_t unreadable;  /* the reader counts here the samples that it could not decode */

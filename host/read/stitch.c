@@ -152,10 +152,10 @@ static void pass_interval(struct sink *sink, const struct interval *interval)
     next->interval(next, interval);
 }
 
-static void pass_fault(struct sink *sink, const struct sample *sample)
+static void pass_fault(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid)
 {
     struct sink *next = ((struct lengthener *)sink)->next;
-    next->fault(next, sample);
+    next->fault(next, sample, interrupted_tid);
 }
 
 struct error *stitches_read_slice(const struct recording *recording, size_t slice,

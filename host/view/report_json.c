@@ -163,6 +163,9 @@ static void write_fault(struct json *json, const struct fault *fault)
     json_begin_object(json, NULL);
     json_string(json, "comm", fault->context.task);
     write_id(json, "tid", fault->context.tid);
+    json_string(json, "interrupted_comm",
+                fault->interrupted.tid != NO_ID ? fault->interrupted.task : NULL);
+    write_id(json, "interrupted_tid", fault->interrupted.tid);
     write_id(json, "cpu", fault->context.cpu);
     if (fault->has_time)
         json_unsigned(json, "time_ns", fault->time);

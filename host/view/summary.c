@@ -78,11 +78,17 @@ void summary_write_disturbance(struct out *out, const struct disturbance *distur
     } else if (cost->is_too_fine) {
         out_text(out, "profiler: cost not measured, as the target's clock is too coarse");
     }
-    if (disturbance->sending_period) {
-        out_text(out, cost->spent_ns || cost->is_too_fine ? "; " : "profiler: ");
+    bool has_cost = cost->spent_ns || cost->is_too_fine;
+    if (!has_cost && !disturbance->sending_period && !disturbance->readers_caller)
+        return;
+    out_text(out, has_cost ? "; " : "profiler: ");
+    if (disturbance->sending_period)
         out_format(out, "at least %.2f%% of the samples fell in sending its data",
                    percent_of(disturbance->sending_period, disturbance->sampled_period));
-    }
+    else
+        out_text(out, "sending its data is not counted");
+    if (disturbance->readers_caller)
+        out_format(out, " (see %s, which reads it)", disturbance->readers_caller);
 }
 
 static void write_fault_heading(struct out *out, const struct fault *fault)
@@ -95,12 +101,17 @@ static void write_fault_heading(struct out *out, const struct fault *fault)
             continue;
         if (frame->function)
             out_format(out, ", which interrupted %s", frame->function);
+        else
+            out_format(out, ", which interrupted 0x%08" PRIx64 ", in no known function",
+                       frame->address);
         break;
     }
     out_text(out, " (");
     if (fault->context.tid != NO_ID)
         out_format(out, "%s%s, ", fault->context.kind == TASK_INTERRUPT ? "" : "task ",
                    fault->context.task);
+    if (fault->interrupted.tid != NO_ID)
+        out_format(out, "during task %s, ", fault->interrupted.task);
     out_format(out, "CPU %u", fault->context.cpu);
     if (fault->has_time)
         out_format(out, ", at %" PRIu64 ".%06" PRIu64 " s", fault->time / 1000000000,

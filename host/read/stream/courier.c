@@ -136,13 +136,16 @@ static void add_chain(struct courier *courier, struct sample *sample)
     courier->chain[length++] = sample->ip;
     bool was_interrupted = false;
     for (enum cpu_mode mode = sample->mode; depth--;) {
-        if (decoder->context.flags & BAREPERF_CONTEXT_TABLE &&
+        /* A call through a bad pointer is interrupted at any address, even that of the mark. */
+        if (decoder->context.flags & BAREPERF_CONTEXT_TABLE && !was_interrupted &&
             decoder->stack[depth].value == BAREPERF_CHAIN_INTERRUPTED) {
             was_interrupted = true;
             continue;
         }
         uint64_t address = without_thumb_bit(courier, decoder->stack[depth].value);
-        if (address >= CHAIN_FIRST_MARKER)
+        if (was_interrupted)
+            address = MIN(address, CHAIN_FIRST_MARKER - 1);
+        else if (address >= CHAIN_FIRST_MARKER)
             break;
         enum cpu_mode next_mode = mode_of(courier, sample, address);
         if (next_mode != mode || was_interrupted)
@@ -274,7 +277,8 @@ static void deliver_fault(struct courier *courier)
         return;
     struct sample sample = start_sample(courier, decoder->irq);
     add_code(courier, decoder->prefixes.value == 1, &sample);
-    courier->sink->fault(courier->sink, &sample);
+    courier->sink->fault(courier->sink, &sample,
+                         decoder->irq ? walker_task(&courier->walker).tid : NO_ID);
     if (sample.stacks[0].present)
         paint_slice(courier, &sample, true);
 }

@@ -121,6 +121,16 @@ struct flow_rates flow_rates(const struct flow *flow)
     return rates;
 }
 
+enum loss_cause flow_loss_cause(const struct flow *flow)
+{
+    if (flow->missing_samples > flow->dropped)
+        return LOSS_BY_DAMAGE;
+    struct flow_rates rates = flow_rates(flow);
+    if (rates.carried > 0 && rates.needed > rates.carried)
+        return LOSS_BY_OVERLOAD;
+    return flow->dropped ? LOSS_BY_FULL_BUFFER : LOSS_UNEXPLAINED;
+}
+
 static void see_chunk(struct chunk_observer *observer, const struct stream_index *index)
 {
     flow_add_chunk((struct flow *)observer, index);

@@ -66,5 +66,6 @@ void flow_follow(struct flow *flow, struct live_stream *stream, bool is_polled);
 /* In place of that, for a flow that starts as all zeros: call it after each stream_index_add(). */
 void flow_add_chunk(struct flow *flow, const struct stream_index *index);
 struct flow_rates flow_rates(const struct flow *flow);
+enum loss_cause flow_loss_cause(const struct flow *flow);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/notice.h"
 #include "read/stream/courier.h"
 #include "read/stream/deframer.h"
+#include "read/stream/flow.h"
 #include "read/stream/publish.h"
 #include "read/stream/rings.h"
 #include "read/stream/warnings.h"
@@ -24,6 +25,7 @@ struct slice {
 struct stream_file {
     struct deframer deframer; /* first, so that its callback can find the rest */
     struct stream_index index;
+    struct flow flow;
     VEC(struct slice) slices;
     struct out spool;
     size_t size;
@@ -79,6 +81,7 @@ static void add_chunk(struct deframer *deframer, const struct chunk *chunk)
         vec_push(&file->slices,
                  (struct slice){file->size, stream_position_copy(&file->index.walker.position)});
     stream_index_add(&file->index, chunk, deframer->damaged);
+    flow_add_chunk(&file->flow, &file->index);
     out_bytes(&file->spool, chunk->bytes.data, chunk->bytes.size);
     file->size += chunk->bytes.size;
 }
@@ -106,6 +109,7 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
         notice_warning("%s: chunks of version %u are left out", recording->name, version);
     stream_index_finish(&file->index);
     stream_publish(&file->index);
+    recording->loss_cause = flow_loss_cause(&file->flow);
     stream_warn(&file->index, damaged + file->deframer.damaged);
     recording->slice_count = file->slices.count;
     return NULL;

@@ -91,6 +91,7 @@ void arrivals_add(struct arrivals *arrivals, struct bytes bytes, struct sink *si
         arrivals->link_bytes += (double)bytes.size;
         arrivals->chunk_bytes += arrivals->flow.framed_bytes - framed_before;
     }
+    live_stream_recording(arrivals->stream)->loss_cause = flow_loss_cause(&arrivals->flow);
     arrivals->totals = live_stream_totals(arrivals->stream);
     const struct live_totals *totals = &arrivals->totals;
     look_for_classic_format(arrivals, bytes);

@@ -96,8 +96,8 @@ def test_the_cost_is_each_cores_newest_account(saved):
                       Core(1).frame(costly(cost(1000, 20, 9))))
     assert recording.report()["profiler"] == {
         "cpu_percent": 2.5, "longest_interrupt_ns": 12000, "sending_percent": None}
-    assert ("# profiler: sampling took 2.50% of the CPU, longest interrupt 12.000 us\n"
-            in recording.run("report", *FLAT).stdout)
+    assert ("# profiler: sampling took 2.50% of the CPU, longest interrupt 12.000 us; "
+            "sending its data is not counted\n" in recording.run("report", *FLAT).stdout)
 
 
 @pytest.mark.parametrize("records, words", [
@@ -118,12 +118,60 @@ def test_sending_counts_as_disturbance_but_a_handler_on_top_of_it_does_not(saved
     assert "25.00% of the samples fell in sending" in recording.run("report", "--stdio").stdout
 
 
-def crashed(firmware):
+SENDER, READ_LINE, UART_WRITE = 0x4010, 0x5010, 0x6010
+
+
+def sending_through(saved, sender):
+    """Return a recording in which `main` works for 5 samples, and calls `sender` for 5."""
+    chunk = first_chunk(flags=TABLE).sample(1, READ_LINE, SENDER, MAIN)
+    for time in range(2, 11):
+        chunk.sample(time, *((UART_WRITE, SENDER) if time < 6 else (FILTER,)), MAIN)
+    return saved(frames(chunk.stop()), stream.SYMBOLS + f"00004000 00000100 T {sender}\n"
+                 "00005000 00000100 T bareperf_read_line\n00006000 00000100 T uart_write\n")
+
+
+@pytest.mark.parametrize("sender", ["profiler_send", "profiler_send.part.0"])
+def test_the_manuals_sender_counts_with_its_uart(saved, sender):
+    assert sending_through(saved, sender).report()["profiler"]["sending_percent"] == 50
+
+
+def test_reading_alone_does_not_pass_for_sending(saved):
+    recording = sending_through(saved, "poll_all")
+    assert recording.report()["profiler"]["sending_percent"] is None
+    assert ("# profiler: sending its data is not counted (see poll_all, which reads it)\n"
+            in recording.run("report", "--stdio").stdout)
+
+
+def overflowing(drops):
+    """Return a chunk of 50 samples for each number of samples that were dropped after it."""
+    core, now, lost = Core(), 0, 0
+    for dropped in drops:
+        chunk = Chunk(now) if now else first_chunk()
+        for now in range(now + 100, now + 5001, 100):
+            chunk.sample(now, MAIN)
+        now, lost = now + 100 * dropped, lost + dropped
+        yield core.frame(chunk, lost=lost)
+
+
+def test_the_remedy_for_a_loss_fits_its_cause(saved):
+    def remedy(chunks):
+        return re.search("may be skewed; (.*)", saved(b"".join(chunks)).notices())[1]
+
+    steady = remedy(overflowing([0, 0] + [30] * 8))
+    assert "longer period" in steady and "faster link" in steady and "buffer" not in steady
+    assert "enlarge the target's buffer" in remedy(overflowing([0] * 5 + [240] + [0] * 4))
+    whole = list(overflowing([0] * 10))
+    damage = remedy(whole[:4] + whole[5:])
+    assert "check the link" in damage and "period" not in damage and "buffer" not in damage
+
+
+def crashed(firmware, interrupted=None):
     """Return a flight recorder's last chunk, which ends in a fault."""
     chunk = Chunk(5000, TABLE).add(CORTEX_M, task_name(0, b"control"))
     chunk.sample(5000, firmware.start["work"], firmware.resume["Reset_Handler"]).in_irq(3)
     chunk.add(FAULT, operand(stream.VALUE, 1))
-    chunk.sample(6000, firmware.resume["HardFault_Handler"], INTERRUPTED, firmware.start["after"],
+    chunk.sample(6000, firmware.resume["HardFault_Handler"], INTERRUPTED,
+                 firmware.start["after"] if interrupted is None else interrupted,
                  firmware.resume["Reset_Handler"])
     return Core(flags=stream.OVERWRITES, sequence=40, stored=900).frame(chunk)
 
@@ -133,7 +181,7 @@ def test_a_fault_heads_the_report_and_is_no_sample(saved, firmware):
     for flags in ["--stdio"], FLAT:
         done = recording.run("report", *flags)
         assert re.match(r"# The firmware stopped in HardFault_Handler, which interrupted after "
-                        r"\(irq/HardFault_Handler, CPU 0, at 0.006000 s\)\n"
+                        r"\(irq/HardFault_Handler, during task control, CPU 0, at 0.006000 s\)\n"
                         r"#   0x\w+  HardFault_Handler  firmware.c:\d+\n#   which interrupted:\n"
                         r"#   0x\w+  after  firmware.c:\d+\n#   0x\w+  Reset_Handler .*\n\n"
                         r"# 1 samples, 0 lost", done.stdout)
@@ -147,6 +195,17 @@ def test_a_fault_heads_the_report_and_is_no_sample(saved, firmware):
         ("HardFault_Handler", False), ("after", True), ("Reset_Handler", False)]
 
 
+@pytest.mark.parametrize("pointer", [0, 0xdeadbeee])
+def test_a_call_through_a_bad_pointer_keeps_its_callers(saved, firmware, pointer):
+    recording = saved(crashed(firmware, pointer)).with_elf(firmware.path)
+    [fault] = recording.report()["faults"]
+    assert (fault["interrupted_comm"], fault["interrupted_tid"]) == ("control", 0)
+    assert [(frame["symbol"], frame["interrupted"]) for frame in fault["stack"]] == [
+        ("HardFault_Handler", False), (None, True), ("Reset_Handler", False)]
+    assert (f"which interrupted {pointer:#010x}, in no known function ("
+            in recording.run("report", "--stdio").stdout)
+
+
 def test_script_gives_a_fault_as_a_comment_in_its_place(saved, firmware):
     text = saved(crashed(firmware)).with_elf(firmware.path).run("script").stdout
     assert text.index("cycles:") < text.index("# The firmware stopped in HardFault_Handler")
@@ -158,6 +217,7 @@ def test_a_fault_from_a_call_belongs_to_the_caller(saved):
     recording = saved(frames(chunk))
     assert [frame["symbol"] for frame in recording.report()["faults"][0]["stack"]] == [
         "filter", "main"]
+    assert recording.report()["faults"][0]["interrupted_comm"] is None
     assert recording.notices() == ""
 
 
