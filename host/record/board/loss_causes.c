@@ -54,17 +54,22 @@ static double rounded(double value, double (*direction)(double))
     return MAX(direction(value / unit) * unit, 1);
 }
 
-/* For a flow with no one period, it is a factor for all of them. */
-static double fitting_period(const struct flow *flow, struct rates rates, double available)
+/* What the samples may need at this rate once the sender no longer fills the profile. */
+static double relieved_need(const struct flow *flow, struct rates rates)
 {
     double least_size = flow->has_slices ? LEAST_SLICE_BYTES : LEAST_CHAIN_BYTES;
-    double growth = rates.sample_size > 0 ? MAX(least_size / rates.sample_size, 1) : 1;
+    return rates.needed * (rates.sample_size > 0 ? MAX(least_size / rates.sample_size, 1) : 1);
+}
+
+/* For a flow with no one period, it is a factor for all of them. */
+static double fitting_period(const struct flow *flow, double needed, double available)
+{
     /* A busy processor takes fewer samples than its timer's period asks for. */
     double taken = stretch_sample_rate(&flow->all);
     double period = !flow->period                 ? 1
                     : flow->is_timed && taken > 0 ? 1e6 * flow->cores / taken
                                                   : (double)flow->period;
-    return period * rates.needed * growth / (available * ADVISED_SHARE);
+    return period * needed / (available * ADVISED_SHARE);
 }
 
 /* 0 if no common rate would do. */
@@ -107,8 +112,7 @@ static void advise(const struct loss_evidence *evidence, struct rate_advice advi
                    struct rate_advice *given, struct out *text)
 {
     bool stands = advice.period <= given->period * REVISION_FACTOR &&
-                  !advice.baud == !given->baud &&
-                  (!advice.baud || advice.needed <= given->needed * REVISION_FACTOR);
+                  (advice.baud ? advice.baud <= given->baud : !given->baud);
     out_text(text, given->needed > 0 && !stands ? "; in place of the earlier advice, " : "; ");
     if (!stands)
         *given = advice;
@@ -142,10 +146,11 @@ static bool explain_rate(const struct loss_evidence *evidence, struct rates rate
                    evidence->flow->is_polled ? "the debugger"
                                              : "the link, or the firmware's sending,",
                    rounded(available, floor));
+    double relieved = relieved_need(evidence->flow, rates);
     struct rate_advice advice = {
         .needed = needed,
-        .period = fitting_period(evidence->flow, rates, available),
-        .baud = rates.stated > 0 && !is_sender_slow ? fitting_baud(rates.needed) : 0,
+        .period = fitting_period(evidence->flow, relieved, available),
+        .baud = rates.stated > 0 && !is_sender_slow ? fitting_baud(relieved) : 0,
     };
     advise(evidence, advice, given, text);
     return true;

@@ -55,6 +55,8 @@ def test_a_rate_that_cannot_fit_is_told_before_anything_is_lost(record, cable):
     assert "115200 baud carries 11520" in errors and "with 0 lost" in errors
     period = int(re.search(r"a period of (\d+) microseconds should fit", errors)[1])
     assert 0.25 < SAMPLE_SIZE * 1e6 / period / 11520 < 0.7
+    # On a faster link the sender's small samples give way to larger ones.
+    assert 14 * 5000 / (int(re.search(r"both ends to (\d+) baud", errors)[1]) / 10) <= 0.6
 
 
 def test_a_forecast_that_does_not_come_true_is_taken_back(record, cable):
