@@ -111,11 +111,13 @@ static void write_advice(const struct loss_evidence *evidence, struct rate_advic
 static void advise(const struct loss_evidence *evidence, struct rate_advice advice,
                    struct rate_advice *given, struct out *text)
 {
-    bool stands = advice.period <= given->period * REVISION_FACTOR &&
-                  (advice.baud ? advice.baud <= given->baud : !given->baud);
-    out_text(text, given->needed > 0 && !stands ? "; in place of the earlier advice, " : "; ");
-    if (!stands)
-        *given = advice;
+    bool period_stands = advice.period <= given->period * REVISION_FACTOR;
+    bool baud_stands = advice.baud && advice.baud <= given->baud;
+    bool replaces = given->needed > 0 && (!period_stands || (given->baud && !baud_stands));
+    out_text(text, replaces ? "; in place of the earlier advice, " : "; ");
+    given->needed = advice.needed;
+    given->period = period_stands ? given->period : advice.period;
+    given->baud = baud_stands ? given->baud : advice.baud;
     write_advice(evidence, *given, text);
 }
 

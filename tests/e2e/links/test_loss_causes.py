@@ -74,10 +74,12 @@ def test_a_need_that_falls_leaves_the_advice_as_it_was(record, cable):
     assert early == final
 
 
-def test_advice_that_proves_too_weak_is_replaced_in_so_many_words(record, cable):
-    errors = paced(record, cable, [(500, 0)] * 10 + [(100, 700)] * 8, 500)
-    early, final = map(int, re.findall(r"a period of (\d+)", errors))
-    assert final > early and f"in place of the earlier advice, a period of {final}" in errors
+@pytest.mark.parametrize("dropped, figure", [(700, "both ends to"), (1500, "a period of")])
+def test_advice_that_proves_too_weak_is_replaced_in_so_many_words(record, cable, dropped, figure):
+    errors = paced(record, cable, [(500, 0)] * 10 + [(100, dropped)] * 8, 500)
+    early, final = map(int, re.findall(rf"{figure} (\d+)", errors))
+    assert final > early
+    assert re.search(f"in place of the earlier advice, .*{figure} {final}", errors)
 
 
 def test_a_device_that_ignores_its_baud_rate_gets_no_warning(record, cable):
