@@ -102,5 +102,8 @@ struct function_traits function_traits_of(struct binary *binary, const struct ab
     id_map_free(&survey.seen);
     vec_free(&survey.waiting);
     survey.traits.switches_tasks = survey.sets_task_stack && survey.loads_context;
+    survey.traits.is_exit_stub =
+        function->end == start + 2 &&
+        follows_thumb_svc(&(struct code_site){binary, abi, function->end, true});
     return survey.traits;
 }

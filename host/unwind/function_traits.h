@@ -7,6 +7,8 @@
 struct function_traits {
     bool switches_tasks; /* on a Cortex-M, it loads a task's registers and its stack pointer */
     bool ends_exception; /* so it was entered by one, and its link register names no caller */
+    /* It is one system call that never comes back, so it was returned to, and has no caller. */
+    bool is_exit_stub;
     /*
      * It makes a call while its return address is said to be in the link register. So it is naked
      * assembly, or it never returns and the compiler has not saved that register.

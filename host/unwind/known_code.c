@@ -1,5 +1,6 @@
 /* Rows for code that has no call-frame information, but a fixed and well-known form. */
 #include "symbol/plt.h"
+#include "unwind/instruction.h"
 #include "unwind/row.h"
 
 #define PATTERN(text)                                                                              \
@@ -166,4 +167,14 @@ void row_from_frame_pointer(const struct abi *abi, struct row *row)
     row->registers[abi->fp] = at_cfa(-2 * word);
     if (abi->link != NO_REGISTER)
         row->registers[abi->link].kind = LOCATION_UNDEFINED;
+}
+
+bool follows_thumb_svc(const struct code_site *site)
+{
+    enum {
+        SVC_HIGH_BYTE = 0xdf
+    };
+    struct bytes code = elf_file_loaded(binary_file(site->binary), site->address - 2);
+    return site->abi->arch == ARCH_ARM && site_is_thumb(site) && code.size >= 2 &&
+           code.data[1] == SVC_HIGH_BYTE;
 }

@@ -109,6 +109,9 @@ void correct_save_helper(const struct code_site *site, struct row *row);
 /* How far from a return address its callee's t0 points, if that starts so; else 0. */
 int64_t save_helper_link(const struct code_site *caller);
 
+/* For a return address: whether Thumb's instruction for a system call ends there. */
+bool follows_thumb_svc(const struct code_site *site);
+
 /* Whether a call ends at the site, on ARM, AArch64 and RISC-V. `callee` is 0 if it is indirect. */
 bool call_before(const struct code_site *site, uint64_t *callee);
 /* x86 cannot be decoded backwards, so this may see a call where there is none. */

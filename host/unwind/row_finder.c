@@ -155,7 +155,7 @@ static enum rule_kind find_firmware_row(struct row_finder *finder, const struct 
     struct function_traits traits = traits_at(finder, site);
     if (has_entry && traits.ends_exception)
         restore_signal_frame(site, &entry);
-    if (is_reset_handler(site) || traits.switches_tasks ||
+    if (is_reset_handler(site) || traits.switches_tasks || traits.is_exit_stub ||
         (traits.ends_exception && !(has_entry && entry.is_signal_frame)))
         return RULE_ROOT;
     if (follows_conditional_pop(site))

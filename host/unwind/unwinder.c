@@ -20,6 +20,7 @@ enum {
     EXC_RETURN_PROCESS_STACK = 1 << 2,
     EXC_RETURN_NO_FPU_FRAME = 1 << 4,
     EXC_RETURN_NO_CALLEE_FRAME = 1 << 5,
+    SVCALL_EXCEPTION = 11,
     XPSR_REALIGNED = 1 << 9,
     CALLEE_FRAME_BYTES = 40,
     BASIC_FRAME_BYTES = 32,
@@ -152,6 +153,18 @@ static bool leave_exception(struct walk *walk)
     walk->value[ARM_SP] = frame + BASIC_FRAME_BYTES + (is_realigned ? 4 : 0) +
                           (exc_return & EXC_RETURN_NO_FPU_FRAME ? 0 : FPU_FRAME_BYTES);
     return true;
+}
+
+/* The instruction after a system call, which is the stacked one, may be the next function's. */
+static void step_back_to_system_call(struct unwinder *unwinder, const struct sample *sample,
+                                     struct walk *walk)
+{
+    if (!(sample->fields & IN_INTERRUPT) || sample->tid != SVCALL_EXCEPTION)
+        return;
+    struct code_site site =
+        rule_cache_find(&unwinder->cache, &unwinder->scope, walk->pc, true)->site;
+    if (site.binary && follows_thumb_svc(&site))
+        walk->pc -= 2;
 }
 
 /* A signature fills the bits above the address, however many the system leaves to it. */
@@ -302,6 +315,8 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
                 return STACK_WHOLE;
             if (!leave_exception(walk))
                 return STACK_CUT;
+            if (!interruptions)
+                step_back_to_system_call(unwinder, sample, walk);
             was_interrupted = true;
         }
         if (was_interrupted && ++interruptions > MAX_INTERRUPTIONS)

@@ -60,10 +60,14 @@ struct table_rule {
 #endif
 };
 
+/* For a fault at the address that a bad pointer has called. */
+static const struct table_rule table_just_called = {BAREPERF_RULE_FROM_SP, 0, 0};
+
 struct table_walk {
     const struct bareperf_table_header *header;
     struct bareperf_regs regs;
-    uintptr_t place; /* where regs.pc lay in the stack, or 0 */
+    uint32_t handler; /* the last whose exception's frame the walk has crossed, as in regs.irq */
+    uintptr_t place;  /* where regs.pc lay in the stack, or 0 */
     bareperf_entry *out;
     const bareperf_entry *full;
     const struct bareperf_stack *last;
@@ -248,8 +252,10 @@ static enum bareperf_cut table_end_at(const struct table_rule *rule, uintptr_t b
 }
 
 /* What regs.pc, which is in no code, means for the walk. */
-static enum bareperf_cut table_end_outside(struct bareperf_regs *regs, bool *goes_on)
+static enum bareperf_cut table_end_outside(struct table_walk *walk, bool *goes_on)
 {
+    struct bareperf_regs *regs = &walk->regs;
+
     /* A task may start with a link of 0, and a Cortex-M does with all ones. */
     if (regs->pc == 0 || regs->pc == UINTPTR_MAX) {
         return BAREPERF_NOT_CUT;
@@ -257,8 +263,17 @@ static enum bareperf_cut table_end_outside(struct bareperf_regs *regs, bool *goe
     if (!bareperf_arch_is_exception_return(regs->pc)) {
         return BAREPERF_CUT_BY_FRAME;
     }
-    *goes_on = bareperf_arch_leave_exception(regs);
-    return *goes_on ? BAREPERF_NOT_CUT : BAREPERF_CUT_BY_BOUNDS;
+    walk->handler = regs->irq;
+    if (!bareperf_arch_leave_exception(regs)) {
+        return BAREPERF_CUT_BY_BOUNDS;
+    }
+    /* The instruction after a system call may be the next function's. */
+    if (table_region(walk, regs->pc - 2) != NULL &&
+        bareperf_arch_follows_system_call(walk->handler, regs->pc)) {
+        regs->pc -= 2;
+    }
+    *goes_on = true;
+    return BAREPERF_NOT_CUT;
 }
 
 /* Moves from the outermost frame of a system call's stack to the task's own stack. */
@@ -293,14 +308,18 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
         return BAREPERF_CUT_BY_BOUNDS;
     }
     const struct bareperf_table_region *region = table_region(walk, regs->pc);
-    if (region == NULL) {
+    const struct table_rule *rule = &table_just_called;
+    if (region != NULL) {
+        rule = table_row_rule(region, regs->pc);
+    } else if (bareperf_arch_is_exception_return(regs->pc)) {
         /* A handler that ends by jumping to a software event has no address of its own. */
-        return bareperf_arch_is_exception_return(regs->pc) ? table_end_outside(regs, goes_on)
-                                                           : BAREPERF_CUT_BY_FRAME;
+        return table_end_outside(walk, goes_on);
+    } else if ((region = table_region(walk, regs->lr - 3)) == NULL ||
+               !bareperf_arch_follows_wild_call(walk->handler, regs->lr)) {
+        return BAREPERF_CUT_BY_FRAME;
     }
 
     walk->intact = table_count_intact(walk->last, regs->sp, bounds.stack_end);
-    const struct table_rule *rule = table_row_rule(region, regs->pc);
     while (table_kind(rule) <= BAREPERF_RULE_TRAP) {
         if (!table_leave_frame(walk, rule, bounds.stack_end)) {
             return BAREPERF_CUT_BY_FRAME;
@@ -315,7 +334,7 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
                (number == BAREPERF_CALL_PLANTED && table_leave_system_call(walk, &bounds))) {
             region = table_region(walk, regs->pc);
             if (region == NULL) {
-                return table_end_outside(regs, goes_on);
+                return table_end_outside(walk, goes_on);
             }
         }
         if (number == TABLE_JOINED) {
@@ -348,6 +367,8 @@ uint32_t bareperf_table_walk(const struct bareperf_regs *regs, const struct bare
     walk.regs.fp = regs->fp;
     walk.regs.lr = regs->lr;
     walk.regs.outer_sp = regs->outer_sp;
+    walk.regs.irq = regs->irq;
+    walk.handler = BAREPERF_IN_TASK;
     walk.out = found->entries;
     walk.full = found->entries + limit;
     walk.last = last;

@@ -16,12 +16,18 @@
  * With BAREPERF_ARCH_STACKS_EXCEPTIONS the processor pushes a frame when it takes an exception, and
  * a handler returns to a value that is no address. Given that value in regs->pc, leave_exception
  * sets the registers of the interrupted code, or returns false if the frame is in no known stack.
+ *
+ * Such a processor also has two tests, for the handler irq and an address that lies just after
+ * code. follows_system_call: that code is the instruction that entered the handler.
+ * follows_wild_call: the handler is a fault's, and that code is a call through a register.
  */
 #ifdef BAREPERF_ARCH_STACKS_EXCEPTIONS
 bool bareperf_arch_leave_exception(struct bareperf_regs *regs);
 #else
 #define bareperf_arch_is_exception_return(address) false
 #define bareperf_arch_leave_exception(regs) false
+#define bareperf_arch_follows_system_call(irq, address) false
+#define bareperf_arch_follows_wild_call(irq, address) false
 #endif
 
 /*

@@ -37,6 +37,24 @@ static inline __attribute__((always_inline)) void bareperf_arch_irq_restore(uint
     __asm__ volatile("msr primask, %0" : : "r"(saved) : "memory");
 }
 
+static inline uint32_t cortex_m_halfword_before(uintptr_t address)
+{
+    return *(const uint16_t *)((address & ~(uintptr_t)1) - 2);
+}
+
+static inline bool bareperf_arch_follows_system_call(uint32_t irq, uintptr_t address)
+{
+    return irq == BAREPERF_IN_IRQ(CORTEX_M_SVCALL) &&
+           cortex_m_is_svc(cortex_m_halfword_before(address));
+}
+
+static inline bool bareperf_arch_follows_wild_call(uint32_t irq, uintptr_t address)
+{
+    return irq >= BAREPERF_IN_IRQ(CORTEX_M_FIRST_FAULT) &&
+           irq <= BAREPERF_IN_IRQ(CORTEX_M_LAST_FAULT) &&
+           cortex_m_is_blx(cortex_m_halfword_before(address));
+}
+
 #define BAREPERF_ARCH_IS_PRIVILEGED() cortex_m_is_privileged()
 static inline bool cortex_m_is_privileged(void)
 {

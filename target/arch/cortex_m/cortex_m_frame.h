@@ -16,6 +16,22 @@
 #define CORTEX_M_XPSR_EXCEPTION 0x1FFU
 #define CORTEX_M_XPSR_PADDED 0x200U
 
+/* Exceptions' numbers. */
+#define CORTEX_M_FIRST_FAULT 3U
+#define CORTEX_M_LAST_FAULT 7U
+#define CORTEX_M_SVCALL 11U
+
+static inline bool cortex_m_is_svc(uint32_t instruction)
+{
+    return instruction >> 8 == 0xDFU;
+}
+
+/* With a register. */
+static inline bool cortex_m_is_blx(uint32_t instruction)
+{
+    return (instruction & 0xFF87U) == 0x4780U;
+}
+
 struct cortex_m_frame {
     uint32_t r0, r1, r2, r3, r12, lr, pc, xpsr;
 };

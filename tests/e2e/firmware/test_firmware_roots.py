@@ -10,6 +10,7 @@ from support.plain_firmware import CORTEX_M3, GCC, append, code_block
 
 TABLE = "-DBAREPERF_TABLE_SIZE=2048"
 IN_TASK = ("task", "in_assembly", "from_assembly", "from_ram", "spin")
+IN_CALL = ("task", "ask_kernel", "serve_call", "spin")
 IN_SWITCH = ("PendSV_Handler", "choose_context", "spin")
 
 
@@ -42,7 +43,7 @@ def test_the_table_crosses_ram_assembly_and_a_fault_and_ends_at_a_switch(project
                                compiler=compiler)
     assert "cut" not in bareperf("embed", elf).stdout
     result = plain_firmware.record(elf)
-    assert spinning(result) == {IN_TASK, IN_SWITCH}
+    assert spinning(result) == {IN_TASK, IN_CALL, IN_SWITCH}
     report = result.report()
     assert report["quality"]["complete_stacks"] == report["quality"]["samples"] > 150
     (fault,) = report["faults"]
@@ -50,10 +51,19 @@ def test_the_table_crosses_ram_assembly_and_a_fault_and_ends_at_a_switch(project
     assert [frame["symbol"] for frame in fault["stack"]] == ["HardFault_Handler", "crash", "task"]
 
 
+@pytest.mark.parametrize("pointer", ["0", "0x30000001"])
+def test_a_call_through_a_bad_pointer_keeps_its_callers(project, pointer):
+    elf = plain_firmware.build(project, "kernel.c", TABLE, f"-DWILD_POINTER={pointer}")
+    bareperf("embed", elf)
+    (fault,) = plain_firmware.record(elf).report()["faults"]
+    assert fault["complete"] and len(fault["stack"]) == 4
+    assert [frame["symbol"] for frame in fault["stack"][2:]] == ["crash", "task"]
+
+
 def test_slices_by_the_manual_cover_orphan_sections_and_are_cut_in_ram(project):
     append(project / "firmware.ld", code_block("ld", "stack-slices"))
     elf = plain_firmware.build(project, "kernel.c", "-ffunction-sections", "-Wl,--build-id")
-    assert spinning(plain_firmware.record(elf)) == {("[cut]", "spin"), IN_SWITCH}
+    assert spinning(plain_firmware.record(elf)) == {("[cut]", "spin"), IN_CALL, IN_SWITCH}
 
 
 def test_slices_that_lack_return_addresses_are_not_called_whole(project):

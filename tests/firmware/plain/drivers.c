@@ -26,7 +26,7 @@ enum {
 extern char _sidata[], _sdata[], _edata[], _sbss[], _ebss[];
 int main(void);
 void TIM2_IRQHandler(void);
-__attribute__((weak)) void HardFault_Handler(void), PendSV_Handler(void);
+__attribute__((weak)) void HardFault_Handler(void), SVC_Handler(void), PendSV_Handler(void);
 
 void Reset_Handler(void)
 {
@@ -41,7 +41,7 @@ void Reset_Handler(void)
 }
 
 __attribute__((section(".isr_vector"), used)) static void (*const vectors[])(void) = {
-    Reset_Handler, [2] = HardFault_Handler, [13] = PendSV_Handler,
+    Reset_Handler, [2] = HardFault_Handler, [10] = SVC_Handler, [13] = PendSV_Handler,
     [15 + ALARM_IRQ] = TIM2_IRQHandler};
 
 void timer_init(void)

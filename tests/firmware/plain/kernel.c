@@ -12,6 +12,7 @@
 #define AIRCR (*(volatile uint32_t *)0xe000ed0c)
 #define AIRCR_RESET 0x05fa0004U
 #define SWITCH_PRIORITY (*(volatile uint8_t *)0xe000ed22)
+#define CALL_PRIORITY (*(volatile uint8_t *)0xe000ed1f)
 #define CONTEXT_WORDS 16 /* r4 to r11, and then an exception's frame */
 #define STACK_WORDS 256
 
@@ -73,9 +74,34 @@ APART void from_assembly(void)
     NO_TAIL_CALL();
 }
 
+/* As in FreeRTOS's MPU wrappers, the call is its function's last instruction. */
+APART __attribute__((naked)) void ask_kernel(void)
+{
+    __asm__("nop\n\tsvc #0");
+}
+
+APART void serve_call(uintptr_t *frame)
+{
+    spin();
+    frame[6] = frame[5] & ~1U; /* goes on at the caller */
+}
+
+__attribute__((naked)) void SVC_Handler(void)
+{
+    __asm__("mrs r0, psp\n\t"
+            "b serve_call");
+}
+
 static APART void crash(void)
 {
+#ifdef WILD_POINTER
+    void (*volatile wild)(void) = (void (*)(void))WILD_POINTER;
+
+    wild();
+    NO_TAIL_CALL();
+#else
     __asm__ volatile("udf #0");
+#endif
 }
 
 void HardFault_Handler(void)
@@ -91,6 +117,7 @@ static APART void task(void)
 {
     for (int round = 0; round < 50; round++) {
         in_assembly();
+        ask_kernel();
         ICSR = ICSR_PEND_SWITCH;
         profiler_send();
     }
@@ -114,6 +141,7 @@ int main(void)
     first_context = context;
     __asm__ volatile("msr psp, %0" : : "r"(context));
     SWITCH_PRIORITY = 0xff;
+    CALL_PRIORITY = 0x80;
     if (profiler_start() != 0)
         return 1;
     ICSR = ICSR_PEND_SWITCH;
