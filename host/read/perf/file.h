@@ -11,7 +11,9 @@
 struct perf_source {
     struct perf_event_attr attr; /* the members that reading needs, in the host's order */
     struct perf_layout layout;
-    const char *name; /* NULL until the file gives one */
+    const char *name;       /* NULL until the file gives one */
+    uint32_t earlier_count; /* the events of the files that were joined before its own */
+    uint32_t shown_as;      /* its samples' event in the recording */
 };
 
 /* A run of records: the data section, a file of the folder form, or decompressed records. */

@@ -88,7 +88,8 @@ struct error *perf_add_event(struct perf_file *file, struct cursor attr, struct 
                          attr.size);
     if (file->events.count == MAX_EVENTS)
         return error_new("more than %d events", MAX_EVENTS);
-    struct perf_source event = {.attr = read_attr(attr, file->is_big_endian)};
+    struct perf_source event = {.attr = read_attr(attr, file->is_big_endian),
+                                .earlier_count = (uint32_t)file->joined_event_count};
     event.layout = perf_layout_for(&event.attr, ARCH_UNKNOWN);
     if (!file->events.count)
         file->has_time = event.attr.sample_type & PERF_SAMPLE_TIME;

@@ -1,6 +1,7 @@
 /* perf.data as a reader: opening it, and yielding a slice's samples. */
 #include "read/perf/reader.h"
 
+#include "base/hash.h"
 #include "base/input.h"
 #include "base/text.h"
 #include "read/invocation.h"
@@ -101,6 +102,25 @@ static void describe_stacks(const struct perf_file *file, const struct perf_even
         stacks->method = STACKS_BY_KERNEL;
 }
 
+/* Sections that were started with other flags, such as -g, still measure the same event. */
+static void unite_sections_events(struct perf_file *file)
+{
+    struct event *events = file->recording->events.items;
+    struct id_map first_of_name = {0};
+    for (uint32_t index = 0; index < file->events.count; index++) {
+        struct perf_source *source = &file->events.items[index];
+        const char *name = events[index].name;
+        uint32_t *first = id_map_at(&first_of_name, hash_bytes(name, strlen(name)));
+        *first = MIN(*first, index);
+        bool is_same = file->has_sections && *first < source->earlier_count &&
+                       text_equals(events[*first].name, name) &&
+                       events[*first].unit == events[index].unit;
+        source->shown_as = is_same ? *first : index;
+        events[index].is_auxiliary |= is_same;
+    }
+    id_map_free(&first_of_name);
+}
+
 static struct error *open_perf(struct recording *recording)
 {
     struct perf_file *file = recording->reader_state = mem_new(struct perf_file);
@@ -120,6 +140,7 @@ static struct error *open_perf(struct recording *recording)
         vec_push(&recording->events, describe_event(file, source));
         describe_stacks(file, &source->attr, vec_last(&recording->events));
     }
+    unite_sections_events(file);
     perf_spe_finish(&file->spe);
     if (file->spe.is_present)
         vec_push(&recording->events, (struct event){.name = "memory"});
@@ -144,12 +165,14 @@ static void yield_counters(struct slice_reading *reading, const struct perf_layo
          left && reading->next_increase < file->increases.count; left--) {
         uint64_t id;
         perf_counters_next(layout, &counters, &id);
-        sample->event = id_map_get(&file->event_of_id, id);
+        uint32_t event = id_map_get(&file->event_of_id, id);
         sample->period = file->increases.items[reading->next_increase++];
-        if (sample->event == NO_ID)
+        if (event == NO_ID) {
             reading->sink->unreadable++;
-        else if (sample->period)
+        } else if (sample->period) {
+            sample->event = file->events.items[event].shown_as;
             reading->sink->sample(reading->sink, sample);
+        }
     }
 }
 
@@ -164,7 +187,7 @@ static void yield_sample(struct slice_reading *reading, const struct perf_record
         reading->sink->unreadable++;
         return;
     }
-    sample.event = event;
+    sample.event = file->events.items[event].shown_as;
     sample.section = reading->section;
     sample.fields |= file->has_sections ? HAS_SECTION : 0;
     if (!file->has_time) {

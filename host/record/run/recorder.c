@@ -261,7 +261,9 @@ static void flush(struct recorder *recorder)
         fail(recorder, error_new("cannot compress the recording"));
     writer_flush(&recorder->writer);
     bool has_data = recorder->writer.size > recorder->header_size;
-    if (recorder->sample_count && has_data)
+    /* What a failed write leaves may hold no whole sample. */
+    bool is_doubtful = recorder->writer.failure && recorder->output.has_predecessor;
+    if (recorder->sample_count && has_data && !is_doubtful)
         fail(recorder, output_publish(&recorder->output));
 }
 

@@ -107,6 +107,13 @@ def test_a_size_limit_keeps_what_fits_and_lets_the_command_finish(me):
     assert sum(samples_by("symbol", me.data).values()) > 400
 
 
+def test_a_size_limit_that_leaves_no_sample_keeps_the_earlier_recording(me):
+    me.data.write_bytes(EARLIER)
+    said = me.run("prlimit", "--fsize=1024", "bareperf", "record", "-N", "-g", "split", 100,
+                  status=1).stderr
+    assert "File too large" in said and me.data.read_bytes() == EARLIER
+
+
 def test_a_full_disk_keeps_what_fits(root):
     machine.need_mounts()
     script = ("mkdir disk && mount -t tmpfs -o size=64k none disk || exit 77\n"

@@ -54,6 +54,16 @@ def test_two_sections_are_read_in_pieces_as_hex(user, busy):
     assert all("main" in stack for stack in user_stacks(user.data, "--section", "2"))
 
 
+def test_sections_with_and_without_stacks_are_of_one_event(user, busy):
+    for words in (["1"], ["2", "-g"]):
+        user.run("bareperf", "start", "-e", "cpu-clock", "-P", busy.pid, *words)
+        let_it_work(busy)
+        user.run("bareperf", "stop")
+    user.data.write_text(user.run("bareperf", "read", "0x1000000").stdout)
+    (event,) = command.report(user.data, "--sort", "section")["events"]
+    assert {row["section"] for row in event["rows"] if row["samples"]} == {1, 2}
+
+
 def test_compressed_sections_are_all_read(user, busy):
     written = {}
     for section in (1, 2):
