@@ -314,9 +314,11 @@ static enum bareperf_cut table_walk_context(struct table_walk *walk, bool *goes_
     } else if (bareperf_arch_is_exception_return(regs->pc)) {
         /* A handler that ends by jumping to a software event has no address of its own. */
         return table_end_outside(walk, goes_on);
-    } else if ((region = table_region(walk, regs->lr - 3)) == NULL ||
-               !bareperf_arch_follows_wild_call(walk->handler, regs->lr)) {
-        return BAREPERF_CUT_BY_FRAME;
+    } else {
+        region = table_region(walk, regs->lr - 3);
+        if (region == NULL || !bareperf_arch_follows_wild_call(walk->handler, regs->lr)) {
+            return BAREPERF_CUT_BY_FRAME;
+        }
     }
 
     walk->intact = table_count_intact(walk->last, regs->sp, bounds.stack_end);

@@ -45,7 +45,8 @@ const struct link_type serial_link = {
     .send = send_key,
     .close = close_wire,
     .silence_advice = SILENCE_ADVICE,
-    .noise_advice = "bytes came, but no recording; check --baud, or start the perf command with -F 100",
+    .noise_advice =
+        "bytes came, but no recording; check --baud, or start the perf command with -F 100",
 };
 
 const struct link_type tcp_link = {
@@ -55,5 +56,6 @@ const struct link_type tcp_link = {
     .send = send_key,
     .close = close_wire,
     .silence_advice = SILENCE_ADVICE,
-    .noise_advice = "bytes came, but no recording; if the board has the perf command, start that with -F 100",
+    .noise_advice =
+        "bytes came, but no recording; if the board has the perf command, start that with -F 100",
 };

@@ -22,7 +22,7 @@ SOURCES = ["base/*.c", "record/*.c", "record/linux/*.c", "record/run/*.c", "cli/
            "read/versions.c", "write/*.c"]
 # These need libraries that Debian's cross compiler lacks, and the guest never calls them.
 LEFT_OUT = {"decompress.c", "compressor.c"}
-NEVER_CALLED = r"(compressor|elf|keeper|symbol_table|symbolizer|unwinder)_\w+"
+NEVER_CALLED = r"(compressor|elf|keeper|process_holds|symbol_table|symbolizer|unwinder)_\w+"
 
 
 def build(folder):

@@ -166,9 +166,9 @@ def test_defaults_that_follow_other_options_agree(tmp_path, settings):
 
 
 def test_a_configuration_from_before_the_named_features_keeps_them():
-    values = values_in_force(["-DCONFIG_PERF_BUFFER_SIZE=4096", "-DCONFIG_PERF_EXTRAS=1",
-                              *(f"-DBAREPERF_{name}=1" for name, choices in CHOICES.items()
-                                if choices != (0, 1) and name not in ("BUFFER_SIZE", "TABLE_SIZE"))])
+    numbers = {"BUFFER_SIZE": 4096, "CPUS": 1, "CLOCK_BITS": 64, "MAX_DEPTH": 48,
+               "SLICE_BYTES": 4096, "EXTRAS": 1}
+    values = values_in_force([f"-DCONFIG_PERF_{name}={value}" for name, value in numbers.items()])
     assert [values[name] for name in ("JITTER", "ACCOUNTS", "TABLE_SIZE")] == [1, 1, 0]
 
 
