@@ -181,7 +181,7 @@ struct coincidence {
 
 struct c2c_line {
     uint64_t address;
-    uint64_t cost; /* hardware: the metric. Clock: the samples that were waiting for the line. */
+    uint64_t cost;       /* hardware: the metric. Clock: the samples at accesses to the line. */
     uint64_t line_count; /* above 1, this stands for so many that the same code spreads over */
     enum verdict verdict;
     bool is_one_sided;  /* the samples show no two threads in conflict, so the verdict is a guess */
@@ -204,7 +204,7 @@ struct coverage {
     uint64_t samples, with_address;
     uint64_t side_by_side; /* taken while another thread ran on another CPU */
     uint64_t thread_count;
-    uint64_t address_lost;   /* clock: waiting for memory whose address could not be found */
+    uint64_t address_lost;   /* clock: at accesses whose address could not be found */
     uint64_t without_code;   /* clock: in code whose file is missing, or that has none */
     uint64_t taken_in_turns; /* clock: busy lines that threads wrote, but not at the same time */
     uint64_t undecided;      /* clock: such lines with too few samples to tell */

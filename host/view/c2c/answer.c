@@ -47,11 +47,22 @@ static void add_headline(sheet *lines, const struct c2c_report *report, size_t i
         out_format(&text, "%.1f%% of the %s (%" PRIu64 ").", share, metric_words(report),
                    line->cost);
     else
-        out_format(&text, "%.1f%% of the samples (%" PRIu64 ") were waiting for %s.%s", share,
+        out_format(&text, "%.1f%% of the samples (%" PRIu64 ") were at accesses to %s.%s", share,
                    line->cost, line->line_count > 1 ? "these lines" : "this line",
                    line->coincidence.needed_watchpoint ? " A watchpoint found the other thread."
                                                        : "");
     add_paragraph(lines, STYLE_PLAIN, &text, 3, width);
+
+    /* A clock's sample shows where a thread was, and not whether another held it up. */
+    const struct coverage *coverage = &report->coverage;
+    if (report->method == METHOD_CLOCK && coverage->side_by_side * 2 < line->cost) {
+        out_format(&text,
+                   "The threads seldom ran at the same time (%.1f%% of the samples), so most of "
+                   "those accesses met no other thread, and a change may gain little in a run "
+                   "like this one.",
+                   percent_of(coverage->side_by_side, coverage->samples));
+        add_paragraph(lines, STYLE_WARM, &text, 3, width);
+    }
     out_abandon(&text);
 }
 
@@ -217,7 +228,7 @@ static void write_hidden_lines(struct out *text, const struct c2c_report *report
 static void write_blind_spots(struct out *text, const struct coverage *coverage)
 {
     if (coverage->address_lost * 100 >= coverage->samples)
-        out_format(text, " %.0f%% were waiting for memory whose address could not be recovered.",
+        out_format(text, " %.0f%% were at accesses whose address could not be recovered.",
                    percent_of(coverage->address_lost, coverage->samples));
     if (coverage->without_code * 100 >= coverage->samples)
         out_format(

@@ -106,7 +106,7 @@ static void fill_clock_line(struct grid *grid, const struct c2c_report *report,
                             const struct c2c_line *line)
 {
     grid_count(grid, "Lines", line->line_count);
-    grid->group = "Waiting";
+    grid->group = "At the line";
     grid_share(grid, "Share", line->cost, report->total_cost);
     grid_count(grid, "Samples", line->cost);
     grid->group = "Pairs of samples";
@@ -167,7 +167,7 @@ static void fill_nodes(struct grid *grid, const struct c2c_report *report, enum 
         }
         out_text(text, detail == NODES_NAMED ? "" : "}");
     }
-    const char *shares = is_clock                                ? "Node{cpus %waiting %writes}"
+    const char *shares = is_clock                                ? "Node{cpus %samples %writes}"
                          : report->options.metric == METRIC_PEER ? "Node{cpus %peers %stores}"
                                                                  : "Node{cpus %hitms %stores}";
     fill_text(grid,
@@ -238,7 +238,7 @@ void table_fill_row(struct grid *grid, const struct c2c_report *report,
     }
     if (!is_hardware) {
         grid->group = "Samples";
-        grid_share(grid, "Waiting", row->cost, line->cost);
+        grid_share(grid, "Share", row->cost, line->cost);
         grid_count(grid, "Reading", row->reads);
         grid_count(grid, "Writing", row->writes);
     }

@@ -36,10 +36,12 @@ class Machine:
                                              "-Wl,-e,bump", compiler=compiler, suffix=".s")
         self.address = elf_program.addresses(self.path)
 
-    def record(self, activity, cpus=(0, 1), fields=perf_file.CPU, seed=1, tick_ns=None):
+    def record(self, activity, cpus=(0, 1), fields=perf_file.CPU, seed=1, tick_ns=None,
+               ticks=1000, together=None):
         """`activity(thread, tick)` gives a function's name and its arguments, for each sample.
 
-        Ticks count a thread's samples, or else the time in units of `tick_ns`.
+        Ticks count a thread's samples, or else the time in units of `tick_ns`. After
+        `together` ticks, if that is given, each thread runs alone.
         """
         mask, *positions = REGISTERS[self.arch]
         file = perf_file.PerfFile(arch=self.arch)
@@ -48,9 +50,11 @@ class Machine:
         elf_program.map_program(file, self.path)
         file.mmap(PID, DATA, 1 << 20, "//anon", DATA)
         chance = random.Random(seed)
-        for tick in range(1000):
+        for tick in range(ticks):
             for thread, cpu in enumerate(cpus):
                 time = (tick + 1) * PERIOD_NS + chance.randrange(PERIOD_NS)
+                if together and tick >= together:
+                    time += thread * ticks * PERIOD_NS
                 name, first, second = (*activity(thread, time // tick_ns if tick_ns else tick),
                                        0)[:3]
                 pc = self.address[f"{name}_done"]
@@ -185,6 +189,15 @@ def test_turns_of_100_microseconds_are_told_from_being_there_half_of_the_time(ma
 
     assert verdicts(machine.record(in_turns, seed=seed, tick_ns=1000)) == []
     assert verdicts(machine.record(at_random, seed=seed)) == ["false-sharing"]
+
+
+@pytest.mark.parametrize("together", [None, 600])
+def test_a_finding_says_when_the_threads_seldom_ran_together(machine, together):
+    recording = machine.record(lambda thread, _: ("bump", DATA + 8 * thread), ticks=2000,
+                               together=together)
+    text = " ".join(c2c_text(recording).split())
+    assert "were at accesses to this line" in text and "waiting" not in text.lower()
+    assert ("seldom ran at the same time" in text) == bool(together)
 
 
 def test_a_clean_result_says_what_the_samples_cover(machine):
