@@ -28,6 +28,9 @@ struct script {
     struct skipped_lines skipped;
     size_t samples;
     size_t convincing_lines; /* in samples that hardly any other text would have */
+    size_t frames_without_object, frames_with_path;
+    bool lacks_objects; /* so a name in parentheses is the end of a symbol */
+    struct out whole_symbol;
 
     bool has_heading, is_heading_padded;
     size_t heading_line;
@@ -72,12 +75,31 @@ static void place_unnamed(struct script *script, const struct script_frame *fram
     given->is_loaded_address = !script->has_stack;
 }
 
+/* As in Java's "StubRoutines (1)". The symbol lasts until the next call. */
+static struct script_frame with_object_in_symbol(struct script *script, struct script_frame frame)
+{
+    script->whole_symbol.size = 0;
+    if (frame.symbol)
+        out_format(&script->whole_symbol, "%s ", frame.symbol);
+    out_format(&script->whole_symbol, "(%s)", frame.object);
+    frame.symbol = out_string(&script->whole_symbol);
+    frame.object = NULL;
+    return frame;
+}
+
 static void add_frame(struct script *script, const struct script_frame *frame)
 {
     bool is_leaf = script->frame_count++ == 0;
     script->has_convincing_frame |= frame->is_convincing;
+    script->frames_without_object += !frame->object && !frame->is_inlined;
+    script->frames_with_path += frame->object && strchr("/[", *frame->object);
     if (!script->converter || script->chain.count > MAX_CHAIN_LENGTH)
         return;
+    struct script_frame mended;
+    if (script->lacks_objects && frame->object) {
+        mended = with_object_in_symbol(script, *frame);
+        frame = &mended;
+    }
     if (is_leaf)
         script->leaf_address = frame->address;
     char unnamed[sizeof "0x0123456789abcdef"];
@@ -344,15 +366,27 @@ static void read_lines(struct script *script)
     lines_free(&script->lines);
     out_abandon(&script->heading_text);
     out_abandon(&script->trial_text);
+    out_abandon(&script->whole_symbol);
     vec_free(&script->chain);
+}
+
+/* Only the counts of the result are valid. */
+static struct script survey(struct bytes input)
+{
+    input.size = MIN(input.size, BYTES_TO_RECOGNISE);
+    struct script script = {.lines = lines_over(input)};
+    read_lines(&script);
+    return script;
 }
 
 static struct error *convert(struct converter *converter, struct recording *recording)
 {
+    struct script start = survey(recording->input);
     struct script script = {
         .converter = converter,
         .recording = recording,
         .lines = lines_over(recording->input),
+        .lacks_objects = start.frames_without_object && !start.frames_with_path,
     };
     read_lines(&script);
     TRY(lines_check_length(&script.lines));
@@ -362,9 +396,7 @@ static struct error *convert(struct converter *converter, struct recording *reco
 
 static bool recognises(struct bytes input)
 {
-    input.size = MIN(input.size, BYTES_TO_RECOGNISE);
-    struct script script = {.lines = lines_over(input)};
-    read_lines(&script);
+    struct script script = survey(input);
     return script.convincing_lines * 2 > script.skipped.count;
 }
 

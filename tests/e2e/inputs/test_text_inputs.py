@@ -233,3 +233,9 @@ def test_deep_trees_do_not_repeat_what_an_earlier_row_showed(saved):
     assert [word for word in root if word in names][-200:] == names
     assert [word for word in second if word in names] == names[1:66]
     assert second[-2:] == ["shown", "above"]
+
+
+@pytest.mark.parametrize("name", ["StubRoutines (1)", "StubRoutines (final stubs)"])
+def test_a_symbol_may_end_in_parentheses_where_no_objects_are_printed(saved, name):
+    recording = saved(f"\n\t    7f6704938cc9 {name}\n\t          e1e70f main\n\n" * 3)
+    assert recording.by("symbol") == {name: 3}
