@@ -181,6 +181,12 @@ struct quality {
     uint64_t broken_by[CUT_CAUSE_COUNT];
 };
 
+/* Text may mark its cut stacks and still give no way to tell that any other is complete. */
+static inline bool quality_knows_completeness(const struct quality *quality)
+{
+    return quality->whole || (quality->broken && quality->broken == quality->with_stack);
+}
+
 /* What the profiler took from the program. */
 struct disturbance {
     struct sampling_cost sampling; /* over the whole of the recordings */

@@ -7,6 +7,7 @@
 #include "read/invocation.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* Below these shares of the samples, a flaw changes no conclusion. */
 static const double NOTABLE_SHARE = 0.01;
@@ -74,11 +75,15 @@ static void warn_of_broken_stacks(const struct profile *profile)
     advice.size = 0;
     if (is_notable)
         remedy_broken_stacks(&advice, profile);
+    char complete[sizeof "and 100.0% complete, "] = "";
+    if (quality_knows_completeness(quality))
+        snprintf(complete, sizeof complete, "and %.1f%% complete, ",
+                 percent_of(quality->whole, quality->with_stack));
     if (advice.size)
-        notice_warning("%.1f%% of the stacks are broken or cut, and %.1f%% complete, so callers "
-                       "and inclusive shares are too low; %s",
-                       percent_of(quality->broken, quality->with_stack),
-                       percent_of(quality->whole, quality->with_stack), out_string(&advice));
+        notice_warning("%.1f%% of the stacks are broken or cut, %sso callers and inclusive shares "
+                       "are too low; %s",
+                       percent_of(quality->broken, quality->with_stack), complete,
+                       out_string(&advice));
     out_abandon(&advice);
 }
 

@@ -46,9 +46,11 @@ void summary_write_quality(struct out *out, const struct profile *profile)
     write_losses(out, profile);
     if (quality->samples)
         out_format(out, "; %.1f%% named", percent_of(quality->named, quality->samples));
-    if (quality->whole || quality->broken)
+    if (quality_knows_completeness(quality))
         out_format(out, "; %.1f%% of stacks complete",
                    percent_of(quality->whole, quality->with_stack));
+    else if (quality->broken)
+        out_format(out, "; %.1f%% of stacks cut", percent_of(quality->broken, quality->with_stack));
     enum event_modes modes = profile_modes(profile);
     if (modes != MODES_ALL)
         out_format(out, "; only %s mode", modes == MODES_USER ? "user" : "kernel");

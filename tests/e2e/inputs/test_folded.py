@@ -56,3 +56,9 @@ def test_addresses_are_named_afterwards(saved):
     text = f"app;{stream.MAIN + 4:#x};{stream.FILTER:#x} 3\n"
     assert saved(text).stacks() == {("app", "main", "filter"): 3}
     assert "--elf" in saved(text, None).notices()
+
+
+def test_marks_of_cut_stacks_do_not_say_how_many_are_complete(saved):
+    shown = saved("a;begin;work 70\na;[cut];work 30\n").run("report", "--stdio")
+    assert "30.0% of stacks cut" in shown.stdout and "30.0% of the stacks" in shown.stderr
+    assert "complete" not in shown.stdout + shown.stderr

@@ -13,8 +13,13 @@ function showFigures({quality, lost, losses_unknown: isMinimum, duration_ns: dur
   if (isMinimum) add('Lost', lost ? `at least ${formatCount(lost)}` : 'unknown', lost > 0);
   else add('Lost', formatCount(lost), lost > 0);
   if (quality.samples) addShare('Named', quality.named, quality.samples);
-  if (quality.whole + quality.broken) addShare('Whole stacks', quality.whole, quality.with_stack);
-  else add('Stacks', quality.with_stack ? 'not judged' : 'none');
+  if (quality.whole || (quality.broken && quality.broken === quality.with_stack)) {
+    addShare('Whole stacks', quality.whole, quality.with_stack);
+  } else if (quality.broken) {
+    add('Cut stacks', formatShare(quality.broken, quality.with_stack, 1), true);
+  } else {
+    add('Stacks', quality.with_stack ? 'not judged' : 'none');
+  }
 }
 
 function showCounts(counts) {
