@@ -8,6 +8,7 @@
 
 /* Without it, stacks may skip callers even where they look complete. */
 #define JAVA_FRAMES "-XX:+PreserveFramePointer"
+#define JDK_TOOLS "javac and other JDK tools need -J before each flag"
 
 enum language {
     LANGUAGE_JAVA,
@@ -123,6 +124,8 @@ static void advise_python(struct out *advice, const char *path)
                    minor);
     else
         out_text(advice, "run Python 3.12 or later with -X perf, or use cProfile");
+    out_text(advice, "; -X perf cuts most stacks at their innermost Python function, unless Python "
+                     "was compiled with -fno-omit-frame-pointer");
 }
 
 void runtime_advise_jit_map(struct out *advice, const struct source *source, uint32_t object)
@@ -137,7 +140,7 @@ void runtime_advise_jit_map(struct out *advice, const struct source *source, uin
         out_format(
             advice,
             "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " JAVA_FRAMES
-            ", or if it is still running, 'jcmd %u Compiler.perfmap'",
+            ", or if it is still running, 'jcmd %u Compiler.perfmap'; " JDK_TOOLS,
             pid);
     else if (language == LANGUAGE_JAVASCRIPT)
         out_text(advice, "run node with --perf-basic-prof");
@@ -152,7 +155,7 @@ void runtime_advise_jit_frames(struct out *advice, const struct source *source, 
 {
     const struct runtime *runtime = runtime_of(source, object).runtime;
     if (runtime && runtime->language == LANGUAGE_JAVA)
-        out_text(advice, "run java with " JAVA_FRAMES);
+        out_text(advice, "run java with " JAVA_FRAMES "; " JDK_TOOLS);
     else if (runtime && runtime->language == LANGUAGE_PYTHON)
         out_text(advice, "use a Python that was compiled with -fno-omit-frame-pointer");
     else
@@ -175,7 +178,8 @@ static bool has_jit_code(const struct source *source, const struct runtime *runt
 static void advise_frames(struct out *advice, const struct runtime *runtime, const char *path)
 {
     if (runtime->language == LANGUAGE_JAVA)
-        out_text(advice, "run java with -Xcomp, and without -Xint, so that it compiles them");
+        out_text(advice,
+                 "run java with -Xcomp, and without -Xint, so that it compiles them; " JDK_TOOLS);
     else if (runtime->language == LANGUAGE_JAVASCRIPT)
         out_text(advice, "run node with --perf-basic-prof --interpreted-frames-native-stack");
     else if (runtime->language == LANGUAGE_PYTHON)
@@ -184,36 +188,53 @@ static void advise_frames(struct out *advice, const struct runtime *runtime, con
         out_format(advice, "use a profiler of that language, such as %s", runtime->profiler);
 }
 
+/* What runs the innermost frame of a stack that belongs to the runtime's language. */
+enum runner {
+    RUNNER_UNKNOWN,
+    RUNNER_LOOP,
+    RUNNER_COMPILED,
+};
+
+static enum runner *runners_of_stacks(const struct profile *profile, const struct frame *loop)
+{
+    enum runner *runners = mem_array(enum runner, profile->stacks.count);
+    for (uint32_t id = 0; id < profile->stacks.count; id++) {
+        const struct frame *frame = profile_leaf(profile, id);
+        uint32_t parent = profile->stacks.items[id].parent;
+        if (frame->name == loop->name)
+            runners[id] = RUNNER_LOOP;
+        else if (profile->objects.items[frame->object].kind == OBJECT_JIT)
+            runners[id] = RUNNER_COMPILED;
+        else if (parent != NO_ID)
+            runners[id] = runners[parent];
+    }
+    return runners;
+}
+
 static void warn_if_mostly_in(const struct profile *profile, const struct runtime *runtime,
                               const struct frame *loop)
 {
-    bool *has_loop = mem_array(bool, profile->stacks.count);
-    for (size_t id = 0; id < profile->stacks.count; id++) {
-        const struct stack *stack = &profile->stacks.items[id];
-        has_loop[id] = profile->frames.items[stack->frame].name == loop->name ||
-                       (stack->parent != NO_ID && has_loop[stack->parent]);
-    }
-    const struct profile_object *object = &profile->objects.items[loop->object];
-    uint64_t inside = 0, in_loop = 0;
+    enum runner *runners = runners_of_stacks(profile, loop);
+    uint64_t samples[RUNNER_COMPILED + 1] = {0};
     vec_each(tally, &profile->tallies) {
-        const struct frame *leaf = profile_leaf(profile, tally->stack);
-        /* Java's interpreter shares its object with the compiled methods. */
-        bool is_inside =
-            object->kind == OBJECT_JIT ? leaf->name == loop->name : leaf->object == loop->object;
-        inside += is_inside ? tally->total.samples : 0;
-        in_loop += is_inside && has_loop[tally->stack] ? tally->total.samples : 0;
+        if (profile_leaf(profile, tally->stack)->object == loop->object)
+            samples[runners[tally->stack]] += tally->total.samples;
     }
-    free(has_loop);
+    free(runners);
+    const struct profile_object *object = &profile->objects.items[loop->object];
+    uint64_t in_loop = samples[RUNNER_LOOP];
     double all = (double)profile->quality.samples;
-    if ((double)inside <= MOSTLY_INSIDE * all || (double)in_loop <= SOME_IN_LOOP * all ||
+    if ((double)(in_loop + samples[RUNNER_UNKNOWN]) <= MOSTLY_INSIDE * all ||
+        (double)in_loop <= SOME_IN_LOOP * all ||
         (runtime->language == LANGUAGE_PYTHON &&
          has_jit_code(&profile->sources->items[object->source], runtime)))
         return;
     struct out advice = {0};
     advise_frames(&advice, runtime, object->path);
-    notice_warning("%.0f%% of the samples are in %s's interpreter, which hides the program's own "
+    notice_warning("%s%.0f%% of the samples are in %s's interpreter, which hides the program's own "
                    "functions; %s",
-                   percent_of(inside, profile->quality.samples), runtime->name,
+                   (double)samples[RUNNER_UNKNOWN] > SOME_IN_LOOP * all ? "at least " : "",
+                   percent_of(in_loop, profile->quality.samples), runtime->name,
                    out_string(&advice));
     out_abandon(&advice);
 }

@@ -123,8 +123,7 @@ struct stack_capture {
     uint32_t searched_bytes;
     uint64_t code_start, code_size; /* what a slice takes for code */
     uint64_t samples_outside_code;
-    bool may_copy_less; /* than MOST_COPIED_BYTES, with STACKS_UNWOUND */
-    bool lacks_table;   /* the room for it was left empty */
+    bool lacks_table; /* the room for it was left empty */
 };
 
 /* What the recorder measured of its own work. All zeros if it measured nothing. */

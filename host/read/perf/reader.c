@@ -66,25 +66,13 @@ static struct event describe_event(struct perf_file *file, const struct perf_sou
 
 /* Our recorder stores stacks that it unwound as the kernel stores its own, so its flags must tell.
  */
-static void describe_our_stacks(struct stack_capture *stacks, const text_list *words,
-                                const struct event *event)
+static enum stack_method our_stack_method(const text_list *words)
 {
-    enum {
-        USUAL_FREQUENCY = 1000 /* above it, the recorder may copy less */
-    };
     const char *method = invocation_value(words, "--call-graph");
-    const char *size = invocation_value(words, "--stack-size");
-    stacks->method = method && text_starts_with(method, "fp") ? STACKS_BY_KERNEL : STACKS_UNWOUND;
-    if (size)
-        stacks->may_copy_less =
-            strcasecmp(size, "63K") != 0 && strtoull(size, NULL, 0) < MOST_COPIED_BYTES;
-    else
-        stacks->may_copy_less =
-            !event->frequency || event->frequency > USUAL_FREQUENCY || invocation_has(words, "-m");
+    return method && text_starts_with(method, "fp") ? STACKS_BY_KERNEL : STACKS_UNWOUND;
 }
 
-static void describe_stacks(const struct perf_file *file, const struct perf_event_attr *attr,
-                            const struct event *event)
+static void describe_stacks(const struct perf_file *file, const struct perf_event_attr *attr)
 {
     struct stack_capture *stacks = &file->recording->stacks;
     if (stacks->method != STACKS_UNDESCRIBED || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
@@ -95,7 +83,7 @@ static void describe_stacks(const struct perf_file *file, const struct perf_even
     else if (attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         stacks->method = STACKS_OF_BRANCHES;
     else if (file->is_ours)
-        describe_our_stacks(stacks, &file->recording->machine.command_words, event);
+        stacks->method = our_stack_method(&file->recording->machine.command_words);
     else if (file->simpleperf.event_types || file->recording->listings.count)
         stacks->method = STACKS_BY_SIMPLEPERF;
     else
@@ -138,7 +126,7 @@ static struct error *open_perf(struct recording *recording)
         /* In the pipe form, the machine is named after the events. */
         source->layout = perf_layout_for(&source->attr, machine->arch);
         vec_push(&recording->events, describe_event(file, source));
-        describe_stacks(file, &source->attr, vec_last(&recording->events));
+        describe_stacks(file, &source->attr);
     }
     unite_sections_events(file);
     perf_spe_finish(&file->spe);

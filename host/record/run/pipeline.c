@@ -11,8 +11,9 @@ static void describe_event(struct linux_event *event, const struct written_event
     written->attr.sample_type &= ~event->stack_fields;
     if (event->stack_fields & PERF_SAMPLE_REGS_USER)
         written->attr.sample_regs_user = 0;
+    /* sample_stack_user stays, to tell a report how much the unwinder had to go by. */
     if (event->stack_fields & PERF_SAMPLE_STACK_USER)
-        written->attr.sample_stack_user = written->attr.exclude_callchain_user = 0;
+        written->attr.exclude_callchain_user = 0;
 }
 
 struct error *pipeline_open(struct pipeline *pipeline, event_list *events, struct scope *scope,

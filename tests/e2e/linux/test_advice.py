@@ -11,12 +11,16 @@ import pytest
 from support import command, elf_program, machine
 
 BROKEN, UNNAMED, HIDDEN = "broken or cut", "no map of its JIT code", "'s interpreter"
+FRAME_POINTERS = r"calls with (.*) and record with -g again"
 
 DEEP = """
+#ifndef ROOM
+#define ROOM 1000
+#endif
 volatile long sink;
 __attribute__((noinline)) void down(int depth) {
-    volatile char room[1000];
-    for (int i = 0; i < 1000; i += 100)
+    volatile char room[ROOM];
+    for (int i = 0; i < ROOM; i += 100)
         room[i] = 1;
     if (depth)
         down(depth - 1);
@@ -75,11 +79,31 @@ def test_a_short_copy_is_told_to_be_longer(me):
     assert BROKEN not in warnings(me)
 
 
+@pytest.mark.parametrize("flags", ["", "-m 256K", "--stack-size 16K"])
+def test_a_frame_beyond_any_copy_is_told_to_use_frame_pointers(me, flags):
+    me.record("-g", *flags.split(), deep(me, 0, "-DROOM=200000"))
+    said = warnings(me)
+    assert "a frame of 195 KB in down" in said and "--stack-size" not in said
+    me.record("-g", *flags.split(), deep(me, 0, "-DROOM=200000", *advised(FRAME_POINTERS, said)))
+    assert BROKEN not in warnings(me)
+
+
 def test_a_stack_beyond_any_copy_is_told_to_use_frame_pointers(me):
     me.record("-g", deep(me, 90))
-    flag, *method = advised(r"compile with (\S+ and record with --call-graph fp)", warnings(me))
-    me.record(*method[-2:], deep(me, 90, flag))
+    me.record("-g", deep(me, 90, *advised(FRAME_POINTERS, warnings(me))))
     assert BROKEN not in warnings(me)
+
+
+def test_frame_pointers_are_not_advised_to_code_that_has_them(me):
+    me.record("-g", deep(me, 300, "-fno-omit-frame-pointer"))
+    said = warnings(me)
+    assert "down keeps a frame pointer" in said and "-fno-omit" not in said
+
+
+def test_rust_is_told_its_own_flag(me):
+    """A C function stands in for Rust's, by its symbol, so that this needs no rustc."""
+    me.record("-g", deep(me, 0, "-DROOM=200000", "-Ddown=_RNvCs1234_3big4work"))
+    assert advised(FRAME_POINTERS, warnings(me)) == ["-C", "force-frame-pointers=yes"]
 
 
 def test_code_without_call_frame_information_is_named(me):
@@ -94,7 +118,8 @@ def test_code_without_call_frame_information_is_named(me):
 @pytest.mark.once
 def test_java_is_told_flags_that_it_takes(me):
     (me.folder / "Mill.java").write_text(JAVA)
-    me.run("javac", "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "Mill.java")
+    me.record("-g", "javac", "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "Mill.java")
+    assert "JDK tools need -J before each flag" in warnings(me)
 
     def record(*flags):
         me.record("-g", "java", *flags, "Mill")
@@ -121,15 +146,28 @@ def test_node_is_told_how_to_show_interpreted_functions(me):
     assert HIDDEN not in said and in_grind > sum(stacks.values()) / 10
 
 
+def test_nodes_own_code_under_compiled_functions_is_not_its_interpreter(me):
+    script = ("const text = JSON.stringify([...Array(5000).keys()].map(i => ({i})));"
+              "function parse() { return JSON.parse(text) } %PrepareFunctionForOptimization(parse);"
+              "parse(); %OptimizeFunctionOnNextCall(parse);"
+              "for (const end = Date.now() + 500; Date.now() < end;) parse()")
+    me.record("-g", "node", "--allow-natives-syntax", "--perf-basic-prof", "-e", script)
+    said, objects = warnings(me), command.samples_by("dso", me.data)
+    remove_jit_maps(me)
+    assert "node" in max(objects, key=objects.get) and HIDDEN not in said
+
+
 def test_python_is_told_only_what_its_version_can_do(me):
     python = shutil.which("python3")
     script = "def grind():\n for i in range(4000000): i * i\ngrind()"
     minor = int(me.run(python, "-c", "import sys; print(sys.version_info[1])").stdout)
     me.record("-g", python, "-c", script)
+    assert "-X perf cuts most stacks" in warnings(me)
     if minor < 12:
         assert f"Python 3.{minor} cannot show them" in warnings(me)
         return
-    me.record("-g", python, *advised(HIDDEN + ".*run python with (.*)", warnings(me)), "-c", script)
+    flags = advised(HIDDEN + ".*run python with (.*);", warnings(me))
+    me.record("-g", python, *flags, "-c", script)
     said, stacks = warnings(me), command.stacks(me.data)
     remove_jit_maps(me)
     assert HIDDEN not in said and any("py::grind" in ";".join(stack) for stack in stacks)

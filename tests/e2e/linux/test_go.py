@@ -23,10 +23,12 @@ ROOTS = {"runtime.goexit", "runtime.mstart", "runtime.mcall", "runtime.morestack
 def go_build(programs, tmp_path_factory):
     environment = {**os.environ, "GOCACHE": str(tmp_path_factory.mktemp("go"))}
 
-    def build(source, *flags):
-        path = programs / "-".join([source, *filter(str.isalnum, "".join(flags))])[:200]
+    def build(source, *flags, **variables):
+        letters = filter(str.isalnum, "".join([*flags, *variables.values()]))
+        path = programs / "-".join([source, *letters])[:200]
         if not path.exists():
-            run(["go", "build", *flags, "-o", path, SOURCES / f"{source}.go"], env=environment)
+            run(["go", "build", *flags, "-o", path, SOURCES / f"{source}.go"],
+                env=environment | variables)
         return path
     return build
 
@@ -72,6 +74,28 @@ def test_no_caller_is_invented_for_a_growing_stack_or_the_scheduler(me, go_build
 def test_other_changes_of_stack_are_crossed(me, go_build, source, what, inner, outer):
     me.record("-g", "-F", 2000, go_build(source), what)
     assert_under(go_stacks(me.data), inner, outer)
+
+
+@pytest.mark.once
+def test_c_that_hides_the_goroutine_is_told_to_keep_frame_pointers(me, go_build):
+    me.record("-g", go_build("calls_c"), "crowds")
+    flags = re.search("CGO_CFLAGS='(.*)'", bareperf("report", "-i", me.data).stderr)[1]
+    program = go_build("calls_c", CGO_CFLAGS=flags)
+    me.record("--call-graph", "dwarf,63K", program, "crowds")
+    said = bareperf("report", "-i", me.data).stderr
+    assert "'bareperf record -g'" in said and "CGO_CFLAGS" not in said
+    me.record("-g", program, "crowds")
+    assert_under(go_stacks(me.data), "c_crowds", "main.entersC")
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])
+def test_a_copy_that_ends_at_a_change_of_stack_is_not_called_short(me, go_build, flags):
+    program = go_build("switches", *flags)
+    me.record("--call-graph", "dwarf,63K", program, "traces")
+    said = bareperf("report", "-i", me.data).stderr
+    assert re.search("Go changes stacks in runtime.*'bareperf record -g'", said), said
+    me.record("-g", program, "traces")
+    assert "broken or cut" not in bareperf("report", "-i", me.data).stderr
 
 
 @pytest.mark.parametrize("user", ["root", "ordinary"])

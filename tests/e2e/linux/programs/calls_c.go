@@ -8,6 +8,12 @@ static volatile long sink;
 static __attribute__((noinline)) void c_works(void) { for (long i = 0; i < 1000000; i++) sink += i; }
 static __attribute__((noinline)) void c_waits(void) { usleep(50000); sink++; }
 static __attribute__((noinline)) void c_calls_back(void) { calledBack(); sink++; }
+// Leaves the compiler only the frame pointer's register for the counter.
+static __attribute__((noinline)) void c_crowds(void) {
+	for (long i = 0; i < 1000000; i++)
+		__asm__ volatile("" ::: "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
+		                 "r12", "r13", "r14", "r15");
+}
 */
 import "C"
 
@@ -30,6 +36,8 @@ func entersC(what string) {
 	switch what {
 	case "works":
 		C.c_works()
+	case "crowds":
+		C.c_crowds()
 	case "waits":
 		C.c_waits()
 	default:
