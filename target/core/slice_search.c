@@ -284,7 +284,9 @@ void bareperf_slice_search(const struct bareperf_regs *regs, uint32_t limit,
     if (is_in_handler) {
         word = search_closely(&search, word, leaf_end, range.high);
     }
-    search_frames(&search, word, leaf_end, range.high);
+    if (range.cut != BAREPERF_CUT_BY_BOUNDS) {
+        search_frames(&search, word, leaf_end, range.high);
+    }
     if (stack->has_outer) {
         /* The task's stack starts with the frame of the exception. */
         const uintptr_t *high = search.outer.high;

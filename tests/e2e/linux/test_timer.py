@@ -38,7 +38,7 @@ def unseen_seconds(said):
 
 @pytest.mark.parametrize("mode", ["signals", "sleeps", "threads", "handlers"])
 def test_time_goes_to_the_work_and_not_to_where_threads_stop(me, mode):
-    me.record("-e", "cpu-clock:u", "interrupted", mode)
+    me.record("-e", "cpu-clock:u", "-F", 5000, "interrupted", mode)
     by_events, _ = shares_and_seconds(me.data)
     said = me.record("--timer", "interrupted", mode)
     by_timer, seconds = shares_and_seconds(me.data)

@@ -158,7 +158,7 @@ def test_hostile_names_stay_inert(tmp_path):
     for command in (["report"], ["script"], ["export", "--format", "folded"]):
         done = bareperf(*command, "-i", path, errors="strict")
         assert all(line.isprintable() for line in (done.stdout + done.stderr).split("\n"))
-    assert stacks(path) == {(r"a\x3bb\x0a\x1b\x5b31m\xff\x22", "[unknown]"): 1}
+    assert stacks(path) == {('a:b\\x0a\\x1b[31m\\xff"', "[unknown]"): 1}
     assert samples_by("comm", path) == {'a;b\n\x1b[31m\ufffd"': 1}
 
 
