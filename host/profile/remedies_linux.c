@@ -121,10 +121,14 @@ static struct last_function study(const struct profile *profile, struct binary *
     return last;
 }
 
-static bool is_border_of_cgo(const struct frame *frame)
+/* The call of C, or the C code of a Go program, through which a callback has come. */
+static bool is_in_cgo(struct binary *binary, const struct frame *end,
+                      const struct last_function *last)
 {
-    return text_starts_with(frame->name, "runtime.asmcgocall") ||
-           text_starts_with(frame->name, "crosscall2");
+    return text_starts_with(end->name, "runtime.asmcgocall") ||
+           text_starts_with(end->name, "crosscall2") ||
+           (binary_go_table(binary)->function_count && last->can_be_unwound &&
+            !last->keeps_frame_pointer && !last->is_rust);
 }
 
 static void remedy_cgo(struct out *advice, const struct binary *binary, bool is_ours)
@@ -195,7 +199,7 @@ static void remedy_in_binary(struct out *advice, const struct profile *profile,
                              const struct frame *end)
 {
     struct last_function last = study(profile, binary, end);
-    if (is_border_of_cgo(end))
+    if (is_in_cgo(binary, end, &last))
         remedy_cgo(advice, binary, stacks->method == STACKS_UNWOUND);
     else if (last.can_be_unwound)
         remedy_short_copy(advice, stacks, end, &last);

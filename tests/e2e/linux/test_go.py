@@ -77,15 +77,16 @@ def test_other_changes_of_stack_are_crossed(me, go_build, source, what, inner, o
 
 
 @pytest.mark.once
-def test_c_that_hides_the_goroutine_is_told_to_keep_frame_pointers(me, go_build):
-    me.record("-g", go_build("calls_c"), "crowds")
+@pytest.mark.parametrize("what", ["crowds", "crowds_back"])
+def test_c_that_hides_the_goroutine_is_told_to_keep_frame_pointers(me, go_build, what):
+    me.record("-g", go_build("calls_c"), what)
     flags = re.search("CGO_CFLAGS='(.*)'", bareperf("report", "-i", me.data).stderr)[1]
     program = go_build("calls_c", CGO_CFLAGS=flags)
-    me.record("--call-graph", "dwarf,63K", program, "crowds")
+    me.record("--call-graph", "dwarf,63K", program, what)
     said = bareperf("report", "-i", me.data).stderr
     assert "'bareperf record -g'" in said and "CGO_CFLAGS" not in said
-    me.record("-g", program, "crowds")
-    assert_under(go_stacks(me.data), "c_crowds", "main.entersC")
+    me.record("-g", program, what)
+    assert_under(go_stacks(me.data), f"c_{what}", "main.entersC")
 
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]])

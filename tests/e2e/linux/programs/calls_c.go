@@ -14,6 +14,12 @@ static __attribute__((noinline)) void c_crowds(void) {
 		__asm__ volatile("" ::: "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
 		                 "r12", "r13", "r14", "r15");
 }
+static __attribute__((noinline)) void c_crowds_back(void) {
+	for (long i = 0; i < 100; i++) {
+		__asm__ volatile("" ::: "rbx", "r12", "r13", "r14", "r15");
+		calledBack();
+	}
+}
 */
 import "C"
 
@@ -38,6 +44,8 @@ func entersC(what string) {
 		C.c_works()
 	case "crowds":
 		C.c_crowds()
+	case "crowds_back":
+		C.c_crowds_back()
 	case "waits":
 		C.c_waits()
 	default:
