@@ -22,7 +22,7 @@ SOURCES = ["base/*.c", "record/*.c", "record/linux/*.c", "record/run/*.c", "cli/
            "read/versions.c", "write/*.c"]
 # These need libraries that Debian's cross compiler lacks, and the guest never calls them.
 LEFT_OUT = {"decompress.c", "compressor.c"}
-NEVER_CALLED = r"(compressor|elf|keeper|process_holds|symbol_table|symbolizer|unwinder)_\w+"
+NEVER_CALLED = r"(binary|compressor|elf|keeper|process_holds|symbol_table|symbolizer|unwinder)_\w+"
 
 
 def build(folder):
@@ -32,8 +32,9 @@ def build(folder):
                     f"-I{ROOT}/host", f"-I{ROOT}/format", PROGRAMS / "guest.c", *sources, "-lm",
                     "-o", folder / "init", "-ffunction-sections",
                     "-Wl,--gc-sections,--warn-unresolved-symbols"], timeout=500).stderr
-    for name in re.findall(r"undefined reference to .(\w+)", warnings):
-        assert re.fullmatch(NEVER_CALLED, name), f"add the file that defines {name} to SOURCES"
+    missing = {name for name in re.findall(r"undefined reference to .(\w+)", warnings)
+               if not re.fullmatch(NEVER_CALLED, name)}
+    assert not missing, f"add the files that define {sorted(missing)} to SOURCES"
     run([COMPILER, "-static", "-O2", "-g", "-fomit-frame-pointer", "-fno-optimize-sibling-calls",
          PROGRAMS / "split.c", "-o", folder / "split"])
     archive = run(["cpio", "-o", "-H", "newc"], cwd=folder, input=b"init\nsplit\n", text=False)

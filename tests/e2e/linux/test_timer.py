@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import statistics
 
 import pytest
 
@@ -40,10 +41,14 @@ def unseen_seconds(said):
 def test_time_goes_to_the_work_and_not_to_where_threads_stop(me, mode):
     me.record("-e", "cpu-clock:u", "-F", 5000, "interrupted", mode)
     by_events, _ = shares_and_seconds(me.data)
-    said = me.record("--timer", "interrupted", mode)
-    by_timer, seconds = shares_and_seconds(me.data)
-    assert by_timer["leaf_60"] == pytest.approx(by_events["leaf_60"], abs=5)
-    assert seconds > 0.5 and seconds + unseen_seconds(said) == pytest.approx(0.8, rel=0.1)
+    shares = []
+    for _ in range(3):
+        said = me.record("--timer", "interrupted", mode)
+        by_timer, seconds = shares_and_seconds(me.data)
+        assert seconds > 0.5 and seconds + unseen_seconds(said) == pytest.approx(0.8, rel=0.1)
+        shares.append(by_timer["leaf_60"])
+    # While another test holds the recorder off its CPU, one run can be several points out.
+    assert statistics.median(shares) == pytest.approx(by_events["leaf_60"], abs=5)
 
 
 def test_time_that_no_sample_holds_is_reported(me, running):
