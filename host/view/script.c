@@ -14,12 +14,23 @@ struct snippet {
     size_t start, size;
 };
 
+/*
+ * The text of the last stack, which ends where the buffer does. The next stack mostly has the same
+ * outer callers, whose text can then stay in place.
+ */
+struct stack_text {
+    size_t *sizes; /* by stack */
+    char *buffer, *end;
+    uint32_t stack;
+};
+
 /* Each frame and each context is formatted once; a sample only copies the snippets. */
 struct scribe {
     const struct profile *profile;
     const struct script_style *style;
     struct out texts;
     struct snippet *frames, *tasks, *events;
+    struct stack_text last;
 };
 
 static bool has_stacks(const struct profile *profile, uint32_t event)
@@ -92,6 +103,46 @@ static void prepare_snippets(struct scribe *scribe)
     }
 }
 
+static size_t stack_text_size(const struct stack_text *text, uint32_t stack)
+{
+    return stack == NO_ID ? 0 : text->sizes[stack];
+}
+
+static void prepare_stack_text(struct scribe *scribe)
+{
+    const struct profile *profile = scribe->profile;
+    struct stack_text *text = &scribe->last;
+    text->sizes = mem_array(size_t, profile->stacks.count);
+    size_t longest = 0;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct stack stack = profile->stacks.items[i];
+        text->sizes[i] = scribe->frames[stack.frame].size + stack_text_size(text, stack.parent);
+        longest = MAX(longest, text->sizes[i]);
+    }
+    text->buffer = mem_array(char, longest + 1);
+    text->end = text->buffer + longest;
+    text->stack = NO_ID;
+}
+
+static void write_stack(struct out *out, struct scribe *scribe, uint32_t stack)
+{
+    const struct stack *stacks = scribe->profile->stacks.items;
+    struct stack_text *text = &scribe->last;
+    /* Climb both stacks, the longer first, until they meet. */
+    for (uint32_t id = stack, old = text->stack; id != old && id != NO_ID;) {
+        if (stack_text_size(text, old) > text->sizes[id]) {
+            old = stacks[old].parent;
+            continue;
+        }
+        struct snippet frame = scribe->frames[stacks[id].frame];
+        memcpy(text->end - text->sizes[id], scribe->texts.data + frame.start, frame.size);
+        id = stacks[id].parent;
+    }
+    text->stack = stack;
+    size_t size = stack_text_size(text, stack);
+    out_bytes(out, text->end - size, size);
+}
+
 static inline void write_snippet(struct out *out, const struct scribe *scribe,
                                  struct snippet snippet)
 {
@@ -109,8 +160,8 @@ static void write_time(struct out *out, uint64_t time, bool shows_nanoseconds)
     out_text(out, ": ");
 }
 
-static void write_sample(struct out *out, const struct scribe *scribe,
-                         const struct kept_sample *sample, uint32_t event)
+static void write_sample(struct out *out, struct scribe *scribe, const struct kept_sample *sample,
+                         uint32_t event)
 {
     const struct profile *profile = scribe->profile;
     write_snippet(out, scribe, scribe->tasks[sample->context]);
@@ -127,9 +178,7 @@ static void write_sample(struct out *out, const struct scribe *scribe,
         return;
     }
     out_char(out, '\n');
-    const struct stack *stacks = profile->stacks.items;
-    for (uint32_t id = sample->stack; id != NO_ID; id = stacks[id].parent)
-        write_snippet(out, scribe, scribe->frames[stacks[id].frame]);
+    write_stack(out, scribe, sample->stack);
     out_char(out, '\n');
 }
 
@@ -158,6 +207,7 @@ void script_write(struct out *out, const struct profile *profile, const struct s
         .events = mem_array(struct snippet, profile->events.count),
     };
     prepare_snippets(&scribe);
+    prepare_stack_text(&scribe);
     size_t fault = 0;
     for (size_t i = 0; i < profile->samples.count && !out->failure; i++) {
         const struct kept_sample *sample = &profile->samples.items[i];
@@ -172,4 +222,6 @@ void script_write(struct out *out, const struct profile *profile, const struct s
     free(scribe.frames);
     free(scribe.tasks);
     free(scribe.events);
+    free(scribe.last.sizes);
+    free(scribe.last.buffer);
 }
