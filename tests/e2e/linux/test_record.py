@@ -155,8 +155,11 @@ def test_off_cpu_time_goes_to_the_callers_that_wait(user, flags, request):
     user.record("--off-cpu", *flags, "sh", "-c", "known waits 2 >waits; exec split 100")
     periods = periods_by_stack(user.data, "--event", "offcpu-time")
     timed = [int(word) for word in (user.folder / "waits").read_text().split()]
+    # The timer sees a wait begin and end only at a tick, which a busy machine delays.
+    late_ticks = 2 * 10e6 if "--timer" in flags else 0
     for name, asked, taken in ("wait_long", 600e6, timed[::2]), ("wait_short", 200e6, timed[1::2]):
-        assert 0.98 * asked <= period_under(name, periods) <= 1.02 * sum(taken)
+        assert (0.98 * asked - late_ticks <= period_under(name, periods)
+                <= 1.02 * sum(taken) + late_ticks)
     assert period_under("work", periods) == 0
     assert "wait_long" in perf("script", user.data)
 
