@@ -37,6 +37,7 @@ def unseen_seconds(said):
     return sum(map(float, re.findall(r"\(([\d.]+) s\) is in no sample", said)))
 
 
+@pytest.mark.once  # a recorder that sanitizers slow down ticks late, which skews the shares
 @pytest.mark.parametrize("mode", ["signals", "sleeps", "threads", "handlers"])
 def test_time_goes_to_the_work_and_not_to_where_threads_stop(me, mode):
     me.record("-e", "cpu-clock:u", "-F", 5000, "interrupted", mode)
