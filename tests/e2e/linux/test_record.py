@@ -185,8 +185,10 @@ def test_attaching_finds_the_maps_and_threads_that_exist(ordinary, running):
 
 
 def test_the_whole_system_includes_the_command(root):
-    root.record("-a", "-N", "split", 300)
-    assert_split(samples_by("symbol", root.data))
+    root.record("-a", "-N", "sh", "-c", "echo $$ > pid; exec split 300")
+    # Other tests' programs are in the recording too, and have functions of the same names.
+    pid = int((root.folder / "pid").read_text())
+    assert_split(samples_by("symbol", root.data, "--pid", pid))
 
 
 def test_a_program_that_is_rebuilt_keeps_its_names(me, programs):
