@@ -115,6 +115,18 @@ void bareperf_flush(void);
 #define BAREPERF_LINE_SIZE 78U
 uint32_t bareperf_read_line(char *line, uint32_t size);
 
+/*
+ * A span is a stretch of the application's work, which `bareperf latency` times. It begins and ends
+ * in the same task or handler, under the same name, and spans may nest. They are recorded under
+ * BAREPERF_TIMELINE, or on Linux by `bareperf record --timeline`; otherwise these do nothing.
+ *
+ * A name is remembered by its address, so its text must never change: use a string literal. Spans
+ * are told apart by the first BAREPERF_SPAN_NAME_MAX bytes of that text.
+ */
+#define BAREPERF_SPAN_NAME_MAX 40U
+void bareperf_span_begin(const char *name);
+void bareperf_span_end(const char *name);
+
 /* Not for direct use: the parts of the hooks that are inlined. */
 extern uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];
 #define BAREPERF_ARMED(slot) __atomic_load_n(&bareperf_hooks_armed[slot], __ATOMIC_RELAXED)
