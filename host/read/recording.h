@@ -25,7 +25,8 @@ enum event_kind {
     EVENT_OCCURRENCE, /* or anything else that is none of the below */
     EVENT_CLOCK,      /* time on a CPU */
     EVENT_CYCLES,
-    EVENT_WAIT, /* time off a CPU: each sample is one wait, and its period is the wait's length */
+    EVENT_WAIT,  /* time off a CPU: each sample is one wait, and its period is the wait's length */
+    EVENT_BLOCK, /* each sample is where a task began to wait, with a period of 1 */
 };
 
 /* The processor's modes in which an event was sampled. */

@@ -164,16 +164,21 @@ struct task_switch {
     bool is_out;
 };
 
+struct moment;
+
 /* Embed this in a struct of your own. All callbacks but `sample` may be NULL. */
 struct sink {
     void (*sample)(struct sink *sink, const struct sample *sample);
     void (*interval)(struct sink *sink, const struct interval *interval);
     void (*task_switch)(struct sink *sink, const struct task_switch *change);
+    /* The timeline in full: see moment.h. Its runs and handlers go to the two above as well. */
+    void (*moment)(struct sink *sink, const struct moment *moment);
     /*
      * Where the program stopped. It is no event's, and has its stack even with `ignores_stacks`.
      * `interrupted_tid` is the task beneath a handler, or NO_ID.
      */
     void (*fault)(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid);
+    bool ignores_samples; /* so a reader need not yield any */
     bool ignores_stacks;  /* so a reader need not decode chains, registers or stack memory */
     bool ignores_inlines; /* so a reader leaves out the inlined frames that a text gives */
     uint64_t unreadable;  /* the reader counts here the samples that it could not decode */

@@ -152,6 +152,12 @@ static void pass_interval(struct sink *sink, const struct interval *interval)
     next->interval(next, interval);
 }
 
+static void pass_moment(struct sink *sink, const struct moment *moment)
+{
+    struct sink *next = ((struct lengthener *)sink)->next;
+    next->moment(next, moment);
+}
+
 static void pass_fault(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid)
 {
     struct sink *next = ((struct lengthener *)sink)->next;
@@ -164,6 +170,7 @@ struct error *stitches_read_slice(const struct recording *recording, size_t slic
     struct lengthener lengthener = {.sink = *sink, .next = sink, .stitches = recording->stitches};
     lengthener.sink.sample = lengthen;
     lengthener.sink.interval = sink->interval ? pass_interval : NULL;
+    lengthener.sink.moment = sink->moment ? pass_moment : NULL;
     lengthener.sink.fault = sink->fault ? pass_fault : NULL;
     lengthener.sink.task_switch = sink->task_switch ? pass_switch : NULL;
     struct error *error = recording->reader->read_slice(recording, slice, &lengthener.sink);
