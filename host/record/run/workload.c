@@ -35,6 +35,7 @@ void workload_close(struct workload *workload)
 {
     setrlimit(RLIMIT_NOFILE, &workload->old_file_limit);
     signal_watch_close(&workload->signals);
+    vec_free(&workload->environment);
 }
 
 static _Noreturn void run_child(const struct workload *workload, int gate, bool guards_output)
@@ -45,6 +46,8 @@ static _Noreturn void run_child(const struct workload *workload, int gate, bool 
             dup2(STDERR_FILENO, STDOUT_FILENO);
         setrlimit(RLIMIT_NOFILE, &workload->old_file_limit);
         sigprocmask(SIG_SETMASK, &workload->signals.old_mask, NULL);
+        vec_each(setting, &workload->environment)
+            putenv(mem_string(*setting));
         execvp(workload->options->command[0], workload->options->command);
         write_whole(gate, &errno, sizeof errno);
     }

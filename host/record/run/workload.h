@@ -14,6 +14,7 @@ struct workload {
     const struct measure_options *options;
     struct signal_watch signals;
     struct rlimit old_file_limit; /* which the command gets back */
+    text_list environment; /* "NAME=value" for the command, lasting until workload_prepare() */
 
     /* The rest is about the current run. */
     struct scope scope;
