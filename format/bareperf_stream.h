@@ -68,6 +68,7 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_TASK_COUNT = 0x2E,
     BAREPERF_TAG_LIMITS = 0x2F,
     BAREPERF_TAG_COST = 0x30,
+    BAREPERF_TAG_OBSERVER = 0x3E,
 
     /* A sample: BAREPERF_TAG_SAMPLE + 16 * pop + push, or with lanes + 48 * lane + 8 * pop + push.
      */
@@ -127,6 +128,19 @@ enum bareperf_stream_arch {
 
 /* TASK_NAME's flags. */
 #define BAREPERF_TASK_IDLE 0x1U
+
+/* How a host watched firmware that wrote no stream itself. OBSERVER's first field. */
+enum bareperf_observer {
+    BAREPERF_OBSERVER_NONE,
+    BAREPERF_OBSERVER_HALTS,
+    BAREPERF_OBSERVER_EMULATOR, /* by halts too */
+    BAREPERF_OBSERVER_PCSR,
+    BAREPERF_OBSERVER_SWO,
+};
+
+/* With an observer: the task of a core that sleeps, and interrupts whose numbers are unknown. */
+#define BAREPERF_TASK_ASLEEP 0xFFFFFFFEU
+#define BAREPERF_FIRST_UNNUMBERED_IRQ 0x40000000U
 
 /* The first byte of a slice entry that is spelled out: 0x80 + 32 * base + gap. */
 enum bareperf_slice_base {

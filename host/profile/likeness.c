@@ -31,6 +31,7 @@ static const char *stacks_of(const struct diff_side *side)
         [STACKS_SHALLOW] = "stacks in the classic format",
         [STACKS_SLICED] = "stacks from slices",
         [STACKS_BY_TABLE] = "stacks by an unwind table",
+        [STACKS_BY_DEBUGGER] = "stacks through a debugger",
         [STACKS_BY_KERNEL] = "stacks by frame pointers",
         [STACKS_COPIED] = "stacks from copied memory",
         [STACKS_OF_BRANCHES] = "stacks from branch records",

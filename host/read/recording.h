@@ -100,10 +100,11 @@ struct machine {
 
 enum stack_method {
     STACKS_UNDESCRIBED,
-    STACKS_WALKED,   /* by a target, along frame pointers */
-    STACKS_SHALLOW,  /* likewise, in a format that holds only `most_entries` */
-    STACKS_SLICED,   /* a target picked words of the stack for an unwinder */
-    STACKS_BY_TABLE, /* by a target, from its unwind table */
+    STACKS_WALKED,      /* by a target, along frame pointers */
+    STACKS_SHALLOW,     /* likewise, in a format that holds only `most_entries` */
+    STACKS_SLICED,      /* a target picked words of the stack for an unwinder */
+    STACKS_BY_TABLE,    /* by a target, from its unwind table */
+    STACKS_BY_DEBUGGER, /* by our recorder, from the memory of a halted target */
 
     /* From here on, on Linux. */
     STACKS_BY_KERNEL,     /* along frame pointers */
@@ -172,6 +173,7 @@ struct recording {
     enum loss_cause loss_cause;
     struct stack_capture stacks;
     struct sampling_cost cost;
+    uint32_t observer; /* enum bareperf_observer: how firmware was watched from outside, or 0 */
     VEC(struct interrupt_exits) unended; /* those that missed any */
     uint32_t meant_pid; /* a process whose id was given as the period, by mistake; or 0 */
     enum first_names first_names;

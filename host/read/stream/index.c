@@ -185,6 +185,19 @@ static void read_cost(struct stream_index *index, uint32_t run, struct cursor *b
     index->costs.items[id] = cost;
 }
 
+static void read_observer(struct stream_index *index, uint32_t run, struct cursor *body)
+{
+    uint32_t observer = field_u32(body);
+    uint32_t period = field_u32(body);
+    if (body->overran)
+        return;
+    index->recording->observer = observer;
+    if (index->recording->stacks.method != STACKS_UNDESCRIBED)
+        index->recording->stacks.method = STACKS_BY_DEBUGGER;
+    if (period)
+        event_at(index, run, 0)->period = period;
+}
+
 static void note_stack_method(struct stream_index *index, const struct stream_context *context)
 {
     if (context->fields & BAREPERF_FIELD_STACK)
@@ -309,6 +322,9 @@ static void read_record(struct stream_index *index, uint32_t run)
         break;
     case BAREPERF_TAG_COST:
         read_cost(index, run, &decoder->body);
+        break;
+    case BAREPERF_TAG_OBSERVER:
+        read_observer(index, run, &decoder->body);
         break;
     case BAREPERF_TAG_STOP:
         *is_running = false;

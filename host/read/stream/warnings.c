@@ -69,6 +69,8 @@ static void warn_of_ends(const struct stream_index *index, const char *name)
 static bool clock_is_slow(const struct stream_index *index, const struct stream_run *run)
 {
     const struct stream_target *target = stream_run_target(index, run);
+    if (index->recording->observer)
+        return false;
     if (!target->clock_rate || run->timer_samples < SAMPLES_TO_JUDGE_CLOCK * MAX(target->cores, 1))
         return false;
     uint64_t by_timer = run->timer_microseconds * 1000 / MAX(target->cores, 1);

@@ -2,6 +2,7 @@
 #include "record/board/board.h"
 
 #include "base/notice.h"
+#include "base/text.h"
 #include "record/board/arrivals.h"
 #include "record/board/session.h"
 #include "record/clock.h"
@@ -24,6 +25,7 @@ struct board_source {
     struct live_source source; /* first, so that its functions can find the rest */
     struct source_setup setup;
     struct measure_options options;
+    struct link_options link_options;
     struct session session;
     struct arrivals arrivals;
     struct output output;
@@ -163,15 +165,40 @@ static struct error *finish(struct live_source *source, int *status)
     return free_board(board, board->setup.is_watched ? ending : complete_file(board, ending));
 }
 
-static struct error *plan(struct board_source *board, const struct link_options *link)
+/* For a link that takes the samples itself. */
+static struct error *plan_sampling(const struct measure_options *options, const char *flag,
+                                   struct link_options *link)
+{
+    const text_list *events = &options->events;
+    if (events->count > 1 || (events->count && !text_equals(events->items[0], "clock")))
+        return error_usage("%s samples from outside, where the only event is clock; the library "
+                           "has the others",
+                           flag);
+    if (options->command || options->is_prescaled || options->pids.count || options->tids.count ||
+        options->has_sample_mask || options->wants_switches || options->ends_at_stop)
+        return error_usage("%s samples from outside, so it takes -F, -p, -g and --duration, but no "
+                           "workload, task, process, mask, switches or --until-stop",
+                           flag);
+    if (options->frequency && options->period)
+        return error_usage("give either -F or -p");
+    uint64_t period_us =
+        options->frequency ? MAX(1000000 / options->frequency, 1) : options->period;
+    link->period_us = (uint32_t)MIN(period_us, UINT32_MAX);
+    link->wants_stacks = options->call_graph != CALL_GRAPH_NONE;
+    return NULL;
+}
+
+static struct error *plan(struct board_source *board, struct link_options *link)
 {
     struct measure_options *options = &board->options;
     double duration_ms = MIN(options->duration_s * 1000, 1e15);
     board->end_ms = duration_ms > 0 ? (uint64_t)duration_ms : NEVER;
     TRY(link_choose(link, &board->session.link));
+    const struct link_type *type = board->session.link.type;
+    if (type->takes_samples)
+        return plan_sampling(options, type->flag, link);
     if (!dialogue_is_wanted(options))
         return NULL;
-    const struct link_type *type = board->session.link.type;
     if (!type->send)
         return error_usage("with %s the firmware chooses what to measure, so give no events, "
                            "sampling flags or workload",
@@ -185,10 +212,11 @@ static struct error *plan(struct board_source *board, const struct link_options 
 
 static struct error *begin(struct board_source *board, const struct link_options *link)
 {
-    TRY(plan(board, link));
+    board->link_options = *link;
+    TRY(plan(board, &board->link_options));
     if (!board->setup.is_watched)
         TRY(output_open(&board->output, board->options.output));
-    TRY(session_open(&board->session, link));
+    TRY(session_open(&board->session, &board->link_options));
     arrivals_begin(&board->arrivals, &board->session.link,
                    is_driven(board) ? &board->options : NULL);
     board->source =

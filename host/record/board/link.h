@@ -19,6 +19,9 @@ struct link_options {
     const char *elf_path;
     /* How long the board's command may be silent past its time; 0 leaves that to its pace. */
     double patience_s;
+    /* For a type that `takes_samples`. The board's source sets them from -F, -p and -g. */
+    uint32_t period_us; /* 0 leaves it to the type */
+    bool wants_stacks;
 };
 
 struct link {
@@ -43,6 +46,8 @@ struct link_type {
 
     /* The host empties the buffer, and the firmware sends nothing. */
     bool is_polled;
+    /* The firmware has no part in it: the host takes the samples, and writes the stream. */
+    bool takes_samples;
     /* What to check if nothing comes, and if bytes come that hold no recording. */
     const char *silence_advice, *noise_advice;
 };
