@@ -1,5 +1,6 @@
 /* Folds a collector's sums, which are by address, into the profile's, which are by frame. */
 #include "profile/builder.h"
+#include "profile/heap.h"
 #include "read/board_names.h"
 
 struct merged_call {
@@ -77,6 +78,8 @@ static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_
     struct builder *builder = merger->builder;
     struct profile *profile = builder->profile;
     struct merged_call leaf = merge_call(merger, tally->call, tally->location);
+    if (profile->events.items[builder->contexts.items[context].event].about.heap_measure)
+        leaf.stack = heap_callers_stack(profile, builder->frames.items, leaf.stack);
     uint8_t *verdict = &builder->verdicts.items[leaf.stack];
     *verdict = MAX(*verdict, (uint8_t)judge(tally, leaf.root));
 

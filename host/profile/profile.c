@@ -71,6 +71,8 @@ static id_list add_events(struct profile *profile, const struct recording *recor
             index++;
         if (index < earlier_count) {
             is_taken[index] = true;
+            profile->events.items[index].about.is_estimate |= event->is_estimate;
+            profile->events.items[index].about.is_uncertain |= event->is_uncertain;
         } else {
             index = (uint32_t)profile->events.count;
             vec_push(&profile->events, added);
@@ -233,6 +235,9 @@ struct builder builder_begin(struct profile *profile, const source_list *sources
     *profile = (struct profile){.sources = sources, .time = {UINT64_MAX, 0}};
     struct builder builder = {.profile = profile, .options = *options};
     builder.options.leaves_only &= options->filter.through.count == 0;
+    /* An allocation's leaf may be the allocator, in place of which its caller is charged. */
+    vec_each(source, sources)
+        builder.options.leaves_only &= !source->recording->has_heap;
     return builder;
 }
 

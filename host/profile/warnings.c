@@ -1,6 +1,7 @@
 /* Says what makes a profile less than trustworthy, and what to do about it. */
 #include "base/notice.h"
 #include "profile/handlers.h"
+#include "profile/heap.h"
 #include "profile/remedies.h"
 #include "profile/runtimes.h"
 #include "read/board_names.h"
@@ -191,6 +192,8 @@ void profile_warn(const struct profile *profile)
              !profile->faults.count)
         notice_warning("the recording holds no samples");
     warn_of_losses(profile);
+    vec_each(source, profile->sources)
+        heap_warn(source->recording);
     warn_of_broken_stacks(profile);
     vec_each(source, profile->sources)
         warn_of_missed_exits(source);

@@ -3,6 +3,7 @@
 #include "base/decompress.h"
 #include "base/text.h"
 #include "read/classic/reader.h"
+#include "read/heap/ledger.h"
 #include "read/perf/reader.h"
 #include "read/reader.h"
 #include "read/stitch.h"
@@ -56,7 +57,8 @@ static struct error *open_by_content(struct recording *recording)
     for (const struct reader *const *reader = readers; *reader; reader++) {
         if ((*reader)->recognises(recording->input)) {
             recording->reader = *reader;
-            return (*reader)->open(recording);
+            TRY((*reader)->open(recording));
+            return recording->has_heap ? ledger_open(recording) : NULL;
         }
     }
     return refuse(recording->input);
@@ -121,6 +123,7 @@ void recording_close(struct recording *recording)
     vec_free(&recording->machine.node_ids);
     vec_free(&recording->machine.node_of_cpu);
     vec_free(&recording->machine.memory_ranges);
+    ledger_free(recording->ledger);
     stitches_free(recording->stitches);
     vec_free(&recording->events);
     id_map_free(&recording->event_by_name);
@@ -157,6 +160,8 @@ uint32_t recording_add_event(struct recording *recording, struct event event)
 struct error *recording_read_slice(const struct recording *recording, size_t slice,
                                    struct sink *sink)
 {
+    if (recording->ledger)
+        ledger_begin_slice(recording->ledger, slice, sink);
     struct error *error = recording->stitches
                               ? stitches_read_slice(recording, slice, sink)
                               : recording->reader->read_slice(recording, slice, sink);

@@ -37,6 +37,17 @@ enum event_modes {
     MODES_KERNEL,
 };
 
+/* The events that the heap's ledger makes: see heap/ledger.h. */
+enum heap_measure {
+    HEAP_UNMEASURED, /* any other event */
+    HEAP_ALLOCATED_BYTES,
+    HEAP_CALLS,
+    HEAP_PEAK_BYTES,
+    HEAP_LIVE_BYTES,
+    HEAP_FAILED_CALLS,
+    HEAP_MEASURE_COUNT,
+};
+
 struct event {
     const char *name;
     enum event_kind kind;
@@ -46,6 +57,9 @@ struct event {
     bool is_auxiliary; /* carries only side records, so views leave it out while it is empty */
     enum event_modes modes;
     uint64_t period, frequency; /* whichever was asked for, if the recording says; else 0 */
+    enum heap_measure heap_measure;
+    bool is_estimate;  /* it was scaled up from some of the allocations */
+    bool is_uncertain; /* records that it depends on were lost */
 };
 
 /* A result of counting. A `cpu` or `tid` of NO_ID means all of them. */
@@ -179,6 +193,8 @@ struct recording {
     enum first_names first_names;
     size_t slice_count;
 
+    bool has_heap;             /* its reader calls heap_yield() */
+    struct ledger *ledger;     /* then, once it is open: see heap/ledger.h */
     struct stitches *stitches; /* see stitch.h; or NULL */
     const struct reader *reader;
     void *reader_state;

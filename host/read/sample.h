@@ -166,6 +166,8 @@ struct task_switch {
 
 struct moment;
 
+struct heap_change;
+
 /* Embed this in a struct of your own. All callbacks but `sample` may be NULL. */
 struct sink {
     void (*sample)(struct sink *sink, const struct sample *sample);
@@ -182,6 +184,10 @@ struct sink {
     bool ignores_stacks;  /* so a reader need not decode chains, registers or stack memory */
     bool ignores_inlines; /* so a reader leaves out the inlined frames that a text gives */
     uint64_t unreadable;  /* the reader counts here the samples that it could not decode */
+
+    /* The ledger's own: readers call heap_yield(), and other sinks get samples. */
+    void (*heap_change)(struct sink *sink, const struct heap_change *change);
+    uint64_t next_heap_change;
 };
 
 #endif

@@ -87,6 +87,11 @@ static void write_events(struct json *json, const struct profile *profile,
         json_string(json, "name", profile->events.items[event].about.name);
         json_unsigned(json, "samples", table.total.samples);
         json_unsigned(json, "period", table.total.period);
+        const struct event *about = &profile->events.items[event].about;
+        if (about->heap_measure) {
+            json_bool(json, "estimate", about->is_estimate);
+            json_bool(json, "uncertain", about->is_uncertain);
+        }
         write_rows(json, &table, style);
         json_end_object(json);
         row_table_free(&table);

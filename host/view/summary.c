@@ -63,7 +63,11 @@ void summary_write_event(struct out *out, const struct event *event, struct tota
     out_text(out, " samples, ");
     if (!event_unit_ns(event->unit)) {
         out_grouped(out, total.period, 0);
-        out_text(out, event->unit == UNIT_BYTES ? " bytes" : " events");
+        out_text(out, event->unit == UNIT_BYTES ? " bytes"
+                      : event->heap_measure     ? " calls"
+                                                : " events");
+        out_text(out, event->is_estimate ? " (an estimate)" : "");
+        out_text(out, event->is_uncertain ? " (uncertain)" : "");
     } else {
         summary_write_duration(out, (double)total.period * event_unit_ns(event->unit));
     }
