@@ -1,41 +1,97 @@
 #include "profile/call_tree.h"
 
+#include "base/sort.h"
+
+/* A member whose samples lie within another's adds nothing. */
+static void sum_members(const struct row_table *table, struct branch *branch)
+{
+    bool may_nest = branch->row->recurs && branch->kind != TREE_SELF_CALLERS;
+    if (may_nest)
+        vec_sort_by(&branch->members, place);
+    uint32_t counted_end = 0;
+    vec_each(member, &branch->members) {
+        const struct node *node = &table->nodes.items[member->innermost];
+        if (may_nest && node->place < counted_end)
+            continue;
+        total_add(&branch->total, branch->kind == TREE_SELF_CALLERS ? node->self : node->total);
+        counted_end = node->end;
+    }
+}
+
+static void keep_outermost(const struct row_table *table, struct branch *branch)
+{
+    size_t kept = 0;
+    uint32_t end = 0;
+    vec_each(member, &branch->members) {
+        if (member->place >= end) {
+            end = table->nodes.items[member->node].end;
+            branch->members.items[kept++] = *member;
+        }
+    }
+    branch->members.count = kept;
+}
+
+/* A row such as a task or an object is in a stack many times without calling itself. */
+static bool rows_are_code(const struct row_table *table)
+{
+    return sort_keys_have(&table->query.keys, KEY_SYMBOL) ||
+           sort_keys_have(&table->query.keys, KEY_SRCLINE);
+}
+
 struct branch branch_of_row(const struct row_table *table, const struct row *row,
                             enum tree_kind kind)
 {
     bool is_function = sort_keys_have(&table->query.keys, KEY_SYMBOL);
-    struct branch branch = {.kind = kind, .frame = is_function ? row->frame : NULL};
+    struct branch branch = {.kind = kind, .row = row, .frame = is_function ? row->frame : NULL};
     for (uint32_t id = row->first_node; id != NO_ID; id = table->nodes.items[id].next_in_row) {
         const struct node *node = &table->nodes.items[id];
-        struct total total = kind == TREE_SELF_CALLERS ? node->self : node->total;
-        if (total.samples && (kind == TREE_SELF_CALLERS || node->is_outermost)) {
-            vec_push(&branch.members, (struct branch_member){id, node->frame, total});
-            total_add(&branch.total, total);
-        }
+        if ((kind == TREE_SELF_CALLERS ? node->self : node->total).samples)
+            vec_push(&branch.members, (struct branch_member){id, id, node->place});
     }
+    sum_members(table, &branch);
+    if (row->recurs && kind != TREE_SELF_CALLERS && !rows_are_code(table))
+        keep_outermost(table, &branch);
     return branch;
+}
+
+bool branch_has_more(const struct row_table *table, const struct branch *branch)
+{
+    if (branch->is_recursion)
+        return false;
+    vec_each(member, &branch->members) {
+        const struct node *node = &table->nodes.items[member->node];
+        if (!branch->frame ||
+            (branch->kind == TREE_CALLEES ? node->first_child : node->parent) != NO_ID)
+            return true;
+    }
+    return false;
 }
 
 struct expansion {
     const struct row_table *table;
-    enum tree_kind kind;
+    const struct branch *parent;
+    bool ends_at_row;
     branch_list branches;
     struct id_map by_frame;
 };
 
-static void add_member(struct expansion *expansion, uint32_t node, struct total total)
+static void add_member(struct expansion *expansion, uint32_t node, uint32_t innermost)
 {
-    uint32_t frame = expansion->table->nodes.items[node].frame;
-    uint32_t *index = id_map_at(&expansion->by_frame, frame);
+    const struct row_table *table = expansion->table;
+    const struct branch *parent = expansion->parent;
+    const struct node *nodes = table->nodes.items;
+    uint32_t *index = id_map_at(&expansion->by_frame, nodes[node].frame);
     if (*index == NO_ID) {
         *index = (uint32_t)expansion->branches.count;
+        bool is_row = &table->rows.items[nodes[node].row] == parent->row;
         vec_push(&expansion->branches,
-                 (struct branch){.kind = expansion->kind,
-                                 .frame = &expansion->table->profile->frames.items[frame]});
+                 (struct branch){.kind = parent->kind,
+                                 .row = parent->row,
+                                 .frame = &table->profile->frames.items[nodes[node].frame],
+                                 .is_recursion = is_row && expansion->ends_at_row});
     }
-    struct branch *branch = &expansion->branches.items[*index];
-    vec_push(&branch->members, (struct branch_member){node, frame, total});
-    total_add(&branch->total, total);
+    vec_push(&expansion->branches.items[*index].members,
+             (struct branch_member){node, innermost, nodes[innermost].place});
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -63,22 +119,29 @@ static void label_branches(branch_list *branches)
 branch_list branch_expand(const struct row_table *table, const struct branch *branch,
                           uint64_t least_period)
 {
+    if (branch->is_recursion)
+        return (branch_list){0};
     const struct node *nodes = table->nodes.items;
-    struct expansion expansion = {.table = table, .kind = branch->kind};
+    struct expansion expansion = {
+        .table = table,
+        .parent = branch,
+        .ends_at_row = branch->frame && branch->kind != TREE_SELF_CALLERS && rows_are_code(table),
+    };
     vec_each(member, &branch->members) {
         const struct node *node = &nodes[member->node];
         if (!branch->frame) {
-            add_member(&expansion, member->node, member->total);
+            add_member(&expansion, member->node, member->innermost);
         } else if (branch->kind == TREE_CALLEES) {
             for (uint32_t id = node->first_child; id != NO_ID; id = nodes[id].next_sibling)
-                add_member(&expansion, id, nodes[id].total);
+                add_member(&expansion, id, id);
         } else if (node->parent != NO_ID) {
-            add_member(&expansion, node->parent, member->total);
+            add_member(&expansion, node->parent, member->innermost);
         }
     }
     id_map_free(&expansion.by_frame);
 
     vec_each(light, &expansion.branches) {
+        sum_members(table, light);
         if (light->total.period < least_period)
             branch_free(light);
     }
@@ -132,6 +195,7 @@ bool tree_walk_next(struct tree_walk *walk, struct tree_step *step)
                 .is_last = level->next == level->branches.count,
                 .is_only = level->branches.count == 1,
                 .is_all_of_parent = branch->total.period == level->parent_period,
+                .is_recursion = branch->is_recursion,
             };
             enter(walk, branch);
             return true;

@@ -176,18 +176,21 @@ static void add_tallies(struct table_maker *maker)
 }
 
 /* Walks one root's tree, keeping for each row how many of its nodes are on the path. */
-static void sum_tree(struct row_table *table, uint32_t id, uint32_t *on_path)
+static void sum_tree(struct row_table *table, uint32_t id, uint32_t *on_path, uint32_t *next_place)
 {
     struct node *nodes = table->nodes.items;
     while (id != NO_ID) {
         struct row *row = &table->rows.items[nodes[id].row];
-        nodes[id].is_outermost = on_path[nodes[id].row]++ == 0;
+        nodes[id].place = (*next_place)++;
         total_add(&row->self, nodes[id].self);
-        if (nodes[id].is_outermost)
+        if (on_path[nodes[id].row]++ == 0)
             total_add(&row->children, nodes[id].total);
+        else
+            row->recurs = true;
         uint32_t next = nodes[id].first_child;
         for (; next == NO_ID && id != NO_ID; id = nodes[id].parent) {
             on_path[nodes[id].row]--;
+            nodes[id].end = *next_place;
             next = nodes[id].next_sibling;
         }
         id = next;
@@ -203,9 +206,10 @@ static void sum_rows(struct row_table *table)
             total_add(&table->nodes.items[node->parent].total, node->total);
     }
     uint32_t *on_path = mem_array(uint32_t, table->rows.count);
+    uint32_t next_place = 0;
     for (uint32_t id = 0; id < table->nodes.count; id++) {
         if (table->nodes.items[id].parent == NO_ID)
-            sum_tree(table, id, on_path);
+            sum_tree(table, id, on_path, &next_place);
     }
     free(on_path);
 }

@@ -45,6 +45,7 @@ struct row {
     const struct frame *frame;     /* likewise */
     struct total self, children;
     bool is_inlined;     /* wherever it occurs */
+    bool recurs;         /* within one stack */
     uint32_t first_node; /* the start of its list in table.nodes */
 };
 
@@ -53,9 +54,9 @@ struct node {
     uint32_t parent, first_child, next_sibling; /* NO_ID for none */
     uint32_t frame;
     uint32_t row, next_in_row;
-    bool is_outermost;  /* no node below it in the stack has the same row */
-    struct total ended; /* samples whose stack this is */
-    struct total self;  /* those that count as its row's own */
+    uint32_t place, end; /* in depth-first order, what it calls lies between these */
+    struct total ended;  /* samples whose stack this is */
+    struct total self;   /* those that count as its row's own */
     struct total total;
 };
 

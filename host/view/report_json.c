@@ -42,6 +42,8 @@ static void write_tree(struct json *json, const struct row_table *table, const s
         json_function(json, step.frame->name, step.label);
         json_unsigned(json, "samples", step.total.samples);
         json_unsigned(json, "period", step.total.period);
+        if (step.is_recursion)
+            json_bool(json, "recursive", true);
         json_end_object(json);
     }
     json_end_array(json);

@@ -29,7 +29,7 @@ static void write_name(struct tree_printer *printer, const struct tree_step *ste
 {
     const struct frame *frame = step->frame;
     struct out *out = printer->out;
-    const char *mark = frame->is_inlined ? " (inlined)" : "";
+    const char *mark = step->is_recursion ? " (recursion)" : frame->is_inlined ? " (inlined)" : "";
     size_t width = printer->style->width;
     size_t room = MAX(width - MIN(width, used + strlen(mark)), NARROWEST_NAME);
     if (width != SIZE_MAX && inert_width(step->label) > room)

@@ -68,24 +68,13 @@ void outline_free(struct outline *outline)
     *outline = (struct outline){0};
 }
 
-static bool has_more(const struct row_table *table, const struct branch *branch)
-{
-    vec_each(member, &branch->members) {
-        const struct node *node = &table->nodes.items[member->node];
-        if (!branch->frame ||
-            (branch->kind == TREE_CALLEES ? node->first_child : node->parent) != NO_ID)
-            return true;
-    }
-    return false;
-}
-
 bool outline_can_open(const struct outline *outline, size_t index, enum tree_kind kind)
 {
     const struct outline_entry *entry = &outline->entries.items[index];
     if (entry->depth || !outline->has_stacks)
-        return has_more(&outline->table, &entry->branch);
+        return branch_has_more(&outline->table, &entry->branch);
     struct branch root = branch_of_row(&outline->table, entry->row, kind);
-    bool can_open = has_more(&outline->table, &root);
+    bool can_open = branch_has_more(&outline->table, &root);
     branch_free(&root);
     return can_open;
 }
@@ -215,4 +204,6 @@ void outline_write_entry(const struct outline *outline, size_t index, enum tree_
         line_format(line, STYLE_FAINT, " %s:%u", text_base_name(frame->file), frame->line);
     if (frame->is_inlined)
         line_add(line, STYLE_FAINT, " (inlined)");
+    if (entry->branch.is_recursion)
+        line_add(line, STYLE_FAINT, " (recursion)");
 }

@@ -66,10 +66,38 @@ def test_callee_and_caller_trees(recording):
     assert tree_of(recording, "main", "callees") == [
         (1, "parse", 40), (2, "hash", 40), (1, "store", 30), (1, "walk", 30), (2, "walk", 30),
         (3, "walk", 20), (4, "hash", 20)]
-    assert tree_of(recording, "walk", "callers") == [(1, "main", 30), (2, "_start", 30)]
+    assert tree_of(recording, "walk", "callers") == [
+        (1, "main", 30), (2, "_start", 30), (1, "walk", 30)]
+    assert tree_of(recording, "walk", "callees") == [(1, "walk", 30), (1, "hash", 20)]
+    assert "-> 30.00% walk (recursion)\n" in bareperf("report", "-i", recording).stdout
     assert tree_of(recording, "walk", "callers", "--no-children") == [
         (1, "walk", 10), (2, "main", 10), (3, "_start", 10)]
     assert tree_of(recording, "main", "callees", "-g", "35") == [(1, "parse", 40), (2, "hash", 40)]
+
+
+@pytest.mark.parametrize("member, direction", [("callees", 1), ("callers", -1)])
+def test_a_path_counts_each_sample_that_holds_it_anywhere(tmp_path, member, direction):
+    chance = random.Random(17)
+    drawn = [(chance.choices("abcd", k=chance.randint(1, 12)), chance.randint(1, 9))
+             for _ in range(60)]
+    folded = tmp_path / "stacks.txt"
+    folded.write_text("".join(f"app;{';'.join(stack)} {count}\n" for stack, count in drawn))
+
+    expected = collections.Counter()
+    for stack, count in drawn:
+        stack = "".join(stack)[::direction]
+        paths = {stack[start:end + 1] for start in range(len(stack))
+                 for end in range(start + 1, len(stack))}
+        expected.update({path: count for path in paths if path[0] not in path[1:-1]})
+
+    found = {}
+    for row in rows(folded, f"--{member}", "-g", "0"):
+        path = row["symbol"]
+        for step in row[member]:
+            path = path[:step["depth"]] + step["symbol"]
+            found[path] = step["samples"]
+            assert step.get("recursive", False) == (path[-1] == path[0])
+    assert found == expected
 
 
 def test_the_text_report(recording):
