@@ -1,5 +1,6 @@
 #include "cli/board.h"
 #include "cli/measure_flags.h"
+#include "cli/open_page.h"
 #include "record/sources.h"
 
 extern const struct command record_command;
@@ -7,6 +8,7 @@ extern const struct command record_command;
 struct request {
     struct measure_options options;
     struct link_options link;
+    bool opens_page;
 };
 
 static struct error *record(struct request *request, char **operands, int *status)
@@ -15,9 +17,12 @@ static struct error *record(struct request *request, char **operands, int *statu
     if (request->options.ends_at_stop && !is_on_board)
         return error_usage("--until-stop needs a board on exactly one link");
     TRY((is_on_board ? board_check : measure_check)(&request->options, operands));
+    if (request->opens_page)
+        TRY(open_page_check(request->options.output));
     struct live_source *source;
     TRY(source_open(&(struct source_setup){.options = &request->options}, &request->link, &source));
-    return source_run(source, status);
+    TRY(source_run(source, status));
+    return request->opens_page ? open_page(request->options.output, request->link.elf_path) : NULL;
 }
 
 #define AT(member) FLAG_AT(struct request, member)
@@ -27,6 +32,7 @@ static const struct flag flags[] = {
      "for --gdb: the firmware, whose symbols lead to the buffer"},
     {0, "until-stop", NULL, flag_true, AT(options.ends_at_stop),
      "end when the firmware stops its measurement"},
+    {0, "open", NULL, flag_true, AT(opens_page), "then write its page, and open that in a browser"},
     {0},
 };
 
