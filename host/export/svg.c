@@ -13,9 +13,16 @@ struct error *export_svg(const struct export_job *job, struct out *out)
     struct flame flame = {0};
     uint32_t *nodes = flame_add(&flame, job->profile, NULL);
     struct total *totals = flame_totals(&flame, job->profile, nodes, job->event);
-    svg_write_flame(&(struct flame_picture){job->title, out_string(&subtitle), &flame, totals,
-                                            job->weighs_samples, NULL},
-                    out);
+    struct flame_picture picture = {
+        .title = job->title,
+        .subtitles = {out_string(&subtitle)},
+        .event = &event->about,
+        .flame = &flame,
+        .graphs = &(struct flame_graph){.totals = totals},
+        .graph_count = 1,
+        .weighs_samples = job->weighs_samples,
+    };
+    svg_write_flame(&picture, out);
     free(totals);
     free(nodes);
     flame_free(&flame);

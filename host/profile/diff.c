@@ -59,57 +59,6 @@ static int compare_rows(const void *left, const void *right)
     return order;
 }
 
-/* From the inclusive totals of a flame's nodes. */
-static struct total *own_totals(const struct flame *flame, const struct total *totals)
-{
-    struct total *own = mem_array(struct total, flame->nodes.count);
-    for (size_t i = 0; i < flame->nodes.count; i++) {
-        uint32_t parent = flame->nodes.items[i].parent;
-        own[i] = totals[i];
-        if (parent != NO_ID) {
-            own[parent].samples -= totals[i].samples;
-            own[parent].period -= totals[i].period;
-        }
-    }
-    return own;
-}
-
-/* Where the rows show own costs, a box must too, even if its callees made up for the change. */
-static void prefer_own_changes(struct diff *diff, const struct comparison *comparison,
-                               const struct total *earlier_totals)
-{
-    struct total *earlier = own_totals(&diff->flame, earlier_totals);
-    struct total *later = own_totals(&diff->flame, diff->later_totals);
-    for (size_t i = 0; i < diff->flame.nodes.count; i++) {
-        struct change own = comparison_judge(comparison, earlier[i], later[i]);
-        if (change_is_real(&own))
-            diff->node_changes[i] = own;
-    }
-    free(earlier);
-    free(later);
-}
-
-static void compare_flames(struct diff *diff)
-{
-    struct flame *flame = &diff->flame;
-    const struct diff_side *before = &diff->before;
-    const struct diff_side *after = &diff->after;
-    uint32_t *earlier_nodes = flame_add(flame, before->profile, before->labels);
-    uint32_t *later_nodes = flame_add(flame, after->profile, after->labels);
-    struct total *earlier = flame_totals(flame, before->profile, earlier_nodes, before->event);
-    diff->later_totals = flame_totals(flame, after->profile, later_nodes, after->event);
-    struct comparison comparison = comparison_of(diff->whole.before, diff->whole.after,
-                                                 diff->options.is_absolute, flame->nodes.count);
-    diff->node_changes = mem_array(struct change, flame->nodes.count);
-    for (size_t i = 0; i < flame->nodes.count; i++)
-        diff->node_changes[i] = comparison_judge(&comparison, earlier[i], diff->later_totals[i]);
-    if (!diff->options.is_inclusive)
-        prefer_own_changes(diff, &comparison, earlier);
-    free(earlier);
-    free(earlier_nodes);
-    free(later_nodes);
-}
-
 void diff_build(struct diff *diff, struct diff_side before, struct diff_side after,
                 const struct diff_options *options)
 {
@@ -128,8 +77,6 @@ void diff_build(struct diff *diff, struct diff_side before, struct diff_side aft
         row->change = comparison_judge(&diff->comparison, row->change.before, row->change.after);
     table_drop_index(&diff->rows);
     vec_sort(&diff->rows, compare_rows);
-    if (options->with_flame)
-        compare_flames(diff);
 }
 
 void diff_free(struct diff *diff)
@@ -137,8 +84,5 @@ void diff_free(struct diff *diff)
     table_free(&diff->rows);
     free(diff->before.labels);
     free(diff->after.labels);
-    flame_free(&diff->flame);
-    free(diff->later_totals);
-    free(diff->node_changes);
     names_free(&diff->names);
 }

@@ -3,15 +3,12 @@
 #define BAREPERF_PROFILE_DIFF_H
 
 #include "profile/change.h"
-#include "profile/flame.h"
 #include "profile/query.h"
 
 struct diff_options {
     struct sort_keys keys;
     bool is_inclusive; /* compares `children`, rather than each row's own samples */
     bool is_absolute;
-    bool with_flame;
-    /* Not with_flame: */
     bool omits_idle;
     double later_scale; /* for the periods of the later recording; 0 leaves them */
 };
@@ -35,9 +32,6 @@ struct diff {
     struct comparison comparison;
     struct change whole;         /* always absolute */
     TABLE(struct diff_row) rows; /* real changes first, each part by falling size */
-    struct flame flame;          /* with_flame: the stacks of both */
-    struct total *later_totals;  /* of each of its nodes */
-    struct change *node_changes;
     struct names names;
 };
 

@@ -95,7 +95,6 @@ struct error *limit_check(struct diff_side before, struct diff_side after,
             firmware_scale(&before, &after, (double)later.period / (double)earlier.period, limit);
     }
     options.omits_idle = true;
-    options.with_flame = false;
     struct diff diff;
     diff_build(&diff, before, after, &options);
     struct error *error = check_rows(&diff, by_busy_time ? "busy time" : "total", limit);

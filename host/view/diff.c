@@ -2,12 +2,11 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "view/flame_svg.h"
 #include "view/function_json.h"
 #include "view/line.h"
 #include "view/summary.h"
 
-static const char *verdict_of(const struct change *change)
+const char *diff_verdict(const struct change *change)
 {
     if (!change_is_real(change))
         return "noise";
@@ -49,7 +48,7 @@ static void write_row(const struct diff *diff, const struct diff_row *row, struc
                 percent_of(change->after.period, later_whole));
     line_format(line, style_of(change), "%+9.2f%%", change->delta);
     line_format(line, STYLE_FAINT, "%8.2f%%", change->noise);
-    line_format(line, style_of(change), "  %-7s", verdict_of(change));
+    line_format(line, style_of(change), "  %-7s", diff_verdict(change));
     for (size_t i = 0; i < diff->options.keys.count; i++)
         line_format(line, STYLE_PLAIN, i + 1 < diff->options.keys.count ? "  %-16s" : "  %s",
                     row->values[i]);
@@ -102,7 +101,7 @@ static void write_json_change(struct json *json, const struct change *change)
     write_json_total(json, "after", change->after);
     json_real(json, "change", change->delta);
     json_real(json, "noise", change->noise);
-    json_string(json, "verdict", verdict_of(change));
+    json_string(json, "verdict", diff_verdict(change));
 }
 
 static void write_json_key(struct json *json, const struct diff_row *row, enum sort_key key,
@@ -136,18 +135,4 @@ void diff_write_json(const struct diff *diff, struct out *out)
     json_end_array(&json);
     json_end_object(&json);
     out_char(out, '\n');
-}
-
-void diff_write_svg(const struct diff *diff, struct out *out)
-{
-    char *title = mem_format("From %s to %s", diff->before.name, diff->after.name);
-    char *subtitle = mem_format("%s: %+.1f%% in all. Widths are the later recording's. Red %s "
-                                "grew, blue ones shrank, and grey ones are within noise.",
-                                event_of(&diff->after)->name, diff->whole.delta,
-                                diff->options.is_absolute ? "costs" : "shares");
-    svg_write_flame(&(struct flame_picture){title, subtitle, &diff->flame, diff->later_totals,
-                                            false, diff->node_changes},
-                    out);
-    free(title);
-    free(subtitle);
 }

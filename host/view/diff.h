@@ -4,11 +4,13 @@
 
 #include "profile/diff.h"
 
+/* "more", "less", "new", "gone" or "noise". */
+const char *diff_verdict(const struct change *change);
 /* Of the rows that are within noise, only the first `most_noisy_rows` are listed. */
 void diff_write_text(const struct diff *diff, size_t most_noisy_rows, bool has_colour,
                      struct out *out);
 void diff_write_json(const struct diff *diff, struct out *out);
-/* A flame graph of the later profile, coloured by change. The profiles must have stacks. */
+/* A flame graph of each side, coloured by change. The diff must suit diff_flame_build(). */
 void diff_write_svg(const struct diff *diff, struct out *out);
 
 #endif

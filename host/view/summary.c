@@ -23,6 +23,23 @@ void summary_write_duration(struct out *out, double nanoseconds)
         out_format(out, "%.3f us", nanoseconds / 1e3);
 }
 
+void summary_write_samples(struct out *out, uint64_t samples)
+{
+    out_grouped(out, samples, 0);
+    out_text(out, samples == 1 ? " sample" : " samples");
+}
+
+void summary_write_period(struct out *out, const struct event *event, uint64_t period)
+{
+    if (event_unit_ns(event->unit)) {
+        summary_write_duration(out, (double)period * event_unit_ns(event->unit));
+        return;
+    }
+    out_grouped(out, period, 0);
+    const char *unit = event->unit == UNIT_BYTES ? "byte" : event->heap_measure ? "call" : "event";
+    out_format(out, " %s%s", unit, period == 1 ? "" : "s");
+}
+
 static void write_losses(struct out *out, const struct profile *profile)
 {
     if (profile->has_unknown_losses && !profile->lost) {
@@ -37,8 +54,8 @@ static void write_losses(struct out *out, const struct profile *profile)
 void summary_write_quality(struct out *out, const struct profile *profile)
 {
     const struct quality *quality = &profile->quality;
-    out_grouped(out, quality->samples, 0);
-    out_text(out, " samples, ");
+    summary_write_samples(out, quality->samples);
+    out_text(out, ", ");
     if (profile->filtered_out) {
         out_grouped(out, profile->filtered_out, 0);
         out_text(out, " filtered out, ");
@@ -59,18 +76,11 @@ void summary_write_quality(struct out *out, const struct profile *profile)
 void summary_write_event(struct out *out, const struct event *event, struct total total)
 {
     out_format(out, "%s: ", event->name);
-    out_grouped(out, total.samples, 0);
-    out_text(out, " samples, ");
-    if (!event_unit_ns(event->unit)) {
-        out_grouped(out, total.period, 0);
-        out_text(out, event->unit == UNIT_BYTES ? " bytes"
-                      : event->heap_measure     ? " calls"
-                                                : " events");
-        out_text(out, event->is_estimate ? " (an estimate)" : "");
-        out_text(out, event->is_uncertain ? " (uncertain)" : "");
-    } else {
-        summary_write_duration(out, (double)total.period * event_unit_ns(event->unit));
-    }
+    summary_write_samples(out, total.samples);
+    out_text(out, ", ");
+    summary_write_period(out, event, total.period);
+    out_text(out, event->is_estimate ? " (an estimate)" : "");
+    out_text(out, event->is_uncertain ? " (uncertain)" : "");
 }
 
 void summary_write_disturbance(struct out *out, const struct disturbance *disturbance)

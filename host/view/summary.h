@@ -8,6 +8,10 @@
 const char *task_kind_name(enum task_kind kind);
 /* As "1.250 ms". */
 void summary_write_duration(struct out *out, double nanoseconds);
+/* As "1 sample" or "1,470 samples". */
+void summary_write_samples(struct out *out, uint64_t samples);
+/* In the event's unit: as "1.250 ms", "4,096 bytes" or "12 events". */
+void summary_write_period(struct out *out, const struct event *event, uint64_t period);
 /* As "147 samples, 0 lost; 99.3% named". */
 void summary_write_quality(struct out *out, const struct profile *profile);
 /* As "cycles: 147 samples, 9,633,645 events". */

@@ -161,8 +161,10 @@ static struct error *compare(struct differ *self, char **words)
     TRY(load_side(self, 0, &before));
     TRY(load_side(self, 1, &after));
     likeness_warn(&before, &after);
-    self->options.with_flame = self->format == FORMAT_SVG;
-    diff_build(&self->diff, before, after, &self->options);
+    struct diff_options shown = self->options;
+    if (self->format == FORMAT_SVG)
+        shown.keys = (struct sort_keys){{KEY_SYMBOL}, 1}; /* a box is a function */
+    diff_build(&self->diff, before, after, &shown);
     TRY(print(self));
     return self->limit < 0 ? NULL : limit_check(before, after, self->options, self->limit);
 }

@@ -125,7 +125,7 @@ COUNTED = ["perf: started", *stream.as_lines(DATA), f"perf: 3 samples, 7 lost, {
 @pytest.mark.parametrize("content, heading, lost", [
     (DATA, "3 samples, losses unknown;", 0),
     ("\n".join(as_hex(DATA)), "3 samples, losses unknown;", 0),
-    ("main;filter 1\n", "1 samples, losses unknown;", 0),
+    ("main;filter 1\n", "1 sample, losses unknown;", 0),
     ("\n".join(COUNTED), "3 samples, 7 lost;", 7),
     ("\n".join(COUNTED + as_hex(DATA)), "6 samples, at least 7 lost;", 7),
 ], ids=["raw", "hex", "folded", "counted", "partly counted"])

@@ -184,7 +184,7 @@ def test_a_fault_heads_the_report_and_is_no_sample(saved, firmware):
                         r"\(irq/HardFault_Handler, during task control, CPU 0, at 0.006000 s\)\n"
                         r"#   0x\w+  HardFault_Handler  firmware.c:\d+\n#   which interrupted:\n"
                         r"#   0x\w+  after  firmware.c:\d+\n#   0x\w+  Reset_Handler .*\n\n"
-                        r"# 1 samples, 0 lost", done.stdout)
+                        r"# 1 sample, 0 lost", done.stdout)
         assert done.stderr == ""
     report = recording.report()
     assert (report["lost"], report["overwritten"]) == (0, 900)

@@ -27,6 +27,30 @@ def verdicts(*words):
     return [(row["symbol"], row["verdict"], round(row["change"], 2)) for row in rows]
 
 
+def boxes(*words):
+    """The name, redness and tooltip of each box in the SVG."""
+    for group in xml.fromstring(bareperf("diff", *words, "--format=svg").stdout).iter(f"{SVG}g"):
+        tooltip, fill = group.findtext(f"{SVG}title"), group.find(f"{SVG}rect").get("fill")
+        yield tooltip.split()[0], int(fill[1:3], 16) - int(fill[5:], 16), tooltip
+
+
+@pytest.mark.parametrize("flags, cost", [
+    ([], "own"), (["--children"], "inclusive"), (["--absolute"], "own")])
+def test_the_picture_agrees_with_the_text(folded, flags, cost):
+    chance = random.Random(3)
+
+    def draw(names):
+        return folded(**{";".join(chance.choices(names, k=chance.randint(1, 4))):
+                         chance.randint(50, 400) for _ in range(40)})
+
+    pair = draw("abcdefgh"), draw("bcdefghi")
+    colours = {(name, red > 0) for name, red, _ in boxes(*pair, *flags) if abs(red) > 20}
+    rows = verdicts(*pair, *flags)
+    assert {"new", "gone", "noise"} < {verdict for _, verdict, _ in rows}
+    assert colours == {(name, change > 0) for name, verdict, change in rows if verdict != "noise"}
+    assert f"function's {cost} cost" in bareperf("diff", *pair, *flags, "--format=svg").stdout
+
+
 def test_changes_come_first_and_noise_is_named(folded):
     pair = (folded(parse=3000, hash=5000, old=500, store=1500),
             folded(parse=4500, hash=3780, fresh=200, store=1520))
@@ -37,10 +61,8 @@ def test_changes_come_first_and_noise_is_named(folded):
     assert "parse rose by 15.00%" in error_line("diff", *pair, "--fail-above", "14.9%")
     assert bareperf("diff", *pair, "--fail-above", "15.1").stderr == ""
 
-    fills = {group.findtext(f"{SVG}title").split()[0]: group.find(f"{SVG}rect").get("fill")
-             for group in xml.fromstring(bareperf("diff", *pair, "--format=svg").stdout).iter(
-                 f"{SVG}g")}
-    redness = {name: int(fill[1:3], 16) - int(fill[5:], 16) for name, fill in fills.items()}
+    redness = {name: red for name, red, _ in boxes(*pair)}
+    assert redness["old"] < -20
     assert redness["parse"] > redness["fresh"] > 20 > abs(redness["store"]) > -20 > redness["hash"]
 
 

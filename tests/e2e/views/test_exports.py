@@ -162,9 +162,22 @@ def test_svg_widths_are_shares(known, tmp_path):
     groups = xml.parse(known.export("svg", tmp_path)).iter(f"{SVG}g")
     widths = {group.findtext(f"{SVG}title"): float(group.find(f"{SVG}rect").get("width")) + 1
               for group in groups}
-    whole = widths["app (60 samples, 60.00%)"] + widths["helper (40 samples, 40.00%)"]
-    assert widths["hash (30 samples, 30.00%)"] / whole == pytest.approx(0.30, abs=1e-4)
-    assert widths["hash (15 samples, 15.00%)"] / whole == pytest.approx(0.15, abs=1e-4)
+    whole = (widths["app (600.000 ms, 60 samples, 60.00%)"] +
+             widths["helper (400.000 ms, 40 samples, 40.00%)"])
+    for share in 30, 15:
+        width = widths[f"hash ({share}0.000 ms, {share} samples, {share}.00%)"]
+        assert width / whole == pytest.approx(share / 100, abs=1e-4)
+
+
+@pytest.mark.parametrize("depth, root_is_on_top", [(10, False), (200, True)])
+def test_a_tall_svg_hangs_from_the_top(tmp_path, depth, root_is_on_top):
+    folded = tmp_path / "stacks.txt"
+    folded.write_text(f"app;main 99\napp;main{';deep' * depth};leaf 1\n")
+    picture = xml.fromstring(bareperf("export", "-i", folded, "--format", "svg").stdout)
+    heights = {group.findtext(f"{SVG}title"): int(group.find(f"{SVG}rect").get("y"))
+               for group in picture.iter(f"{SVG}g")}
+    root = heights["main (100 samples, 100.00%)"]
+    assert root < 400 and (root < heights["leaf (1 sample, 1.00%)"]) == root_is_on_top
 
 
 def test_hostile_names_stay_text(hostile, tmp_path):

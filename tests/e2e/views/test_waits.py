@@ -26,7 +26,7 @@ def test_waits_stay_waits_in_text_and_in_perfs_format(waits, tmp_path):
     text = tmp_path / "script.txt"
     text.write_text(bareperf("script", *waits.words).stdout)
     for path in text, waits.export("perf", tmp_path):
-        assert "1 samples, 2.000 s" in bareperf("report", "-i", path, "--time", "1.5,3.5").stdout
+        assert "1 sample, 2.000 s" in bareperf("report", "-i", path, "--time", "1.5,3.5").stdout
 
 
 def test_a_trace_shows_each_wait_from_its_start_to_its_end(waits, tmp_path):
