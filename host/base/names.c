@@ -17,6 +17,15 @@ uint32_t names_id(struct names *names, const char *text, size_t size)
     }
 }
 
+uint32_t names_find(const struct names *names, const char *text)
+{
+    for (uint64_t key = hash_bytes(text, strlen(text));; key++) {
+        uint32_t id = id_map_get(&names->by_hash, key);
+        if (id == NO_ID || strcmp(names->texts.items[id], text) == 0)
+            return id;
+    }
+}
+
 const char *names_add_bytes(struct names *names, const char *text, size_t size)
 {
     uint32_t id = names_id(names, text, size);

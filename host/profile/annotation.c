@@ -207,7 +207,8 @@ static void read_lines_of(struct annotator *self, const char *path, const char *
 {
     struct annotation *result = self->result;
     struct source_file file;
-    struct error *error = source_file_read(&file, path, source_folder);
+    struct error *error =
+        source_file_read(&file, path, source_folder, symbolizer_options(self->symbolizer)->archive);
     if (error) {
         add_note(result, error->message, "--source-dir says where the sources are");
         error_free(error);

@@ -27,24 +27,35 @@ static void split_lines(struct source_file *file, struct bytes text)
     out_abandon(&line);
 }
 
-/* The path comes from the profiled program, so it may name a device or something huge. */
-static struct error *read_path(struct source_file *file, const char *path)
+/* Closes the descriptor. */
+static struct error *read_descriptor(struct source_file *file, const char *path, int descriptor)
 {
-    int descriptor;
     struct stat status;
-    TRY(open_regular_file(path, &descriptor, &status));
+    struct bytes text = {0};
+    struct error *error;
+    if (fstat(descriptor, &status) != 0 || status.st_size == 0 || status.st_size > LARGEST_SOURCE)
+        error = error_new("%s is empty or too large", path);
+    else
+        error = input_map(descriptor, path, &text);
     close(descriptor);
-    if (status.st_size == 0 || status.st_size > LARGEST_SOURCE)
-        return error_new("%s is empty or too large", path);
-    struct bytes text;
-    TRY(input_open(path, &text));
+    TRY(error);
     file->changed = status.st_mtime;
     split_lines(file, text);
     input_close(&text);
     return NULL;
 }
 
-struct error *source_file_read(struct source_file *file, const char *path, const char *folder)
+/* The path comes from the profiled program, so it may name a device or something huge. */
+static struct error *read_path(struct source_file *file, const char *path)
+{
+    int descriptor;
+    struct stat status;
+    TRY(open_regular_file(path, &descriptor, &status));
+    return read_descriptor(file, path, descriptor);
+}
+
+struct error *source_file_read(struct source_file *file, const char *path, const char *folder,
+                               struct archive *archive)
 {
     *file = (struct source_file){0};
     for (const char *end = path; folder && end; end = *end ? strchr(end + 1, '/') : NULL) {
@@ -55,7 +66,10 @@ struct error *source_file_read(struct source_file *file, const char *path, const
             return NULL;
         error_free(error);
     }
-    return read_path(file, path);
+    char *member = mem_format(ARCHIVE_SOURCE_FORMAT, path);
+    int packed = archive_unpack(archive, member).descriptor;
+    free(member);
+    return packed >= 0 ? read_descriptor(file, path, packed) : read_path(file, path);
 }
 
 void source_file_free(struct source_file *file)

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
+#include "read/archive.h"
 
 #include <time.h>
 
@@ -14,8 +15,12 @@ struct source_file {
     struct arena arena;
 };
 
-/* If `folder` is not NULL, the path and then ever shorter ends of it are tried there first. */
-struct error *source_file_read(struct source_file *file, const char *path, const char *folder);
+/*
+ * The path and then ever shorter ends of it are tried in `folder` first, and then the archive.
+ * Either may be NULL.
+ */
+struct error *source_file_read(struct source_file *file, const char *path, const char *folder,
+                               struct archive *archive);
 void source_file_free(struct source_file *file);
 
 #endif

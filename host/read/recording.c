@@ -2,6 +2,7 @@
 
 #include "base/decompress.h"
 #include "base/text.h"
+#include "read/archive.h"
 #include "read/classic/reader.h"
 #include "read/heap/ledger.h"
 #include "read/perf/reader.h"
@@ -53,6 +54,9 @@ static struct error *refuse(struct bytes input)
 static struct error *open_by_content(struct recording *recording)
 {
     TRY(decompress_input(recording->name, &recording->input));
+    TRY(archive_open(recording->name, &recording->input, &recording->archive));
+    if (recording->archive)
+        TRY(decompress_input(recording->name, &recording->input));
     TRY(text_input_to_utf8(&recording->input));
     for (const struct reader *const *reader = readers; *reader; reader++) {
         if ((*reader)->recognises(recording->input)) {
@@ -119,6 +123,7 @@ void recording_close(struct recording *recording)
     if (recording->reader_state)
         recording->reader->close(recording->reader_state);
     input_close(&recording->input);
+    archive_close(recording->archive);
     vec_free(&recording->machine.command_words);
     vec_free(&recording->machine.node_ids);
     vec_free(&recording->machine.node_of_cpu);

@@ -174,6 +174,8 @@ struct recording {
     const char *name;          /* the path, for messages */
     struct bytes input;        /* a reader may replace it with a converted copy */
     uint64_t inode, file_size; /* when it was opened; 0 for a pipe */
+    struct archive *archive;   /* that it came in, or NULL */
+    unsigned part_count;       /* of files beside it that hold its samples: NAME.0, NAME.1... */
     struct machine machine;
     VEC(struct event) events;
     struct id_map event_by_name; /* for recording_add_event() */

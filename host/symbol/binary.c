@@ -355,3 +355,10 @@ bool binary_is_stripped(struct binary *binary)
     need(binary, PART_FUNCTIONS);
     return binary->is_stripped;
 }
+
+struct debug_files binary_debug_files(struct binary *binary)
+{
+    need(binary, PART_FUNCTIONS);
+    need(binary, PART_SHARED_FILE);
+    return (struct debug_files){binary->debug, binary->shared};
+}

@@ -69,6 +69,14 @@ const char *binary_unit(struct binary *binary, uint64_t start);
 /* Whether only exported functions have names. */
 bool binary_is_stripped(struct binary *binary);
 
+/* Beside the object's own file. Either may be NULL. */
+struct debug_files {
+    const struct elf_file *separate;
+    const struct elf_file *shared; /* dwz's */
+};
+
+struct debug_files binary_debug_files(struct binary *binary);
+
 /* For the symbolizer. Takes over `file`. */
 NEVER_NULL struct binary *binary_new(struct elf_file *file, const struct object *object,
                                      const struct symbol_options *options);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "symbol/compressed_section.h"
-#include "symbol/file_search.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -78,17 +77,12 @@ static struct dwarf_file *open_one(const struct elf_file *file, enum dwarf_need 
     if (!file || !file->is_mapped)
         return NULL;
     /* libdw looks for .dwo files beside the file of a descriptor. */
-    int descriptor = -1;
-    struct stat status;
-    struct error *error = open_regular_file(file->path, &descriptor, &status);
-    if (error) {
-        error_free(error);
+    int descriptor = elf_file_reopen(file);
+    if (descriptor < 0)
         return NULL;
-    }
     struct dwarf_file *opened = mem_new(struct dwarf_file);
     opened->file = file;
-    if (is_same_file(&status, &file->status))
-        opened->elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
+    opened->elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
     if (opened->elf) {
         for (size_t i = 0; i < file->sections.count; i++)
             prepare_section(opened, i, need);

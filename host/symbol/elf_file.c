@@ -161,27 +161,66 @@ static struct error *finish_opening(struct elf_file *opened, struct elf_file **f
     return error;
 }
 
+static struct error *map_file(const char *path, int descriptor, const struct stat *status,
+                              struct elf_file **file)
+{
+    size_t size = (size_t)status->st_size;
+    /* libelf may write to headers in place. The mapping is private, so the file stays as it is. */
+    void *image =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+    if (image == MAP_FAILED)
+        return size ? error_errno("%s", path) : error_new("%s: not an ELF file", path);
+
+    struct elf_file *opened = mem_new(struct elf_file);
+    opened->path = mem_string(path);
+    opened->image = (struct bytes){image, size};
+    opened->status = *status;
+    opened->is_mapped = true;
+    return finish_opening(opened, file);
+}
+
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
     int descriptor = -1;
     struct stat status;
     TRY(open_regular_file(path, &descriptor, &status));
-    size_t size = (size_t)status.st_size;
-    /* libelf may write to headers in place. The mapping is private, so the file stays as it is. */
-    void *image =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-    struct error *error = NULL;
-    if (image == MAP_FAILED)
-        error = size ? error_errno("%s", path) : error_new("%s: not an ELF file", path);
+    struct error *error = map_file(path, descriptor, &status, file);
     close(descriptor);
-    TRY(error);
+    return error;
+}
 
-    struct elf_file *opened = mem_new(struct elf_file);
-    opened->path = mem_string(path);
-    opened->image = (struct bytes){image, size};
-    opened->status = status;
-    opened->is_mapped = true;
-    return finish_opening(opened, file);
+struct error *elf_file_open_nameless(const char *name, int descriptor, struct elf_file **file)
+{
+    struct stat status;
+    struct elf_file *opened = NULL;
+    struct error *error = fstat(descriptor, &status) == 0
+                              ? map_file(name, descriptor, &status, &opened)
+                              : error_errno("%s", name);
+    bool has_dwarf = opened && (elf_file_section(opened, ".debug_info") ||
+                                elf_file_section(opened, ".debug_str"));
+    if (!has_dwarf)
+        close(descriptor);
+    if (opened) {
+        opened->is_nameless = true;
+        opened->descriptor = has_dwarf ? descriptor : -1;
+        *file = opened;
+    }
+    return error;
+}
+
+int elf_file_reopen(const struct elf_file *file)
+{
+    if (file->is_nameless)
+        return fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
+    int descriptor = -1;
+    struct stat status;
+    struct error *error = open_regular_file(file->path, &descriptor, &status);
+    if (!error && is_same_file(&status, &file->status))
+        return descriptor;
+    if (!error)
+        close(descriptor);
+    error_free(error);
+    return -1;
 }
 
 struct error *elf_file_adopt(const char *name, struct bytes image, struct elf_file **file)
@@ -196,6 +235,8 @@ void elf_file_close(struct elf_file *file)
 {
     if (!file)
         return;
+    if (file->is_nameless && file->descriptor >= 0)
+        close(file->descriptor);
     if (file->is_mapped)
         munmap((void *)file->image.data, file->image.size);
     else

@@ -30,6 +30,8 @@ struct elf_file {
     struct bytes image;
     struct stat status; /* zeros for an image in memory */
     bool is_mapped;
+    bool is_nameless; /* so `path` is only for messages */
+    int descriptor;   /* of a nameless file with DWARF, which libdw maps again; else -1 */
 
     enum arch arch;
     bool is_big_endian;
@@ -49,7 +51,16 @@ struct elf_file {
 /* Opens for reading, but never a FIFO or a device, since that may block or have effects. */
 struct error *open_regular_file(const char *path, int *descriptor, struct stat *status);
 
+static inline bool is_same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
 struct error *elf_file_open(const char *path, struct elf_file **file);
+/* Takes over `descriptor`, even on failure. */
+struct error *elf_file_open_nameless(const char *name, int descriptor, struct elf_file **file);
+/* A new descriptor of the very file that is mapped, or -1. */
+int elf_file_reopen(const struct elf_file *file);
 /* Takes over `image`, which came from malloc(), even on failure. */
 struct error *elf_file_adopt(const char *name, struct bytes image, struct elf_file **file);
 void elf_file_close(struct elf_file *file);

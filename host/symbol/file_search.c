@@ -3,6 +3,8 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "symbol/build_id.h"
+#include "symbol/debuginfod.h"
+#include "symbol/packed_files.h"
 #include "symbol/process_files.h"
 #include "symbol/store.h"
 #include "symbol/this_machine.h"
@@ -133,6 +135,25 @@ static void try_debug_folders(struct search *search, const struct symbol_options
     free(name);
 }
 
+/* Whatever was packed passed the checks then. */
+static void try_archive(struct search *search, const struct symbol_options *options,
+                        enum packed_role role, const struct object *object)
+{
+    if (search->found || !options->archive)
+        return;
+    search->found = packed_elf_file(options->archive, role, object);
+    if (search->subject && search->found)
+        notice_note("%s: %s: found in the archive", search->subject, search->found->path);
+}
+
+static void try_servers(struct search *search, const struct symbol_options *options,
+                        enum download_kind kind, const struct object *object)
+{
+    if (!search->found && options->may_download)
+        try_and_free(search,
+                     debuginfod_download(kind, &search->build_id, text_base_name(object->path)));
+}
+
 /* What a recording knows of a file that it has no build id for. */
 struct identity {
     const struct object *object;
@@ -149,6 +170,8 @@ static const char *judge_by_identity(const struct search *search, const struct e
         return "is not the file that was recorded";
     if (!identity->recording)
         return NULL;
+    if (identity->recording->archive)
+        return "is not in the archive, and cannot be checked";
     if (!identity->object->inode && !may_be_this_machine(&identity->recording->machine))
         return "cannot be checked against a recording from another machine";
     /* A linker's new output often gets the inode of the one that it replaces. */
@@ -276,17 +299,24 @@ struct error *search_object_file(const struct recording *recording,
     };
     bool is_program = object->kind == OBJECT_FILE || object->kind == OBJECT_LINKED ||
                       object->kind == OBJECT_MODULE;
+    try_archive(&search, options, PACKED_PROGRAM, object);
     if (is_program)
         try_program(&search, recording, options, object);
-    else if (object->kind == OBJECT_VDSO)
+    else if (object->kind == OBJECT_VDSO && !search.found)
         try_own_vdso(&search, recording);
     else if (object->kind == OBJECT_KERNEL)
         try_kernel_images(&search, options->sysroot ? options->sysroot : "",
                           recording->machine.kernel_release);
     try_stores(&search, object->kind == OBJECT_VDSO ? "vdso" : "elf");
+    /* A kernel's image is hundreds of megabytes, and its names come from kallsyms. */
+    bool is_worth_asking = !object_kind_is_kernel(object->kind);
+    if (is_worth_asking)
+        try_servers(&search, options, DOWNLOAD_PROGRAM, object);
 
     search.needs_code = false;
     try_debug_folders(&search, options, object);
+    if (is_worth_asking)
+        try_servers(&search, options, DOWNLOAD_DEBUG_FILE, object);
     search.accepts_any = options->ignores_build_id;
     if (is_program && search.accepts_any)
         try_program(&search, recording, options, object);
@@ -332,6 +362,7 @@ struct elf_file *search_debug_file(const struct symbol_options *options,
         if (program->build_id.size && !text_equals(*given, program->path))
             try_path(&search, "%s", *given);
     }
+    try_archive(&search, options, PACKED_DEBUG, object);
     try_debug_folders(&search, options, object);
 
     const struct elf_section *link = elf_file_section(program, ".gnu_debuglink");
@@ -346,6 +377,8 @@ struct elf_file *search_debug_file(const struct symbol_options *options,
         if (object->path[0] == '/' && !text_equals(object->path, program->path))
             try_debug_link(&search, options, object->path, name);
     }
+    if (!elf_file_section(program, ".debug_info"))
+        try_servers(&search, options, DOWNLOAD_DEBUG_FILE, object);
     return end_search(&search);
 }
 
@@ -362,6 +395,7 @@ struct elf_file *search_shared_debug_file(const struct symbol_options *options,
     };
     if (!search.build_id.size)
         return NULL;
+    try_archive(&search, options, PACKED_SHARED, &(struct object){.build_id = search.build_id});
     if (name[0] == '/') {
         if (options->sysroot)
             try_path(&search, "%s%s", options->sysroot, name);
@@ -375,6 +409,7 @@ struct elf_file *search_shared_debug_file(const struct symbol_options *options,
         free(real);
     }
     try_debug_folders(&search, options, object);
+    try_servers(&search, options, DOWNLOAD_DEBUG_FILE, object);
     return end_search(&search);
 }
 
@@ -421,6 +456,8 @@ int search_jit_map(const struct recording *recording, const struct symbol_option
     bool is_verbose = options->is_verbose;
     if (options->sysroot)
         offer_jit_map(&map, mem_format("%s/tmp/perf-%u.map", options->sysroot, pid), is_verbose);
+    if (map < 0 && options->archive)
+        return packed_file(options->archive, PACKED_JIT_MAP, object).descriptor;
     if (map >= 0 || !may_be_this_machine(&recording->machine))
         return map;
     offer_jit_map(&map, mem_format("/proc/%u/root/tmp/perf-%u.map", pid, innermost_pid(pid)),

@@ -33,9 +33,4 @@ int open_jit_map(const char *path);
 /* A path in the user's cache folder, to free(); NULL if there is no such folder. */
 char *user_cache_path(const char *folder, const char *name);
 
-static inline bool is_same_file(const struct stat *one, const struct stat *other)
-{
-    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbol/build_id.h"
+#include "symbol/packed_files.h"
 
 #define OVERRIDE "--ignore-build-id uses it anyway"
 
@@ -66,6 +67,19 @@ static struct error *check_fit(const struct given_files *given, const struct obj
     return NULL;
 }
 
+static const struct elf_file *packed_for(const struct given_files *given,
+                                         const struct object *object)
+{
+    const struct object *objects = given->recording->history.objects.items;
+    for (size_t i = 0; i < given->packed.count; i++) {
+        if (given->packed.items[i] && objects[i].path == object->path &&
+            objects[i].inode == object->inode && objects[i].digest == object->digest &&
+            memcmp(&objects[i].build_id, &object->build_id, sizeof object->build_id) == 0)
+            return given->packed.items[i];
+    }
+    return NULL;
+}
+
 struct error *given_files_find(const struct given_files *given, const struct object *object,
                                const struct elf_file **file)
 {
@@ -73,7 +87,7 @@ struct error *given_files_find(const struct given_files *given, const struct obj
     const struct elf_file *meant = meant_for(given, object);
     if (meant)
         TRY(check_fit(given, object, meant));
-    *file = meant;
+    *file = meant ? meant : packed_for(given, object);
     return NULL;
 }
 
@@ -113,7 +127,11 @@ struct error *given_files_open(struct given_files *given, const struct recording
         if (file->is_relocatable && !elf_file_section(file, ".modinfo"))
             return error_new("%s is an object file; name the linked program", *path);
     }
-    return check_one_fits(given);
+    TRY(check_one_fits(given));
+    for (size_t i = 0; options->archive && i < recording->history.objects.count; i++)
+        vec_push(&given->packed, packed_elf_file(options->archive, PACKED_GIVEN,
+                                                 &recording->history.objects.items[i]));
+    return NULL;
 }
 
 void given_files_close(struct given_files *given)
@@ -122,4 +140,7 @@ void given_files_close(struct given_files *given)
         elf_file_close(*file);
     vec_free(&given->programs);
     elf_file_close(given->kernel);
+    vec_each(file, &given->packed)
+        elf_file_close(*file);
+    vec_free(&given->packed);
 }

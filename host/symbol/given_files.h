@@ -10,6 +10,7 @@ struct given_files {
     const struct symbol_options *options;
     VEC(struct elf_file *) programs;
     struct elf_file *kernel;
+    VEC(struct elf_file *) packed; /* by object: what was named when the archive was made */
 };
 
 /* After a failure too, call given_files_close(). */

@@ -171,6 +171,12 @@ struct error *listing_read(const char *path, enum listing_kind kind, enum arch a
 {
     struct bytes input = {0};
     TRY(input_open(path, &input));
+    return listing_from_input(path, input, kind, arch, listing);
+}
+
+struct error *listing_from_input(const char *path, struct bytes input, enum listing_kind kind,
+                                 enum arch arch, struct listing **listing)
+{
     struct error *error = decompress_input(path, &input);
     if (!error && input.size >= SELFMAG && memcmp(input.data, ELFMAG, SELFMAG) == 0)
         error = error_new("%s: an ELF file, not a listing of symbols; give it with --elf", path);

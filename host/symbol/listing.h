@@ -25,6 +25,9 @@ NEVER_NULL struct listing *listing_parse(char *text, size_t size, enum listing_k
 /* For a file that the user named. Fails if it lists no code. */
 struct error *listing_read(const char *path, enum listing_kind kind, enum arch arch,
                            struct listing **listing);
+/* The same for one that is open already. Closes `input`. */
+struct error *listing_from_input(const char *path, struct bytes input, enum listing_kind kind,
+                                 enum arch arch, struct listing **listing);
 void listing_free(struct listing *listing);
 
 /* Where JIT code has replaced other code, the later line wins. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbol/file_search.h"
 #include "symbol/given_files.h"
+#include "symbol/packed_files.h"
 #include "symbol/roots.h"
 #include "symbol/this_machine.h"
 
@@ -34,7 +35,7 @@ struct subject {
 
 struct symbolizer {
     const struct recording *recording;
-    const struct symbol_options *options;
+    struct symbol_options options;
     struct given_files given;
     struct listing *listing; /* --symbols */
 
@@ -52,19 +53,31 @@ static bool takes_listing(const struct object *object)
            object->kind == OBJECT_LINKED;
 }
 
+/* Unless the user has named another, a listing from the archive counts as named, by `path`. */
+static struct error *read_listing(const struct symbolizer *symbolizer, const char **path,
+                                  const char *member, enum listing_kind kind,
+                                  struct listing **listing)
+{
+    enum arch arch = symbolizer->recording->machine.arch;
+    if (*path)
+        return listing_read(*path, kind, arch, listing);
+    struct bytes input;
+    if (!archive_input(symbolizer->options.archive, member, &input))
+        return NULL;
+    *path = "the archive's listing";
+    return listing_from_input(*path, input, kind, arch, listing);
+}
+
 static struct error *read_given_listings(struct symbolizer *symbolizer)
 {
-    const struct symbol_options *options = symbolizer->options;
-    const struct recording *recording = symbolizer->recording;
-    enum arch arch = recording->machine.arch;
+    struct symbol_options *options = &symbolizer->options;
     struct stat status;
     if (options->sysroot && stat(options->sysroot, &status) != 0)
         return error_errno("--sysroot %s", options->sysroot);
-    if (options->kallsyms_path)
-        TRY(listing_read(options->kallsyms_path, LISTING_KERNEL, arch, &symbolizer->kallsyms));
-    if (options->listing_path)
-        TRY(listing_read(options->listing_path, LISTING_NM, arch, &symbolizer->listing));
-    return NULL;
+    TRY(read_listing(symbolizer, &options->kallsyms_path, PACKED_KALLSYMS, LISTING_KERNEL,
+                     &symbolizer->kallsyms));
+    return read_listing(symbolizer, &options->listing_path, PACKED_LISTING, LISTING_NM,
+                        &symbolizer->listing);
 }
 
 struct error *symbolizer_new(const struct recording *recording,
@@ -72,10 +85,12 @@ struct error *symbolizer_new(const struct recording *recording,
 {
     struct symbolizer *made = mem_new(struct symbolizer);
     made->recording = recording;
-    made->options = options;
+    made->options = *options;
+    made->options.archive = recording->archive;
+    made->options.may_download = recording->reader;
     pthread_mutex_init(&made->subjects_lock, NULL);
     pthread_mutex_init(&made->kernel_lock, NULL);
-    struct error *error = given_files_open(&made->given, recording, options);
+    struct error *error = given_files_open(&made->given, recording, &made->options);
     if (!error)
         error = read_given_listings(made);
     if (error)
@@ -140,11 +155,15 @@ static struct error *open_file(struct symbolizer *symbolizer, const struct objec
         return error_new("this memory has no file behind it");
     const struct elf_file *given = NULL;
     TRY(given_files_find(&symbolizer->given, object, &given));
+    if (given && given->is_nameless) {
+        *file = packed_elf_file(symbolizer->options.archive, PACKED_GIVEN, object);
+        return *file ? NULL : error_new("%s cannot be unpacked", given->path);
+    }
     if (given && !given->is_debug_only)
         return elf_file_open(given->path, file);
     /* A debug file holds no code, so the program itself is better, if it can be found. */
     struct error *error =
-        search_object_file(symbolizer->recording, symbolizer->options, object, file);
+        search_object_file(symbolizer->recording, &symbolizer->options, object, file);
     if (!error || !given)
         return error;
     error_free(error);
@@ -158,7 +177,7 @@ static struct binary *find_binary(struct symbolizer *symbolizer, struct subject 
         struct elf_file *file = NULL;
         subject->no_binary = open_file(symbolizer, &subject->object, &file);
         if (file)
-            subject->binary = binary_new(file, &subject->object, symbolizer->options);
+            subject->binary = binary_new(file, &subject->object, &symbolizer->options);
     }
     return subject->binary;
 }
@@ -195,7 +214,9 @@ static uint64_t shift_to(const struct listing *listing, const struct object *ker
 /* A live program adds to its map, so a later call may find more. */
 static void refresh_jit_map(struct symbolizer *symbolizer, struct subject *subject)
 {
-    int map = search_jit_map(symbolizer->recording, symbolizer->options, &subject->object);
+    if (subject->jit_map && symbolizer->options.archive)
+        return;
+    int map = search_jit_map(symbolizer->recording, &symbolizer->options, &subject->object);
     if (map < 0)
         return;
     struct stat status;
@@ -238,7 +259,7 @@ static bool user_gave_names(const struct symbolizer *symbolizer, const struct ob
 {
     error_free(given_files_find(&symbolizer->given, object, file));
     return *file || (symbolizer->listing && takes_listing(object)) ||
-           (symbolizer->options->kallsyms_path && object_kind_is_kernel(object->kind));
+           (symbolizer->options.kallsyms_path && object_kind_is_kernel(object->kind));
 }
 
 bool symbolizer_place_unnamed(const struct symbolizer *symbolizer, const struct given_frame *frame,
@@ -322,9 +343,28 @@ static bool find_listed(const struct subject *subject, uint64_t offset, struct e
     return symbol;
 }
 
+const struct symbol_options *symbolizer_options(const struct symbolizer *symbolizer)
+{
+    return &symbolizer->options;
+}
+
+bool symbolizer_was_given(const struct symbolizer *symbolizer, uint32_t object)
+{
+    const struct elf_file *file = NULL;
+    user_gave_names(symbolizer, &symbolizer->recording->history.objects.items[object], &file);
+    return file;
+}
+
+const char *symbolizer_kallsyms_path(const struct symbolizer *symbolizer)
+{
+    if (symbolizer->options.kallsyms_path || !symbolizer->kallsyms)
+        return symbolizer->options.kallsyms_path;
+    return "/proc/kallsyms";
+}
+
 bool symbolizer_demangles(const struct symbolizer *symbolizer)
 {
-    return !symbolizer->options->keeps_mangled_names;
+    return !symbolizer->options.keeps_mangled_names;
 }
 
 static const char *shown_name(const struct symbolizer *symbolizer, struct subject *subject,
@@ -467,7 +507,7 @@ static const char *problem_of(struct symbolizer *symbolizer, struct subject *sub
         return names_format(&subject->names,
                             "%s names few of its addresses; check that it lists "
                             "the whole of the build that was recorded",
-                            symbolizer->options->listing_path);
+                            symbolizer->options.listing_path);
     if (subject->listing)
         return NULL;
     if (!subject->binary) {

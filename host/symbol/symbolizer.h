@@ -16,6 +16,10 @@ struct symbol_options {
     bool ignores_build_id;
     bool keeps_mangled_names;
     bool is_verbose; /* lists the paths tried */
+
+    /* The symbolizer sets these from the recording. */
+    struct archive *archive;
+    bool may_download; /* not while recording, which cannot wait */
 };
 
 enum symbol_detail {
@@ -87,6 +91,11 @@ const char *symbolizer_unit(struct symbolizer *symbolizer, uint32_t object, uint
 uint64_t symbolizer_address(struct symbolizer *symbolizer, uint32_t object, uint64_t offset);
 /* Why an object has few names or none, with the remedy, as one line; NULL if nothing is wrong. */
 const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object);
+const struct symbol_options *symbolizer_options(const struct symbolizer *symbolizer);
+/* Whether the user named the object's file. */
+bool symbolizer_was_given(const struct symbolizer *symbolizer, uint32_t object);
+/* The list of the kernel's symbols that has been used so far, or NULL. */
+const char *symbolizer_kallsyms_path(const struct symbolizer *symbolizer);
 /* False if the user wants names left as they are. */
 bool symbolizer_demangles(const struct symbolizer *symbolizer);
 /* Whether a name is mangled; if so, `plain` gets what source_frame.function would hold. */

@@ -10,6 +10,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "e2e"))
 
 from support import classic, stream, perf_file as pf  # noqa: E402
+from support.archive import archive  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
 
 
@@ -288,7 +289,15 @@ def command_line(_):
             "record -e r11 -D 3 -o out sleep 1\nstart -e mux-pend -p 1 7\nstop\nread 64"]
 
 
-MAKERS = {"perf_data": perf_data, "stream": streams, "classic": classics,
+def archives(_):
+    recording = perf_with_tasks("<").as_file()
+    return [archive({"recording": b"app;main 1\n"}),
+            archive({"recording": recording, "jit-map 0 0 /tmp/perf-1.map": b"8000 10 hot\n",
+                     "kallsyms": b"8000000000000000 T _text\n", f"given {'b1' * 20}": b"\x7fELF"})]
+
+
+MAKERS = {"archive": archives,
+          "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,
           "go_table": go_table, "gdb": gdb,

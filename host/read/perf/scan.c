@@ -1,5 +1,6 @@
 /* The first pass over perf.data: everything but the samples, which it only counts out in slices. */
 #include "base/notice.h"
+#include "read/archive.h"
 #include "read/perf/compressed.h"
 #include "read/perf/file.h"
 
@@ -289,14 +290,29 @@ static struct error *scan_with_compressed(struct scan *scan, size_t index)
     return error;
 }
 
+static struct error *open_part(const struct recording *recording, unsigned number,
+                               struct bytes *records)
+{
+    char *name = recording->archive ? mem_format(ARCHIVE_PART_FORMAT, number)
+                                    : mem_format("%s.%u", recording->name, number);
+    struct error *error = NULL;
+    if (!recording->archive) {
+        error = input_open(name, records);
+    } else if (!archive_input(recording->archive, name, records)) {
+        errno = ENOENT;
+        error = error_errno("the archive's %s", name);
+    }
+    free(name);
+    return error;
+}
+
 /* Beside "data" lie data.0, data.1 and so on, one for each of perf's threads. */
 static struct error *scan_folder(struct scan *scan)
 {
     for (unsigned number = 0;; number++) {
-        char *path = mem_format("%s.%u", scan->file->recording->name, number);
-        struct bytes records;
-        struct error *error = input_open(path, &records);
-        free(path);
+        struct bytes records = {0};
+        struct error *error = open_part(scan->file->recording, number, &records);
+        scan->file->recording->part_count = number;
         if (error && error->number == ENOENT && number > 0) {
             error_free(error);
             return NULL;

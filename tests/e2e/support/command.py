@@ -12,6 +12,8 @@ BAREPERF = BUILD_DIR / "bareperf"
 
 # A sanitizer's report must not pass for the command's own failure, which is status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+# Tests ask no servers but their own.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 def run(command, status=0, **options):

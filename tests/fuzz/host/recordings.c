@@ -187,3 +187,8 @@ bool fuzz_zephyr(const uint8_t *data, size_t size)
 {
     return READ_AS(data, size, &zephyr_reader);
 }
+
+bool fuzz_archive(const uint8_t *data, size_t size)
+{
+    return READ_AS(data, size, &perf_reader, &folded_reader);
+}

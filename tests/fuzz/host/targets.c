@@ -6,6 +6,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"classic", fuzz_classic},
     {"perf_script", fuzz_perf_script},
     {"folded", fuzz_folded},
+    {"archive", fuzz_archive},
     {"zephyr", fuzz_zephyr},
     {"console", fuzz_console},
     {"listing", fuzz_listing},
