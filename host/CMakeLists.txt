@@ -13,7 +13,7 @@ pkg_check_modules(HOST_LIBRARIES REQUIRED IMPORTED_TARGET
 # Everything but the command line, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 set(cli_sources ${sources})
-list(FILTER sources EXCLUDE REGEX "/host/(cli/|library/shared\\.c)")
+list(FILTER sources EXCLUDE REGEX "/host/(cli/|library/shared\\.c|record/heap/preload/)")
 list(FILTER cli_sources INCLUDE REGEX "/host/cli/")
 list(FILTER cli_sources EXCLUDE REGEX "/host/cli/(main\\.c|manual/)")
 
@@ -51,6 +51,7 @@ bareperf_strict_warnings(bareperf)
 install(TARGETS bareperf)
 
 include(library/library.cmake)
+include(record/heap/preload/preload.cmake)
 if(NOT BAREPERF_SANITIZE)
   include(../packaging/packaging.cmake)
 endif()

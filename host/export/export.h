@@ -33,6 +33,9 @@ static inline const struct object *export_recorded_object(const struct profile *
     return &profile->sources->items[object->source].recording->history.objects.items[object->id];
 }
 
+/* Whether choosing this event gives a pprof file with all four of the heap's events. */
+bool export_pprof_holds_heap(const struct event *event);
+
 typedef struct error *exporter(const struct export_job *job, struct out *out);
 
 exporter export_html;       /* with_inlines, keeps_samples, keeps_timeline; writes every event */

@@ -32,9 +32,23 @@ struct function {
     uint32_t name, file; /* strings */
 };
 
+/* One of the values of a heap profile's samples. All but the peak have the names that Go gives. */
+struct heap_column {
+    const char *name;
+    enum heap_measure measure;
+    bool counts_blocks; /* which the samples do only if nothing is estimated */
+};
+
+static const struct heap_column heap_columns[] = {
+    {"alloc_objects", HEAP_CALLS, false},     {"alloc_space", HEAP_ALLOCATED_BYTES, false},
+    {"inuse_objects", HEAP_LIVE_BYTES, true}, {"inuse_space", HEAP_LIVE_BYTES, false},
+    {"peak_space", HEAP_PEAK_BYTES, false},
+};
+
 /* An id in the file is an index here plus one. */
 struct writer {
     const struct export_job *job;
+    VEC(struct heap_column) columns; /* none, unless it is a heap profile */
     struct out profile, message, inner;
     struct names strings;
     TABLE(struct location) locations;
@@ -100,6 +114,37 @@ static void put_types(struct writer *writer)
                string_id(writer, writer->job->weighs_samples ? "samples" : name));
 }
 
+static void put_comment(struct writer *writer, const char *text)
+{
+    put_number(&writer->profile, PROFILE_COMMENT, string_id(writer, text));
+}
+
+bool export_pprof_holds_heap(const struct event *event)
+{
+    return event->heap_measure && event->heap_measure != HEAP_FAILED_CALLS;
+}
+
+static void put_heap_types(struct writer *writer, const struct event *chosen)
+{
+    for (const struct heap_column *column = heap_columns;
+         column < heap_columns + COUNT_OF(heap_columns); column++) {
+        if (column->counts_blocks && chosen->is_estimate)
+            continue;
+        vec_push(&writer->columns, *column);
+        bool is_count = column->counts_blocks || column->measure == HEAP_CALLS;
+        put_type(writer, PROFILE_SAMPLE_TYPE, column->name, is_count ? "count" : "bytes");
+        if (column->measure == chosen->heap_measure && !column->counts_blocks)
+            put_number(&writer->profile, PROFILE_DEFAULT_TYPE, string_id(writer, column->name));
+    }
+    put_type(writer, PROFILE_PERIOD_TYPE, "space", "bytes");
+    if (chosen->is_estimate)
+        put_comment(writer, "the figures are estimates");
+    vec_each(event, &writer->job->profile->events) {
+        if (event->about.heap_measure == HEAP_LIVE_BYTES && event->about.is_uncertain)
+            put_comment(writer, "records were lost, so the inuse and peak figures are uncertain");
+    }
+}
+
 /* Samples have no calendar time, so the file's last change is taken as their end. */
 static void put_times(struct writer *writer)
 {
@@ -145,14 +190,29 @@ static void find_locations(struct writer *writer)
     }
 }
 
+static void put_values(struct writer *writer, const struct event *event, struct total total)
+{
+    if (!writer->columns.count) {
+        put_number(&writer->message, SAMPLE_VALUE, total.samples);
+        put_number(&writer->message, SAMPLE_VALUE, value_of(writer, total.period));
+    }
+    vec_each(column, &writer->columns) {
+        uint64_t value = column->counts_blocks ? total.samples : total.period;
+        put_number(&writer->message, SAMPLE_VALUE,
+                   column->measure == event->heap_measure ? value : 0);
+    }
+}
+
 static void put_samples(struct writer *writer)
 {
     const struct profile *profile = writer->job->profile;
     struct out labels = {0};
     const struct context *labelled = NULL;
     vec_each(tally, &profile->tallies) {
-        const struct context *context = export_context(writer->job, tally->context);
-        if (!context)
+        const struct context *context = &profile->contexts.items[tally->context];
+        const struct event *event = &profile->events.items[context->event].about;
+        if (writer->columns.count ? !export_pprof_holds_heap(event)
+                                  : context->event != writer->job->event)
             continue;
         if (context != labelled) {
             labels.size = 0;
@@ -163,8 +223,7 @@ static void put_samples(struct writer *writer)
              stack = profile->stacks.items[profile_real_stack(profile, stack)].parent)
             out_uleb128(&writer->inner, writer->location_of_stack[stack] + 1);
         put_part(&writer->message, SAMPLE_LOCATIONS, &writer->inner);
-        put_number(&writer->message, SAMPLE_VALUE, tally->total.samples);
-        put_number(&writer->message, SAMPLE_VALUE, value_of(writer, tally->total.period));
+        put_values(writer, event, tally->total);
         out_bytes(&writer->message, labels.data, labels.size);
         put_part(&writer->profile, PROFILE_SAMPLE, &writer->message);
     }
@@ -263,13 +322,15 @@ struct error *export_pprof(const struct export_job *job, struct out *out)
 {
     struct writer writer = {.job = job};
     string_id(&writer, "");
-    put_types(&writer);
+    const struct event *chosen = &job->profile->events.items[job->event].about;
+    if (export_pprof_holds_heap(chosen))
+        put_heap_types(&writer, chosen);
+    else
+        put_types(&writer);
     put_times(&writer);
-    if (job->profile->lost) {
-        const char *comment =
-            names_format(&writer.strings, "%ju samples were lost", (uintmax_t)job->profile->lost);
-        put_number(&writer.profile, PROFILE_COMMENT, string_id(&writer, comment));
-    }
+    if (job->profile->lost)
+        put_comment(&writer, names_format(&writer.strings, "%ju samples were lost",
+                                          (uintmax_t)job->profile->lost));
     find_locations(&writer);
     put_samples(&writer);
     choose_main_mapping(&writer);
@@ -278,6 +339,7 @@ struct error *export_pprof(const struct export_job *job, struct out *out)
     put_strings(&writer);
     struct error *error = write_gzip(&writer.profile, out);
 
+    vec_free(&writer.columns);
     out_abandon(&writer.profile);
     out_abandon(&writer.message);
     out_abandon(&writer.inner);

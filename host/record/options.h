@@ -43,6 +43,8 @@ struct measure_options {
     bool ends_at_stop;          /* of the firmware's own measurement */
     bool wants_off_cpu;
     bool wants_switches;
+    bool wants_heap;
+    bool is_heap_exact;  /* every allocation is recorded */
     bool uses_timer;     /* samples through ptrace, without perf_event_open */
     bool keeps_no_files; /* no copies of programs are kept by build id */
 };

@@ -112,7 +112,9 @@ static struct error *export(struct request *request, char **words)
     TRY(analysis_event(analysis, &job->event));
     if (job->event == NO_ID)
         return error_new("%s: there is no event to export", analysis->paths.items[0]);
-    if (!analysis->event_name && !format->holds_all_events)
+    bool holds_heap = request->format == PPROF &&
+                      export_pprof_holds_heap(&analysis->profile.events.items[job->event].about);
+    if (!analysis->event_name && !format->holds_all_events && !holds_heap)
         warn_of_other_events(&analysis->profile, job->event);
     job->profile = &analysis->profile;
     job->warnings = &analysis->warnings;

@@ -25,9 +25,21 @@ static struct error *record(struct request *request, char **operands, int *statu
     return request->opens_page ? open_page(request->options.output, request->link.elf_path) : NULL;
 }
 
+static struct error *set_exact_heap(void *target, const char *value)
+{
+    (void)value;
+    struct measure_options *options = target;
+    options->wants_heap = options->is_heap_exact = true;
+    return NULL;
+}
+
 #define AT(member) FLAG_AT(struct request, member)
 
 static const struct flag flags[] = {
+    {0, "heap", NULL, flag_true, AT(options.wants_heap),
+     "record who allocates and holds memory; with -g, -e or -F, take samples as well"},
+    {0, "heap-exact", NULL, set_exact_heap, AT(options),
+     "the same, but of every allocation, which is slower and gives no estimates"},
     {0, "elf", "FILE", flag_text, AT(link.elf_path),
      "for --gdb: the firmware, whose symbols lead to the buffer"},
     {0, "until-stop", NULL, flag_true, AT(options.ends_at_stop),
@@ -61,6 +73,7 @@ const struct command record_command = {
     .examples = "bareperf record -g ./server --port 8080\n"
                 "bareperf record -g -P 1234 --duration 10\n"
                 "bareperf record --off-cpu make\n"
+                "bareperf record --heap ./server\n"
                 "bareperf record --serial /dev/ttyUSB0 --baud 921600\n"
                 "bareperf record --gdb localhost:3333 --elf firmware.elf --duration 10",
     .runs_a_program = true,

@@ -2,6 +2,7 @@
 #ifndef BAREPERF_READ_PERF_FILE_H
 #define BAREPERF_READ_PERF_FILE_H
 
+#include "read/perf/heap_records.h"
 #include "read/perf/layout.h"
 #include "read/perf/sideband.h"
 #include "read/perf/simpleperf.h"
@@ -48,6 +49,7 @@ struct perf_file {
     struct perf_spe spe;                  /* its slices follow the others, and its event likewise */
     struct perf_tracepoints *tracepoints; /* or NULL */
     struct simpleperf simpleperf;
+    struct perf_heap heap;
 };
 
 static inline struct cursor perf_cursor(const struct perf_file *file, struct bytes bytes)

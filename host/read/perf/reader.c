@@ -229,6 +229,8 @@ static struct error *read_slice(const struct recording *recording, size_t index,
             yield_sample(&reading, &record, part->position + offset);
         } else if (record.type >= PERF_TOOL_ATTR) {
             reading.section = perf_section_after(&record, reading.section);
+            perf_heap_read(&file->heap, recording, &record,
+                           file->has_sections ? reading.section : NO_ID, sink);
             perf_take_attachment(&records, &record);
         } else if (file->has_switches && sink->task_switch) {
             yield_switch(&reading, &record);
@@ -265,6 +267,7 @@ static void close_perf(void *state)
     id_map_free(&file->joined_event_of_hash);
     id_map_free(&file->name_of_tracepoint);
     perf_build_ids_free(&file->build_ids);
+    perf_heap_free(&file->heap);
     simpleperf_free(&file->simpleperf);
     perf_spe_free(&file->spe);
     perf_tracepoints_free(file->tracepoints);

@@ -197,6 +197,7 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
         break;
     case PERF_TOOL_EVENT_UPDATE:
         update_event(file, body);
+        perf_heap_note(&file->heap, file->recording, body);
         break;
     case PERF_TOOL_FEATURE: {
         uint64_t feature = cursor_u64(&body);

@@ -31,13 +31,10 @@ char *program_find(const char *name)
     return NULL;
 }
 
-/* What makes the process one that its own user may not look into, or NULL. */
-static const char *find_secrecy(const char *path)
+const char *program_privilege(const char *path)
 {
     struct stat status;
     struct statvfs mount;
-    if (access(path, R_OK) != 0)
-        return "is not readable";
     if (stat(path, &status) != 0 || statvfs(path, &mount) != 0 || (mount.f_flag & ST_NOSUID) ||
         prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
         return NULL;
@@ -47,6 +44,12 @@ static const char *find_secrecy(const char *path)
         return "is set-group-ID";
     return getuid() && getxattr(path, "security.capability", NULL, 0) > 0 ? "has capabilities"
                                                                           : NULL;
+}
+
+/* What makes the process one that its own user may not look into, or NULL. */
+static const char *find_secrecy(const char *path)
+{
+    return access(path, R_OK) != 0 ? "is not readable" : program_privilege(path);
 }
 
 struct error *program_check(const char *name)

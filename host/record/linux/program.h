@@ -6,6 +6,8 @@
 
 /* The file that execvp() would run, to free(); or NULL. */
 char *program_find(const char *name);
+/* What gives the program more rights than its user has, as in "is set-user-ID"; or NULL. */
+const char *program_privilege(const char *path);
 /* Fails if the kernel would close every event as the program starts, which would leave zeros. */
 struct error *program_check(const char *name);
 

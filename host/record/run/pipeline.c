@@ -19,8 +19,11 @@ static void describe_event(struct linux_event *event, const struct written_event
 struct error *pipeline_open(struct pipeline *pipeline, event_list *events, struct scope *scope,
                             const struct measure_options *options, struct live_setup outlets)
 {
-    TRY((options->uses_timer ? timer_sampler_open : event_sampler_open)(events, scope, options,
-                                                                        &pipeline->sampler));
+    if (!events->count)
+        pipeline->sampler = idle_sampler_open(events);
+    else
+        TRY((options->uses_timer ? timer_sampler_open : event_sampler_open)(events, scope, options,
+                                                                            &pipeline->sampler));
     outlets.events = events;
     outlets.opened = pipeline->sampler->events;
     for (size_t i = 0; i < outlets.opened->count; i++)

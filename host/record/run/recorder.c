@@ -3,6 +3,7 @@
 
 #include "base/input.h"
 #include "base/notice.h"
+#include "record/heap/heap_recorder.h"
 #include "record/linux/access.h"
 #include "record/linux/machine_features.h"
 #include "record/output.h"
@@ -35,6 +36,7 @@ struct recorder {
 
     struct pipeline pipeline;
     struct off_cpu off_cpu;
+    struct heap_recorder *heap; /* or NULL */
 
     struct output output;
     VEC(char *) command_line;
@@ -91,7 +93,7 @@ static struct error *choose_events(struct recorder *recorder, char **change)
     recorder->events = recorder->setup.events ? recorder->setup.events : &recorder->own_events;
     if (!recorder->setup.events)
         TRY(events_parse_options(recorder->events, options));
-    if (!recorder->events->count)
+    if (!recorder->events->count && !heap_is_alone(options))
         TRY(choose_default_event(recorder, change));
     if (options->wants_off_cpu) {
         off_cpu_add_event(recorder->events, !options->uses_timer);
@@ -156,6 +158,9 @@ static void connect_stages(struct recorder *recorder)
                   keeps_switches, &recorder->sink);
     if (!recorder->setup.writes_no_file)
         begin_file(recorder);
+    if (recorder->heap)
+        heap_recorder_start(recorder->heap, live_sink(recorder->pipeline.live), &recorder->sink,
+                            written->items[0].ids.items[0]);
 }
 
 static bool reads_waiting_stacks(const struct recorder *recorder)
@@ -184,6 +189,8 @@ static struct error *begin(struct recorder *recorder, char **change)
 {
     struct workload *workload = &recorder->workload;
     TRY(workload_open(workload, &recorder->options));
+    if (recorder->options.wants_heap)
+        TRY(heap_recorder_open(&recorder->options, &workload->environment, &recorder->heap));
     TRY(choose_events(recorder, change));
     if (!recorder->setup.writes_no_file)
         TRY(output_open(&recorder->output, recorder->options.output));
@@ -209,6 +216,7 @@ static struct error *begin(struct recorder *recorder, char **change)
 
 static void free_recorder(struct recorder *recorder)
 {
+    heap_recorder_free(recorder->heap);
     pipeline_close(&recorder->pipeline);
     if (recorder->options.compression_level)
         compressor_free(&recorder->compressor);
@@ -281,6 +289,10 @@ bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
 
     recorder->sampler_wait_ns = sampler->step(sampler);
     off_cpu_read_stacks(&recorder->off_cpu);
+    if (recorder->heap) {
+        uint64_t heap_wait_ns = heap_recorder_step(recorder->heap, &recorder->sample_count);
+        recorder->sampler_wait_ns = MIN(recorder->sampler_wait_ns, heap_wait_ns);
+    }
     uint64_t now = record_clock_ns();
     if (now >= recorder->flush_due_ns) {
         flush(recorder);
@@ -344,6 +356,8 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
     struct workload *workload = &recorder->workload;
     uint64_t end_time = record_clock_ns();
     bool has_overflowed = recorder->pipeline.sampler->stop(recorder->pipeline.sampler);
+    if (recorder->heap)
+        heap_recorder_stop(recorder->heap, &recorder->sample_count);
     off_cpu_end_waits(&recorder->off_cpu, end_time);
     off_cpu_free(&recorder->off_cpu);
     if (workload->signals.stop_signal && !workload->signals.is_from_terminal &&

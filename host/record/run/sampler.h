@@ -34,4 +34,8 @@ struct error *event_sampler_open(event_list *events, struct scope *scope,
 struct error *timer_sampler_open(event_list *events, struct scope *scope,
                                  const struct measure_options *options, struct sampler **result);
 
+/* For no events: it takes no samples, and adds an event under which a file can hold other records.
+ */
+NEVER_NULL struct sampler *idle_sampler_open(event_list *events);
+
 #endif

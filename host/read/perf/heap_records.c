@@ -1,0 +1,160 @@
+#include "read/perf/heap_records.h"
+
+#include "read/heap/ledger.h"
+#include "read/perf/heap_format.h"
+
+enum {
+    /* Recorders number their heaps alike, so each one's are moved this far from the last one's. */
+    HEAPS_PER_RECORDER = 1 << 26
+};
+
+static void add_calls(heap_call_tree *tree, struct cursor body)
+{
+    /* After a gap the numbers would be wrong, so those calls stay unknown. */
+    if (cursor_uleb128(&body) != tree->count)
+        return;
+    for (uint64_t left = cursor_uleb128(&body); left; left--) {
+        uint64_t distance = cursor_uleb128(&body);
+        uint64_t step = (uint64_t)cursor_sleb128(&body);
+        if (body.overran || !distance || distance > tree->count)
+            return;
+        uint32_t caller = (uint32_t)(tree->count - distance);
+        vec_push(tree, (struct heap_call){tree->items[caller].address + step, caller});
+    }
+}
+
+void perf_heap_note(struct perf_heap *heap, struct recording *recording, struct cursor body)
+{
+    uint64_t kind = cursor_u64(&body);
+    if (kind != PERF_UPDATE_HEAP_CALLS && kind != PERF_UPDATE_HEAP_CHANGES)
+        return;
+    recording->has_heap = true;
+    uint32_t *tree = id_map_at(&heap->tree_of_id, cursor_u64(&body));
+    if (*tree == NO_ID) {
+        *tree = (uint32_t)heap->trees.count;
+        heap_call_tree *added = vec_add(&heap->trees);
+        vec_push(added, (struct heap_call){0});
+    }
+    if (kind == PERF_UPDATE_HEAP_CALLS)
+        add_calls(&heap->trees.items[*tree], body);
+}
+
+struct heap_reading {
+    const heap_call_tree *tree;
+    struct cursor body;
+    bool is_sampled, wants_stacks;
+    uint32_t first_heap;
+    struct heap_change change;
+    struct sample site;
+    uint64_t call; /* whose stack the site has */
+    VEC(uint64_t) chain;
+};
+
+static void set_stack(struct heap_reading *reading, uint64_t call)
+{
+    const struct heap_call *calls = reading->tree->items;
+    struct sample *site = &reading->site;
+    reading->call = call;
+    reading->chain.count = 0;
+    if (call < reading->tree->count) {
+        size_t most = reading->wants_stacks ? MAX_CHAIN_LENGTH : 1;
+        for (; calls[call].address && reading->chain.count < most; call = calls[call].caller)
+            vec_push(&reading->chain, calls[call].address);
+    }
+    /* A chain starts with a PC, which must lie in the call itself. */
+    site->ip = reading->chain.count ? --reading->chain.items[0] : 0;
+    site->chain = reading->chain.items;
+    site->chain_length = reading->wants_stacks ? (uint32_t)reading->chain.count : 0;
+    site->stack_end = call ? STACK_CUT : STACK_WHOLE;
+}
+
+static void read_request(struct heap_reading *reading)
+{
+    struct heap_change *change = &reading->change;
+    change->size = cursor_uleb128(&reading->body);
+    uint64_t call = cursor_uleb128(&reading->body);
+    if (call != reading->call)
+        set_stack(reading, call);
+    if (reading->is_sampled) {
+        change->estimated_bytes = cursor_uleb128(&reading->body);
+        change->estimated_calls = cursor_uleb128(&reading->body);
+    }
+}
+
+/* False for a tag that it does not know. */
+static bool read_change(struct heap_reading *reading, uint8_t tag)
+{
+    struct heap_change *change = &reading->change;
+    if (tag == PERF_HEAP_ALLOCATION || tag == PERF_HEAP_RELEASE)
+        change->address += (uint64_t)cursor_sleb128(&reading->body);
+    if (tag == PERF_HEAP_ALLOCATION || tag == PERF_HEAP_FAILURE)
+        read_request(reading);
+    static const enum heap_change_kind kinds[] = {
+        [PERF_HEAP_ALLOCATION] = HEAP_ALLOCATION,
+        [PERF_HEAP_FAILURE] = HEAP_FAILURE,
+        [PERF_HEAP_RELEASE] = HEAP_RELEASE,
+        [PERF_HEAP_LOSS] = HEAP_LOSS,
+        [PERF_HEAP_END] = HEAP_END,
+    };
+    if (tag >= COUNT_OF(kinds))
+        return false;
+    change->kind = kinds[tag];
+    return !reading->body.overran;
+}
+
+static void read_task(struct heap_reading *reading)
+{
+    reading->change.heap = reading->first_heap + (uint32_t)cursor_uleb128(&reading->body);
+    reading->site.pid = (uint32_t)cursor_uleb128(&reading->body);
+    reading->site.tid = (uint32_t)cursor_uleb128(&reading->body);
+}
+
+void perf_heap_read(const struct perf_heap *heap, const struct recording *recording,
+                    const struct perf_record *record, uint32_t section, struct sink *sink)
+{
+    struct cursor body = record->body;
+    if (record->type != PERF_TOOL_EVENT_UPDATE || cursor_u64(&body) != PERF_UPDATE_HEAP_CHANGES)
+        return;
+    uint32_t tree = id_map_get(&heap->tree_of_id, cursor_u64(&body));
+    if (tree == NO_ID)
+        return;
+    bool is_sampled = cursor_uleb128(&body) != 0;
+    struct heap_reading reading = {
+        .tree = &heap->trees.items[tree],
+        .body = body,
+        .is_sampled = is_sampled,
+        .wants_stacks = !sink->ignores_stacks,
+        .first_heap = tree * HEAPS_PER_RECORDER,
+        .change.estimated_calls = is_sampled,
+        .site = {.fields = HAS_IP | HAS_TASK | HAS_TIME | HAS_CHAIN |
+                           (section == NO_ID ? 0 : HAS_SECTION),
+                 .pid = NO_ID,
+                 .tid = NO_ID,
+                 .cpu = NO_ID,
+                 .section = section == NO_ID ? 0 : section,
+                 .mode = MODE_USER,
+                 .branch_hardware_index = UINT64_MAX},
+    };
+    for (uint8_t tag; (tag = cursor_u8(&reading.body)) != PERF_HEAP_PADDING;) {
+        uint64_t last_time = reading.change.time;
+        reading.site.time = reading.change.time += (uint64_t)cursor_sleb128(&reading.body);
+        if (tag == PERF_HEAP_TASK) {
+            read_task(&reading);
+        } else if (read_change(&reading, tag)) {
+            heap_yield(recording, sink, &reading.change, &reading.site);
+        } else {
+            sink->unreadable++;
+            heap_yield(recording, sink, &(struct heap_change){HEAP_LOSS, .time = last_time}, NULL);
+            break;
+        }
+    }
+    vec_free(&reading.chain);
+}
+
+void perf_heap_free(struct perf_heap *heap)
+{
+    vec_each(tree, &heap->trees)
+        vec_free(tree);
+    vec_free(&heap->trees);
+    id_map_free(&heap->tree_of_id);
+}

@@ -1,0 +1,36 @@
+#include "record/heap/preload/marks.h"
+
+#include <stddef.h>
+#include <sys/mman.h>
+
+mark_word *_Atomic mark_regions[MARK_REGION_COUNT];
+
+static mark_word *region_for(const void *block)
+{
+    const size_t size = MARK_WORDS * sizeof(mark_word);
+    mark_word *region = *mark_region_of(block);
+    if (region)
+        return region;
+    mark_word *fresh = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (fresh == MAP_FAILED)
+        return NULL;
+    madvise(fresh, size, MADV_NOHUGEPAGE); /* most of it is never written */
+    if (atomic_compare_exchange_strong(mark_region_of(block), &region, fresh))
+        return fresh;
+    munmap(fresh, size);
+    return region;
+}
+
+bool mark(const void *block)
+{
+    mark_word *region = region_for(block);
+    if (region)
+        atomic_fetch_or(mark_word_of(region, block), 1ULL << mark_bit_of(block));
+    return region != NULL;
+}
+
+void unmark(const void *block)
+{
+    atomic_fetch_and(mark_word_of(*mark_region_of(block), block), ~(1ULL << mark_bit_of(block)));
+}

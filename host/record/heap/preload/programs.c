@@ -1,0 +1,118 @@
+/*
+ * Watches code come and go. The recorder hears of each program that is about to run, so that it can
+ * say if that program's heap will be missing.
+ */
+#include "record/heap/preload/tracker.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <unistd.h>
+
+static struct {
+    __typeof__(dlclose) *dlclose;
+    __typeof__(execve) *execve;
+    __typeof__(execv) *execv;
+    __typeof__(execvp) *execvp;
+    __typeof__(execvpe) *execvpe;
+    __typeof__(posix_spawn) *posix_spawn;
+    __typeof__(posix_spawnp) *posix_spawnp;
+} next;
+
+#define LOOK_UP(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
+
+/* dlsym() is not safe after a fork, so this comes first. Only another constructor can be earlier.
+ */
+static __attribute__((constructor)) void look_up(void)
+{
+    if (next.posix_spawnp)
+        return;
+    LOOK_UP(dlclose);
+    LOOK_UP(execve);
+    LOOK_UP(execv);
+    LOOK_UP(execvp);
+    LOOK_UP(execvpe);
+    LOOK_UP(posix_spawn);
+    LOOK_UP(posix_spawnp);
+}
+
+static bool preloads_us(char *const *environment)
+{
+    const char *libraries = environment_value(environment, "LD_PRELOAD");
+    return libraries && strstr(libraries, HEAP_LIBRARY_NAME) &&
+           environment_value(environment, HEAP_CHANNEL_VARIABLE);
+}
+
+/* The child of a vfork() may call this, so it leaves the tracker alone. */
+static void announce(const char *path, bool is_searched, char *const *environment)
+{
+    look_up();
+    if (!sender_is_open())
+        return;
+    int old_errno = errno;
+    char whole[PATH_MAX];
+    size_t length = 0;
+    bool is_relative = path[0] != '/' && (!is_searched || strchr(path, '/'));
+    if (is_relative && getcwd(whole, sizeof whole)) {
+        length = strlen(whole);
+        whole[length++] = '/';
+    }
+    size_t added = strnlen(path, sizeof whole - length);
+    memcpy(whole + length, path, added);
+    sender_send(
+        (struct heap_message){.kind = MESSAGE_EXEC,
+                              .flags = preloads_us(environment) ? 0 : MESSAGE_DROPS_LIBRARY},
+        whole, length + added);
+    errno = old_errno;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+EXPORTED int execve(const char *path, char *const words[], char *const environment[])
+{
+    announce(path, false, environment);
+    return next.execve(path, words, environment);
+}
+
+EXPORTED int execv(const char *path, char *const words[])
+{
+    announce(path, false, environ);
+    return next.execv(path, words);
+}
+
+EXPORTED int execvp(const char *name, char *const words[])
+{
+    announce(name, true, environ);
+    return next.execvp(name, words);
+}
+
+EXPORTED int execvpe(const char *name, char *const words[], char *const environment[])
+{
+    announce(name, true, environment);
+    return next.execvpe(name, words, environment);
+}
+
+EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *attributes, char *const words[],
+                         char *const environment[])
+{
+    announce(path, false, environment);
+    return next.posix_spawn(pid, path, actions, attributes, words, environment);
+}
+
+EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,
+                          const posix_spawnattr_t *attributes, char *const words[],
+                          char *const environment[])
+{
+    announce(name, true, environment);
+    return next.posix_spawnp(pid, name, actions, attributes, words, environment);
+}
+
+/* Other code may come to the addresses that this frees. */
+EXPORTED int dlclose(void *handle)
+{
+    look_up();
+    int result = next.dlclose(handle);
+    track_unloading();
+    return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
