@@ -70,6 +70,12 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_COST = 0x30,
     BAREPERF_TAG_OBSERVER = 0x3E,
 
+    /* Likewise, about memory. */
+    BAREPERF_TAG_ALLOCATION = 0x3A,
+    BAREPERF_TAG_RELEASE = 0x3B,
+    BAREPERF_TAG_STACK_USE = 0x3C,
+    BAREPERF_TAG_STACK_MARK = 0x3D,
+
     /* A sample: BAREPERF_TAG_SAMPLE + 16 * pop + push, or with lanes + 48 * lane + 8 * pop + push.
      */
     BAREPERF_TAG_SAMPLE = 0x40,

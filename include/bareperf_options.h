@@ -100,6 +100,19 @@
 #define BAREPERF_ACCOUNTS BAREPERF_FEATURE(ACCOUNTS)
 #endif
 
+/* The event `heap`: every allocation and release. */
+#ifndef BAREPERF_HEAP_RECORDS
+#define BAREPERF_HEAP_RECORDS BAREPERF_SWITCH(HEAP_RECORDS, 0)
+#endif
+/* Those of newlib's malloc too. It needs flags for the linker, so Kconfig does not offer it. */
+#ifndef BAREPERF_NEWLIB_HEAP
+#define BAREPERF_NEWLIB_HEAP 0
+#endif
+/* How much of each task's stack is in use. */
+#ifndef BAREPERF_STACK_RECORDS
+#define BAREPERF_STACK_RECORDS BAREPERF_SWITCH(STACK_RECORDS, 0)
+#endif
+
 #ifndef BAREPERF_BACKTRACE
 #define BAREPERF_BACKTRACE BAREPERF_SWITCH(BACKTRACE, 1)
 #endif

@@ -81,7 +81,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     arch_folders = {arch: TARGET / "arch" / arch for arch in ARCH_CONDITIONS}
-    folders = [TARGET / "core", TARGET / "pmu", TARGET / "transport"]
+    folders = [TARGET / "core", TARGET / "pmu", TARGET / "transport", TARGET / "libc"]
     folders += [TARGET / "os" / arguments.os] if arguments.os != "none" else []
     folders += [TARGET / "shell"] if arguments.shell == "ON" else []
     public = sorted((ROOT / "include").glob("*.h")) + [

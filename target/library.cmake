@@ -11,7 +11,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/embed.cmake)
 function(bareperf_add_library name)
   set(switches HW_PMU TIMED_PMU SW_PMU CALC_TIME_BY_TICK COUNTING TASKS EXTRAS BACKTRACE
                CLASSIC_FORMAT FRAME_POINTERS MAPPINGS TEXT_FRAMING JITTER TIMELINE_RECORDS
-               BUFFER_MODES TASK_COUNTS CUSTOM_EVENTS ACCOUNTS)
+               BUFFER_MODES TASK_COUNTS CUSTOM_EVENTS ACCOUNTS HEAP_RECORDS NEWLIB_HEAP
+               STACK_RECORDS)
   set(numbers BUFFER_SIZE CPUS CLOCK_BITS MAX_DEPTH SLICE_BYTES TABLE_SIZE)
   set(keys ARCH OS SHELL ${switches} ${numbers})
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "${keys}" "")
@@ -37,7 +38,7 @@ function(bareperf_add_library name)
   if(arg_SHELL)
     list(APPEND port_folders ${root}/shell)
   endif()
-  set(patterns ${root}/core ${root}/pmu ${root}/transport ${port_folders})
+  set(patterns ${root}/core ${root}/pmu ${root}/transport ${root}/libc ${port_folders})
   list(TRANSFORM patterns APPEND /*.c)
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 
@@ -49,6 +50,10 @@ function(bareperf_add_library name)
   target_compile_options(${name} PRIVATE -ffreestanding -ffunction-sections -fdata-sections)
   if(arg_ARCH STREQUAL "aarch64") # kernels do not save the SIMD registers on an interrupt
     target_compile_options(${name} PRIVATE -mgeneral-regs-only)
+  endif()
+  if(arg_NEWLIB_HEAP) # the C library is searched last, too late to ask for the wrappers
+    target_link_options(${name} INTERFACE -Wl,--undefined=__wrap__malloc_r
+      -Wl,--wrap=_malloc_r,--wrap=_calloc_r,--wrap=_memalign_r,--wrap=_realloc_r,--wrap=_free_r)
   endif()
   bareperf_strict_warnings(${name})
   foreach(key ${switches})

@@ -27,6 +27,16 @@ static bool is_allocator(const char *function)
         "calloc",
         "realloc",
         "*reallocarray",
+        /* firmware */
+        "bareperf_hook_heap_*",
+        "pvPort[MC]alloc",
+        "LOS_MemAlloc",
+        "LOS_MemAllocAlign",
+        "LOS_MemRealloc",
+        "__wrap__*alloc_r",
+        "__wrap__memalign_r",
+        "*memalign",
+        "aligned_alloc",
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (fnmatch(patterns[i], function, 0) == 0)

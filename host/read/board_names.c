@@ -1,6 +1,6 @@
 #include "read/board_names.h"
 
-#include "los_perf.h"
+#include "bareperf_memory.h"
 
 enum {
     FIRST_USER_EVENT = 8,
@@ -24,6 +24,7 @@ static const char *const software_names[] = {
     [PERF_COUNT_SW_IRQ_RESPONSE] = "irq-in",
     [PERF_COUNT_SW_MEM_ALLOC] = "mem-alloc",
     [PERF_COUNT_SW_MUX_PEND] = "mux-pend",
+    [BAREPERF_HEAP_EVENT] = "heap",
 };
 
 const char *board_event_name(struct names *names, uint32_t type, uint32_t id)
@@ -49,6 +50,9 @@ struct event board_event(uint32_t type, uint32_t id)
         return (struct event){.kind = EVENT_CYCLES};
     if (type == PERF_EVENT_TYPE_SW && id == PERF_COUNT_SW_MEM_ALLOC)
         return (struct event){.value_unit = UNIT_BYTES};
+    /* In a file, its samples become the ledger's events. */
+    if (type == PERF_EVENT_TYPE_SW && id == BAREPERF_HEAP_EVENT)
+        return (struct event){.value_unit = UNIT_BYTES, .is_auxiliary = true};
     return (struct event){.kind = EVENT_OCCURRENCE};
 }
 

@@ -167,6 +167,7 @@ struct task_switch {
 struct moment;
 
 struct heap_change;
+struct stack_use;
 
 /* Embed this in a struct of your own. All callbacks but `sample` may be NULL. */
 struct sink {
@@ -181,6 +182,7 @@ struct sink {
      */
     void (*fault)(struct sink *sink, const struct sample *sample, uint32_t interrupted_tid);
     bool ignores_samples; /* so a reader need not yield any */
+    void (*stack_use)(struct sink *sink, const struct stack_use *use); /* see stack_use.h */
     bool ignores_stacks;  /* so a reader need not decode chains, registers or stack memory */
     bool ignores_inlines; /* so a reader leaves out the inlined frames that a text gives */
     uint64_t unreadable;  /* the reader counts here the samples that it could not decode */

@@ -1,5 +1,5 @@
 /* The names of events. This file needs no other, so that a user-space program can link it. */
-#include "bareperf.h"
+#include "bareperf_memory.h"
 
 #if BAREPERF_COUNTING || BAREPERF_ACCOUNTS
 
@@ -14,6 +14,9 @@ const char *bareperf_event_name(uint32_t type, uint32_t id)
                                             PERF_COUNT_HW_MAX + PERF_COUNT_SW_MAX};
     uint32_t index = first_of_type[PERF_EVENT_TYPE_RAW];
 
+    if (BAREPERF_HEAP_RECORDS && type == PERF_EVENT_TYPE_SW && id == BAREPERF_HEAP_EVENT) {
+        return "heap";
+    }
     id -= type == PERF_EVENT_TYPE_SW ? PERF_COUNT_SW_TASK_SWITCH : 0;
     if (type < PERF_EVENT_TYPE_RAW &&
         id < (uint32_t)first_of_type[type + 1] - first_of_type[type]) {

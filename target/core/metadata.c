@@ -214,6 +214,17 @@ void bareperf_put_task_name(struct bareperf_writer *writer)
 }
 #endif
 
+#if BAREPERF_STACK_RECORDS
+void bareperf_put_name_of(struct bareperf_writer *writer, uint32_t task, const char *name,
+                          bool is_idle)
+{
+    uintptr_t numbers[] = {task, is_idle ? BAREPERF_TASK_IDLE : 0,
+                           metadata_text_length(name, METADATA_MAX_NAME)};
+
+    bareperf_put_sized(writer, BAREPERF_TAG_TASK_NAME, numbers, BAREPERF_COUNT_OF(numbers), name);
+}
+#endif
+
 #if BAREPERF_MAPPINGS
 bool bareperf_describe_address(struct bareperf_writer *writer, uintptr_t address)
 {

@@ -14,6 +14,9 @@ void bareperf_metadata_age(struct bareperf_writer *writer);
 void bareperf_metadata_put_next(struct bareperf_writer *writer);
 void bareperf_put_cost(struct bareperf_writer *writer);
 void bareperf_put_task_name(struct bareperf_writer *writer);
+/* Likewise for any task. With BAREPERF_STACK_RECORDS. */
+void bareperf_put_name_of(struct bareperf_writer *writer, uint32_t task, const char *name,
+                          bool is_idle);
 
 /*
  * Describes the mapping that holds the address, unless the reader has it already. There is still

@@ -2,6 +2,7 @@
  * Samples in the stream. Each is compressed straight into the open chunk, so the ring holds several
  * times more than it would as words, and draining it is little more than a copy.
  */
+#include "core/memory.h"
 #include "core/metadata.h"
 #include "core/output.h"
 #include "core/stack.h"
@@ -189,8 +190,9 @@ static bool sample_store(struct bareperf_writer *writer, const struct sample *sa
 
     for (uint32_t attempt = 0; attempt < BAREPERF_WRITE_ATTEMPTS && sample_prepare(writer, sample);
          attempt++) {
-        uint8_t *end =
-            sample_describe_addresses(writer, sample) ? sample_encode(writer, sample) : NULL;
+        bool has_room = sample_describe_addresses(writer, sample) &&
+                        bareperf_memory_put_prefixes(writer, sample->event, sample->regs);
+        uint8_t *end = has_room ? sample_encode(writer, sample) : NULL;
         if (end != NULL) {
             bareperf_ring_commit(ring, end);
             BAREPERF_POKE(ring->stored, ring->stored + 1);

@@ -1,4 +1,5 @@
 /* How a section of the stream starts and ends, and what is written between its samples. */
+#include "core/memory.h"
 #include "core/metadata.h"
 #include "core/output.h"
 #include "core/stack.h"
@@ -123,7 +124,8 @@ void bareperf_output_start_cpu(void)
     (void)bareperf_ring_enter(&writer->ring);
 #if BAREPERF_BACKTRACE
     uint32_t fitting =
-        (bareperf_rings->slot_size - SECTION_CHUNK_OVERHEAD) / BAREPERF_LONG_ENTRY_BYTES;
+        (bareperf_rings->slot_size - SECTION_CHUNK_OVERHEAD - BAREPERF_MEMORY_PREFIX_BYTES) /
+        BAREPERF_LONG_ENTRY_BYTES;
     writer->max_depth = (uint8_t)(fitting < bareperf_state.depth ? fitting : bareperf_state.depth);
     for (uint32_t i = 0; i < BAREPERF_LANES; i++) {
         writer->lanes[i].stack = &writer->stacks[i];
@@ -174,6 +176,9 @@ void bareperf_output_stop_cpu(void)
 
 void bareperf_output_end(void)
 {
+    if (BAREPERF_STACK_RECORDS) {
+        bareperf_depth_put_all_marks();
+    }
     for (uint32_t i = 0; BAREPERF_TASK_COUNTS && i < bareperf_state.task_counts_nr; i++) {
         const struct bareperf_task_counts *row = &bareperf_state.task_counts[i];
         for (uint32_t event = 0; row->used != 0 && event < bareperf_event_count(); event++) {

@@ -2,6 +2,7 @@
 #include "core/table.h"
 
 #include "bareperf_table.h"
+#include "core/memory.h"
 
 #if BAREPERF_HAS_TABLE
 
@@ -144,6 +145,9 @@ static bool table_leave_frame(struct table_walk *walk, const struct table_rule *
 
     /* Only a frame pointer can be wrong in ways that the table's builder has not ruled out. */
     if (table_kind(rule) == BAREPERF_RULE_FROM_FP) {
+        if (BAREPERF_STACK_RECORDS) {
+            bareperf_depth_note_frame(regs->fp);
+        }
         size += regs->fp - regs->sp;
         if (size % BAREPERF_WORD != 0 || rule->return_slot > size / BAREPERF_WORD ||
             rule->fp_slot > size / BAREPERF_WORD) {
@@ -375,6 +379,9 @@ uint32_t bareperf_table_walk(const struct bareperf_regs *regs, const struct bare
     walk.full = found->entries + limit;
     walk.last = last;
     walk.kept = 0;
+    if (BAREPERF_STACK_RECORDS) {
+        bareperf_depth_begin_walk();
+    }
 
     while (walk.header->region_count != 0) {
         bool goes_on = false;

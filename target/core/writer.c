@@ -1,4 +1,5 @@
 /* Keeps a chunk open for the next record, with the context and the state that it needs. */
+#include "core/memory.h"
 #include "core/metadata.h"
 #include "core/stack.h"
 
@@ -79,6 +80,7 @@ static void writer_put_context(struct bareperf_writer *writer)
     writer->code = 0;
     writer->event = 0;
     writer->irq = 0;
+    bareperf_memory_forget(writer);
     if (BAREPERF_TASKS) {
         writer->task = 0;
         writer->process = 0;

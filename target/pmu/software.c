@@ -1,5 +1,6 @@
 /* Software events. They stay armed until all cores have stopped; a stopped core ignores them. */
 #include "core/cost.h"
+#include "core/memory.h"
 #include "core/output.h"
 #include "pmu/source.h"
 
@@ -15,6 +16,10 @@ bool bareperf_software_accepts(struct bareperf_event *event, uint32_t *taken)
 
     (void)taken;
     event->divided = false;
+    if (bareperf_is_heap_event(event->type, event->id)) {
+        event->period = 1; /* a release means nothing without its allocation */
+        return true;
+    }
     return known && event->period != 0;
 }
 

@@ -1,4 +1,5 @@
 /* The names of events. */
+#include "bareperf_memory.h"
 #include "shell_parts.h"
 
 #define SHELL_RAW_PREFIX "r"
@@ -23,6 +24,9 @@ static const struct shell_named_event {
     {"irq-in", {PERF_EVENT_TYPE_SW, PERF_COUNT_SW_IRQ_RESPONSE}},
     {"mem-alloc", {PERF_EVENT_TYPE_SW, PERF_COUNT_SW_MEM_ALLOC}},
     {"mux-pend", {PERF_EVENT_TYPE_SW, PERF_COUNT_SW_MUX_PEND}},
+#if BAREPERF_HEAP_RECORDS
+    {"heap", {PERF_EVENT_TYPE_SW, BAREPERF_HEAP_EVENT}},
+#endif
 };
 
 /* Takes the prefix off the span, if it is there. A hyphen may stand for a space, which few

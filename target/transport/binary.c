@@ -1,6 +1,7 @@
 /* Hands closed chunks to the reader, each with its CRC, in pieces of any size. */
 #include "core/clock.h"
 #include "core/copy.h"
+#include "core/memory.h"
 #include "core/output.h"
 #include "core/writer.h"
 
@@ -100,6 +101,9 @@ uint32_t bareperf_output_read(uint8_t *dest, uint32_t size)
         if (binary_reader.left == 0) {
             bareperf_ring_give_back(&bareperf_writers[BAREPERF_SMP ? binary_reader.cpu : 0].ring);
         }
+    }
+    if (BAREPERF_STACK_RECORDS) {
+        bareperf_depth_put_next_mark();
     }
     /* The limit is for chunks so small that the metadata alone fills them. */
     for (uint32_t piece = 0; piece < BINARY_MAX_WORK_AHEAD && bareperf_output_work_ahead();) {

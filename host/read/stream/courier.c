@@ -1,6 +1,7 @@
 #include "read/stream/courier.h"
 
-#include "los_perf.h"
+#include "bareperf_memory.h"
+#include "read/stream/memory_records.h"
 #include "read/stream/publish.h"
 
 #include <endian.h>
@@ -31,6 +32,7 @@ struct courier {
     const struct stream_run *run;
     const struct stream_target *target;
     bool has_clock;
+    struct memory_records memory;
 
     struct registers registers;
     uint64_t chain[2 * (BAREPERF_STREAM_MAX_ENTRIES + 1)];
@@ -70,6 +72,7 @@ struct courier *courier_new(const struct stream_index *index,
 {
     struct courier *courier = mem_new(struct courier);
     courier->index = index;
+    courier->memory = (struct memory_records){.index = index, .walker = &courier->walker};
     courier->walker.interval_ended = deliver_interval;
     courier->walker.position = stream_position_copy(position);
     return courier;
@@ -277,6 +280,7 @@ static void deliver_fault(struct courier *courier)
         return;
     struct sample sample = start_sample(courier, decoder->irq);
     add_code(courier, decoder->prefixes.value == 1, &sample);
+    memory_deliver_sample(&courier->memory, &sample, courier->sink);
     courier->sink->fault(courier->sink, &sample,
                          decoder->irq ? walker_task(&courier->walker).tid : NO_ID);
     if (sample.stacks[0].present)
@@ -306,7 +310,8 @@ static void deliver_sample(struct courier *courier)
         sample.payload = (struct bytes){(const uint8_t *)&detail, sizeof detail};
     add_code(courier, event->type == PERF_EVENT_TYPE_SW, &sample);
 
-    courier->sink->sample(courier->sink, &sample);
+    if (!memory_deliver_sample(&courier->memory, &sample, courier->sink))
+        courier->sink->sample(courier->sink, &sample);
     if (sample.stacks[0].present)
         paint_slice(courier, &sample, true);
 }
@@ -330,6 +335,8 @@ void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last,
     for (struct chunk chunk; chunk_take(&series, &chunk);) {
         walker_enter(walker, &chunk);
         while (walker_next(walker)) {
+            if (walker->decoder.tag != BAREPERF_TAG_SAMPLE)
+                memory_deliver_record(&courier->memory, sink);
             if (walker->decoder.tag == BAREPERF_TAG_SAMPLE)
                 (walker->decoder.prefixes.is_fault ? deliver_fault : deliver_sample)(courier);
             else if (walker->decoder.tag == BAREPERF_TAG_CONTEXT)
@@ -354,7 +361,7 @@ void courier_describe(const struct recording *recording, const struct sample *sa
         out_format(text, "next_task=%" PRIu64, sample->value);
     else if (detail.event->id == PERF_COUNT_SW_IRQ_RESPONSE)
         out_format(text, "irq=%" PRIu64, sample->value);
-    else if (detail.event->id == PERF_COUNT_SW_MEM_ALLOC)
+    else if (detail.event->id == PERF_COUNT_SW_MEM_ALLOC || detail.event->id == BAREPERF_HEAP_EVENT)
         out_format(text, "size=%" PRIu64, sample->value);
     else if (detail.event->id == PERF_COUNT_SW_MUX_PEND)
         out_format(text, "mutex=%#" PRIx64, sample->value);

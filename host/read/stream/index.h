@@ -91,6 +91,8 @@ struct stream_index {
     uint64_t damaged;        /* chunks, before the newest whole one */
     struct id_map processes; /* (boot, pid) pairs that have mappings */
 
+    struct heap_order *heap_order; /* see heap_calls.h; or NULL */
+
     VEC(struct stream_change) changes; /* not yet published */
     VEC(struct count) counts;          /* likewise; `event` is an index in `events` */
     size_t published_boots, published_events, published_tasks;

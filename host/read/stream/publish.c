@@ -75,7 +75,7 @@ static void publish_events(struct stream_index *index)
         about.name = event->name;
         if (!about.name)
             about.name = names_format(&recording->history.names, "event-%u", event->index);
-        about.is_auxiliary = !event->is_sampled && !event->samples;
+        about.is_auxiliary |= !event->is_sampled && !event->samples;
         event->published = recording_add_event(recording, about);
     }
     vec_each(count, &index->counts) {

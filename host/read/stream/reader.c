@@ -5,6 +5,7 @@
 #include "read/stream/courier.h"
 #include "read/stream/deframer.h"
 #include "read/stream/flow.h"
+#include "read/stream/heap_calls.h"
 #include "read/stream/publish.h"
 #include "read/stream/rings.h"
 #include "read/stream/warnings.h"
@@ -111,6 +112,7 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
     stream_publish(&file->index);
     recording->loss_cause = flow_loss_cause(&file->flow);
     stream_warn(&file->index, damaged + file->deframer.damaged);
+    heap_order_build(&file->index, recording->input);
     recording->slice_count = file->slices.count;
     return NULL;
 }
@@ -158,6 +160,7 @@ static void close_file(void *reader_state)
     vec_each(slice, &file->slices)
         stream_position_free(&slice->position);
     vec_free(&file->slices);
+    heap_order_free(file->index.heap_order);
     stream_index_free(&file->index);
     free(file);
 }

@@ -7,7 +7,7 @@
  *   __bareperf_note_start, __bareperf_note_end     around .note.gnu.build-id
  */
 #include "../shared/build_note.h"
-#include "bareperf_port.h"
+#include "bareperf_memory.h"
 
 extern const char __bareperf_code_start[], __bareperf_code_end[];
 extern const char __bareperf_stack_start[], __bareperf_stack_end[];
@@ -49,6 +49,45 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
     /* An sp above the end leaves nothing to read. */
     bounds->stack_end = sp >= start ? end : 0;
 #endif
+}
+#endif
+
+#if BAREPERF_STACK_RECORDS
+/* The unwind table knows where the stack ends, but only these symbols tell its size. */
+#if BAREPERF_TABLE_SIZE > 0
+#pragma weak __bareperf_stack_start
+#pragma weak __bareperf_stack_end
+#endif
+
+bool bareperf_port_running_stack(uintptr_t sp, struct bareperf_task_stack *stack)
+{
+    uintptr_t start = (uintptr_t)__bareperf_stack_start;
+    uintptr_t end = (uintptr_t)__bareperf_stack_end;
+    uintptr_t share = (end - start) / BAREPERF_CPUS;
+    struct bareperf_bounds bounds;
+
+    bareperf_port_bounds(sp, &bounds);
+    stack->task = bareperf_port_task();
+    stack->start = 0;
+    stack->end = bounds.stack_end;
+    if (start != 0 && sp > start && sp <= end) {
+        stack->end = end - (end - sp) / share * share;
+        stack->start = stack->end - share;
+    }
+    return stack->end != 0;
+}
+
+/* Nothing fills the stack, so it has no high-water mark. */
+uint32_t bareperf_port_stack_slots(void)
+{
+    return 0;
+}
+
+bool bareperf_port_stack_in_slot(uint32_t slot, struct bareperf_task_stack *stack)
+{
+    (void)slot;
+    (void)stack;
+    return false;
 }
 #endif
 

@@ -36,6 +36,7 @@
 
 #if !defined(__ASSEMBLER__)
 
+#include "bareperf_freertos_memory.h"
 #include "bareperf_port.h"
 
 #ifdef __cplusplus
@@ -89,6 +90,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
             offsetof(TCB_t, uxTCBNumber), offsetof(TCB_t, pcTaskName), offsetof(TCB_t, pxStack),   \
             offsetof(TCB_t, pxEndOfStack)};                                                        \
         bareperf_freertos_task_created(bareperf_layout);                                           \
+        BAREPERF_FREERTOS_STACK_CREATED(task, &bareperf_layout);                                   \
         BAREPERF_ALSO_traceTASK_CREATE(task);                                                      \
     } while (0)
 
@@ -151,6 +153,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
         if ((block) != NULL) {                                                                     \
             bareperf_hook_alloc(size);                                                             \
         }                                                                                          \
+        BAREPERF_FREERTOS_ALLOCATED(block, size);                                                  \
         BAREPERF_ALSO_traceMALLOC(block, size);                                                    \
     } while (0)
 

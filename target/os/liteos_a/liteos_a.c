@@ -1,5 +1,6 @@
 /* LiteOS-A's tasks, stacks, clock and console, and the library's start at boot. */
 #include "../shared/build_note.h"
+#include "bareperf_memory.h"
 #include "liteos_a_user.h"
 
 #include "hal_timer.h"
@@ -48,6 +49,43 @@ void bareperf_port_bounds(uintptr_t sp, struct bareperf_bounds *bounds)
         bounds->stack_end = irq_end;
     }
 }
+
+#if BAREPERF_STACK_RECORDS
+uint32_t bareperf_port_stack_slots(void)
+{
+    return g_taskMaxNum;
+}
+
+bool bareperf_port_stack_in_slot(uint32_t slot, struct bareperf_task_stack *stack)
+{
+    const LosTaskCB *task = &g_taskCBArray[slot];
+    /* Once, since another core may be deleting the task. */
+    uintptr_t start = __atomic_load_n(&task->topOfStack, __ATOMIC_RELAXED);
+
+    if ((task->taskStatus & OS_TASK_STATUS_UNUSED) != 0 || start == 0) {
+        return false;
+    }
+    /* The lowest word is a guard, which the kernel counts as used. */
+    bool has_overflowed = *(const UINTPTR *)start != OS_STACK_MAGIC_WORD;
+
+    stack->task = slot;
+    stack->name = bareperf_port_task_name(slot, &stack->is_idle);
+    stack->start = start;
+    stack->end = start + task->stackSize;
+    stack->fill_start = has_overflowed ? stack->end : start + sizeof(UINTPTR);
+    stack->fill = OS_STACK_INIT;
+    stack->unused_below = 0;
+    return true;
+}
+
+bool bareperf_port_running_stack(uintptr_t sp, struct bareperf_task_stack *stack)
+{
+    uint32_t task = bareperf_port_task();
+
+    (void)sp;
+    return task < g_taskMaxNum && bareperf_port_stack_in_slot(task, stack);
+}
+#endif
 
 const void *bareperf_port_build_note(void)
 {

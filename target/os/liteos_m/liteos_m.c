@@ -72,3 +72,39 @@ uint32_t bareperf_liteos_m_attach_timer(uint32_t irq, void (*vector)(void))
     return error == LOS_OK ? LOS_OK : LOS_ERRNO_PERF_TIMED_INIT_ERROR;
 }
 #endif
+
+#if BAREPERF_STACK_RECORDS
+uint32_t bareperf_port_stack_slots(void)
+{
+    return g_taskMaxNum;
+}
+
+bool bareperf_port_stack_in_slot(uint32_t slot, struct bareperf_task_stack *stack)
+{
+    const LosTaskCB *task = &g_taskCBArray[slot];
+
+    if ((task->taskStatus & OS_TASK_STATUS_UNUSED) != 0 || task->topOfStack == 0) {
+        return false;
+    }
+    /* The lowest word is a guard, which the kernel counts as unused for as long as it is intact. */
+    bool has_overflowed = *(const UINT32 *)task->topOfStack != OS_TASK_MAGIC_WORD;
+
+    stack->task = slot;
+    stack->name = task->taskName;
+    stack->is_idle = slot == g_idleTaskID;
+    stack->start = task->topOfStack;
+    stack->end = stack->start + task->stackSize;
+    stack->fill_start = has_overflowed ? stack->end : stack->start + sizeof(UINT32);
+    stack->fill = OS_TASK_STACK_INIT;
+    stack->unused_below = has_overflowed ? 0 : sizeof(UINT32);
+    return true;
+}
+
+bool bareperf_port_running_stack(uintptr_t sp, struct bareperf_task_stack *stack)
+{
+    uint32_t task = bareperf_port_task();
+
+    (void)sp;
+    return task < g_taskMaxNum && bareperf_port_stack_in_slot(task, stack);
+}
+#endif

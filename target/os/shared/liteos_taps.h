@@ -10,6 +10,7 @@
 #define BAREPERF_LITEOS_TAPS_H
 
 #include "bareperf_port.h"
+#include "liteos_memory.h"
 
 #define BAREPERF_TAP_PICK(...) BAREPERF_IS_SET_SECOND(__VA_ARGS__)
 #define BAREPERF_TAP_NOTHING(...) (void)0
@@ -31,10 +32,18 @@
 #define BAREPERF_TAP_LOS_HOOK_TYPE_MEM_REALLOC ~, BAREPERF_TAP_REALLOC
 #define BAREPERF_TAP_LOS_HOOK_TYPE_TASK_CREATE ~, BAREPERF_TAP_TASK_CREATE
 
-#define BAREPERF_TAP_ALLOC(pool, block, size) bareperf_tap_alloc(block, size)
-#define BAREPERF_TAP_ALLOC_ALIGN(pool, block, size, boundary) bareperf_tap_alloc(block, size)
+#define BAREPERF_TAP_ALLOC(pool, block, size)                                                      \
+    do {                                                                                           \
+        bareperf_tap_alloc(block, size);                                                           \
+        BAREPERF_TAP_HEAP_ALLOC(block, size);                                                      \
+    } while (0)
+#define BAREPERF_TAP_ALLOC_ALIGN(pool, block, size, boundary) BAREPERF_TAP_ALLOC(pool, block, size)
 /* With no old block the kernel goes on to LOS_MemAlloc, and with no size it only frees. */
-#define BAREPERF_TAP_REALLOC(pool, old, size) bareperf_tap_alloc((size) != 0 ? (old) : NULL, size)
+#define BAREPERF_TAP_REALLOC(pool, old, size)                                                      \
+    do {                                                                                           \
+        bareperf_tap_alloc((size) != 0 ? (old) : NULL, size);                                      \
+        BAREPERF_TAP_HEAP_REALLOC();                                                               \
+    } while (0)
 #define BAREPERF_TAP_TASK_CREATE(task) bareperf_names_changed()
 
 BAREPERF_HOOK bareperf_tap_alloc(const void *block, uintptr_t size)

@@ -25,7 +25,7 @@ def test_los_perf_h_alone_has_the_layout_constants_and_symbols_of_liteos(tmp_pat
 
 
 @COMPILERS
-@pytest.mark.parametrize("header", ["bareperf.h", "bareperf_port.h"])
+@pytest.mark.parametrize("header", ["bareperf.h", "bareperf_port.h", "bareperf_memory.h"])
 def test_the_other_headers_compile_alone(compiler, header):
     run([*compiler.split(), *STRICT, f"-I{ROOT}/include", "-fsyntax-only", "-"],
         input=f'#include "{header}"\n')

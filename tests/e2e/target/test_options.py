@@ -31,7 +31,8 @@ OWN_SYMBOLS = {
 }
 CHOICES = {
     **{name: (0, 1) for name in (*OWN_SYMBOLS, "CLASSIC_FORMAT", "FRAME_POINTERS", "MAPPINGS",
-                                 "CALC_TIME_BY_TICK", "JITTER", "CUSTOM_EVENTS")},
+                                 "CALC_TIME_BY_TICK", "JITTER", "CUSTOM_EVENTS", "HEAP_RECORDS",
+                                 "STACK_RECORDS")},
     "CPUS": (1, 2), "CLOCK_BITS": (24, 64), "BUFFER_SIZE": (0, 4096), "MAX_DEPTH": (4, 255),
     "SLICE_BYTES": (256, 8192), "TABLE_SIZE": (0,),
 }
@@ -41,6 +42,9 @@ def is_possible(options):
     return (any(options[name] for name in SOURCES)
             and options["FRAME_POINTERS"] >= options["CLASSIC_FORMAT"]
             and options["TASKS"] >= options["MAPPINGS"]
+            and options["HEAP_RECORDS"] <= (options["SW_PMU"] and not options["CLASSIC_FORMAT"])
+            and options["STACK_RECORDS"] <= (options["TASKS"] and options["BACKTRACE"]
+                                             and not options["CLASSIC_FORMAT"])
             and (options["CPUS"] == 1 or options["CLOCK_BITS"] == 64))
 
 
@@ -107,13 +111,18 @@ def test_what_is_off_costs_no_bytes_even_before_linking(build, switch):
     assert code_size(build, f"no_{switch}") < code_size(build, "default") - 100
 
 
+def test_the_default_build_has_nothing_for_heaps_or_stacks(build):
+    assert [each for each in symbols(build, "default") if re.search("heap|depth_", each)] == []
+
+
 def test_hooks_that_are_off_leave_no_code(tmp_path):
     run(["arm-none-eabi-gcc", "-xc", "-Os", f"-I{ROOT}/include", "-DBAREPERF_SW_PMU=0",
          "-DBAREPERF_TASKS=0", "-DBAREPERF_EXTRAS=0", "-c", "-", "-o", tmp_path / "hooks.o"],
-        input="""#include "bareperf_port.h"
+        input="""#include "bareperf_memory.h"
         void kernel(uint32_t n) {
             bareperf_hook_task_switch(n, n); bareperf_hook_irq_enter(n); bareperf_hook_irq_exit(n);
             bareperf_hook_alloc(n); bareperf_hook_mutex_wait(&n); bareperf_event(n, n);
+            bareperf_hook_heap_alloc(&n, n); bareperf_hook_heap_free(&n);
         }""")
     listing = run(["arm-none-eabi-nm", "-S", tmp_path / "hooks.o"]).stdout
     assert listing.split() == ["00000000", "00000004", "T", "kernel"]
@@ -177,9 +186,9 @@ def test_every_place_lists_the_same_options():
         return set(re.findall(pattern, (ROOT / path).read_text(), re.MULTILINE))
 
     lists = " ".join(found(r"set\((?:switches|numbers) ([^)]*)\)", "target/library.cmake"))
-    assert set(lists.split()) == set(CHOICES)
+    assert set(lists.split()) == {*CHOICES, "NEWLIB_HEAP"}
     in_header = found(r"^#ifndef BAREPERF_(\w+)", "include/bareperf_options.h")
-    assert in_header == {*CHOICES, "OPTIONS_H"}
+    assert in_header == {*CHOICES, "NEWLIB_HEAP", "OPTIONS_H"}
     assert found(r"^config PERF_(\w+)", "target/Kconfig") == {*CHOICES, "CALC_TIME_BY_CYCLE"}
 
 
@@ -189,6 +198,9 @@ def test_every_place_lists_the_same_options():
     ("CPUS=2 CLOCK_BITS=32", "need a 64-bit clock"),
     ("MAPPINGS=1 TASKS=0", "needs BAREPERF_TASKS"),
     ("TABLE_SIZE=4096 MAPPINGS=1", "turn CLASSIC_FORMAT and MAPPINGS off"),
+    ("HEAP_RECORDS=1 CLASSIC_FORMAT=1", "no records of heaps or stacks"),
+    ("HEAP_RECORDS=1 SW_PMU=0", "needs BAREPERF_SW_PMU"),
+    ("STACK_RECORDS=1 TASKS=0", "needs BAREPERF_TASKS and"),
     ("MAX_DEPTH=256", "from 4 to 255"),
     ("BUFFER_SIZE=100", "at least 512"),
 ])
@@ -196,5 +208,5 @@ def test_an_impossible_combination_says_why(options, message):
     folders = ("include", "format", "target", "target/arch/armv7a")
     done = run(["arm-none-eabi-gcc", "-E", *(f"-I{ROOT / each}" for each in folders),
                 *(f"-DBAREPERF_{each}" for each in options.split()),
-                ROOT / "target/core/control.c"], status=1)
+                ROOT / "target/pmu/software.c"], status=1)
     assert message in done.stderr
