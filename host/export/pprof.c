@@ -1,26 +1,13 @@
 /* pprof's profile.proto, gzipped. */
 #include "base/text.h"
 #include "export/export.h"
+#include "read/pprof/fields.h"
 #include "symbol/build_id.h"
 
 #include <sys/stat.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
-
-// clang-format off
-enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
-       PROFILE_COMMENT, PROFILE_DEFAULT_TYPE };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_FILES,
-       MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
-// clang-format on
 
 /* A frame together with the frames that it is inlined into. */
 struct location {
@@ -329,7 +316,7 @@ struct error *export_pprof(const struct export_job *job, struct out *out)
         put_types(&writer);
     put_times(&writer);
     if (job->profile->lost)
-        put_comment(&writer, names_format(&writer.strings, "%ju samples were lost",
+        put_comment(&writer, names_format(&writer.strings, "%ju" PPROF_LOST_SUFFIX,
                                           (uintmax_t)job->profile->lost));
     find_locations(&writer);
     put_samples(&writer);

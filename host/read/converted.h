@@ -7,6 +7,9 @@
 
 #include "read/recording.h"
 
+/* How our own exports mark a stack that lacks its root. */
+#define CUT_ROOT "[cut]"
+
 typedef VEC(uint64_t) address_list;
 
 struct converter;

@@ -6,6 +6,7 @@
 #include "read/classic/reader.h"
 #include "read/heap/ledger.h"
 #include "read/perf/reader.h"
+#include "read/pprof/reader.h"
 #include "read/reader.h"
 #include "read/stitch.h"
 #include "read/stream/reader.h"
@@ -21,8 +22,8 @@ static const char STANDARD_INPUT[] = "standard input";
 
 /* In the order of trial: formats that show at once come before those that need a search. */
 static const struct reader *const readers[] = {
-    &perf_reader,   &printed_perf_reader, &perf_script_reader, &dump_reader, &classic_reader,
-    &zephyr_reader, &stream_reader,       &folded_reader,      NULL,
+    &perf_reader,    &pprof_reader,  &printed_perf_reader, &perf_script_reader, &dump_reader,
+    &classic_reader, &zephyr_reader, &stream_reader,       &folded_reader,      NULL,
 };
 
 bool input_is_elf(struct bytes input)

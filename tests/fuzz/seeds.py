@@ -9,7 +9,7 @@ import sys
 HERE = pathlib.Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "e2e"))
 
-from support import classic, stream, perf_file as pf  # noqa: E402
+from support import classic, pprof, stream, perf_file as pf  # noqa: E402
 from support.archive import archive  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
 
@@ -296,7 +296,16 @@ def archives(_):
                      "kallsyms": b"8000000000000000 T _text\n", f"given {'b1' * 20}": b"\x7fELF"})]
 
 
-MAKERS = {"archive": archives,
+def pprof_profiles(_):
+    types = [("samples", "count"), ("cpu", "nanoseconds"), ("comm", "tid")]
+    stacks = [(["leaf", 0x1040, "[cut]"], [2, 20, 1]), ([0x1010], [1, 10, 0])]
+    labelled = pprof.message((1, 1), (2, b"\1\2\3"), (3, pprof.message((1, 5), (2, 3))),
+                             (3, pprof.message((1, 6), (3, 9))))
+    return [pprof.profile(types, stacks, ("/bin/app", "b1b2", 0x1000, 0)) +
+            pprof.message((2, labelled))]
+
+
+MAKERS = {"archive": archives, "pprof": pprof_profiles,
           "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-/* How our own export marks a stack that lacks its root. */
-#define CUT_ROOT "[cut]"
-
 enum {
     LINES_TO_RECOGNISE = 200,
     MILLION = 1000000,

@@ -5,6 +5,7 @@
 #include "c2c/report.h"
 #include "read/classic/reader.h"
 #include "read/perf/reader.h"
+#include "read/pprof/reader.h"
 #include "read/stream/chunk.h"
 #include "read/stream/live.h"
 #include "read/stream/reader.h"
@@ -191,4 +192,9 @@ bool fuzz_zephyr(const uint8_t *data, size_t size)
 bool fuzz_archive(const uint8_t *data, size_t size)
 {
     return READ_AS(data, size, &perf_reader, &folded_reader);
+}
+
+bool fuzz_pprof(const uint8_t *data, size_t size)
+{
+    return READ_AS(data, size, &pprof_reader);
 }

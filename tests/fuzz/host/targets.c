@@ -7,6 +7,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"perf_script", fuzz_perf_script},
     {"folded", fuzz_folded},
     {"archive", fuzz_archive},
+    {"pprof", fuzz_pprof},
     {"zephyr", fuzz_zephyr},
     {"console", fuzz_console},
     {"listing", fuzz_listing},
