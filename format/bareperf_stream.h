@@ -27,6 +27,7 @@ struct bareperf_chunk_header {
 
 #define BAREPERF_CHUNK_STOPPED 0x1U    /* closed while no measurement was running */
 #define BAREPERF_CHUNK_OVERWRITES 0x2U /* the target overwrites chunks that nobody has read */
+#define BAREPERF_CHUNK_HALTED 0x4U     /* from a host: timers ran on while it halted the target */
 
 /* ---- Records ---- */
 

@@ -17,8 +17,19 @@ const struct flag board_console_flags[] = {
 const struct flag board_debugger_flags[] = {
     {0, "gdb", "HOST:PORT", flag_text, AT(gdb),
      "a board whose buffer this GDB server can read; needs --elf or --buffer"},
+    {0, "openocd", "HOST:PORT", flag_text, AT(openocd),
+     "a board behind this Tcl port of OpenOCD, which is never halted"},
+    {0, "pcsr", NULL, flag_true, AT(wants_pcsr),
+     "for --openocd: sample the program counter even if the firmware has the library"},
+    {0, "swo", "SOURCE", flag_text, AT(swo),
+     "a Cortex-M's SWO trace, from a file, a serial device or HOST:PORT"},
+    {0, "swo-clock", "HZ", flag_positive, AT(swo_clock), "the rate of the trace's timestamps"},
+    {0, "swo-period", "CYCLES", flag_positive, AT(swo_period),
+     "the cycles between the trace's PC samples"},
+    {0, "swo-port", "N", flag_text, AT(swo_port),
+     "record only the library's stream, from this stimulus port"},
     {0, "buffer", "ADDRESS", flag_number, AT(buffer_address),
-     "for --gdb: the value of the firmware's bareperf_rings"},
+     "for --gdb and --openocd: the value of the firmware's bareperf_rings"},
     {0},
 };
 

@@ -1,4 +1,5 @@
 /* Says what makes a profile less than trustworthy, and what to do about it. */
+#include "bareperf_stream.h"
 #include "base/notice.h"
 #include "profile/handlers.h"
 #include "profile/heap.h"
@@ -36,6 +37,11 @@ static const char *loss_remedy(const struct profile *profile)
         if (!worst || source->recording->lost > worst->lost)
             worst = source->recording;
     }
+    if (worst && worst->observer == BAREPERF_OBSERVER_SWO)
+        return "the trace overflowed or was damaged, and each such place counts as one sample; "
+               "use a higher baud rate or a longer period";
+    if (worst && worst->observer == BAREPERF_OBSERVER_PCSR)
+        return "the core gave no address for them, as in secure code that may not be debugged";
     return remedies[worst ? worst->loss_cause : LOSS_UNEXPLAINED];
 }
 

@@ -10,6 +10,7 @@
 #include "read/reader.h"
 #include "read/stitch.h"
 #include "read/stream/reader.h"
+#include "read/swo/decoder.h"
 #include "read/text/lines.h"
 #include "read/text/readers.h"
 
@@ -41,6 +42,10 @@ static struct error *refuse(struct bytes input)
         isxdigit(input.data[2]) && isspace(input.data[3]))
         return error_new("this hex does not begin a recording; a later piece from 'read' needs the "
                          "first, and those between, before it");
+    if (swo_is_likely(input))
+        return error_new(
+            "this looks like SWO trace; 'bareperf record --swo FILE' makes a recording "
+            "of it");
     struct out formats = {0};
     for (const struct reader *const *reader = readers; *reader; reader++)
         out_format(&formats, "%s%s", reader == readers ? "" : ", ", (*reader)->format);

@@ -10,7 +10,9 @@ enum {
     SHORT_RECORD_ROOM = 64,
     CLOSING_ROOM = 64,
     LONGEST_TASK_NAME = 64,
+    HARDWARE_EVENT_TYPE = 0,
     TIMER_EVENT_TYPE = 1,
+    RAW_EVENT_TYPE = 3,
     FIRST_RUN = 1,
 };
 
@@ -85,6 +87,19 @@ static void end_sized_record(struct stream_writer *writer, struct core_writer *c
     writer->body.size = 0;
 }
 
+static void put_event(struct stream_writer *writer, struct core_writer *core)
+{
+    const struct stream_description *about = &writer->about;
+    uint32_t type = about->period_us       ? TIMER_EVENT_TYPE
+                    : about->period_cycles ? HARDWARE_EVENT_TYPE
+                                           : RAW_EVENT_TYPE;
+    uint32_t period = about->period_us ? about->period_us : MAX(about->period_cycles, 1);
+    const char *name = type == RAW_EVENT_TYPE ? "pc-samples" : "";
+    PUT_FIELDS(&writer->body, 0, type, 0, period, BAREPERF_EVENT_SAMPLED, 0);
+    put_text(&writer->body, name, strlen(name));
+    end_sized_record(writer, core, BAREPERF_TAG_EVENT);
+}
+
 static void put_metadata(struct stream_writer *writer, struct core_writer *core)
 {
     static const uint8_t architectures[] = {
@@ -98,9 +113,7 @@ static void put_metadata(struct stream_writer *writer, struct core_writer *core)
     PUT_FIELDS(&writer->body, architectures[about->arch], about->cores, about->clock_rate, 1);
     put_text(&writer->body, about->build_id.bytes, about->build_id.size);
     end_sized_record(writer, core, BAREPERF_TAG_TARGET);
-    PUT_FIELDS(&writer->body, 0, TIMER_EVENT_TYPE, 0, about->period_us, BAREPERF_EVENT_SAMPLED, 0);
-    put_text(&writer->body, "", 0);
-    end_sized_record(writer, core, BAREPERF_TAG_EVENT);
+    put_event(writer, core);
     uint64_t most_entries = about->has_stacks ? BAREPERF_STREAM_MAX_ENTRIES : 0;
     PUT_FIELDS(&writer->body, most_entries, most_entries, 0, 0, 0);
     end_sized_record(writer, core, BAREPERF_TAG_LIMITS);

@@ -1,6 +1,6 @@
 /*
  * Writes the stream of docs/stream-format.md on the host, for firmware that is watched from outside
- * and so writes none itself. The result is one run with one event, `clock`.
+ * and so writes none itself. The result is one run with one event.
  */
 #ifndef BAREPERF_WRITE_STREAM_WRITER_H
 #define BAREPERF_WRITE_STREAM_WRITER_H
@@ -18,6 +18,8 @@ struct stream_description {
     uint32_t cores;      /* 1 to 256 */
     uint64_t clock_rate; /* in Hz, of every `time` below; 0 if there are no times */
     uint32_t period_us;  /* as asked for: see stream_writer_set_period() */
+    /* With no period in time, the event is `cycles`, or without this one too `pc-samples`. */
+    uint32_t period_cycles;
     struct build_id build_id;
     bool has_stacks;
     bool has_timeline; /* stream_writer_add_handler() will be called */

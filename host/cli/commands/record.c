@@ -41,7 +41,7 @@ static const struct flag flags[] = {
     {0, "heap-exact", NULL, set_exact_heap, AT(options),
      "the same, but of every allocation, which is slower and gives no estimates"},
     {0, "elf", "FILE", flag_text, AT(link.elf_path),
-     "for --gdb: the firmware, whose symbols lead to the buffer"},
+     "for a debugger: the firmware, whose symbols lead to its buffer and its tasks"},
     {0, "until-stop", NULL, flag_true, AT(options.ends_at_stop),
      "end when the firmware stops its measurement"},
     {0, "open", NULL, flag_true, AT(opens_page), "then write its page, and open that in a browser"},

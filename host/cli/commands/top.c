@@ -65,7 +65,7 @@ static struct error *parse(struct top *self, char **words)
     if (!self->style.keys.count)
         self->style.keys = is_board ? (struct sort_keys){{KEY_COMM, KEY_SYMBOL}, 2}
                                     : (struct sort_keys){{KEY_COMM, KEY_DSO, KEY_SYMBOL}, 3};
-    if (self->link.gdb && self->analysis.symbols.elf_paths.count)
+    if ((self->link.gdb || self->link.openocd) && self->analysis.symbols.elf_paths.count)
         self->link.elf_path = self->analysis.symbols.elf_paths.items[0];
     if (is_board)
         return board_check(&self->options, NULL);

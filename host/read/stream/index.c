@@ -375,6 +375,7 @@ void stream_index_add(struct stream_index *index, const struct chunk *chunk, uin
     else
         count_losses(index, chunk, damaged);
     index->damaged = damaged;
+    index->tally.has_halts_in_times |= chunk->header.flags & BAREPERF_CHUNK_HALTED;
     index->cores[chunk->header.cpu].stored = chunk->header.stored;
 
     for (uint32_t run_id = 0; walker_next(walker);) {

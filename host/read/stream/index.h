@@ -73,6 +73,7 @@ struct stream_tally {
     uint64_t overwritten, before_capture;     /* samples */
     uint64_t malformed_chunks;
     uint64_t late_samples, skipped_periods;
+    bool has_halts_in_times;
 };
 
 /* Set `recording`, and leave the rest zero. */

@@ -90,6 +90,8 @@ struct live_totals live_stream_totals(const struct live_stream *stream)
         .samples = index->tally.samples,
         .lost = stream_tally_lost(&index->tally),
         .reboots = index->walker.position.boot,
+        .lacks_description = index->runs.count && vec_last(&index->runs)->samples &&
+                             !stream_index_is_described(index),
         .has_stopped = index->runs.count != 0,
     };
     for (size_t cpu = 0; cpu < index->walker.position.cores.count; cpu++)

@@ -12,7 +12,8 @@ struct live_totals {
     uint64_t chunks, damaged; /* the first counts whole ones */
     uint64_t samples, lost;
     uint32_t reboots;
-    bool has_stopped; /* a measurement was seen, and no core is in one now */
+    bool lacks_description; /* the newest measurement has samples, but no metadata yet */
+    bool has_stopped;       /* a measurement was seen, and no core is in one now */
 };
 
 NEVER_NULL struct live_stream *live_stream_new(const char *name);

@@ -70,7 +70,7 @@ bool rings_write_chunk(const struct rings *rings, uint32_t cpu, uint32_t positio
         return false;
     const struct bareperf_ring_state *state = &rings->states[cpu];
     if (position == state->head) {
-        header.flags = (uint8_t)rings->header.flags;
+        header.flags = (uint8_t)(rings->header.flags | (header.flags & BAREPERF_CHUNK_HALTED));
         header.lost = state->lost;
         header.lost_other = state->lost_other;
     }

@@ -24,7 +24,7 @@ static void warn_of_gaps(const struct stream_index *index, const char *name, uin
         notice_warning("%s: chunks with a right checksum but malformed records: %" PRIu64
                        "; the target's buffer may have been overwritten",
                        name, tally->malformed_chunks);
-    if (tally->dropped)
+    if (tally->dropped && !index->recording->observer)
         notice_note("%s: the target dropped %" PRIu64 " samples because its buffer was full", name,
                     tally->dropped);
     if (tally->dropped_other)
@@ -62,7 +62,8 @@ static void warn_of_ends(const struct stream_index *index, const char *name)
         undescribed += event->name ? 0 : event->samples;
     if (undescribed)
         notice_warning("%s: the description of %" PRIu64 " samples is not in the capture, so their "
-                       "event and period are unknown",
+                       "event and period are unknown, and tasks and callers may be; it comes "
+                       "every 16 chunks, so record for longer, or from the measurement's start",
                        name, undescribed);
 }
 
@@ -100,6 +101,10 @@ static void warn_of_timing(const struct stream_index *index, const char *name)
                     name, index->walker.wrapped_bits);
 
     const struct stream_tally *tally = &index->tally;
+    if (tally->has_halts_in_times)
+        notice_note("%s: the target's timer ran on while a debugger halted it, so times include "
+                    "the halts; --openocd reads the buffer without any",
+                    name);
     if (tally->late_samples && (tally->late_samples + tally->skipped_periods) * 100 >=
                                    tally->samples * LATE_PERCENT_WORTH_A_WARNING)
         notice_warning("%s: %" PRIu64 " of %" PRIu64 " samples came late and %" PRIu64

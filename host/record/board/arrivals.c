@@ -68,7 +68,7 @@ static void warn_of_rate(struct arrivals *arrivals)
 {
     bool is_observed = arrivals->last_chunk_ms - arrivals->first_chunk_ms >= OBSERVATION_MS;
     if (arrivals->has_warned_of_rate || arrivals->totals.has_stopped ||
-        !(is_observed || arrivals->flow.worst.gaps))
+        arrivals->link->explains_losses || !(is_observed || arrivals->flow.worst.gaps))
         return;
     struct loss_evidence evidence = evidence_of(arrivals);
     struct out text = {0};
@@ -113,6 +113,8 @@ void arrivals_add(struct arrivals *arrivals, struct bytes bytes, struct sink *si
 const char *arrivals_advice(const struct arrivals *arrivals)
 {
     const struct link_type *type = arrivals->link->type;
+    if (arrivals->link->advice)
+        return arrivals->link->advice;
     if (arrivals->totals.damaged)
         return "every chunk was damaged; a link that changes bytes needs text framing";
     return arrivals->totals.bytes ? type->noise_advice : type->silence_advice;
@@ -170,9 +172,14 @@ void arrivals_sum_up(const struct arrivals *arrivals, const struct dialogue *dia
         totals.lost = dialogue->totals.lost;
         if (dialogue->loss_note)
             notice_warning("the board says: %s", dialogue->loss_note);
-    } else {
+    } else if (!arrivals->link->explains_losses) {
         explain_losses(arrivals);
     }
+    if (totals.lacks_description)
+        notice_warning("%s: the firmware did not describe its measurement, so events, tasks and "
+                       "callers are unknown; it does so every 16 chunks, so record for longer, or "
+                       "from the measurement's start",
+                       arrivals->link->name);
     if (!file_name)
         return;
     if (arrivals->is_classic && !dialogue->totals.bytes_sent)

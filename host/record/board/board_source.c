@@ -17,6 +17,10 @@ enum {
     ROUND_S = 10,
     /* For its shell to come back to the prompt. */
     PAUSE_BETWEEN_ROUNDS_MS = 50,
+    /* Past --duration, for the metadata of a measurement that was joined late. */
+    LONGEST_OVERTIME_S = 30,
+    /* Each task is named when it next runs. */
+    MS_FOR_NAMES = 500,
 };
 
 #define NEVER UINT64_MAX
@@ -33,6 +37,7 @@ struct board_source {
     struct out command; /* empty if the firmware measures by itself */
     struct dialogue dialogue;
     uint64_t next_round_ms, end_ms;
+    bool is_in_overtime;
 
     struct error *output_error;
     struct error *ending; /* what cut the work short */
@@ -89,6 +94,25 @@ static bool has_stopped(const struct board_source *board)
            record_clock_ms() - board->arrivals.last_chunk_ms >= QUIET_AFTER_STOP_MS;
 }
 
+/* Samples are of little use without their metadata, which comes only every 16 chunks. */
+static void allow_for_description(struct board_source *board)
+{
+    const struct link *link = &board->session.link;
+    const struct live_totals *totals = &board->arrivals.totals;
+    bool is_awaited = link->type->is_polled ? link->awaits_description
+                                            : totals->lacks_description && !totals->has_stopped;
+    uint64_t now_ms = record_clock_ms();
+    if (board->is_in_overtime && !is_awaited) {
+        board->end_ms = MIN(board->end_ms, now_ms + MS_FOR_NAMES);
+    } else if (!board->is_in_overtime && is_awaited && now_ms >= board->end_ms) {
+        board->is_in_overtime = true;
+        board->end_ms = now_ms + LONGEST_OVERTIME_S * 1000;
+        notice_note("%s: recording on, for up to %d s, until the firmware next describes its "
+                    "measurement; Ctrl-C stops",
+                    link->name, LONGEST_OVERTIME_S);
+    }
+}
+
 static bool step(struct live_source *source, int timeout_ms)
 {
     struct board_source *board = (struct board_source *)source;
@@ -99,10 +123,11 @@ static bool step(struct live_source *source, int timeout_ms)
     take_heard(board, board->setup.sink);
     if (!board->setup.is_watched)
         arrivals_show_progress(&board->arrivals);
-    if (board->ending || board->output_error)
+    if (board->ending || board->output_error || board->session.link.is_at_end)
         return false;
     if (ends_with_command)
         return !board->dialogue.has_ended;
+    allow_for_description(board);
     return !board->session.is_interrupted && record_clock_ms() < board->end_ms &&
            !(board->options.ends_at_stop && has_stopped(board));
 }
@@ -129,7 +154,9 @@ static struct error *complete_file(struct board_source *board, struct error *end
     if (!arrivals_have_recording(arrivals))
         return error_new("nothing was recorded: %s: %s", board->session.link.name,
                          arrivals_advice(arrivals));
-    if (ending && !is_driven(board) && arrivals->totals.has_stopped)
+    /* A host that writes the stream itself ends it with a stop, whatever happened. */
+    bool is_observed = live_stream_recording(arrivals->stream)->observer;
+    if (ending && !is_driven(board) && !is_observed && arrivals->totals.has_stopped)
         notice_note("%s, after the measurement had stopped", ending->message);
     else if (ending)
         notice_warning("%s; what came before is kept", ending->message);
@@ -201,8 +228,8 @@ static struct error *plan(struct board_source *board, struct link_options *link)
         return NULL;
     if (!type->send)
         return error_usage("with %s the firmware chooses what to measure, so give no events, "
-                           "sampling flags or workload",
-                           type->flag);
+                           "sampling flags or workload%s",
+                           type->flag, link->openocd ? "; --pcsr samples without its library" : "");
     if (options->ends_at_stop)
         return error_usage("--until-stop is for a measurement that the firmware runs by itself");
     if (board->setup.is_watched)

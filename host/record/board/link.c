@@ -1,6 +1,10 @@
 #include "record/board/link.h"
 
 #include "record/board/gdb_link.h"
+#include "record/board/openocd_ring_link.h"
+#include "record/board/pcsr_link.h"
+#include "record/board/ring_reader.h"
+#include "record/board/swo_link.h"
 #include "record/board/wire_links.h"
 
 #include <unistd.h>
@@ -9,12 +13,21 @@ enum {
     MICROSECONDS_PER_KEY = 2000
 };
 
+static const struct link_type *openocd_link_for(const struct link_options *options)
+{
+    bool reads_buffer =
+        options->openocd && !options->wants_pcsr && ring_reader_is_possible(options);
+    return reads_buffer ? &openocd_ring_link : &pcsr_link;
+}
+
 struct error *link_choose(const struct link_options *options, struct link *link)
 {
     const struct link choices[] = {
         {.type = &serial_link, .name = options->serial},
         {.type = &tcp_link, .name = options->tcp},
         {.type = &gdb_link, .name = options->gdb},
+        {.type = openocd_link_for(options), .name = options->openocd},
+        {.type = &swo_link, .name = options->swo},
     };
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
@@ -24,11 +37,16 @@ struct error *link_choose(const struct link_options *options, struct link *link)
         }
     }
     if (count != 1)
-        return error_usage("a board needs exactly one link: --serial, --tcp or --gdb");
-    if (options->baud && !options->serial)
-        return error_usage("--baud goes with --serial");
-    if (options->buffer_address && !options->gdb)
-        return error_usage("--buffer goes with --gdb");
+        return error_usage(
+            "a board needs exactly one link: --serial, --tcp, --gdb, --openocd or --swo");
+    if (options->baud && !options->serial && !options->swo)
+        return error_usage("--baud goes with --serial or --swo");
+    if (options->buffer_address && ((!options->gdb && !options->openocd) || options->wants_pcsr))
+        return error_usage("--buffer goes with --gdb, or with --openocd and no --pcsr");
+    if (options->wants_pcsr && !options->openocd)
+        return error_usage("--pcsr goes with --openocd");
+    if ((options->swo_port || options->swo_clock || options->swo_period) && !options->swo)
+        return error_usage("--swo-clock, --swo-period and --swo-port go with --swo");
     return NULL;
 }
 

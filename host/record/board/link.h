@@ -13,7 +13,11 @@ enum {
 struct link_options {
     const char *serial; /* a device */
     uint64_t baud;
-    const char *tcp, *gdb; /* HOST:PORT */
+    const char *tcp, *gdb, *openocd; /* HOST:PORT */
+    bool wants_pcsr;                 /* although the firmware has the library */
+    const char *swo;                 /* a file, a device or HOST:PORT */
+    const char *swo_port;
+    uint64_t swo_clock, swo_period;
     /* A debugger finds the buffer by its address, or else by the firmware's symbols. */
     uint64_t buffer_address;
     const char *elf_path;
@@ -26,9 +30,13 @@ struct link_options {
 
 struct link {
     const struct link_type *type;
-    const char *name; /* from the options */
-    uint64_t baud;    /* 0 if the link states no rate */
-    bool saw_stop;    /* a measurement has ended, although the bytes may not say so */
+    const char *name;        /* from the options */
+    uint64_t baud;           /* 0 if the link states no rate */
+    bool saw_stop;           /* a measurement has ended, although the bytes may not say so */
+    bool is_at_end;          /* of a file */
+    bool awaits_description; /* a measurement runs, and the last bytes would not describe it */
+    bool explains_losses;    /* since they are no buffer's */
+    const char *advice;      /* in the place of the type's, or NULL */
     /* These two are the type's own. */
     int file;
     void *state;
@@ -55,8 +63,10 @@ struct link_type {
 /* Whether any option is given, so that link_choose() can refuse one that stands alone. */
 static inline bool link_is_chosen(const struct link_options *options)
 {
-    return options->serial || options->baud || options->tcp || options->gdb ||
-           options->buffer_address || options->elf_path || options->patience_s > 0;
+    return options->openocd || options->wants_pcsr || options->swo || options->swo_port ||
+           options->swo_clock || options->swo_period || options->serial || options->baud ||
+           options->tcp || options->gdb || options->buffer_address || options->elf_path ||
+           options->patience_s > 0;
 }
 
 /* Sets the type and the name without connecting, or refuses options that do not go together. */

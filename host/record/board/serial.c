@@ -15,7 +15,7 @@ static struct error *configure(int file, const char *path, uint64_t baud)
     if (ioctl(file, TCGETS2, &settings) != 0)
         return error_new("%s is not a serial device; a saved log goes to 'bareperf report -i'",
                          path);
-    /* Two readers would each get half of the bytes. Terminal programs take this lock too. */
+    /* Two readers would each get half of the bytes. Picocom and tio take this lock too. */
     if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return error_new("%s is in use by another program", path);
     settings.c_iflag = settings.c_oflag = settings.c_lflag = 0;
@@ -32,7 +32,7 @@ static struct error *configure(int file, const char *path, uint64_t baud)
     return NULL;
 }
 
-struct error *serial_open(const char *path, uint64_t baud, int *file)
+static struct error *open_device(const char *path, uint64_t baud, int *file)
 {
     if (baud > INT32_MAX)
         return error_usage("--baud: %" PRIu64 " is too high", baud);
@@ -45,5 +45,15 @@ struct error *serial_open(const char *path, uint64_t baud, int *file)
     struct error *error = configure(*file, path, baud);
     if (error)
         close(*file);
+    return error;
+}
+
+struct error *serial_open(const char *path, uint64_t baud, int *file, struct port_lock **lock)
+{
+    /* First, since merely opening a port resets some boards. */
+    TRY(port_lock_take(path, lock));
+    struct error *error = open_device(path, baud, file);
+    if (error)
+        port_lock_release(*lock);
     return error;
 }

@@ -12,12 +12,16 @@ static const char SILENCE_ADVICE[] =
 static struct error *open_serial(struct link *link, const struct link_options *options)
 {
     link->baud = options->baud ? options->baud : DEFAULT_BAUD;
-    return serial_open(link->name, link->baud, &link->file);
+    struct port_lock *lock;
+    TRY(serial_open(link->name, link->baud, &link->file, &lock));
+    link->state = lock;
+    return NULL;
 }
 
 static struct error *open_tcp(struct link *link, const struct link_options *options)
 {
     (void)options;
+    link->state = NULL;
     return tcp_connect(link->name, &link->file);
 }
 
@@ -35,6 +39,7 @@ static struct error *close_wire(struct link *link, struct out *received)
 {
     (void)received;
     close(link->file);
+    port_lock_release(link->state);
     return NULL;
 }
 
