@@ -160,6 +160,14 @@ static struct error *set_compression(void *target, const char *value)
     return NULL;
 }
 
+static struct error *set_timeline(void *target, const char *value)
+{
+    (void)value;
+    struct measure_options *options = target;
+    options->wants_timeline = options->wants_switches = true;
+    return NULL;
+}
+
 #define AT(member) FLAG_AT(struct measure_options, member)
 
 const struct flag measure_scope_flags[] = {
@@ -219,8 +227,9 @@ const struct flag measure_file_flags[] = {
 const struct flag measure_mode_flags[] = {
     {0, "off-cpu", NULL, flag_true, AT(wants_off_cpu),
      "also record where threads wait, as the event offcpu-time"},
-    {0, "switch-events", NULL, flag_true, AT(wants_switches),
-     "also record each context switch, for a timeline"},
+    {0, "switch-events", NULL, flag_true, AT(wants_switches), "also record each context switch"},
+    {0, "timeline", NULL, set_timeline, WHOLE,
+     "also record spans, switches, waits and wake-ups, for 'bareperf latency'"},
     {0, "timer", NULL, flag_true, AT(uses_timer),
      "sample through ptrace, where perf_event_open is forbidden"},
     {0},

@@ -15,7 +15,7 @@ extern const struct flag measure_event_flags[];
 extern const struct flag measure_sampling_flags[];
 /* -o, -z, -N and -q. */
 extern const struct flag measure_file_flags[];
-/* --off-cpu, --switch-events and --timer. */
+/* --off-cpu, --switch-events, --timeline and --timer. */
 extern const struct flag measure_mode_flags[];
 
 /* All of those, as groups. */

@@ -9,7 +9,8 @@ target_include_directories(bareperf_library INTERFACE
 target_link_libraries(bareperf_library PRIVATE bareperf_host)
 # nodelete: its thread and its exit handler outlive a dlclose().
 target_link_options(bareperf_library PRIVATE
-  LINKER:--undefined=LOS_PerfInit,--version-script=${exports},--as-needed,-z,nodelete)
+  LINKER:--undefined=LOS_PerfInit,--undefined=bareperf_span_begin
+  LINKER:--version-script=${exports},--as-needed,-z,nodelete)
 bareperf_strict_warnings(bareperf_library)
 
 file(RELATIVE_PATH include_from_pkgconfig

@@ -214,10 +214,20 @@ static inline void descend(struct collector *collector, struct descent *descent,
     descent->call = thread->path.items[descent->depth++].call;
 }
 
+static bool is_stackless_wait(const struct collector *collector, const struct sample *sample)
+{
+    return !sample->ip && !sample->chain_length && sample->fields & HAS_IP &&
+           collector->source->recording->events.items[sample->event].kind == EVENT_WAIT;
+}
+
 /* Fills in the tally's call, and returns where the leaf is. */
 static struct location place_stack(struct collector *collector, struct cached_thread *thread,
                                    const struct sample *sample, struct leaf_tally *tally)
 {
+    if (is_stackless_wait(collector, sample)) {
+        tally->call = NO_ID;
+        return (struct location){0, NO_ID, LOCATION_NO_STACK};
+    }
     struct collector_caches *caches = collector->caches;
     bool leaves_only = collector->options->leaves_only;
     split_chain(caches, sample, leaves_only ? 2 : MAX_CHAIN_LENGTH);

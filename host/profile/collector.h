@@ -9,9 +9,10 @@ enum location_flag {
     LOCATION_RETURN = 1 << 0, /* a return address, not a PC */
     LOCATION_KERNEL = 1 << 1,
     LOCATION_FOREIGN = 1 << 2,
-    LOCATION_GIVEN = 1 << 3, /* the offset is an index in recording.given_frames */
-    LOCATION_CUT = 1 << 4,   /* no place: it marks the root of a cut stack */
-    LOCATION_FLAG_BITS = 5,
+    LOCATION_GIVEN = 1 << 3,    /* the offset is an index in recording.given_frames */
+    LOCATION_CUT = 1 << 4,      /* no place: it marks the root of a cut stack */
+    LOCATION_NO_STACK = 1 << 5, /* likewise: it stands for the stack of a wait that has none */
+    LOCATION_FLAG_BITS = 6,
 };
 
 struct location {

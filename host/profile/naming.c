@@ -244,7 +244,9 @@ static enum root_verdict add_frames(struct namer *namer, const struct request *r
                                &namer->source->recording->given_frames.items[request->lookup]);
     struct frame frame = {
         .origin = NO_ID,
-        .name = interned(namer, request->flags & LOCATION_CUT ? CUT_NAME : UNKNOWN_NAME),
+        .name = interned(namer, request->flags & LOCATION_CUT        ? CUT_NAME
+                                : request->flags & LOCATION_NO_STACK ? NO_STACK_NAME
+                                                                     : UNKNOWN_NAME),
         .offset = request->lookup + (request->flags & LOCATION_RETURN),
         .object = profile_object(namer, request->object),
         .is_return_address = request->flags & LOCATION_RETURN,

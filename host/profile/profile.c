@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/parallel.h"
+#include "base/text.h"
 #include "profile/builder.h"
 #include "profile/functions.h"
 
@@ -212,6 +213,13 @@ static void sum_up(struct builder *builder)
         total_add(&event->total, tally->total);
         uint64_t samples = tally->total.samples;
         quality->samples += samples;
+        if (event->about.kind == EVENT_WAIT)
+            total_add(&quality->waits, tally->total);
+        if (event->about.kind == EVENT_WAIT &&
+            text_equals(profile_leaf(profile, tally->stack)->name, NO_STACK_NAME)) {
+            total_add(&quality->stackless_waits, tally->total);
+            continue;
+        }
         quality->named += profile_leaf(profile, tally->stack)->is_named ? samples : 0;
         if (builder->options.leaves_only || !(event->fields & HAS_CHAIN))
             continue;

@@ -11,6 +11,8 @@
 #define UNKNOWN_NAME "[unknown]"
 /* The root frame of a stack that is known to be cut. */
 #define CUT_NAME "[cut]"
+/* The only frame of a wait whose stack could not be read. */
+#define NO_STACK_NAME "[no stack]"
 
 struct profile_options {
     struct filter filter;
@@ -179,6 +181,8 @@ struct profile_count {
 struct quality {
     uint64_t samples, named, with_stack, whole, broken;
     uint64_t broken_by[CUT_CAUSE_COUNT];
+    /* A wait without a stack is neither unnamed nor broken, and what counts is its length. */
+    struct total waits, stackless_waits;
 };
 
 /* Text may mark its cut stacks and still give no way to tell that any other is complete. */

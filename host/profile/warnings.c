@@ -1,12 +1,14 @@
 /* Says what makes a profile less than trustworthy, and what to do about it. */
 #include "bareperf_stream.h"
 #include "base/notice.h"
+#include "base/text.h"
 #include "profile/handlers.h"
 #include "profile/heap.h"
 #include "profile/remedies.h"
 #include "profile/runtimes.h"
 #include "read/board_names.h"
 #include "read/invocation.h"
+#include "read/waits.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -176,7 +178,8 @@ static void warn_of_missing_names(const struct profile *profile)
     uint64_t *unnamed = mem_array(uint64_t, profile->objects.count);
     vec_each(tally, &profile->tallies) {
         const struct frame *leaf = profile_leaf(profile, tally->stack);
-        unnamed[leaf->object] += leaf->is_named ? 0 : tally->total.samples;
+        if (!leaf->is_named && !text_equals(leaf->name, NO_STACK_NAME))
+            unnamed[leaf->object] += tally->total.samples;
     }
     for (int told = 0; told < MAX_OBJECT_WARNINGS; told++) {
         size_t worst = 0;
@@ -201,6 +204,8 @@ void profile_warn(const struct profile *profile)
     vec_each(source, profile->sources)
         heap_warn(source->recording);
     warn_of_broken_stacks(profile);
+    waits_warn_of_missing_stacks(profile->quality.stackless_waits.period,
+                                 profile->quality.waits.period);
     vec_each(source, profile->sources)
         warn_of_missed_exits(source);
     warn_of_missing_names(profile);

@@ -45,6 +45,7 @@ struct measure_options {
     bool wants_switches;
     bool wants_heap;
     bool is_heap_exact;  /* every allocation is recorded */
+    bool wants_timeline; /* sets `wants_switches` too */
     bool uses_timer;     /* samples through ptrace, without perf_event_open */
     bool keeps_no_files; /* no copies of programs are kept by build id */
 };

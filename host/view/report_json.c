@@ -109,6 +109,10 @@ static void write_quality(struct json *json, const struct quality *quality)
     json_unsigned(json, "stacks", quality->with_stack);
     json_unsigned(json, "complete_stacks", quality->whole);
     json_unsigned(json, "broken_stacks", quality->broken);
+    if (quality->waits.samples) {
+        json_unsigned(json, "waiting_ns", quality->waits.period);
+        json_unsigned(json, "waiting_without_stack_ns", quality->stackless_waits.period);
+    }
     json_end_object(json);
 }
 

@@ -61,13 +61,17 @@ void summary_write_quality(struct out *out, const struct profile *profile)
         out_text(out, " filtered out, ");
     }
     write_losses(out, profile);
-    if (quality->samples)
-        out_format(out, "; %.1f%% named", percent_of(quality->named, quality->samples));
+    uint64_t placed = quality->samples - quality->stackless_waits.samples;
+    if (placed)
+        out_format(out, "; %.1f%% named", percent_of(quality->named, placed));
     if (quality_knows_completeness(quality))
         out_format(out, "; %.1f%% of stacks complete",
                    percent_of(quality->whole, quality->with_stack));
     else if (quality->broken)
         out_format(out, "; %.1f%% of stacks cut", percent_of(quality->broken, quality->with_stack));
+    if (quality->stackless_waits.samples)
+        out_format(out, "; no stack for %.1f%% of the waiting",
+                   percent_of(quality->stackless_waits.period, quality->waits.period));
     enum event_modes modes = profile_modes(profile);
     if (modes != MODES_ALL)
         out_format(out, "; only %s mode", modes == MODES_USER ? "user" : "kernel");

@@ -74,6 +74,7 @@ const struct command record_command = {
                 "bareperf record -g -P 1234 --duration 10\n"
                 "bareperf record --off-cpu make\n"
                 "bareperf record --heap ./server\n"
+                "bareperf record --timeline ./server\n"
                 "bareperf record --serial /dev/ttyUSB0 --baud 921600\n"
                 "bareperf record --gdb localhost:3333 --elf firmware.elf --duration 10",
     .runs_a_program = true,

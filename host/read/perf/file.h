@@ -7,6 +7,7 @@
 #include "read/perf/sideband.h"
 #include "read/perf/simpleperf.h"
 #include "read/perf/spe.h"
+#include "read/perf/timeline.h"
 #include "read/reader.h"
 
 struct perf_source {
@@ -50,6 +51,7 @@ struct perf_file {
     struct perf_tracepoints *tracepoints; /* or NULL */
     struct simpleperf simpleperf;
     struct perf_heap heap;
+    struct perf_timeline timeline;
 };
 
 static inline struct cursor perf_cursor(const struct perf_file *file, struct bytes bytes)

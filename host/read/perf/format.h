@@ -51,6 +51,9 @@ enum perf_update {
     PERF_UPDATE_NAME = 2,
     PERF_UPDATE_SECTION = 0x62700001,   /* the section of the samples that follow, as 64 bits */
     PERF_UPDATE_MEANT_PID = 0x62700002, /* likewise recording.meant_pid */
+    PERF_UPDATE_TIMELINE = 0x62700010,  /* see timeline_format.h */
+    PERF_UPDATE_TIMELINE_LACKS = 0x62700011, /* a sentence on what could not be recorded */
+    PERF_UPDATE_LOST_SPANS = 0x62700012,     /* how many begins and ends, as 64 bits */
 };
 
 enum perf_feature {

@@ -129,6 +129,7 @@ static struct error *open_perf(struct recording *recording)
         describe_stacks(file, &source->attr);
     }
     unite_sections_events(file);
+    perf_timeline_tell(file);
     perf_spe_finish(&file->spe);
     if (file->spe.is_present)
         vec_push(&recording->events, (struct event){.name = "memory"});
@@ -188,26 +189,6 @@ static void yield_sample(struct slice_reading *reading, const struct perf_record
         reading->sink->sample(reading->sink, &sample);
 }
 
-/* A task's first run starts at its exec, and its last ends at its exit, with no switch record. */
-static void yield_switch(const struct slice_reading *reading, const struct perf_record *record)
-{
-    const struct perf_file *file = reading->file;
-    struct sink *sink = reading->sink;
-    bool is_switch =
-        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-    bool is_exec = record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
-    if (!is_switch && !is_exec && record->type != PERF_RECORD_EXIT)
-        return;
-    uint32_t event = perf_event_of(file, record);
-    if (event == NO_ID)
-        return;
-    struct perf_trailer task = perf_decode_trailer(&file->events.items[event].layout, record);
-    bool is_out = is_switch ? (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 : !is_exec;
-    if (task.tid != NO_ID && task.time)
-        sink->task_switch(sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu,
-                                                      reading->section, is_out});
-}
-
 static struct error *read_slice(const struct recording *recording, size_t index, struct sink *sink)
 {
     const struct perf_file *file = recording->reader_state;
@@ -226,15 +207,18 @@ static struct error *read_slice(const struct recording *recording, size_t index,
          offset = records.offset) {
         if (record.type == PERF_RECORD_SAMPLE) {
             perf_prefetch_after(&records, &record);
-            yield_sample(&reading, &record, part->position + offset);
-        } else if (record.type >= PERF_TOOL_ATTR) {
+            if (!sink->ignores_samples)
+                yield_sample(&reading, &record, part->position + offset);
+            continue;
+        }
+        if (record.type >= PERF_TOOL_ATTR) {
             reading.section = perf_section_after(&record, reading.section);
             perf_heap_read(&file->heap, recording, &record,
                            file->has_sections ? reading.section : NO_ID, sink);
             perf_take_attachment(&records, &record);
-        } else if (file->has_switches && sink->task_switch) {
-            yield_switch(&reading, &record);
         }
+        if (sink->task_switch || sink->moment)
+            perf_timeline_yield(file, &record, reading.section, sink);
     }
     perf_scratch_free(&reading.scratch);
     input_release(part->mapping, slice->start, slice->end - slice->start);
@@ -269,6 +253,7 @@ static void close_perf(void *state)
     perf_build_ids_free(&file->build_ids);
     perf_heap_free(&file->heap);
     simpleperf_free(&file->simpleperf);
+    perf_timeline_free(&file->timeline);
     perf_spe_free(&file->spe);
     perf_tracepoints_free(file->tracepoints);
     free(file);

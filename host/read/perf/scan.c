@@ -173,6 +173,7 @@ static struct error *take_record(struct scan *scan, const struct perf_record *re
         TRY(end_compressed(scan));
     scan->section = perf_section_after(record, scan->section);
     file->has_sections |= scan->section != 0;
+    perf_timeline_scan(file, record, scan->section);
     switch (record->type) {
     case PERF_TOOL_RESTART:
         perf_begin_joined_file(file);

@@ -164,7 +164,7 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
         attr->mmap = attr->mmap2 = attr->mmap_data = attr->comm = attr->task = false;
         attr->read_format = tracker->read_format;
         rings_prepare_attr(attr);
-        if (is_opened(event))
+        if (is_opened(event) && !event->watches_machine)
             sampling_choose_stacks(event, options, capture->rings.size);
     }
 }
@@ -189,14 +189,16 @@ static struct error *open_events(struct capture *capture)
     TRY(descriptors_open(&capture->trackers, &capture->tracker, &everywhere, true, NULL));
     TRY(rings_connect(&capture->rings, &capture->trackers));
 
+    const struct scope machine = {.cpus = everywhere.cpus};
     const descriptor_list *leader = NULL;
     vec_each(source, &capture->sources) {
         if (!source->event->joins_group)
             leader = NULL;
         if (!is_opened(source->event))
             continue;
+        const struct scope *scope = source->event->watches_machine ? &machine : capture->scope;
         struct error *error =
-            descriptors_open(&source->descriptors, source->event, capture->scope, true, leader);
+            descriptors_open(&source->descriptors, source->event, scope, true, leader);
         TRY(error_within(error, "cannot sample %s", source->event->name));
         TRY(rings_connect(&capture->rings, &source->descriptors));
         if (!leader)
@@ -320,8 +322,13 @@ void capture_start(struct capture *capture, struct record_sink *sink)
     const struct scope *scope = capture->scope;
     if (sees_kernel(capture))
         snapshot_kernel(sink);
-    if (scope->starts_at_exec)
+    if (scope->starts_at_exec) {
+        vec_each(source, &capture->sources) {
+            if (source->event->watches_machine)
+                descriptors_enable(&source->descriptors, true);
+        }
         return;
+    }
     uint64_t time = record_clock_ns();
     descriptors_enable(&capture->trackers, true);
     id_list everyone = {0};

@@ -49,6 +49,7 @@ struct linux_event {
     bool is_allocator;    /* mem-alloc, whose probe is placed when it is opened */
     bool staggers_period; /* so that the CPUs' samples drift past each other */
     bool is_wait;         /* its samples become waits, whose stacks are always unwound */
+    bool watches_machine; /* on every CPU whatever the scope, with no stack; not for the file */
     bool is_injected;     /* never opened: the caller makes its samples, with made_event_id() */
     trace_decoder *decode_trace; /* if its PMU writes a trace instead of samples; else NULL */
 

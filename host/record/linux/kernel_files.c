@@ -12,8 +12,11 @@ enum {
     MAX_RANGE_LENGTH = 1 << 16,
     /* Counted from 1, as proc(5) does. */
     STAT_FIELD_STATE = 3,
+    STAT_FIELD_PRIORITY = 18,
     STAT_FIELD_SIZE = 23,
     STAT_FIELD_CPU = 39,
+    /* What that file takes off the kernel's own number. */
+    PRIORITY_BIAS = 100,
 };
 
 /* Declares `name`, which holds the calling function's formatted `path`. */
@@ -133,6 +136,8 @@ bool task_read_stat(uint32_t tid, struct task_stat *stat)
         field++;
         if (number == STAT_FIELD_STATE)
             stat->state = *field;
+        else if (number == STAT_FIELD_PRIORITY)
+            stat->priority = (int32_t)leading_number(field, 0) + PRIORITY_BIAS;
         else if (number == STAT_FIELD_SIZE)
             stat->mapped_bytes = (uint64_t)leading_number(field, 0);
         else if (number == STAT_FIELD_CPU)

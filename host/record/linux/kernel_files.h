@@ -25,6 +25,7 @@ struct task_stat {
     char name[64];
     char state; /* 'R' runs or could, 'S' and 'D' wait, 'Z' has ended */
     uint32_t cpu;
+    int32_t priority; /* the kernel's own number, in which lower runs first */
     uint64_t mapped_bytes;
 };
 

@@ -107,7 +107,7 @@ uint64_t sampling_ring_bytes(const event_list *events, const struct measure_opti
         return options->ring_bytes;
     uint64_t bytes_per_second = 0;
     vec_each(event, events) {
-        if (!event->is_injected && !event->uses_switch_records)
+        if (!event->is_injected && !event->uses_switch_records && !event->watches_machine)
             bytes_per_second +=
                 samples_per_second(event) * (wanted_stack_bytes(options) + OTHER_SAMPLE_BYTES);
     }

@@ -21,7 +21,6 @@
 #define WORD_FIELDS (COMMON_SAMPLE_FIELDS | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 
 #define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
-#define NATIVE_REGISTERS (sizeof(long) == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64)
 
 /* Records come in order of time, but for those that were being written during a drain. */
 #define LATEST_RECORD_NS NS_PER_SECOND
@@ -52,11 +51,16 @@ static struct perf_record view_of(const struct perf_event_header *record)
         cursor_over(record + 1, record->size - sizeof *record, HOST_IS_BIG_ENDIAN)};
 }
 
-static bool has_unwinder(struct live *live)
+struct symbolizer *live_symbolizer(struct live *live)
 {
     if (!live->symbolizer)
         error_free(symbolizer_new(live->recording, &live->symbol_options, &live->symbolizer));
-    if (live->symbolizer && !live->unwinder)
+    return live->symbolizer;
+}
+
+static bool has_unwinder(struct live *live)
+{
+    if (live_symbolizer(live) && !live->unwinder)
         live->unwinder = unwinder_new(live->recording, live->symbolizer);
     return live->unwinder != NULL;
 }

@@ -9,6 +9,8 @@
 #include "record/linux/event.h"
 #include "write/writer.h"
 
+#define NATIVE_REGISTERS (sizeof(long) == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64)
+
 struct live_setup {
     /* The two lists match. A sample loses the `stack_fields` of its event. */
     const event_list *events;
@@ -27,6 +29,8 @@ void live_free(struct live *live);
 
 struct record_sink *live_sink(struct live *live);
 struct recording *live_recording(struct live *live);
+/* For that recording; NULL if none can be made. */
+struct symbolizer *live_symbolizer(struct live *live);
 /* The samples that could not be decoded. They count among the recording's losses. */
 uint64_t live_undecodable(const struct live *live);
 /* The index of the event whose records carry this id, or NO_ID. */

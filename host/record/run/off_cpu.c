@@ -1,5 +1,6 @@
 #include "record/run/off_cpu.h"
 
+#include "base/text.h"
 #include "record/clock.h"
 #include "record/linux/access.h"
 #include "record/linux/kernel_files.h"
@@ -18,7 +19,21 @@
 #endif
 #define PC_INDEX (SP_AND_PC & 1 ? 0 : 1)
 
-/* A sample of the event, once it is unwound. */
+/* The registers that still hold a system call's first arguments while it waits, likewise. */
+#if defined(__x86_64__)
+static const int argument_registers[] = {5, 4, 3};
+#elif defined(__aarch64__) || defined(__arm__)
+static const int argument_registers[] = {0, 1, 2};
+#else
+static const int argument_registers[] = {-1};
+#endif
+
+enum {
+    /* The scheduler's own frames are among this many at the leaf. */
+    SCHEDULER_FRAMES = 4
+};
+
+/* A sample of the event, once it is unwound. Registers may follow the chain. */
 struct switch_sample {
     struct sample_head head;
     uint64_t cpu, period, chain_length;
@@ -38,10 +53,20 @@ void off_cpu_add_event(event_list *events, bool may_sample)
     event->is_wait = true;
 }
 
+void off_cpu_keep_arguments(struct linux_event *event)
+{
+    if (event->is_injected || argument_registers[0] < 0)
+        return;
+    event->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+    for (size_t i = 0; i < COUNT_OF(argument_registers); i++)
+        event->attr.sample_regs_user |= 1ULL << argument_registers[i];
+}
+
 void off_cpu_describe(struct written_event *written, size_t event)
 {
     written->attr.config = PERF_COUNT_SW_BPF_OUTPUT; /* as in perf's own files */
     written->attr.sample_type = MADE_SAMPLE_FIELDS | PERF_SAMPLE_CALLCHAIN;
+    written->attr.sample_regs_user = 0;
     if (written->ids.items[0] != made_event_id(event))
         vec_push(&written->ids, made_event_id(event));
 }
@@ -52,16 +77,56 @@ static struct task_wait *task_of(struct off_cpu *off_cpu, uint32_t tid)
     return &off_cpu->tasks.items[index];
 }
 
-/* The kernel's part ends in the scheduler every time, so only a kernel thread keeps it. */
-static void keep_chain(struct task_wait *task, const uint64_t *chain, size_t length)
+/*
+ * Where a chain's frames of interest start, after its first marker. Every wait ends in the
+ * scheduler, so the leaf is the function that called it. Kernel frames without names say nothing.
+ */
+static size_t first_kept_frame(struct off_cpu *off_cpu, const struct switch_sample *sample)
 {
-    size_t start = 0;
-    while (start < length && chain[start] != PERF_CONTEXT_USER)
-        start++;
-    if (start + 1 >= length)
-        start = 0;
+    const uint64_t *chain = sample->chain;
+    size_t user = 0, first = 1;
+    while (user < sample->chain_length && chain[user] != PERF_CONTEXT_USER)
+        user++;
+    struct record_origin origin = {.pid = sample->head.pid, .time = sample->head.time};
+    for (size_t i = 1; i <= SCHEDULER_FRAMES && i + 1 < user; i++) {
+        const char *function = code_name(&off_cpu->names, MODE_KERNEL, &origin, chain[i]);
+        if (i == 1 && !*function && user + 1 < sample->chain_length)
+            return user + 1;
+        if (text_equals(function, "schedule") || text_equals(function, "__schedule"))
+            first = i + 1;
+    }
+    return first;
+}
+
+static void keep_arguments(const struct off_cpu *off_cpu, struct system_call *call,
+                           const struct switch_sample *sample)
+{
+    const uint64_t *abi = sample->chain + sample->chain_length, *values = abi + 1;
+    *call = (struct system_call){.number = -1};
+    call->has_arguments = off_cpu->register_mask && *abi == NATIVE_REGISTERS;
+    for (size_t i = 0; call->has_arguments && i < COUNT_OF(argument_registers); i++) {
+        uint64_t before = off_cpu->register_mask & ((1ULL << argument_registers[i]) - 1);
+        call->arguments[i] = values[__builtin_popcountll(before)];
+    }
+}
+
+static void take_sample(struct off_cpu *off_cpu, const struct switch_sample *sample)
+{
+    struct task_wait *task = task_of(off_cpu, sample->head.tid);
+    keep_arguments(off_cpu, &task->call, sample);
     task->chain.count = 0;
-    vec_append(&task->chain, chain + start, length - start);
+    if (!sample->chain_length)
+        return;
+    size_t first = first_kept_frame(off_cpu, sample);
+    const uint64_t *before = &sample->chain[first - 1];
+    vec_push(&task->chain, *before == PERF_CONTEXT_USER ? *before : sample->chain[0]);
+    vec_append(&task->chain, sample->chain + first, sample->chain_length - first);
+}
+
+static void show_wait(struct off_cpu *off_cpu, const struct task_wait *task)
+{
+    if (off_cpu->observer && task->chain.count)
+        off_cpu->observer->take(off_cpu->observer, task);
 }
 
 static void begin_wait(struct off_cpu *off_cpu, struct task_wait *task,
@@ -70,6 +135,7 @@ static void begin_wait(struct off_cpu *off_cpu, struct task_wait *task,
     task->is_waiting = true;
     task->start = *origin;
     task->stack_time = 0;
+    show_wait(off_cpu, task);
     if (!task->chain.count && !task->wants_stack) {
         task->wants_stack = true;
         vec_push(&off_cpu->stackless, (uint32_t)(task - off_cpu->tasks.items));
@@ -117,7 +183,7 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     const struct switch_sample *sample = (const struct switch_sample *)record;
     if (record->type == PERF_RECORD_SAMPLE &&
         live_event(off_cpu->live, sample->head.id) == off_cpu->event) {
-        keep_chain(task_of(off_cpu, sample->head.tid), sample->chain, sample->chain_length);
+        take_sample(off_cpu, sample);
         return;
     }
     if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
@@ -132,14 +198,19 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
         off_cpu->next->take(off_cpu->next, record);
 }
 
-void off_cpu_begin(struct off_cpu *off_cpu, struct live *live, uint32_t event, bool keeps_switches,
+void off_cpu_begin(struct off_cpu *off_cpu, struct live *live, uint32_t event,
+                   const struct perf_event_attr *attr, bool keeps_switches,
                    struct record_sink *next)
 {
     *off_cpu = (struct off_cpu){.sink.take = take_record,
                                 .next = next,
                                 .live = live,
                                 .event = event,
-                                .keeps_switches = keeps_switches};
+                                .keeps_switches = keeps_switches,
+                                .register_mask = attr->sample_regs_user,
+                                .names.live = live};
+    if (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+        code_names_prepare_kernel(&off_cpu->names);
 }
 
 void off_cpu_free(struct off_cpu *off_cpu)
@@ -148,6 +219,7 @@ void off_cpu_free(struct off_cpu *off_cpu)
         vec_free(&task->chain);
     table_free(&off_cpu->tasks);
     vec_free(&off_cpu->stackless);
+    code_names_free(&off_cpu->names);
     out_abandon(&off_cpu->made);
 }
 
@@ -164,23 +236,40 @@ void off_cpu_find_waiting(struct off_cpu *off_cpu, const id_list *tids)
     }
 }
 
-/* The file's last two numbers are the stack pointer and the PC; or else it says "running". */
+/*
+ * The file gives the system call and its six arguments, or -1, and then the stack pointer and the
+ * PC. Or else it says "running".
+ */
 static void read_stack(struct off_cpu *off_cpu, struct task_wait *task)
 {
-    char *call = kernel_text("/proc/%u/syscall", task->tid);
-    uint64_t values[2];
-    size_t found = 0;
-    for (char *space; call && found < 2 && (space = strrchr(call, ' ')); found++) {
-        values[found ? !PC_INDEX : PC_INDEX] = strtoull(space, NULL, 16);
-        *space = '\0';
+    enum {
+        MOST_NUMBERS = 9
+    };
+    char *text = kernel_text("/proc/%u/syscall", task->tid);
+    uint64_t numbers[MOST_NUMBERS];
+    size_t count = 0;
+    for (char *next = text, *end; next && count < MOST_NUMBERS; next = end, count++) {
+        numbers[count] = strtoull(next, &end, 0);
+        if (end == next)
+            break;
     }
-    free(call);
-    if (found < 2)
+    free(text);
+    if (count < 3)
         return;
+    uint64_t values[2];
+    values[!PC_INDEX] = numbers[count - 2];
+    values[PC_INDEX] = numbers[count - 1];
+    /* A 32-bit process on a 64-bit kernel numbers its calls in another way. */
+    bool is_native = sizeof(long) == 4 || values[!PC_INDEX] > UINT32_MAX;
+    task->call =
+        count == MOST_NUMBERS && is_native
+            ? (struct system_call){(long)numbers[0], true, {numbers[1], numbers[2], numbers[3]}}
+            : (struct system_call){.number = -1};
     struct made_sample sample = {.origin = task->start, .has_chain = true};
     live_locate_task(off_cpu->live, SP_AND_PC, values, &sample);
-    keep_chain(task, sample.chain, sample.chain_length);
+    vec_append(&task->chain, sample.chain, sample.chain_length);
     task->stack_time = record_clock_ns();
+    show_wait(off_cpu, task);
 }
 
 void off_cpu_read_stacks(struct off_cpu *off_cpu)

@@ -8,8 +8,14 @@
 #ifndef BAREPERF_RECORD_RUN_OFF_CPU_H
 #define BAREPERF_RECORD_RUN_OFF_CPU_H
 
-#include "base/table.h"
-#include "record/run/live.h"
+#include "record/run/code_names.h"
+
+/* As far as it is known. A sample has the arguments, and names the call only by its frames. */
+struct system_call {
+    long number; /* or -1 */
+    bool has_arguments;
+    uint64_t arguments[3];
+};
 
 struct task_wait {
     uint32_t tid;
@@ -18,6 +24,12 @@ struct task_wait {
     uint64_t stack_time; /* when the stack was read from /proc, or 0 */
     struct record_origin start;
     VEC(uint64_t) chain;
+    struct system_call call;
+};
+
+/* Is shown a wait once it has a stack. One from /proc may yet turn out to be a later wait's. */
+struct wait_observer {
+    void (*take)(struct wait_observer *observer, const struct task_wait *wait);
 };
 
 struct off_cpu {
@@ -26,6 +38,9 @@ struct off_cpu {
     struct live *live;
     uint32_t event;
     bool keeps_switches;
+    struct wait_observer *observer; /* or NULL */
+    uint64_t register_mask;         /* of the event's samples; 0 if they lose their registers */
+    struct code_names names;
 
     TABLE(struct task_wait) tasks;
     id_list stackless; /* indexes of `tasks` */
@@ -35,11 +50,17 @@ struct off_cpu {
 
 /* Appends the event offcpu-time, which samples switches if `may_sample` and this user may. */
 void off_cpu_add_event(event_list *events, bool may_sample);
+/* Makes the samples of that event keep the arguments of their system calls. */
+void off_cpu_keep_arguments(struct linux_event *event);
 /* What the file is to say of that event. */
 void off_cpu_describe(struct written_event *written, size_t event);
 
-/* `event` is that event's index. Switch records are passed on only with `keeps_switches`. */
-void off_cpu_begin(struct off_cpu *off_cpu, struct live *live, uint32_t event, bool keeps_switches,
+/*
+ * `event` is that event's index, and `attr` what its samples hold when they get here. Switch
+ * records are passed on only with `keeps_switches`.
+ */
+void off_cpu_begin(struct off_cpu *off_cpu, struct live *live, uint32_t event,
+                   const struct perf_event_attr *attr, bool keeps_switches,
                    struct record_sink *next);
 void off_cpu_free(struct off_cpu *off_cpu);
 

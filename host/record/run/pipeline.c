@@ -26,9 +26,15 @@ struct error *pipeline_open(struct pipeline *pipeline, event_list *events, struc
                                                                             &pipeline->sampler));
     outlets.events = events;
     outlets.opened = pipeline->sampler->events;
-    for (size_t i = 0; i < outlets.opened->count; i++)
-        describe_event(&events->items[i], &outlets.opened->items[i],
-                       options->call_graph == CALL_GRAPH_DWARF, vec_add(&pipeline->written));
+    for (size_t i = 0; i < outlets.opened->count; i++) {
+        const struct written_event *opened = &outlets.opened->items[i];
+        /* No sample of such an event reaches the file, but a loss may carry its id. */
+        if (events->items[i].watches_machine)
+            vec_append(&pipeline->written.items[0].ids, opened->ids.items, opened->ids.count);
+        else
+            describe_event(&events->items[i], opened, options->call_graph == CALL_GRAPH_DWARF,
+                           vec_add(&pipeline->written));
+    }
     pipeline->sampler->live = pipeline->live = live_new(&outlets);
     return NULL;
 }

@@ -1,5 +1,6 @@
-/* Records flow from the pipeline, by off_cpu and compressor, to the writer. */
+/* Records flow from the pipeline, by timeline, off_cpu and compressor, to the writer. */
 #include "record/run/recorder.h"
+#include "read/waits.h"
 
 #include "base/input.h"
 #include "base/notice.h"
@@ -11,6 +12,7 @@
 #include "record/run/off_cpu.h"
 #include "record/run/pipeline.h"
 #include "record/run/workload.h"
+#include "record/timeline/stage.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -35,8 +37,10 @@ struct recorder {
     event_list *events;
 
     struct pipeline pipeline;
+    struct timeline_stage *timeline; /* or NULL */
     struct off_cpu off_cpu;
     struct heap_recorder *heap; /* or NULL */
+    uint32_t wait_event;        /* with --off-cpu, its index */
 
     struct output output;
     VEC(char *) command_line;
@@ -93,14 +97,18 @@ static struct error *choose_events(struct recorder *recorder, char **change)
     recorder->events = recorder->setup.events ? recorder->setup.events : &recorder->own_events;
     if (!recorder->setup.events)
         TRY(events_parse_options(recorder->events, options));
+    options->wants_off_cpu |= options->wants_timeline;
     if (!recorder->events->count && !heap_is_alone(options))
         TRY(choose_default_event(recorder, change));
     if (options->wants_off_cpu) {
+        recorder->wait_event = (uint32_t)recorder->events->count;
         off_cpu_add_event(recorder->events, !options->uses_timer);
         options->wants_switches = true;
         if (options->call_graph == CALL_GRAPH_NONE)
             options->call_graph = CALL_GRAPH_UNWOUND;
     }
+    if (options->wants_timeline)
+        TRY(timeline_stage_new(recorder->events, &recorder->workload, &recorder->timeline));
     return NULL;
 }
 
@@ -109,7 +117,9 @@ static struct error *open_pipeline(struct recorder *recorder)
     const struct measure_options *options = &recorder->options;
     bool has_file = !recorder->setup.writes_no_file;
     struct live_setup outlets = {
-        .next = options->wants_off_cpu ? &recorder->off_cpu.sink : &recorder->sink,
+        .next = recorder->timeline       ? timeline_stage_sink(recorder->timeline)
+                : options->wants_off_cpu ? &recorder->off_cpu.sink
+                                         : &recorder->sink,
         .observer = recorder->setup.sample_observer,
         .writer = has_file ? &recorder->writer : NULL,
         .keeps_files = has_file && !options->keeps_no_files,
@@ -152,20 +162,26 @@ static void connect_stages(struct recorder *recorder)
     bool keeps_switches = recorder->setup.options->wants_switches;
     vec_each(event, written)
         event->attr.context_switch &= keeps_switches;
-    if (recorder->options.wants_off_cpu)
-        off_cpu_describe(vec_last(written), written->count - 1);
-    off_cpu_begin(&recorder->off_cpu, recorder->pipeline.live, (uint32_t)written->count - 1,
-                  keeps_switches, &recorder->sink);
+    if (recorder->options.wants_off_cpu) {
+        struct written_event *waits = &written->items[recorder->wait_event];
+        off_cpu_begin(&recorder->off_cpu, recorder->pipeline.live, recorder->wait_event,
+                      &waits->attr, keeps_switches, &recorder->sink);
+        off_cpu_describe(waits, recorder->wait_event);
+    }
     if (!recorder->setup.writes_no_file)
         begin_file(recorder);
     if (recorder->heap)
         heap_recorder_start(recorder->heap, live_sink(recorder->pipeline.live), &recorder->sink,
                             written->items[0].ids.items[0]);
+    if (recorder->timeline)
+        timeline_stage_begin(recorder->timeline, &recorder->off_cpu,
+                             written->items[0].ids.items[0]);
 }
 
 static bool reads_waiting_stacks(const struct recorder *recorder)
 {
-    return recorder->options.wants_off_cpu && vec_last(recorder->events)->is_injected;
+    return recorder->options.wants_off_cpu &&
+           recorder->events->items[recorder->wait_event].is_injected;
 }
 
 static void tell_of_limits(const struct recorder *recorder)
@@ -183,6 +199,9 @@ static void tell_of_limits(const struct recorder *recorder)
     else if (refusal && !recorder->options.is_quiet)
         notice_note("only user mode is sampled, since %s", refusal->message);
     error_free(refusal);
+    if (recorder->timeline && timeline_stage_lacks(recorder->timeline) &&
+        !recorder->options.is_quiet)
+        notice_note("%s", timeline_stage_lacks(recorder->timeline));
 }
 
 static struct error *begin(struct recorder *recorder, char **change)
@@ -217,6 +236,7 @@ static struct error *begin(struct recorder *recorder, char **change)
 static void free_recorder(struct recorder *recorder)
 {
     heap_recorder_free(recorder->heap);
+    timeline_stage_free(recorder->timeline);
     pipeline_close(&recorder->pipeline);
     if (recorder->options.compression_level)
         compressor_free(&recorder->compressor);
@@ -281,18 +301,23 @@ bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
     uint64_t wait_ns = MIN(recorder->sampler_wait_ns, recorder->drain_ns);
     if (reads_waiting_stacks(recorder))
         wait_ns = MIN(wait_ns, STACK_READ_MS * NS_PER_MS);
+    if (recorder->timeline)
+        wait_ns = MIN(wait_ns, TIMELINE_STEP_MS * NS_PER_MS);
     if (timeout_ms >= 0)
         wait_ns = MIN(wait_ns, (uint64_t)timeout_ms * NS_PER_MS);
     recorder->drain_ns = MIN(recorder->drain_ns * 2, FLUSH_MS * NS_PER_MS);
     if (!workload_wait(&recorder->workload, wait_ns, sampler->wake_file, wake_file))
         return false;
 
+    uint64_t drain_time = record_clock_ns();
     recorder->sampler_wait_ns = sampler->step(sampler);
     off_cpu_read_stacks(&recorder->off_cpu);
     if (recorder->heap) {
         uint64_t heap_wait_ns = heap_recorder_step(recorder->heap, &recorder->sample_count);
         recorder->sampler_wait_ns = MIN(recorder->sampler_wait_ns, heap_wait_ns);
     }
+    if (recorder->timeline)
+        timeline_stage_step(recorder->timeline, drain_time);
     uint64_t now = record_clock_ns();
     if (now >= recorder->flush_due_ns) {
         flush(recorder);
@@ -321,11 +346,9 @@ static void tell_of_losses(const struct recorder *recorder, bool has_overflowed)
         notice_warning("the kernel paused the sampling %" PRIu64 " times, so busy code is "
                        "undercounted; sample less often",
                        recorder->throttle_count);
-    const struct off_cpu *waits = &recorder->off_cpu;
-    if (waits->stackless_ns > waits->waited_ns / 20 && reads_waiting_stacks(recorder))
-        notice_warning("%.0f%% of the waiting time has no stack, since those waits were too short "
-                       "or out of reach; 'bareperf doctor' says how to sample every task switch",
-                       100 * (double)waits->stackless_ns / (double)waits->waited_ns);
+    if (recorder->timeline)
+        timeline_stage_tell_of_spans(recorder->timeline, recorder->options.is_quiet);
+    waits_warn_of_missing_stacks(recorder->off_cpu.stackless_ns, recorder->off_cpu.waited_ns);
 }
 
 static void finish_file(struct recorder *recorder)
@@ -358,6 +381,8 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
     bool has_overflowed = recorder->pipeline.sampler->stop(recorder->pipeline.sampler);
     if (recorder->heap)
         heap_recorder_stop(recorder->heap, &recorder->sample_count);
+    if (recorder->timeline)
+        timeline_stage_end(recorder->timeline, end_time);
     off_cpu_end_waits(&recorder->off_cpu, end_time);
     off_cpu_free(&recorder->off_cpu);
     if (workload->signals.stop_signal && !workload->signals.is_from_terminal &&

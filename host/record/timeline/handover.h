@@ -1,13 +1,13 @@
 /*
  * How a recorded process gives the recorder memory that the two share: see shared_memory.h for the
  * other end. This code runs inside users' programs, so it allocates nothing, takes no lock, never
- * waits, and leaves errno and the table of descriptors as they were.
+ * waits, and leaves the table of descriptors as it was.
  *
  * The descriptor in flight keeps the memory, so the recorder gets it even if the process is killed
  * or runs another program first.
  */
-#ifndef BAREPERF_RECORD_RUN_HANDOVER_H
-#define BAREPERF_RECORD_RUN_HANDOVER_H
+#ifndef BAREPERF_RECORD_TIMELINE_HANDOVER_H
+#define BAREPERF_RECORD_TIMELINE_HANDOVER_H
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,7 +83,6 @@ static inline void *handover_map(int link, int file, size_t size)
  */
 static inline void *handover_share(const char *address, size_t size)
 {
-    int old_errno = errno;
     void *memory = NULL;
     struct sockaddr_un name;
     socklen_t length = handover_socket_name(address, &name);
@@ -97,7 +96,6 @@ static inline void *handover_share(const char *address, size_t size)
     }
     if (link >= 0)
         close(link);
-    errno = old_errno;
     return memory;
 }
 

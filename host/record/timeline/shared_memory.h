@@ -1,15 +1,15 @@
 /* The recorder's end of handover.h: it takes the memory that recorded processes share with it. */
-#ifndef BAREPERF_RECORD_RUN_SHARED_MEMORY_H
-#define BAREPERF_RECORD_RUN_SHARED_MEMORY_H
+#ifndef BAREPERF_RECORD_TIMELINE_SHARED_MEMORY_H
+#define BAREPERF_RECORD_TIMELINE_SHARED_MEMORY_H
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "record/run/handover.h"
+#include "record/timeline/handover.h"
 
 /* All zeros is one that is closed. */
 struct shared_memory_listener {
     char address[HANDOVER_ADDRESS_SIZE]; /* for handover_share() */
-    int file;                            /* readable when a process has connected */
+    VEC(int) sockets;                    /* one in each network namespace */
     VEC(int) links;                      /* connections whose memory has yet to come */
     uint64_t failures;                   /* connections that ended without usable memory */
 };
@@ -22,6 +22,14 @@ struct shared_memory {
 };
 
 struct error *shared_memory_listen(struct shared_memory_listener *listener);
+/*
+ * An address reaches no further than its network namespace, so this listens in that of a process
+ * too, unless it does already. `*is_new` says which.
+ */
+struct error *shared_memory_listen_beside(struct shared_memory_listener *listener, uint32_t pid,
+                                          bool *is_new);
+/* Whether something listens at the address. */
+bool shared_memory_is_heard(const char *address);
 void shared_memory_close(struct shared_memory_listener *listener);
 
 /*
