@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "profile/timing/span_windows.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -37,6 +38,31 @@ static struct error *flag_time_span(void *target, const char *value)
     if (filter->first_time > filter->last_time)
         return error_usage("'%s' ends before it starts", value);
     return NULL;
+}
+
+struct error *analysis_read_duration(const char *text, uint64_t *nanoseconds)
+{
+    static const struct {
+        const char *name;
+        uint64_t per_second;
+    } units[] = {{"s", 1}, {"ms", 1000}, {"us", 1000000}, {"\u00b5s", 1000000}, {"ns", 1000000000}};
+    const char *unit = text;
+    uint64_t billionths;
+    bool is_number = isdigit((uint8_t)text[text[0] == '.']) && read_seconds(&unit, &billionths);
+    for (size_t i = 0; is_number && i < COUNT_OF(units); i++) {
+        if (text_equals(unit + (*unit == ' '), units[i].name)) {
+            *nanoseconds = billionths / units[i].per_second;
+            return NULL;
+        }
+    }
+    return error_usage("'%s' is not a time with a unit, such as 800ns, 50us, 1.5ms or 2s", text);
+}
+
+static struct error *flag_span_limit(void *target, const char *value)
+{
+    struct filter *filter = target;
+    filter->has_span_limit = true;
+    return analysis_read_duration(value, &filter->span_limit);
 }
 
 static struct error *add_sort_key(struct sort_keys *keys, const char *name)
@@ -94,7 +120,11 @@ const struct flag analysis_filter_flags[] = {
     {'C', "cpu", "IDS", flag_ids, AT(filter.cpus), "only these CPUs, such as 0,2-3"},
     {0, "section", "IDS", flag_ids, AT(filter.sections), "only these sections"},
     {0, "time", "START,END", flag_time_span, AT(filter),
-     "only this span, in seconds as `script` prints them; either end may be left out"},
+     "only this time, in seconds as `script` prints them; either end may be left out"},
+    {0, "span", "NAME", flag_each_text, AT(filter.spans),
+     "only what a task did inside this span; may be repeated"},
+    {0, "slower-than", "TIME", flag_span_limit, AT(filter),
+     "only inside the instances of spans that took longer, such as 2ms"},
     {'d', "dso|dsos", "NAMES", flag_names, AT(filter.objects), "only samples in these objects"},
     {'S', "symbol", "NAMES", flag_names, AT(filter.functions), "only samples in these functions"},
     {0, "through", "NAMES", flag_names, AT(filter.through),
@@ -115,6 +145,16 @@ struct error *analysis_open(struct analysis *analysis)
     return NULL;
 }
 
+struct error *analysis_find_spans(struct analysis *analysis)
+{
+    struct filter *filter = &analysis->filter;
+    TRY(analysis_open(analysis));
+    if (!analysis->windows && (filter->spans.count || filter->has_span_limit))
+        TRY(span_windows_new(&analysis->sources, filter, &analysis->windows));
+    filter->windows = analysis->windows;
+    return NULL;
+}
+
 static bool has_amounts(const struct profile *profile)
 {
     vec_each(event, &profile->events) {
@@ -126,32 +166,22 @@ static bool has_amounts(const struct profile *profile)
 
 struct error *analysis_load(struct analysis *analysis, struct profile_options options)
 {
-    TRY(analysis_open(analysis));
+    TRY(analysis_find_spans(analysis));
     options.filter = analysis->filter;
     options.weighs_values = analysis->weighs_values;
     options.with_inlines &= !analysis->omits_inlines;
     TRY(profile_build(&analysis->profile, &analysis->sources, &options));
     uint32_t event;
     TRY(analysis_event(analysis, &event));
+    vec_each(listed, &analysis->profile.events) {
+        if (analysis->windows)
+            TRY(span_windows_check_fields(analysis->windows, listed->fields));
+    }
     if (analysis->weighs_values && !has_amounts(&analysis->profile))
         return error_new("--by-value needs an event whose samples carry an amount, such as a "
                          "board's mem-alloc, and the recording has none");
     profile_warn(&analysis->profile);
     return NULL;
-}
-
-/* "cycles" also names "cycles:u". */
-static uint32_t find_event(const struct profile *profile, const char *wanted)
-{
-    uint32_t found = NO_ID;
-    for (uint32_t i = 0; i < profile->events.count; i++) {
-        const char *name = profile->events.items[i].about.name;
-        if (text_equals(name, wanted))
-            return i;
-        if (found == NO_ID && text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]))
-            found = i;
-    }
-    return found;
 }
 
 struct error *analysis_event(const struct analysis *analysis, uint32_t *event)
@@ -163,7 +193,7 @@ struct error *analysis_event(const struct analysis *analysis, uint32_t *event)
             *event = profile->events.items[i].total.samples ? i : *event;
         return NULL;
     }
-    *event = find_event(profile, analysis->event_name);
+    *event = profile_find_event(profile, analysis->event_name);
     if (*event != NO_ID)
         return NULL;
     struct out names = {0};
@@ -214,6 +244,7 @@ struct error *analysis_open_output(const struct analysis *analysis, const char *
 void analysis_free(struct analysis *analysis)
 {
     profile_free(&analysis->profile);
+    span_windows_free(analysis->windows);
     sources_close(&analysis->sources);
     filter_free(&analysis->filter);
     vec_free(&analysis->symbols.elf_paths);

@@ -15,6 +15,7 @@ struct analysis {
 
     text_list warnings; /* for notice_keep_warnings() */
     source_list sources;
+    struct span_windows *windows; /* the filter's */
     struct profile profile;
 };
 
@@ -26,8 +27,13 @@ extern const struct flag analysis_filter_flags[];
 
 flag_setter flag_sort_keys; /* struct sort_keys */
 
+/* A time with its unit, such as 1.5ms. */
+struct error *analysis_read_duration(const char *text, uint64_t *nanoseconds);
+
 /* Opens the paths, or perf.data if there are none. */
 struct error *analysis_open(struct analysis *analysis);
+/* Opens them if need be, and finds the spans that the filter asks for. */
+struct error *analysis_find_spans(struct analysis *analysis);
 /*
  * Opens them if need be, builds analysis.profile, and warns of what is wrong with it. The flags
  * supply the options' filter, and may turn their inlines off.

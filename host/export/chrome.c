@@ -2,8 +2,8 @@
  * Chrome's trace event format, which Perfetto opens: a flame chart for each thread, and a track for
  * each CPU that shows which task or interrupt held it.
  */
-#include "base/json.h"
-#include "export/export.h"
+#include "export/chrome.h"
+
 #include "profile/functions.h"
 #include "profile/threads.h"
 
@@ -11,10 +11,6 @@
 enum {
     CPUS_PROCESS = 1,
     FIRST_PROCESS = 2,
-};
-
-struct track {
-    uint32_t process, thread;
 };
 
 struct slice {
@@ -32,7 +28,7 @@ struct writer {
     id_list frames;
 };
 
-static void begin_event(struct json *json, const char *phase, struct track track)
+void chrome_begin_event(struct json *json, const char *phase, struct chrome_track track)
 {
     json_break_line(json);
     json_begin_object(json, NULL);
@@ -41,15 +37,14 @@ static void begin_event(struct json *json, const char *phase, struct track track
     json_unsigned(json, "tid", track.thread);
 }
 
-static void write_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
+void chrome_write_microseconds(struct json *json, const char *key, uint64_t nanoseconds)
 {
     json_real(json, key, (double)nanoseconds / 1000);
 }
 
-/* Frees `name`. */
-static void name_track(struct json *json, const char *what, struct track track, char *name)
+void chrome_name_track(struct json *json, const char *what, struct chrome_track track, char *name)
 {
-    begin_event(json, "M", track);
+    chrome_begin_event(json, "M", track);
     json_string(json, "name", what);
     json_begin_object(json, "args");
     json_string(json, "name", name);
@@ -64,32 +59,34 @@ static void write_runs(struct writer *writer)
     struct json *json = &writer->json;
     struct id_map tracks = {0};
     if (profile->runs.count)
-        name_track(json, "process_name", (struct track){CPUS_PROCESS, 0}, mem_string("CPUs"));
+        chrome_name_track(json, "process_name", (struct chrome_track){CPUS_PROCESS, 0},
+                          mem_string("CPUs"));
     vec_each(run, &profile->runs) {
         const struct context *context = &profile->contexts.items[run->context];
         uint32_t *thread = id_map_at(&tracks, id_pair(context->source, context->cpu));
         if (*thread == NO_ID) {
             *thread = ++writer->track_count;
-            name_track(json, "thread_name", (struct track){CPUS_PROCESS, *thread},
-                       context->cpu == NO_ID ? mem_string("CPU")
-                                             : mem_format("CPU %u", context->cpu));
+            chrome_name_track(json, "thread_name", (struct chrome_track){CPUS_PROCESS, *thread},
+                              context->cpu == NO_ID ? mem_string("CPU")
+                                                    : mem_format("CPU %u", context->cpu));
         }
-        begin_event(json, "X", (struct track){CPUS_PROCESS, *thread});
+        chrome_begin_event(json, "X", (struct chrome_track){CPUS_PROCESS, *thread});
         json_string(json, "name", context->task);
-        write_microseconds(json, "ts", run->start);
-        write_microseconds(json, "dur", run->end - run->start);
+        chrome_write_microseconds(json, "ts", run->start);
+        chrome_write_microseconds(json, "dur", run->end - run->start);
         json_end_object(json);
     }
     id_map_free(&tracks);
 }
 
-static void close_slices(struct writer *writer, struct track track, size_t kept, uint64_t time)
+static void close_slices(struct writer *writer, struct chrome_track track, size_t kept,
+                         uint64_t time)
 {
     struct json *json = &writer->json;
     while (writer->open.count > kept) {
         struct total total = writer->open.items[--writer->open.count].total;
-        begin_event(json, "E", track);
-        write_microseconds(json, "ts", time);
+        chrome_begin_event(json, "E", track);
+        chrome_write_microseconds(json, "ts", time);
         json_begin_object(json, "args");
         json_unsigned(json, "samples", total.samples);
         json_unsigned(json, "period", total.period);
@@ -98,8 +95,8 @@ static void close_slices(struct writer *writer, struct track track, size_t kept,
     }
 }
 
-static void add_sample(struct writer *writer, struct track track, const struct kept_sample *sample,
-                       uint64_t start)
+static void add_sample(struct writer *writer, struct chrome_track track,
+                       const struct kept_sample *sample, uint64_t start)
 {
     const struct profile *profile = writer->job->profile;
     profile_stack_frames(profile, sample->stack, &writer->frames);
@@ -109,9 +106,9 @@ static void add_sample(struct writer *writer, struct track track, const struct k
         if (depth == writer->open.count || writer->open.items[depth].function != function) {
             close_slices(writer, track, depth, start);
             vec_push(&writer->open, (struct slice){.function = function});
-            begin_event(&writer->json, "B", track);
+            chrome_begin_event(&writer->json, "B", track);
             json_string(&writer->json, "name", profile->frames.items[frame].function);
-            write_microseconds(&writer->json, "ts", start);
+            chrome_write_microseconds(&writer->json, "ts", start);
             json_end_object(&writer->json);
         }
         total_add(&writer->open.items[depth].total, kept_sample_total(sample));
@@ -141,7 +138,7 @@ static uint64_t usual_gap(const struct profile *profile, const sampled_thread_li
 }
 
 /* A sample lasts until the thread's next, unless that is so late that the thread had stopped. */
-static void write_samples(struct writer *writer, struct track track, const id_list *samples,
+static void write_samples(struct writer *writer, struct chrome_track track, const id_list *samples,
                           uint64_t gap)
 {
     uint64_t last = 0;
@@ -155,7 +152,7 @@ static void write_samples(struct writer *writer, struct track track, const id_li
     close_slices(writer, track, 0, last + gap);
 }
 
-static void write_waits(struct writer *writer, struct track track, const id_list *waits)
+static void write_waits(struct writer *writer, struct chrome_track track, const id_list *waits)
 {
     uint64_t last = 0;
     vec_each(index, waits) {
@@ -172,12 +169,13 @@ static void write_thread(struct writer *writer, const struct sampled_thread *thr
     size_t known = writer->processes.count;
     uint64_t key = id_pair(context->source, context->pid);
     uint32_t process = table_intern(&writer->processes, &key, sizeof key);
-    struct track track = {FIRST_PROCESS + process, ++writer->track_count};
+    struct chrome_track track = {FIRST_PROCESS + process, ++writer->track_count};
     if (process == known)
-        name_track(&writer->json, "process_name", track,
-                   context->pid == NO_ID ? mem_string("Tasks")
-                                         : mem_format("%s (pid %u)", context->task, context->pid));
-    name_track(&writer->json, "thread_name", track, thread_name(context));
+        chrome_name_track(&writer->json, "process_name", track,
+                          context->pid == NO_ID
+                              ? mem_string("Tasks")
+                              : mem_format("%s (pid %u)", context->task, context->pid));
+    chrome_name_track(&writer->json, "thread_name", track, thread_name(context));
     if (writer->job->profile->events.items[context->event].about.kind == EVENT_WAIT)
         write_waits(writer, track, &thread->samples);
     else
@@ -201,6 +199,10 @@ struct error *export_chrome(const struct export_job *job, struct out *out)
     write_runs(&writer);
     vec_each(thread, &threads)
         write_thread(&writer, thread, gap);
+    struct error *error =
+        chrome_write_timing(job, &writer.json,
+                            (struct chrome_track){FIRST_PROCESS + (uint32_t)writer.processes.count,
+                                                  writer.track_count + 1});
     json_end_array(&writer.json);
     json_end_object(&writer.json);
     out_char(out, '\n');
@@ -210,5 +212,5 @@ struct error *export_chrome(const struct export_job *job, struct out *out)
     table_free(&writer.processes);
     vec_free(&writer.open);
     vec_free(&writer.frames);
-    return NULL;
+    return error;
 }

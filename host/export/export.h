@@ -6,6 +6,7 @@
 
 struct export_job {
     const struct profile *profile;
+    const struct filter *filter; /* that it was built with */
     uint32_t event;
     bool weighs_samples; /* rather than periods, in a format that has one weight */
     const char *title;

@@ -1,5 +1,6 @@
 #include "profile/collector.h"
 
+#include "profile/timing/span_windows.h"
 #include "unwind/unwinder.h"
 
 #include <inttypes.h>
@@ -331,6 +332,9 @@ static void add_sample(struct collector *collector, const struct sample *sample)
     uint64_t tag = 0;
     if ((options->filter.has_time &&
          (sample->time < options->filter.first_time || sample->time > options->filter.last_time)) ||
+        (options->filter.windows &&
+         !span_windows_hold_sample(options->filter.windows, collector->source->recording,
+                                   sample)) ||
         (options->classify &&
          !options->classify(options->classifier, collector->source, sample, &tag))) {
         leave_out(collector, sample);
@@ -431,8 +435,8 @@ struct collector *collector_new(const struct source *source, const struct profil
     struct collector *collector = mem_new(struct collector);
     collector->sink = (struct sink){
         .sample = take_sample,
-        .interval = take_interval,
-        .task_switch = take_switch,
+        .interval = options->ignores_runs ? NULL : take_interval,
+        .task_switch = options->ignores_runs ? NULL : take_switch,
         .fault = take_fault,
         .ignores_stacks = options->leaves_only && !options->classify,
         .ignores_inlines = !options->with_inlines,

@@ -132,4 +132,5 @@ void filter_free(struct filter *filter)
     vec_free(&filter->objects);
     vec_free(&filter->functions);
     vec_free(&filter->through);
+    vec_free(&filter->spans);
 }

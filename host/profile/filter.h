@@ -11,6 +11,12 @@ struct filter {
     text_list through;            /* functions anywhere in the stack */
     bool has_time;
     uint64_t first_time, last_time; /* ns, both included */
+
+    text_list spans; /* with a limit alone, any */
+    bool has_span_limit;
+    uint64_t span_limit; /* ns: only instances that took longer */
+    /* What those come to, from span_windows_new(); NULL without them. */
+    const struct span_windows *windows;
 };
 
 struct context;

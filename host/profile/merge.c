@@ -1,7 +1,6 @@
 /* Folds a collector's sums, which are by address, into the profile's, which are by frame. */
 #include "profile/builder.h"
 #include "profile/heap.h"
-#include "read/board_names.h"
 
 struct merged_call {
     uint32_t stack;
@@ -18,18 +17,8 @@ struct merger {
 
 static struct context with_names(struct builder *builder, struct context context)
 {
-    struct names *names = &builder->profile->names;
-    if (context.kind == TASK_INTERRUPT) {
-        enum arch arch = builder->profile->sources->items[context.source].recording->machine.arch;
-        const char *handler = handlers_name(builder->handlers, context.interrupt);
-        context.numbered_name = board_interrupt_name(names, arch, context.interrupt);
-        context.handler = handler ? names_add(names, handler) : NULL;
-        context.task = handler ? names_format(names, "irq/%s", handler) : context.numbered_name;
-    }
-    context.task = context.task           ? names_add(names, context.task)
-                   : context.tid == NO_ID ? names_add(names, UNKNOWN_NAME)
-                                          : names_format(names, ":%u", context.tid);
-    return context;
+    enum arch arch = builder->profile->sources->items[context.source].recording->machine.arch;
+    return context_with_names(context, arch, builder->handlers, &builder->profile->names);
 }
 
 uint32_t merge_context(struct builder *builder, struct context context)

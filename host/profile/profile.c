@@ -306,6 +306,19 @@ void profile_stack_frames(const struct profile *profile, uint32_t stack, id_list
         vec_push(frames, profile->stacks.items[stack].frame);
 }
 
+uint32_t profile_find_event(const struct profile *profile, const char *wanted)
+{
+    uint32_t found = NO_ID;
+    for (uint32_t i = 0; i < profile->events.count; i++) {
+        const char *name = profile->events.items[i].about.name;
+        if (text_equals(name, wanted))
+            return i;
+        if (found == NO_ID && text_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]))
+            found = i;
+    }
+    return found;
+}
+
 enum event_modes profile_modes(const struct profile *profile)
 {
     enum event_modes modes = MODES_UNSAID;

@@ -26,6 +26,7 @@ struct profile_options {
     bool keeps_samples;  /* fills profile.samples, at a cost in memory for each */
     bool keeps_details;  /* and their `detail` */
     bool keeps_timeline; /* fills profile.runs */
+    bool ignores_runs;   /* leaves profile.shares empty, and needs no memory for each switch */
 
     /* Optional, and called from many threads: false drops a sample; `tag` goes into its context. */
     bool (*classify)(void *classifier, const struct source *source, const struct sample *sample,
@@ -133,6 +134,12 @@ struct context {
 /* Who a record is about, with the history's name for it, or none. Narrows `valid`. */
 struct context context_of_task(const struct history *history, uint32_t pid, uint32_t tid,
                                bool is_interrupt, uint64_t time, struct time_span *valid);
+
+struct handlers;
+
+/* That context, with the names that views show, interned in `names`. */
+struct context context_with_names(struct context context, enum arch arch, struct handlers *handlers,
+                                  struct names *names);
 
 struct tally {
     uint32_t context, stack;
@@ -248,6 +255,11 @@ void profile_free(struct profile *profile);
 
 /* Warns of losses, broken stacks and missing names, each with its remedy. */
 void profile_warn(const struct profile *profile);
+/* Those that bear on a timeline, and on the few samples, perhaps none, that explain it. */
+void profile_warn_of_timeline(const source_list *sources, const struct profile *sampled);
+
+/* "cycles" also names "cycles:u". NO_ID if there is no such event. */
+uint32_t profile_find_event(const struct profile *profile, const char *wanted);
 
 /* The modes to which all its sampled events are limited, or else MODES_ALL. */
 enum event_modes profile_modes(const struct profile *profile);

@@ -1,5 +1,8 @@
 #include "profile/threads.h"
 
+#include "profile/handlers.h"
+#include "read/board_names.h"
+
 /* Commands and their JSON give an interrupt this tid plus its number. A task may have it too. */
 #define FIRST_INTERRUPT_TID 0x7f000000U
 
@@ -13,6 +16,21 @@ struct context context_of_task(const struct history *history, uint32_t pid, uint
                                 .interrupt = tid};
     struct task task = history_task(history, tid, time, valid);
     return (struct context){.task = task.name, .pid = pid, .tid = tid, .kind = task.kind};
+}
+
+struct context context_with_names(struct context context, enum arch arch, struct handlers *handlers,
+                                  struct names *names)
+{
+    if (context.kind == TASK_INTERRUPT) {
+        const char *handler = handlers_name(handlers, context.interrupt);
+        context.numbered_name = board_interrupt_name(names, arch, context.interrupt);
+        context.handler = handler ? names_add(names, handler) : NULL;
+        context.task = handler ? names_format(names, "irq/%s", handler) : context.numbered_name;
+    }
+    context.task = context.task           ? names_add(names, context.task)
+                   : context.tid == NO_ID ? names_add(names, UNKNOWN_NAME)
+                                          : names_format(names, ":%u", context.tid);
+    return context;
 }
 
 static bool is_per_cpu(const struct context *context)

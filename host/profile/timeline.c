@@ -4,6 +4,7 @@
  */
 #include "base/sort.h"
 #include "profile/builder.h"
+#include "profile/timing/span_windows.h"
 
 static void pair_switches(struct timeline *timeline)
 {
@@ -36,6 +37,23 @@ struct sweep {
     id_list merged;                        /* the profile's id for each */
 };
 
+/* With a filter of spans, only what lies in them. */
+static void add_run(struct builder *builder, const struct recording *recording,
+                    const struct interval *holder, struct run run)
+{
+    const struct span_windows *windows = builder->options.filter.windows;
+    if (!windows) {
+        vec_push(&builder->profile->runs, run);
+        return;
+    }
+    struct window_range range = span_windows_after(
+        windows, recording, holder->kind == INTERVAL_HANDLER, holder->tid, run.start);
+    for (; range.first != range.end && range.first->start < run.end; range.first++)
+        vec_push(&builder->profile->runs,
+                 (struct run){MAX(run.start, range.first->start), MIN(run.end, range.first->end),
+                              run.context});
+}
+
 /* Gives the time back to `start` to whoever has the CPU, as far as it had begun by then. */
 static void give_out(struct sweep *sweep, uint64_t start)
 {
@@ -56,7 +74,8 @@ static void give_out(struct sweep *sweep, uint64_t start)
     uint32_t id = table_intern(&sweep->contexts, &context, sizeof context);
     if (id == sweep->merged.count)
         vec_push(&sweep->merged, merge_context(builder, context));
-    vec_push(&builder->profile->runs, (struct run){part.start, part.end, sweep->merged.items[id]});
+    add_run(builder, recording, holder,
+            (struct run){part.start, part.end, sweep->merged.items[id]});
 }
 
 /* Passes the starts of the handlers that began after `next` ended; with NULL, of all. */

@@ -193,6 +193,16 @@ static void warn_of_missing_names(const struct profile *profile)
     free(unnamed);
 }
 
+void profile_warn_of_timeline(const source_list *sources, const struct profile *sampled)
+{
+    vec_each(source, sources)
+        warn_of_missed_exits(source);
+    if (!sampled->quality.samples)
+        return;
+    warn_of_broken_stacks(sampled);
+    warn_of_missing_names(sampled);
+}
+
 void profile_warn(const struct profile *profile)
 {
     if (!profile->quality.samples && profile->filtered_out)

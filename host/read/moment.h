@@ -32,7 +32,8 @@ enum moment_kind {
     MOMENT_TASK_END, /* `tid` is gone, and its id may be used again */
     /*
      * `tid` holds `object` from now on; NO_ID is nobody. A semaphore's taker may be given too: it
-     * counts as the holder only for a wait that the same task ends.
+     * counts as the holder only for a wait that the same task ends. With `is_private`, the release
+     * goes unseen, so this holds only for the waits that are open now.
      */
     MOMENT_HOLDER,
     MOMENT_PRIORITY,    /* `tid` has `priority` from now on, inherited or not */

@@ -117,22 +117,18 @@ static void write_json_key(struct json *json, const struct diff_row *row, enum s
         json_unsigned(json, sort_key_names[key], strtoul(value, NULL, 10));
 }
 
-void diff_write_json(const struct diff *diff, struct out *out)
+void diff_write_json_members(const struct diff *diff, struct json *json)
 {
-    struct json json = {.out = out};
-    json_begin_object(&json, NULL);
-    json_string(&json, "event", event_of(&diff->before)->name);
-    write_json_change(&json, &diff->whole);
-    json_begin_array(&json, "rows");
+    json_string(json, "event", event_of(&diff->before)->name);
+    write_json_change(json, &diff->whole);
+    json_begin_array(json, "rows");
     vec_each(row, &diff->rows) {
-        json_break_line(&json);
-        json_begin_object(&json, NULL);
+        json_break_line(json);
+        json_begin_object(json, NULL);
         for (size_t i = 0; i < diff->options.keys.count; i++)
-            write_json_key(&json, row, diff->options.keys.items[i], row->values[i]);
-        write_json_change(&json, &row->change);
-        json_end_object(&json);
+            write_json_key(json, row, diff->options.keys.items[i], row->values[i]);
+        write_json_change(json, &row->change);
+        json_end_object(json);
     }
-    json_end_array(&json);
-    json_end_object(&json);
-    out_char(out, '\n');
+    json_end_array(json);
 }

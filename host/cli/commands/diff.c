@@ -1,9 +1,11 @@
 #include "view/diff.h"
+#include "base/notice.h"
 #include "base/text.h"
 #include "cli/analysis.h"
 #include "cli/terminal.h"
 #include "profile/likeness.h"
 #include "profile/limit.h"
+#include "view/latency/view.h"
 
 extern const struct command diff_command;
 
@@ -22,12 +24,13 @@ struct differ {
     text_list listings;
     struct diff_options options;
     size_t format;
-    double limit; /* negative for none */
+    double limit, span_limit; /* negative for none */
     bool shows_all;
     const char *output_path;
 
     struct analysis sides[2];
-    struct diff diff;
+    struct diff diff; /* unless only spans can be compared */
+    struct span_diff spans;
 };
 
 static const char *const formats[] = {"text", "json", "svg"};
@@ -57,6 +60,8 @@ static const struct flag flags[] = {
      "compare costs, not shares: for two runs that did the same work"},
     {0, "fail-above", "PERCENT", flag_percent, AT(limit),
      "exit with 1 if a row rises beyond noise, and by more than this part of the total"},
+    {0, "fail-slower", "PERCENT", flag_percent, AT(span_limit),
+     "exit with 1 if a span's median or 99th percentile rises beyond noise, and by more than this"},
     {0, "all", NULL, flag_true, AT(shows_all), "list every row that is within noise"},
     {0, "format", "text|json|svg", flag_format, AT(format),
      "svg is a differential flame graph (text)", CHOICES(formats)},
@@ -109,6 +114,11 @@ static const char *event_like(const struct recording *recording, const char *wan
     return like ? like : wanted;
 }
 
+static bool has_samples(const struct diff_side *side)
+{
+    return side->event != NO_ID && side->profile->events.items[side->event].total.period;
+}
+
 /* The later recording is asked for the event that the earlier one gave. */
 static struct error *load_side(struct differ *self, size_t index, struct diff_side *side)
 {
@@ -125,13 +135,55 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
         analysis_load(analysis, (struct profile_options){.leaves_only = !needs_stacks,
                                                          .with_inlines = needs_stacks || by_line,
                                                          .with_lines = by_line});
+    if (!error)
+        error = span_diff_read(&self->spans, index, &analysis->sources, &analysis->filter);
     analysis->filter = (struct filter){0};
     TRY(error_within(error, "%s", side->name));
     TRY(analysis_event(analysis, &side->event));
-    if (side->event == NO_ID || !analysis->profile.events.items[side->event].total.period)
-        return error_new("%s: there are no samples to compare", side->name);
-    self->common.event_name = analysis->profile.events.items[side->event].about.name;
+    if (has_samples(side))
+        self->common.event_name = analysis->profile.events.items[side->event].about.name;
     return NULL;
+}
+
+static struct error *compare_samples(struct differ *self, struct diff_side before,
+                                     struct diff_side after)
+{
+    if (!has_samples(&before) || !has_samples(&after)) {
+        const char *name = has_samples(&before) ? after.name : before.name;
+        if (!self->spans.rows.count || self->limit >= 0 || self->format > FORMAT_JSON)
+            return error_new("%s: there are no samples to compare", name);
+        notice_note("%s has no samples, so only spans are compared", name);
+        return NULL;
+    }
+    likeness_warn(&before, &after);
+    struct diff_options shown = self->options;
+    if (self->format == FORMAT_SVG)
+        shown.keys = (struct sort_keys){{KEY_SYMBOL}, 1}; /* a box is a function */
+    diff_build(&self->diff, before, after, &shown);
+    return NULL;
+}
+
+static void write_json(const struct differ *self, struct out *out)
+{
+    struct json json = {.out = out};
+    json_begin_object(&json, NULL);
+    if (self->diff.before.profile)
+        diff_write_json_members(&self->diff, &json);
+    if (self->spans.rows.count)
+        span_diff_write_json(&json, "spans", &self->spans);
+    json_end_object(&json);
+    out_char(out, '\n');
+}
+
+static void write_text(const struct differ *self, struct out *out)
+{
+    bool has_colour = terminal_has_colour(out->file);
+    if (self->diff.before.profile)
+        diff_write_text(&self->diff, self->shows_all ? SIZE_MAX : NOISY_ROWS_SHOWN, has_colour,
+                        out);
+    if (self->diff.before.profile && self->spans.rows.count)
+        out_char(out, '\n');
+    span_diff_write_text(out, &self->spans, has_colour);
 }
 
 static struct error *print(const struct differ *self)
@@ -142,10 +194,9 @@ static struct error *print(const struct differ *self)
     if (self->format == FORMAT_SVG)
         diff_write_svg(&self->diff, &out);
     else if (self->format == FORMAT_JSON)
-        diff_write_json(&self->diff, &out);
+        write_json(self, &out);
     else
-        diff_write_text(&self->diff, self->shows_all ? SIZE_MAX : NOISY_ROWS_SHOWN,
-                        terminal_has_colour(out.file), &out);
+        write_text(self, &out);
     return out_close(&out);
 }
 
@@ -160,21 +211,21 @@ static struct error *compare(struct differ *self, char **words)
                                     self->sides[1].sources.items->recording);
     TRY(load_side(self, 0, &before));
     TRY(load_side(self, 1, &after));
-    likeness_warn(&before, &after);
-    struct diff_options shown = self->options;
-    if (self->format == FORMAT_SVG)
-        shown.keys = (struct sort_keys){{KEY_SYMBOL}, 1}; /* a box is a function */
-    diff_build(&self->diff, before, after, &shown);
+    span_diff_compare(&self->spans);
+    TRY(compare_samples(self, before, after));
     TRY(print(self));
+    if (self->span_limit >= 0)
+        TRY(span_diff_check(&self->spans, self->span_limit));
     return self->limit < 0 ? NULL : limit_check(before, after, self->options, self->limit);
 }
 
 static struct error *run(char **words, int *status)
 {
     (void)status;
-    struct differ self = {.options.keys = {{KEY_SYMBOL}, 1}, .limit = -1};
+    struct differ self = {.options.keys = {{KEY_SYMBOL}, 1}, .limit = -1, .span_limit = -1};
     struct error *error = compare(&self, words);
     diff_free(&self.diff);
+    span_diff_free(&self.spans);
     analysis_free(&self.sides[1]);
     analysis_free(&self.sides[0]);
     analysis_free(&self.common);

@@ -117,6 +117,7 @@ static struct error *export(struct request *request, char **words)
     if (!analysis->event_name && !format->holds_all_events && !holds_heap)
         warn_of_other_events(&analysis->profile, job->event);
     job->profile = &analysis->profile;
+    job->filter = &analysis->filter;
     job->warnings = &analysis->warnings;
     job->title = text_base_name(analysis->paths.items[0]);
 

@@ -3,7 +3,7 @@
 #define BAREPERF_VIEW_C2C_ANSWER_H
 
 #include "c2c/report.h"
-#include "view/c2c/sheet.h"
+#include "view/sheet.h"
 
 void answer_add_line(sheet *lines, const struct c2c_report *report, size_t index, size_t width);
 void answer_add_coverage(sheet *lines, const struct c2c_report *report, size_t width);

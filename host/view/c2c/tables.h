@@ -2,8 +2,8 @@
 #ifndef BAREPERF_VIEW_C2C_TABLES_H
 #define BAREPERF_VIEW_C2C_TABLES_H
 
-#include "view/c2c/grid.h"
 #include "view/c2c/view.h"
+#include "view/grid.h"
 
 /* perf's columns for hardware samples, which the verdict comes either before or after. */
 void table_fill_line(struct grid *grid, const struct c2c_report *report, size_t index,

@@ -3,7 +3,7 @@
 #define BAREPERF_VIEW_C2C_TOTALS_H
 
 #include "c2c/report.h"
-#include "view/c2c/sheet.h"
+#include "view/sheet.h"
 
 void totals_add_title(sheet *lines, const char *title);
 void totals_add(sheet *lines, const struct c2c_report *report);

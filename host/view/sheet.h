@@ -1,6 +1,6 @@
 /* Lines of styled text, which are then either printed or browsed. All zeros is an empty sheet. */
-#ifndef BAREPERF_VIEW_C2C_SHEET_H
-#define BAREPERF_VIEW_C2C_SHEET_H
+#ifndef BAREPERF_VIEW_SHEET_H
+#define BAREPERF_VIEW_SHEET_H
 
 #include "view/line.h"
 

@@ -1,4 +1,4 @@
-#include "view/c2c/sheet.h"
+#include "view/sheet.h"
 
 void sheet_add_paragraph(sheet *lines, enum style style, const char *text, size_t indent,
                          size_t width)

@@ -1,7 +1,7 @@
-#include "view/c2c/grid.h"
+#include "view/grid.h"
 
 #include "base/text.h"
-#include "view/c2c/words.h"
+#include "profile/profile.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
  * A table whose columns are described by the code that fills a row. That code runs twice: once over
  * all rows to measure them, and again to write those that are shown. All zeros is an empty grid.
  */
-#ifndef BAREPERF_VIEW_C2C_GRID_H
-#define BAREPERF_VIEW_C2C_GRID_H
+#ifndef BAREPERF_VIEW_GRID_H
+#define BAREPERF_VIEW_GRID_H
 
-#include "view/c2c/sheet.h"
+#include "view/sheet.h"
 
 struct grid_column {
     const char *group, *title; /* neighbours with the same group share its heading */

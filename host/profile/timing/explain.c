@@ -1,0 +1,280 @@
+/* The second pass: watches the worst cases' tasks, and their holders, and divides their time. */
+#include "base/sort.h"
+#include "profile/timing/steps.h"
+
+/* Some of the time for which a task was ready. It counts if the task then gets that CPU. */
+struct delay {
+    uint32_t cpu;
+    uint32_t kind, other;
+    struct time_span when;
+    uint64_t time;
+    struct inversion inversion; /* with a `time` of 0 if it was none */
+};
+
+/* One agent, over one stretch of time. */
+struct watch {
+    uint64_t start, end;
+    uint32_t agent;
+    uint32_t waiter; /* the agent that this one holds up, or NO_ID */
+    part_list *parts;
+    struct worst_case *worst;
+    VEC(struct delay) delays;
+    VEC(struct inversion) inversions; /* one for each intruder */
+};
+
+/* An agent's watches, by start. */
+struct watch_queue {
+    struct watch *next, *end;
+    VEC(struct watch *) begun;
+};
+
+struct explainer {
+    struct tracker tracker;
+    VEC(struct watch) watches;
+    VEC(struct watch_queue) queues; /* by agent */
+};
+
+static const size_t PART_KEY_SIZE = offsetof(struct part, is_only_waker);
+
+static void add_part(part_list *parts, struct part added)
+{
+    if (!added.time)
+        return;
+    vec_each(part, parts) {
+        if (memcmp(part, &added, PART_KEY_SIZE) != 0)
+            continue;
+        if (part->kind != PART_BLOCKED)
+            part->when = (struct time_span){MIN(part->when.first, added.when.first),
+                                            MAX(part->when.last, added.when.last)};
+        else if (added.time > part->when.last - part->when.first)
+            part->when = added.when;
+        part->time += added.time;
+        return;
+    }
+    vec_push(parts, added);
+}
+
+static struct part part_of(enum part_kind kind, uint32_t other, struct time_span when)
+{
+    return (struct part){.kind = kind,
+                         .other = other,
+                         .object = NO_ID,
+                         .time = when.last - when.first,
+                         .when = when};
+}
+
+/* An empty span if they do not meet. */
+static struct time_span overlap(const struct watch *watch, uint64_t start, uint64_t end)
+{
+    start = MAX(start, watch->start);
+    return (struct time_span){start, MAX(start, MIN(end, watch->end))};
+}
+
+/* NULL if the agent has no watch that has begun, and is not over by `since`. */
+static struct watch_queue *watches_of(struct explainer *explainer, uint32_t agent, uint64_t since)
+{
+    if (agent >= explainer->queues.count)
+        return NULL;
+    struct watch_queue *queue = &explainer->queues.items[agent];
+    for (; queue->next != queue->end && queue->next->start < explainer->tracker.now; queue->next++)
+        vec_push(&queue->begun, queue->next);
+    vec_keep(watch, &queue->begun, (*watch)->end > since);
+    return queue->begun.count ? queue : NULL;
+}
+
+/* How others see the time that an agent takes from them. */
+static struct part taken_by(struct tracker *tracker, uint32_t agent, struct time_span when)
+{
+    switch (tracker->agents.items[agent].kind) {
+    case AGENT_THREAD:
+        return part_of(PART_PREEMPTED, tracker_actor(tracker, agent), when);
+    case AGENT_HANDLER:
+        return part_of(PART_INTERRUPTED, tracker_actor(tracker, agent), when);
+    case AGENT_PROFILER:
+        return part_of(PART_PROFILER, NO_ID, when);
+    default:
+        return part_of(PART_READY, NO_ID, when);
+    }
+}
+
+static void charge_on_core(struct explainer *explainer, const struct core *core, uint32_t agent)
+{
+    struct tracker *tracker = &explainer->tracker;
+    if (tracker->agents.items[agent].state == STATE_BLOCKED)
+        return;
+    struct watch_queue *queue = watches_of(explainer, agent, core->since);
+    if (!queue)
+        return;
+    vec_each(watch, &queue->begun) {
+        struct time_span when = overlap(*watch, core->since, tracker->now);
+        add_part((*watch)->parts, agent == core_owner(core)
+                                      ? part_of(PART_RUNNING, tracker_actor(tracker, agent), when)
+                                      : taken_by(tracker, core_owner(core), when));
+    }
+}
+
+static void note_delay(struct tracker *tracker, struct watch *watch, const struct core *core,
+                       struct time_span when)
+{
+    struct part part = taken_by(tracker, core_owner(core), when);
+    if (!part.time || part.kind == PART_READY)
+        return;
+    struct delay *delay = NULL;
+    vec_each(known, &watch->delays) {
+        if (known->cpu == core->cpu && known->kind == part.kind && known->other == part.other)
+            delay = known;
+    }
+    if (!delay) {
+        delay = vec_add(&watch->delays);
+        *delay = (struct delay){core->cpu, part.kind, part.other, .when = when};
+    }
+    delay->when.last = when.last;
+    delay->time += part.time;
+
+    if (watch->waiter == NO_ID || part.kind != PART_PREEMPTED)
+        return;
+    const struct agent *waiter = &tracker->agents.items[watch->waiter];
+    const struct agent *holder = &tracker->agents.items[watch->agent];
+    const struct agent *intruder = &tracker->agents.items[core_owner(core)];
+    if (is_less_urgent(holder, waiter) && is_less_urgent(intruder, waiter))
+        delay->inversion = (struct inversion){.intruder = part.other,
+                                              .time = delay->inversion.time + part.time,
+                                              .waiter_priority = waiter->priority,
+                                              .holder_priority = holder->priority,
+                                              .intruder_priority = intruder->priority};
+}
+
+static void take_core_time(struct tracker *tracker, const struct core *core)
+{
+    struct explainer *explainer = (struct explainer *)tracker;
+    charge_on_core(explainer, core, core->task);
+    for (uint32_t level = 0; level < core->depth; level++)
+        charge_on_core(explainer, core, core->levels[level].agent);
+    vec_each(id, &tracker->ready) {
+        uint64_t since = tracker->agents.items[*id].open.start;
+        struct watch_queue *queue = watches_of(explainer, *id, since);
+        for (size_t i = 0; queue && i < queue->begun.count; i++) {
+            struct watch *watch = queue->begun.items[i];
+            note_delay(tracker, watch, core, overlap(watch, MAX(since, core->since), tracker->now));
+        }
+    }
+}
+
+static void add_inversion(struct watch *watch, struct inversion added)
+{
+    vec_each(inversion, &watch->inversions) {
+        if (inversion->intruder == added.intruder) {
+            inversion->time += added.time;
+            return;
+        }
+    }
+    vec_push(&watch->inversions, added);
+}
+
+static void charge_ready(struct watch *watch, const struct episode *ready)
+{
+    struct part rest = part_of(PART_READY, NO_ID, overlap(watch, ready->start, ready->end));
+    vec_each(delay, &watch->delays) {
+        if (delay->cpu != ready->cpu || delay->cpu == NO_ID)
+            continue;
+        struct part part = part_of(delay->kind, delay->other, delay->when);
+        part.time = delay->time;
+        rest.time -= MIN(rest.time, part.time);
+        add_part(watch->parts, part);
+        if (delay->inversion.time)
+            add_inversion(watch, delay->inversion);
+    }
+    watch->delays.count = 0;
+    add_part(watch->parts, rest);
+}
+
+static void charge_wait(struct watch *watch, const struct episode *wait)
+{
+    struct part part = part_of(PART_BLOCKED, wait->other, overlap(watch, wait->start, wait->end));
+    part.when = (struct time_span){wait->start, wait->end}; /* its stack is from its start */
+    part.object = wait->object;
+    part.wait = wait->wait;
+    part.is_only_waker = wait->is_only_waker;
+    add_part(watch->parts, part);
+}
+
+static void take_episode(struct tracker *tracker, struct episode *episode,
+                         const struct episode *longest_wait)
+{
+    (void)longest_wait;
+    struct watch_queue *queue =
+        watches_of((struct explainer *)tracker, episode->agent, episode->start);
+    for (size_t i = 0; queue && i < queue->begun.count; i++)
+        (episode->kind == EPISODE_WAIT ? charge_wait : charge_ready)(queue->begun.items[i],
+                                                                     episode);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct part *a = left, *b = right;
+    return a->time != b->time   ? COMPARE(b->time, a->time)
+           : a->kind != b->kind ? COMPARE(a->kind, b->kind)
+                                : COMPARE(a->when.first, b->when.first);
+}
+
+static void finish_watch(struct watch *watch)
+{
+    struct part rest = part_of(PART_UNKNOWN, NO_ID, (struct time_span){watch->start, watch->end});
+    vec_each(part, watch->parts)
+        rest.time -= MIN(rest.time, part->time);
+    add_part(watch->parts, rest);
+    vec_sort(watch->parts, largest_first);
+    vec_each(inversion, &watch->inversions) {
+        if (inversion->time > watch->worst->inversion.time) {
+            watch->worst->inversion = *inversion;
+            watch->worst->inversion.wait = watch->worst->held;
+        }
+    }
+    vec_free(&watch->delays);
+    vec_free(&watch->inversions);
+}
+
+static void add_watches(struct explainer *explainer, struct worst_case *worst)
+{
+    const struct episode *own = &worst->episode, *held = &worst->held;
+    vec_push(&explainer->watches, (struct watch){own->start, own->end, own->agent, NO_ID,
+                                                 &worst->parts, .worst = worst});
+    if (held->other != NO_ID)
+        vec_push(&explainer->watches, (struct watch){held->start, held->end, held->other_agent,
+                                                     held->is_only_waker ? NO_ID : held->agent,
+                                                     &worst->holder_parts, .worst = worst});
+}
+
+struct error *explain_cases(struct timing *timing, const source_list *sources, uint32_t source,
+                            const struct playback *playback, const case_list *cases)
+{
+    struct explainer explainer = {.tracker = {.ended = take_episode,
+                                              .held = take_core_time,
+                                              .wanted_kinds = 1U << EPISODE_WAIT |
+                                                              1U << EPISODE_WAKEUP |
+                                                              1U << EPISODE_PREEMPTION}};
+    vec_each(worst, cases) {
+        if (timing->cast.actors.items[(*worst)->episode.actor].source == source)
+            add_watches(&explainer, *worst);
+    }
+    if (!explainer.watches.count)
+        return NULL;
+    vec_sort_by(&explainer.watches, start);
+    vec_sort_by(&explainer.watches, agent);
+    uint64_t until = 0;
+    vec_each(watch, &explainer.watches) {
+        while (explainer.queues.count <= watch->agent)
+            vec_push(&explainer.queues, (struct watch_queue){watch, .end = watch});
+        vec_last(&explainer.queues)->end = watch + 1;
+        until = MAX(until, watch->end);
+    }
+    struct error *error =
+        tracker_run(&explainer.tracker, &timing->cast, sources, source, playback, until);
+    vec_each(watch, &explainer.watches)
+        finish_watch(watch);
+    vec_each(queue, &explainer.queues)
+        vec_free(&queue->begun);
+    vec_free(&explainer.queues);
+    vec_free(&explainer.watches);
+    return error;
+}

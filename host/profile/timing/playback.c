@@ -1,0 +1,163 @@
+#include "profile/timing/playback.h"
+
+#include "base/notice.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+
+static void ignore_sample(struct sink *sink, const struct sample *sample)
+{
+    (void)sink;
+    (void)sample;
+}
+
+static struct error *read_moments(const struct recording *recording, size_t slice,
+                                  struct sink *sink)
+{
+    sink->sample = ignore_sample;
+    sink->ignores_samples = sink->ignores_stacks = true;
+    return recording_read_slice(recording, slice, sink);
+}
+
+struct surveyor {
+    struct sink sink;
+    struct slice_extent extent;
+};
+
+static void survey_moment(struct sink *sink, const struct moment *moment)
+{
+    struct slice_extent *extent = &((struct surveyor *)sink)->extent;
+    extent->is_in_order &= moment->time >= extent->last;
+    extent->first = MIN(extent->first, moment->time);
+    extent->last = MAX(extent->last, moment->time);
+    extent->count++;
+}
+
+static struct error *survey_slice(void *context, size_t slice, unsigned worker)
+{
+    (void)worker;
+    struct playback *playback = context;
+    struct surveyor surveyor = {
+        {.moment = survey_moment},
+        {.first = UINT64_MAX, .slice = (uint32_t)slice, .is_in_order = true},
+    };
+    TRY(read_moments(playback->recording, slice, &surveyor.sink));
+    playback->extents.items[slice] = surveyor.extent;
+    return NULL;
+}
+
+struct error *playback_prepare(struct playback *playback, const struct recording *recording)
+{
+    *playback = (struct playback){.recording = recording};
+    for (size_t slice = 0; slice < recording->slice_count; slice++)
+        vec_add(&playback->extents);
+    TRY(parallel_for(recording->slice_count, survey_slice, playback));
+    vec_keep(extent, &playback->extents, extent->count);
+    vec_sort_by(&playback->extents, first);
+    vec_each(extent, &playback->extents)
+        playback->moment_count += extent->count;
+    return NULL;
+}
+
+/* A moment's place in the order: those of one time go by slice. */
+struct turn {
+    uint64_t time;
+    uint32_t slice;
+};
+
+static const struct turn NEVER = {UINT64_MAX, NO_ID};
+
+static inline bool comes_before(struct turn a, struct turn b)
+{
+    return a.time != b.time ? a.time < b.time : a.slice < b.slice;
+}
+
+/* The sorted moments of a slice that overlaps others. */
+struct queue {
+    struct sink sink;
+    VEC(struct moment) moments;
+    size_t next;
+    uint32_t slice;
+};
+
+typedef VEC(struct queue) queue_list; /* by their next turns, the soonest last */
+
+static struct turn next_turn(const struct queue *queue)
+{
+    return (struct turn){queue->moments.items[queue->next].time, queue->slice};
+}
+
+static void enqueue_moment(struct sink *sink, const struct moment *moment)
+{
+    vec_push(&((struct queue *)sink)->moments, *moment);
+}
+
+/* Moves the last queue to its place, or removes it if it is used up. */
+static void settle_last(queue_list *queues)
+{
+    struct queue *place = vec_last(queues);
+    struct queue moved = *place;
+    if (moved.next == moved.moments.count) {
+        vec_free(&moved.moments);
+        queues->count--;
+        return;
+    }
+    for (; place > queues->items && comes_before(next_turn(place - 1), next_turn(&moved)); place--)
+        place[0] = place[-1];
+    *place = moved;
+}
+
+static void drain(queue_list *queues, struct turn limit, struct sink *listener)
+{
+    while (queues->count && comes_before(next_turn(vec_last(queues)), limit)) {
+        struct queue *queue = vec_last(queues);
+        struct turn end = limit;
+        if (queues->count > 1 && comes_before(next_turn(queue - 1), limit))
+            end = next_turn(queue - 1);
+        while (queue->next < queue->moments.count && comes_before(next_turn(queue), end))
+            listener->moment(listener, &queue->moments.items[queue->next++]);
+        settle_last(queues);
+    }
+}
+
+static struct error *enqueue_slice(const struct playback *playback,
+                                   const struct slice_extent *extent, queue_list *queues)
+{
+    struct queue *queue = vec_add(queues);
+    queue->sink.moment = enqueue_moment;
+    queue->slice = extent->slice;
+    vec_reserve(&queue->moments, extent->count);
+    TRY(read_moments(playback->recording, extent->slice, &queue->sink));
+    vec_sort_by(&queue->moments, time);
+    settle_last(queues);
+    return NULL;
+}
+
+struct error *playback_run(const struct playback *playback, uint64_t until, struct sink *listener)
+{
+    queue_list queues = {0};
+    struct error *error = NULL;
+    size_t count = playback->extents.count;
+    for (size_t i = 0; !error && i < count && playback->extents.items[i].first <= until; i++) {
+        const struct slice_extent *extent = &playback->extents.items[i];
+        notice_status("timing %s: %zu%%", playback->recording->name, 100 * i / count);
+        struct turn limit = i + 1 < count ? (struct turn){extent[1].first, extent[1].slice} : NEVER;
+        /* One core's slices follow each other, and need no copy. */
+        if (!queues.count && extent->is_in_order &&
+            comes_before((struct turn){extent->last, extent->slice}, limit))
+            error = read_moments(playback->recording, extent->slice, listener);
+        else
+            error = enqueue_slice(playback, extent, &queues);
+        if (!error)
+            drain(&queues, limit, listener);
+    }
+    vec_each(queue, &queues)
+        vec_free(&queue->moments);
+    vec_free(&queues);
+    notice_clear_status();
+    return error;
+}
+
+void playback_free(struct playback *playback)
+{
+    vec_free(&playback->extents);
+}

@@ -1,0 +1,267 @@
+/* The first pass: every episode goes into its row, which keeps the longest few. */
+#include "profile/timing/span_windows.h"
+#include "profile/timing/steps.h"
+
+struct summer {
+    struct tracker tracker;
+    struct timing *timing;
+    const struct timing_options *options;
+    bool filters_actors;
+    TABLE(struct timing_row) rows;
+};
+
+static const size_t ROW_KEY_SIZE = offsetof(struct timing_row, durations);
+
+static uint32_t row_of(struct summer *summer, const struct episode *episode)
+{
+    const struct actor *actors = summer->timing->cast.actors.items;
+    bool is_of_actor = episode->kind == EPISODE_HANDLER || episode->kind == EPISODE_WAKEUP;
+    bool is_held = episode->kind == EPISODE_WAIT && episode_has_holder(episode);
+    struct timing_row row = {
+        .name = episode->kind == EPISODE_SPAN ? episode->name : actors[episode->actor].name,
+        .holder = is_held ? actors[episode->other].name : NULL,
+        .actor = is_of_actor ? episode->actor : NO_ID,
+        .object = episode->object,
+        .kind = episode->kind,
+        .wait = episode->wait,
+    };
+    return table_intern(&summer->rows, &row, ROW_KEY_SIZE);
+}
+
+static struct worst_case case_of(const struct episode *episode, const struct episode *longest_wait)
+{
+    struct worst_case worst = {*episode, .held.other = NO_ID, .inversion.intruder = NO_ID};
+    if (episode->kind == EPISODE_WAIT)
+        worst.held = *episode;
+    else if (longest_wait)
+        worst.held = *longest_wait;
+    return worst;
+}
+
+static bool is_worse(const struct episode *a, const struct episode *b)
+{
+    return a->duration != b->duration ? a->duration > b->duration : a->start < b->start;
+}
+
+static bool is_among_worst(const struct timing_row *row, const struct episode *episode, size_t most)
+{
+    return row->worst.count < most || (most && is_worse(episode, &vec_last(&row->worst)->episode));
+}
+
+static void add_case(struct timing_row *row, struct worst_case worst, size_t most)
+{
+    if (row->worst.count < most) {
+        row->worst.capacity = ++row->worst.count; /* there may be very many rows */
+        row->worst.items = mem_resize(row->worst.items, row->worst.count, sizeof worst);
+    }
+    struct worst_case *place = vec_last(&row->worst);
+    for (; place > row->worst.items && is_worse(&worst.episode, &place[-1].episode); place--)
+        place[0] = place[-1];
+    *place = worst;
+}
+
+static void suspect(struct timing_row *row, const struct episode *wait, uint64_t delay)
+{
+    if (delay <= row->suspect_delay)
+        return;
+    if (!row->suspect)
+        row->suspect = mem_new(struct worst_case);
+    *row->suspect = case_of(wait, NULL);
+    row->suspect_delay = delay;
+}
+
+/* For how long the holder, if it is the less urgent, was ready during a wait that ends now. */
+static uint64_t holder_delay(const struct tracker *tracker, const struct episode *wait)
+{
+    const struct agent *waiter = &tracker->agents.items[wait->agent];
+    const struct agent *holder = &tracker->agents.items[wait->other_agent];
+    return is_less_urgent(holder, waiter)
+               ? tracker_ready_time(tracker, holder) - waiter->holder_ready_time
+               : 0;
+}
+
+static void count_episode(struct summer *summer, struct episode *episode,
+                          const struct episode *longest_wait)
+{
+    uint32_t index = row_of(summer, episode);
+    struct timing_row *row = &summer->rows.items[index];
+    if (episode->omission) {
+        row->omitted++;
+        summer->timing->tables[episode->kind].omitted[episode->omission]++;
+        return;
+    }
+    episode->row = index;
+    distribution_add(&row->durations, episode->duration);
+    size_t most = summer->options->worst_count;
+    if (is_among_worst(row, episode, most))
+        add_case(row, case_of(episode, longest_wait), most);
+    if (row->holder && most)
+        suspect(row, episode, holder_delay(&summer->tracker, episode));
+}
+
+static bool is_in_chosen_span(const struct summer *summer, const struct episode *episode)
+{
+    const struct tracker *tracker = &summer->tracker;
+    const struct agent *agent = &tracker->agents.items[episode->agent];
+    /* One window may end where the next begins, so look from just before the episode's end. */
+    struct window_range range = span_windows_after(
+        summer->options->filter.windows, tracker->source->recording, agent->kind == AGENT_HANDLER,
+        agent->tid, episode->end - (episode->end > 0));
+    return range.first != range.end && range.first->start <= episode->start;
+}
+
+static void take_episode(struct tracker *tracker, struct episode *episode,
+                         const struct episode *longest_wait)
+{
+    struct summer *summer = (struct summer *)tracker;
+    const struct filter *filter = &summer->options->filter;
+    if (episode->actor != NO_ID &&
+        ((summer->filters_actors && !cast_admits(&summer->timing->cast, filter, episode)) ||
+         (filter->windows && episode->kind != EPISODE_LOSS && !is_in_chosen_span(summer, episode))))
+        return;
+    struct time_span time =
+        filter->has_time ? (struct time_span){filter->first_time, filter->last_time} : ALL_TIME;
+    if (episode->kind < TABLE_COUNT && episode->start >= time.first && episode->end <= time.last)
+        count_episode(summer, episode, longest_wait);
+    if (summer->options->keeps_episodes && episode->end >= time.first &&
+        episode->start <= time.last)
+        vec_push(&summer->timing->episodes, *episode);
+}
+
+static void free_parts(part_list *parts)
+{
+    vec_each(part, parts)
+        vec_free(&part->stacks);
+    vec_free(parts);
+}
+
+void worst_case_free(struct worst_case *worst)
+{
+    free_parts(&worst->parts);
+    free_parts(&worst->holder_parts);
+}
+
+void timing_row_free(struct timing_row *row)
+{
+    distribution_free(&row->durations);
+    vec_each(worst, &row->worst)
+        worst_case_free(worst);
+    vec_free(&row->worst);
+    if (row->suspect)
+        worst_case_free(row->suspect);
+    free(row->suspect);
+}
+
+/* What tells rows apart for a user, whichever boot or recording they are from. */
+struct row_identity {
+    const char *name, *holder, *object;
+    uint64_t address;
+    uint32_t tid, object_pid, kind, wait; /* the key ends here */
+    uint32_t row, place;                  /* among the summer's, and then in its table */
+};
+
+static struct row_identity identity_of(const struct cast *cast, const struct timing_row *row)
+{
+    const struct awaited *object = row->object == NO_ID ? NULL : &cast->objects.items[row->object];
+    return (struct row_identity){
+        .name = row->name,
+        .holder = row->holder,
+        .object = object ? object->name : NULL,
+        .address = object ? object->address : 0,
+        .tid = row->actor == NO_ID ? NO_ID : cast->actors.items[row->actor].tid,
+        .object_pid = object ? object->pid : NO_ID,
+        .kind = row->kind,
+        .wait = row->wait,
+    };
+}
+
+static void absorb(struct timing_row *row, struct timing_row *other, size_t most)
+{
+    distribution_merge(&row->durations, &other->durations);
+    row->omitted += other->omitted;
+    vec_each(worst, &other->worst) {
+        if (is_among_worst(row, &worst->episode, most))
+            add_case(row, *worst, most);
+    }
+    if (other->suspect)
+        suspect(row, &other->suspect->episode, other->suspect_delay);
+    timing_row_free(other);
+}
+
+struct ranked_row {
+    const struct timing_row *row;
+    uint32_t identity;
+};
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct ranked_row *a = left, *b = right;
+    if (!a->row->holder != !b->row->holder)
+        return a->row->holder ? -1 : 1;
+    int order = COMPARE(b->row->durations.max, a->row->durations.max);
+    return order ? order : COMPARE(a->identity, b->identity);
+}
+
+/* Moves the rows into their tables. */
+static void arrange(struct summer *summer)
+{
+    struct timing *timing = summer->timing;
+    struct timing_row *rows = summer->rows.items;
+    TABLE(struct row_identity) identities = {0};
+    uint32_t *identity_of_row = mem_array(uint32_t, summer->rows.count);
+    for (uint32_t i = 0; i < summer->rows.count; i++) {
+        struct row_identity identity = identity_of(&timing->cast, &rows[i]);
+        identity.row = i;
+        identity_of_row[i] =
+            table_intern(&identities, &identity, offsetof(struct row_identity, row));
+        uint32_t first = identities.items[identity_of_row[i]].row;
+        if (first != i)
+            absorb(&rows[first], &rows[i], summer->options->worst_count);
+    }
+    VEC(struct ranked_row) ranking = {0};
+    vec_each(identity, &identities) {
+        distribution_finish(&rows[identity->row].durations);
+        if (rows[identity->row].durations.count)
+            vec_push(&ranking, (struct ranked_row){&rows[identity->row],
+                                                   (uint32_t)(identity - identities.items)});
+    }
+    vec_sort(&ranking, compare_rows);
+    vec_each(ranked, &ranking) {
+        struct timing_table *table = &timing->tables[ranked->row->kind];
+        identities.items[ranked->identity].place = (uint32_t)table->rows.count;
+        vec_each(worst, &ranked->row->worst)
+            worst->episode.row = (uint32_t)table->rows.count;
+        vec_push(&table->rows, *ranked->row);
+    }
+    vec_each(episode, &timing->episodes) {
+        if (episode->row != NO_ID)
+            episode->row = identities.items[identity_of_row[episode->row]].place;
+    }
+    vec_free(&ranking);
+    table_free(&identities);
+    free(identity_of_row);
+}
+
+struct error *tables_fill(struct timing *timing, const source_list *sources,
+                          const struct playback *playbacks, const struct timing_options *options)
+{
+    const struct filter *filter = &options->filter;
+    struct summer summer = {
+        .tracker = {.ended = take_episode,
+                    .wanted_kinds = options->keeps_episodes ? ~0U : (1U << TABLE_COUNT) - 1},
+        .timing = timing,
+        .options = options,
+        .filters_actors = filter->tasks.count || filter->pids.count || filter->tids.count ||
+                          filter->cpus.count || filter->sections.count,
+    };
+    struct error *error = NULL;
+    for (uint32_t source = 0; !error && source < sources->count; source++) {
+        error = tracker_run(&summer.tracker, &timing->cast, sources, source, &playbacks[source],
+                            UINT64_MAX);
+        timing->has_readiness |= summer.tracker.has_readiness;
+    }
+    cast_name_objects(&timing->cast, sources);
+    arrange(&summer);
+    table_free(&summer.rows);
+    return error;
+}

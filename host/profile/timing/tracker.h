@@ -1,0 +1,145 @@
+/*
+ * Follows one recording's moments, in order, and pairs them into episodes. The same moments give
+ * the same ids, so a second run can look closely at what the first one found.
+ */
+#ifndef BAREPERF_PROFILE_TIMING_TRACKER_H
+#define BAREPERF_PROFILE_TIMING_TRACKER_H
+
+#include "profile/timing/cast.h"
+#include "profile/timing/playback.h"
+
+enum {
+    MOST_NESTED_SPANS = 250,
+    MOST_NESTED_HANDLERS = 32,
+    MOST_OBJECTS = 1 << 16,
+};
+
+#define OTHER_OBJECTS_NAME "[other]"
+
+enum agent_kind {
+    AGENT_THREAD,
+    AGENT_IDLE,    /* one for each CPU */
+    AGENT_HANDLER, /* likewise */
+    AGENT_UNKNOWN, /* whatever task has a CPU while that is not known */
+    AGENT_PROFILER,
+};
+
+enum agent_state {
+    STATE_UNKNOWN,
+    STATE_RUNNING,
+    STATE_READY,
+    STATE_BLOCKED, /* it may yet have to leave its CPU */
+};
+
+struct open_span {
+    const char *name;
+    uint64_t start;
+    uint32_t cpu, section;
+    bool is_spoiled;
+    struct episode longest_wait; /* of those with an `other`, unless its duration is 0 */
+};
+
+/* What runs: a task, or a handler on one CPU. */
+struct agent {
+    uint32_t tid, pid; /* a handler's tid is its number */
+    uint32_t actor;
+    struct time_span actor_holds;
+    uint8_t kind;  /* enum agent_kind */
+    uint8_t state; /* enum agent_state */
+    bool has_left; /* its CPU, since it blocked */
+    bool has_priority;
+    bool lost_spans;  /* so an end without a begin is the loss's doing */
+    bool never_exits; /* a handler with no hook at its exit */
+    int32_t urgency, priority;
+    uint32_t core;              /* the one that it has, or NO_ID */
+    uint32_t cpu, section;      /* where it ran last */
+    uint32_t ready_index;       /* in tracker.ready */
+    uint32_t resource;          /* what it waits for, or NO_ID */
+    uint64_t ready_time;        /* in all, before `open` */
+    uint64_t holder_ready_time; /* its holder's, when that became known */
+    uint64_t spans_blind_until;
+    struct episode open; /* while it is ready or blocked */
+    VEC(struct open_span) spans;
+};
+
+struct open_level {
+    uint64_t start, own_time;
+    uint32_t agent;
+    uint8_t switches; /* since it began */
+    uint8_t omission;
+};
+
+struct core {
+    uint64_t since; /* all time before it has been given out */
+    uint64_t blind_until;
+    uint32_t cpu, section;
+    uint32_t task, unknown_task, profiler; /* agents */
+    bool knows_handlers;                   /* else some may have begun unseen */
+    uint32_t depth;
+    struct open_level levels[MOST_NESTED_HANDLERS]; /* outermost first */
+};
+
+/* The present state of an object. */
+struct resource {
+    uint64_t address, pid; /* the key */
+    const char *name;
+    uint32_t object; /* in the cast, or NO_ID */
+    uint32_t holder; /* an agent, or NO_ID */
+    uint64_t era;    /* the tracker's, when that was said */
+    id_list unheld;  /* the agents that wait for it and know of no holder */
+};
+
+/* Embed this first in a struct of your own, and set the callbacks. */
+struct tracker {
+    struct sink sink;
+    /* For a span, `longest_wait` may be one of its waits. It is otherwise NULL. */
+    void (*ended)(struct tracker *tracker, struct episode *episode,
+                  const struct episode *longest_wait);
+    /* Optional: nothing changed on the core from its `since` until now. */
+    void (*held)(struct tracker *tracker, const struct core *core);
+    unsigned wanted_kinds; /* a bit for each enum episode_kind that `ended` is to get */
+
+    struct cast *cast;
+    const struct source *source;
+    uint32_t source_index, boot;
+    struct handlers *handlers;
+    uint64_t now, last_time;
+    uint64_t blind_until;     /* on some CPU */
+    uint64_t all_blind_until; /* on every one */
+    uint64_t era;             /* changes when what is known of holders becomes void */
+    bool has_readiness;
+    uint32_t task_count, newest_tid; /* of threads and idle tasks */
+    VEC(struct agent) agents;
+    VEC(struct core) cores;
+    TABLE(struct resource) resources;
+    struct id_map agent_ids, core_ids, name_ids;
+    uint32_t last_core;
+    id_list ready; /* agents */
+};
+
+/* Follows the moments up to `until` at least, and then ends what is open. */
+struct error *tracker_run(struct tracker *tracker, struct cast *cast, const source_list *sources,
+                          uint32_t source, const struct playback *playback, uint64_t until);
+
+/* The agent under its present name. */
+uint32_t tracker_actor(struct tracker *tracker, uint32_t agent);
+
+/* For how long an agent has been ready, in all. */
+static inline uint64_t tracker_ready_time(const struct tracker *tracker, const struct agent *agent)
+{
+    return agent->ready_time + (agent->state == STATE_READY ? tracker->now - agent->open.start : 0);
+}
+
+/* False unless both priorities are known. */
+static inline bool is_less_urgent(const struct agent *agent, const struct agent *other)
+{
+    return agent->has_priority && other->has_priority && agent->urgency < other->urgency;
+}
+
+/* The innermost handler, or the profiler, or else the task. */
+static inline uint32_t core_owner(const struct core *core)
+{
+    return core->depth ? core->levels[core->depth - 1].agent : core->task;
+}
+
+#endif

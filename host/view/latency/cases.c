@@ -1,0 +1,152 @@
+/* A worst case, in words: where its time went, with the stacks, and what its holder did. */
+#include "base/text.h"
+#include "view/latency/sheets.h"
+#include "view/latency/words.h"
+#include "view/summary.h"
+
+enum {
+    PART_TEXT_COLUMN = 22,
+    PROSE_WIDTH = 100,
+    BRIEF_PARTS = 6,
+    BRIEF_STACKS = 2,
+    BRIEF_FRAMES = 8,
+    /* In brief, less than this part of the whole gets no stacks, and no word on its holder. */
+    NOTABLE_PERCENT = 5,
+};
+
+/* From the leaf outwards, over as many lines as it needs. */
+static void add_stack(struct latency_sheet *page, const struct sampled_stack *stack, bool is_wait,
+                      size_t indent, bool is_brief)
+{
+    const struct profile *profile = &page->timing->sampled;
+    struct out text = {0};
+    if (is_wait)
+        out_text(&text, "waiting");
+    else
+        summary_write_samples(&text, stack->total.samples);
+    struct line *line = sheet_add(&page->lines);
+    line_format(line, STYLE_FAINT, "%*s%s in ", (int)indent, "", out_string(&text));
+    size_t column = indent + text.size + strlen(" in ");
+    out_abandon(&text);
+    size_t depth = 0;
+    for (uint32_t id = stack->stack; id != NO_ID; id = profile->stacks.items[id].parent) {
+        bool is_cut = is_brief && !is_wait && depth == BRIEF_FRAMES;
+        const char *name = is_cut ? "..." : profile_leaf(profile, id)->function;
+        size_t width = inert_width(name) + (depth ? strlen(" < ") : 0);
+        if (depth && column + width > MIN(page->width, PROSE_WIDTH)) {
+            line = sheet_add(&page->lines);
+            column = indent + 1;
+            line_column(line, STYLE_PLAIN, "", column);
+        }
+        if (depth++)
+            line_add(line, STYLE_FAINT, " < ");
+        line_add(line, STYLE_PLAIN, name);
+        column += width;
+        if (is_cut)
+            break;
+    }
+}
+
+static struct line *add_share(struct latency_sheet *page, uint64_t time, uint64_t whole,
+                              size_t indent)
+{
+    struct line *line = sheet_add(&page->lines);
+    line_format(line, STYLE_PLAIN, "%*s%10s  ", (int)indent, "",
+                words_duration(&page->words, time));
+    line_share(line, time, whole);
+    line_add(line, STYLE_PLAIN, "  ");
+    return line;
+}
+
+static void add_parts(struct latency_sheet *page, const part_list *parts,
+                      const struct episode *whole, size_t indent, bool is_brief)
+{
+    uint64_t length = whole->end - whole->start;
+    size_t shown = is_brief && parts->count > BRIEF_PARTS + 1 ? BRIEF_PARTS : parts->count;
+    uint64_t rest = length;
+    for (size_t i = 0; i < shown; i++) {
+        const struct part *part = &parts->items[i];
+        rest -= MIN(rest, part->time);
+        line_add(add_share(page, part->time, length, indent), STYLE_BOLD,
+                 words_part(&page->words, page->timing, part, whole->kind));
+        size_t most = !is_brief                                          ? SIZE_MAX
+                      : percent_of(part->time, length) < NOTABLE_PERCENT ? 0
+                                                                         : BRIEF_STACKS;
+        for (size_t k = 0; k < MIN(part->stacks.count, most); k++)
+            add_stack(page, &part->stacks.items[k], part->kind == PART_BLOCKED,
+                      indent + PART_TEXT_COLUMN + 1, is_brief);
+    }
+    if (shown < parts->count)
+        line_format(add_share(page, rest, length, indent), STYLE_FAINT, "%zu smaller parts",
+                    parts->count - shown);
+}
+
+static void add_prose(struct latency_sheet *page, enum style style, const char *text, size_t indent)
+{
+    sheet_add_paragraph(&page->lines, style, text, indent, MIN(page->width, PROSE_WIDTH));
+}
+
+static void add_heading(struct latency_sheet *page, const struct timing_row *row, size_t index)
+{
+    const struct timing *timing = page->timing;
+    struct names *words = &page->words;
+    const struct episode *episode = &row->worst.items[index].episode;
+    const struct actor *actor = &timing->cast.actors.items[episode->actor];
+    struct line *line = sheet_add(&page->lines);
+    line_format(line, STYLE_BOLD, "%s %s: %s",
+                index ? names_format(words, "No. %zu", index + 1) : "Worst",
+                words_row(words, timing, row), words_duration(words, episode->duration));
+    line_format(line, STYLE_PLAIN, " (median %s)",
+                words_duration(words, distribution_percentile(&row->durations, 50)));
+
+    line = sheet_add(&page->lines);
+    line_format(line, STYLE_PLAIN, "  --time %s,%s", words_time(words, episode->start),
+                words_time(words, episode->end));
+    if (episode->kind == EPISODE_SPAN && actor->tid != NO_ID)
+        line_format(line, STYLE_PLAIN, " in %s", actor->name);
+    if (episode->kind != EPISODE_WAKEUP && actor->kind == TASK_THREAD && actor->pid != NO_ID)
+        line_format(line, STYLE_PLAIN, " (tid %u)", actor->tid);
+    if (episode->kind == EPISODE_WAKEUP && episode->other != NO_ID)
+        line_format(line, STYLE_PLAIN, ", woken by %s", timing_actor_name(timing, episode->other));
+    if (episode->duration != episode->end - episode->start)
+        line_format(line, STYLE_PLAIN, ", %s from entry to exit",
+                    words_duration(words, episode->end - episode->start));
+    if (timing->sampled.sources && timing->sampled.sources->count > 1)
+        line_format(line, STYLE_PLAIN, ", in %s",
+                    timing->sampled.sources->items[actor->source].recording->name);
+}
+
+void latency_add_case(struct latency_sheet *page, const struct timing_row *row, size_t index,
+                      bool is_brief)
+{
+    const struct timing *timing = page->timing;
+    const struct worst_case *worst = &row->worst.items[index];
+    const struct episode *held = &worst->held;
+    add_heading(page, row, index);
+    add_parts(page, &worst->parts, &worst->episode, 2, is_brief);
+    bool is_notable = percent_of(held->duration, worst->episode.duration) >= NOTABLE_PERCENT;
+    if (worst->holder_parts.count && (is_notable || !is_brief)) {
+        add_prose(page, STYLE_PLAIN,
+                  names_format(&page->words, "During the wait of %s for %s, its %s %s was:",
+                               words_duration(&page->words, held->duration),
+                               words_awaited(&page->words, timing, held->wait, held->object),
+                               held->is_only_waker ? "waker" : "holder",
+                               timing_actor_name(timing, held->other)),
+                  2);
+        add_parts(page, &worst->holder_parts, held, 2, is_brief);
+    }
+    if (worst->inversion.intruder != NO_ID)
+        add_prose(page, STYLE_HOT, words_inversion(&page->words, timing, &worst->inversion), 2);
+    sheet_add(&page->lines);
+}
+
+void latency_add_inversions(struct latency_sheet *page)
+{
+    vec_each(inversion, &page->timing->inversions) {
+        add_prose(page, STYLE_HOT, words_inversion(&page->words, page->timing, inversion), 0);
+        line_format(sheet_add(&page->lines), STYLE_PLAIN, "  --time %s,%s",
+                    words_time(&page->words, inversion->wait.start),
+                    words_time(&page->words, inversion->wait.end));
+        sheet_add(&page->lines);
+    }
+}

@@ -1,0 +1,88 @@
+#include "view/latency/words.h"
+
+#include "view/summary.h"
+
+#include <inttypes.h>
+
+const char *words_duration(struct names *names, uint64_t nanoseconds)
+{
+    struct out text = {0};
+    summary_write_duration(&text, (double)nanoseconds);
+    const char *result = names_add(names, out_string(&text));
+    out_abandon(&text);
+    return result;
+}
+
+const char *words_time(struct names *names, uint64_t nanoseconds)
+{
+    return names_format(names, "%" PRIu64 ".%09" PRIu64, nanoseconds / 1000000000,
+                        nanoseconds % 1000000000);
+}
+
+const char *words_awaited(struct names *names, const struct timing *timing, enum wait_kind kind,
+                          uint32_t object)
+{
+    const char *name = timing_object_name(timing, object);
+    if (kind == WAIT_UNKNOWN)
+        return name ? name : "something unrecorded";
+    return name ? names_format(names, "%s %s", wait_kind_name(kind), name) : wait_kind_name(kind);
+}
+
+const char *words_row(struct names *names, const struct timing *timing,
+                      const struct timing_row *row)
+{
+    if (row->kind == EPISODE_WAIT)
+        return names_format(names, "wait of %s for %s", row->name,
+                            words_awaited(names, timing, row->wait, row->object));
+    return names_format(names, "%s %s",
+                        row->kind == EPISODE_SPAN     ? "span"
+                        : row->kind == EPISODE_WAKEUP ? "wake-up of"
+                                                      : "interrupt",
+                        row->name);
+}
+
+const char *words_part(struct names *names, const struct timing *timing, const struct part *part,
+                       enum episode_kind whole)
+{
+    const char *other = timing_actor_name(timing, part->other);
+    switch ((enum part_kind)part->kind) {
+    case PART_RUNNING:
+        return "running";
+    case PART_PREEMPTED:
+        /* A task that has just been woken had no CPU to be taken from it. */
+        return whole == EPISODE_WAKEUP ? names_format(names, "ready while %s ran", other)
+                                       : names_format(names, "preempted by %s", other);
+    case PART_READY:
+        return "ready, with no recorded task on its CPU";
+    case PART_INTERRUPTED:
+        return names_format(names, "interrupted by %s", other);
+    case PART_PROFILER:
+        return "the profiler's own work";
+    case PART_BLOCKED:
+        return names_format(names, "blocked on %s%s%s",
+                            words_awaited(names, timing, part->wait, part->object),
+                            !other                ? ""
+                            : part->is_only_waker ? ", woken by "
+                                                  : ", held by ",
+                            other ? other : "");
+    case PART_UNKNOWN:
+        break;
+    }
+    return "not recorded";
+}
+
+const char *words_inversion(struct names *names, const struct timing *timing,
+                            const struct inversion *inversion)
+{
+    const struct episode *wait = &inversion->wait;
+    const char *holder = timing_actor_name(timing, wait->other);
+    return names_format(names,
+                        "Priority inversion: %s (priority %d) waited %s for %s, which %s (priority "
+                        "%d) held, while %s (priority %d) kept %s from running for %s.",
+                        timing_actor_name(timing, wait->actor), inversion->waiter_priority,
+                        words_duration(names, wait->duration),
+                        words_awaited(names, timing, wait->wait, wait->object), holder,
+                        inversion->holder_priority, timing_actor_name(timing, inversion->intruder),
+                        inversion->intruder_priority, holder,
+                        words_duration(names, inversion->time));
+}

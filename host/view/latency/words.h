@@ -1,0 +1,24 @@
+/* The phrases that the views of latency share. They last as long as `names`, and are not inert. */
+#ifndef BAREPERF_VIEW_LATENCY_WORDS_H
+#define BAREPERF_VIEW_LATENCY_WORDS_H
+
+#include "profile/timing/timing.h"
+
+/* As "1.250 ms". */
+const char *words_duration(struct names *names, uint64_t nanoseconds);
+/* As --time takes it. */
+const char *words_time(struct names *names, uint64_t nanoseconds);
+/* As "mutex bus_lock". */
+const char *words_awaited(struct names *names, const struct timing *timing, enum wait_kind kind,
+                          uint32_t object);
+/* As "span control step" or "wake-up of control". */
+const char *words_row(struct names *names, const struct timing *timing,
+                      const struct timing_row *row);
+/* As "preempted by logger". `whole` is the kind of episode that it is a part of. */
+const char *words_part(struct names *names, const struct timing *timing, const struct part *part,
+                       enum episode_kind whole);
+/* One sentence. */
+const char *words_inversion(struct names *names, const struct timing *timing,
+                            const struct inversion *inversion);
+
+#endif
