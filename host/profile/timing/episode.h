@@ -54,7 +54,7 @@ enum omission {
     OMITTED_FOR_LOSS,
     OMITTED_FOR_REBOOT,
     OMITTED_UNMATCHED,  /* one of its ends was never recorded */
-    OMITTED_UNFINISHED, /* the recording stopped first */
+    OMITTED_UNFINISHED, /* its task or the recording ended first */
     OMISSION_COUNT,
 };
 

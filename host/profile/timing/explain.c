@@ -92,6 +92,8 @@ static struct part taken_by(struct tracker *tracker, uint32_t agent, struct time
         return part_of(PART_INTERRUPTED, tracker_actor(tracker, agent), when);
     case AGENT_PROFILER:
         return part_of(PART_PROFILER, NO_ID, when);
+    case AGENT_IDLE:
+        return part_of(PART_READY, tracker_actor(tracker, agent), when);
     default:
         return part_of(PART_READY, NO_ID, when);
     }
@@ -117,7 +119,7 @@ static void note_delay(struct tracker *tracker, struct watch *watch, const struc
                        struct time_span when)
 {
     struct part part = taken_by(tracker, core_owner(core), when);
-    if (!part.time || part.kind == PART_READY)
+    if (!part.time)
         return;
     struct delay *delay = NULL;
     vec_each(known, &watch->delays) {

@@ -24,9 +24,9 @@ struct timing_options {
 };
 
 enum part_kind {
-    PART_RUNNING,     /* `other` is the task itself */
-    PART_PREEMPTED,   /* ready, while the task `other` ran */
-    PART_READY,       /* ready, while its CPU was idle or ran nothing that was recorded */
+    PART_RUNNING,   /* `other` is the task itself */
+    PART_PREEMPTED, /* ready, while the task `other` ran */
+    PART_READY, /* ready, while its CPU ran the idle task `other`, or nothing that was recorded */
     PART_INTERRUPTED, /* by the handler `other`, while running or ready */
     PART_PROFILER,
     PART_BLOCKED, /* on `object`, whose holder is `other` */

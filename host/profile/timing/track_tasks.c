@@ -127,7 +127,8 @@ static void leave(struct tracker *tracker, uint32_t id)
 void tasks_switch_in(struct tracker *tracker, const struct moment *moment)
 {
     struct core *core = core_of(tracker, moment);
-    uint32_t id = moment->tid >= WHOEVER_RUNS ? NO_ID : agent_of(tracker, moment, moment->tid, false);
+    uint32_t id =
+        moment->tid >= WHOEVER_RUNS ? NO_ID : agent_of(tracker, moment, moment->tid, false);
     core_settle(tracker, core);
     core->section = moment->section;
     handlers_note_switch(tracker, core);
@@ -272,7 +273,7 @@ void tasks_end(struct tracker *tracker, const struct moment *moment)
     uint32_t id = thread_of(tracker, moment);
     if (id == NO_ID)
         return;
-    tasks_forget(tracker, id, OMITTED_UNMATCHED);
+    tasks_forget(tracker, id, OMITTED_UNFINISHED);
     spans_abandon(tracker, id, OMITTED_UNMATCHED);
     agent_at(tracker, id)->has_priority = false;
 }

@@ -102,9 +102,10 @@ static void add_heading(struct latency_sheet *page, const struct timing_row *row
     line = sheet_add(&page->lines);
     line_format(line, STYLE_PLAIN, "  --time %s,%s", words_time(words, episode->start),
                 words_time(words, episode->end));
-    if (episode->kind == EPISODE_SPAN && actor->tid != NO_ID)
+    bool has_tid = actor->kind == TASK_THREAD && actor->pid != NO_ID;
+    if (has_tid || (episode->kind == EPISODE_SPAN && actor->tid != NO_ID))
         line_format(line, STYLE_PLAIN, " in %s", actor->name);
-    if (episode->kind != EPISODE_WAKEUP && actor->kind == TASK_THREAD && actor->pid != NO_ID)
+    if (has_tid)
         line_format(line, STYLE_PLAIN, " (tid %u)", actor->tid);
     if (episode->kind == EPISODE_WAKEUP && episode->other != NO_ID)
         line_format(line, STYLE_PLAIN, ", woken by %s", timing_actor_name(timing, episode->other));

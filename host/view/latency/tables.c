@@ -110,7 +110,7 @@ static void add_omissions(struct latency_sheet *page, enum omission why)
         [OMITTED_FOR_LOSS] = "for crossing lost data",
         [OMITTED_FOR_REBOOT] = "for crossing a reboot",
         [OMITTED_UNMATCHED] = "for lack of a begin or an end",
-        [OMITTED_UNFINISHED] = "for being unfinished when recording stopped",
+        [OMITTED_UNFINISHED] = "as unfinished when their task or the recording ended",
     };
     struct out text = {0};
     for (size_t i = 0; i < TABLE_COUNT; i++) {

@@ -5,20 +5,28 @@
 static const size_t explained_rows[TABLE_COUNT] = {
     [EPISODE_SPAN] = 5, [EPISODE_WAKEUP] = 3, [EPISODE_WAIT] = 3, [EPISODE_HANDLER] = 2};
 
-static bool is_told_by_span(const struct timing *timing, const struct episode *wait)
+typedef VEC(const struct worst_case *) told_list;
+
+static bool is_mostly_held(const struct worst_case *worst)
 {
-    const struct timing_table *spans = &timing->tables[EPISODE_SPAN];
-    for (size_t i = 0; i < MIN(spans->rows.count, explained_rows[EPISODE_SPAN]); i++) {
-        const struct worst_case *worst = spans->rows.items[i].worst.items;
-        if (worst && worst->held.other != NO_ID && worst->held.actor == wait->actor &&
-            worst->held.start == wait->start && 2 * wait->duration > worst->episode.duration)
+    return worst->held.other != NO_ID && 10 * worst->held.duration >= 9 * worst->episode.duration;
+}
+
+/* One wait may be nearly all of several nested spans, and the worst of its own row too. */
+static bool is_told(const told_list *told, const struct worst_case *worst)
+{
+    vec_each(earlier, told) {
+        const struct episode *wait = &(*earlier)->held;
+        if (wait->other != NO_ID && wait->actor == worst->held.actor &&
+            wait->start == worst->held.start && is_mostly_held(worst) &&
+            10 * wait->duration >= (*earlier)->episode.duration)
             return true;
     }
     return false;
 }
 
 static void add_cases(struct latency_sheet *page, enum episode_kind kind,
-                      const struct latency_style *style)
+                      const struct latency_style *style, told_list *told)
 {
     const struct timing_table *table = &page->timing->tables[kind];
     size_t count = MIN(MIN(table->rows.count, style->most_rows), explained_rows[kind]);
@@ -28,9 +36,10 @@ static void add_cases(struct latency_sheet *page, enum episode_kind kind,
         if (kind == EPISODE_WAIT && !row->holder)
             break;
         for (size_t k = 0; k < MIN(row->worst.count, style->most_cases); k++) {
-            if (kind != EPISODE_WAIT ||
-                !is_told_by_span(page->timing, &row->worst.items[k].episode))
-                latency_add_case(page, row, k, true);
+            if (is_told(told, &row->worst.items[k]))
+                continue;
+            latency_add_case(page, row, k, true);
+            vec_push(told, &row->worst.items[k]);
         }
     }
 }
@@ -43,8 +52,10 @@ void latency_write_text(struct out *out, const struct timing *timing,
         latency_add_table(&page, latency_table_order[i], style->most_rows);
     latency_add_caveats(&page);
     latency_add_inversions(&page);
+    told_list told = {0};
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        add_cases(&page, latency_table_order[i], style);
+        add_cases(&page, latency_table_order[i], style, &told);
+    vec_free(&told);
     if (page.lines.count)
         line_free(&page.lines.items[--page.lines.count]);
     sheet_print(&page.lines, out, style->has_colour);

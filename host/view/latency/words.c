@@ -53,7 +53,7 @@ const char *words_part(struct names *names, const struct timing *timing, const s
         return whole == EPISODE_WAKEUP ? names_format(names, "ready while %s ran", other)
                                        : names_format(names, "preempted by %s", other);
     case PART_READY:
-        return "ready, with no recorded task on its CPU";
+        return other ? "ready, with its CPU still idle" : "ready, with no recorded task on its CPU";
     case PART_INTERRUPTED:
         return names_format(names, "interrupted by %s", other);
     case PART_PROFILER:
