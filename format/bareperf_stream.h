@@ -147,7 +147,7 @@ enum bareperf_observer {
 
 /* With an observer: the task of a core that sleeps, and interrupts whose numbers are unknown. */
 #define BAREPERF_TASK_ASLEEP 0xFFFFFFFEU
-#define BAREPERF_FIRST_UNNUMBERED_IRQ 0x40000000U
+#define BAREPERF_FIRST_UNNUMBERED_IRQ 0xFFFF0000U
 
 /* The first byte of a slice entry that is spelled out: 0x80 + 32 * base + gap. */
 enum bareperf_slice_base {

@@ -16,7 +16,9 @@ const struct flag board_console_flags[] = {
 
 const struct flag board_debugger_flags[] = {
     {0, "gdb", "HOST:PORT", flag_text, AT(gdb),
-     "a board whose buffer this GDB server can read; needs --elf or --buffer"},
+     "a board behind this GDB server or serial probe; needs --elf or --buffer"},
+    {0, "halt", NULL, flag_true, AT(wants_halts),
+     "for --gdb: sample by halting, as is done for firmware without the library"},
     {0, "openocd", "HOST:PORT", flag_text, AT(openocd),
      "a board behind this Tcl port of OpenOCD, which is never halted"},
     {0, "pcsr", NULL, flag_true, AT(wants_pcsr),

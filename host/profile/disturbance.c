@@ -98,6 +98,8 @@ void disturbance_sum(struct builder *builder)
         total->elapsed_ns += cost->elapsed_ns;
         total->spent_ns += cost->spent_ns;
         total->longest_ns = MAX(total->longest_ns, cost->longest_ns);
+        total->halts += cost->halts;
+        total->is_emulated |= cost->is_emulated;
         total->is_too_fine |= cost->is_too_fine;
         has_targets_stacks |= source->recording->stacks.method != STACKS_UNDESCRIBED;
     }

@@ -1,5 +1,6 @@
 #include "profile/handlers.h"
 
+#include "bareperf_stream.h"
 #include "read/chain.h"
 #include "symbol/vector_table.h"
 #include "unwind/row.h"
@@ -81,7 +82,9 @@ static void take_sample(struct sink *sink, const struct sample *sample)
     struct sample whole = *sample;
     unwinder_complete(handlers->unwinder, &whole);
     struct witness witness;
-    if (read_witness(handlers->binary, &whole, &witness))
+    /* A debugger that cannot find the task's stack ends a whole one where the handler began. */
+    bool ends_at_entry = handlers->source->recording->observer && whole.stack_end == STACK_WHOLE;
+    if (read_witness(handlers->binary, &whole, &witness) || ends_at_entry)
         vec_push(&interrupt->witnesses, witness);
 }
 
@@ -123,7 +126,8 @@ static void read_samples(struct handlers *handlers)
     const struct recording *recording = handlers->source->recording;
     handlers->has_read_samples = true;
     /* A walk by frame pointers does not show where it crossed an interrupt. */
-    if (recording->stacks.method != STACKS_SLICED && recording->stacks.method != STACKS_BY_TABLE)
+    enum stack_method method = recording->stacks.method;
+    if (method != STACKS_SLICED && method != STACKS_BY_TABLE && method != STACKS_BY_DEBUGGER)
         return;
     handlers->unwinder = unwinder_new(recording, handlers->source->symbolizer);
     /* The profile reads these slices too, and reports any failure. */
@@ -161,6 +165,9 @@ static void read_file(struct handlers *handlers)
 
 static const char *find_name(struct handlers *handlers, uint32_t number)
 {
+    const struct recording *recording = handlers->source->recording;
+    if (recording->observer && number >= BAREPERF_FIRST_UNNUMBERED_IRQ)
+        return history_task_name(&recording->history, number, 0, &ALL_TIME);
     if (!handlers->has_read_file)
         read_file(handlers);
     if (!handlers->binary)

@@ -62,7 +62,9 @@ static void remedy_depth(struct out *advice, const struct stack_capture *stacks)
     bool is_sliced = stacks->method == STACKS_SLICED;
     const char *entries = is_sliced ? "words" : "callers";
     uint32_t most = stacks->most_entries;
-    if (!most)
+    if (stacks->method == STACKS_BY_DEBUGGER)
+        out_format(advice, "a recording holds at most %u callers of a stack", most);
+    else if (!most)
         out_text(advice, "the target's limit of depth was reached: raise BAREPERF_MAX_DEPTH");
     else if (most < stacks->most_entries_of_build && is_sliced)
         out_format(advice,
@@ -88,7 +90,10 @@ static void remedy_depth(struct out *advice, const struct stack_capture *stacks)
 static void remedy_frames(struct out *advice, const struct source *source)
 {
     enum stack_method method = source->recording->stacks.method;
-    if (method == STACKS_BY_TABLE)
+    if (method == STACKS_BY_DEBUGGER)
+        out_text(advice, "a frame could not be unwound: compile all code with -g, and give its "
+                         "assembly .cfi directives");
+    else if (method == STACKS_BY_TABLE)
         out_text(advice, "the unwind table has no rule for some code: compile it with -g, or give "
                          "its assembly .cfi directives, and embed again");
     else if (method != STACKS_SLICED)

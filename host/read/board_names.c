@@ -1,6 +1,7 @@
 #include "read/board_names.h"
 
 #include "bareperf_memory.h"
+#include "bareperf_stream.h"
 
 enum {
     FIRST_USER_EVENT = 8,
@@ -69,6 +70,8 @@ const char *board_interrupt_name(struct names *names, enum arch arch, uint32_t n
         [6] = "UsageFault",  [11] = "SVCall",   [12] = "DebugMonitor", [14] = "PendSV",
         [7] = "SecureFault", [15] = "SysTick",
     };
+    if (number >= BAREPERF_FIRST_UNNUMBERED_IRQ)
+        return names_add(names, "irq/unnumbered");
     if (arch != ARCH_CORTEX_M)
         return names_format(names, "irq/%u", number);
     if (number >= FIRST_CORTEX_M_IRQ)

@@ -146,6 +146,9 @@ struct stack_capture {
 struct sampling_cost {
     uint64_t elapsed_ns, spent_ns; /* summed over the cores */
     uint64_t longest_ns;
+    /* If the time was spent halted by a debugger: how often, likewise summed. */
+    uint64_t halts;
+    bool is_emulated;
     bool is_too_fine; /* for its clock, so that the times above are left 0 */
 };
 

@@ -110,8 +110,8 @@ static void read_segments(struct elf_file *file, Elf *elf)
             file->frame_index_address = header.p_vaddr;
         if (header.p_type != PT_LOAD)
             continue;
-        struct elf_segment segment = {header.p_vaddr, header.p_offset, header.p_filesz,
-                                      header.p_memsz, header.p_flags & PF_X};
+        struct elf_segment segment = {header.p_vaddr, header.p_offset,       header.p_filesz,
+                                      header.p_memsz, header.p_flags & PF_X, header.p_paddr};
         if (file->is_debug_only)
             restore_offset(file, &segment, header.p_align);
         vec_push(&file->segments, segment);

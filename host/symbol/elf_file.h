@@ -23,6 +23,7 @@ struct elf_section {
 struct elf_segment {
     uint64_t address, offset, file_size, memory_size;
     bool is_executable;
+    uint64_t load_address; /* where firmware keeps it, if start-up code copies it to `address` */
 };
 
 struct elf_file {

@@ -36,6 +36,7 @@ struct unwinder {
     struct rule_scope scope;          /* of the sample in hand */
     struct frame_chain kernels_chain; /* likewise; it may be empty */
     int memory;                       /* likewise; or -1 */
+    struct word_source *target;       /* likewise; or NULL */
     struct plain_steps plain;
     const struct binary *checked_firmware;
     bool range_misses_calls; /* of that firmware */
@@ -66,6 +67,7 @@ static struct walk start_walk(const struct unwinder *unwinder, const struct samp
         .stacks = sample->stacks,
         .swaps = unwinder->recording->machine.is_big_endian != HOST_IS_BIG_ENDIAN,
         .memory = -1,
+        .target = unwinder->target,
         .pc = sample->registers->pc,
         .known = sample->registers->known & (register_bit(REGISTER_COUNT) - 1),
     };
@@ -311,7 +313,9 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
 
         bool was_interrupted = rule->is_signal_frame;
         if (registers->arch == ARCH_CORTEX_M && walk->pc >= FIRST_EXC_RETURN) {
-            if (walk->pc == RESET_LINK)
+            bool lacks_task =
+                walk->target && walk->pc & EXC_RETURN_PROCESS_STACK && !walk->stacks[1].address;
+            if (walk->pc == RESET_LINK || lacks_task)
                 return STACK_WHOLE;
             if (!leave_exception(walk))
                 return STACK_CUT;
@@ -566,6 +570,14 @@ void unwinder_complete_stopped(struct unwinder *unwinder, struct sample *sample,
     unwinder->memory = memory;
     complete(unwinder, sample, false);
     unwinder->memory = -1;
+}
+
+void unwinder_complete_halted(struct unwinder *unwinder, struct sample *sample,
+                              struct word_source *memory)
+{
+    unwinder->target = memory;
+    complete(unwinder, sample, false);
+    unwinder->target = NULL;
 }
 
 int unwinder_leaf_frame(struct unwinder *unwinder, uint32_t pid, uint64_t time, uint64_t pc)

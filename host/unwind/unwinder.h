@@ -26,6 +26,18 @@ void unwinder_replace_chain(struct unwinder *unwinder, struct sample *sample);
 /* Likewise for a task that stands still. Go's other stacks are read from its /proc/PID/mem. */
 void unwinder_complete_stopped(struct unwinder *unwinder, struct sample *sample, int memory);
 
+/* Embed this in a struct of your own. It gives a word of memory, or false. */
+struct word_source {
+    bool (*read)(struct word_source *source, uint64_t address, unsigned size, uint64_t *value);
+};
+
+/*
+ * Likewise for a halted core, whose `stacks` have only addresses. If a Cortex-M's second one is
+ * unknown, a handler's stack is whole without the task beneath it.
+ */
+void unwinder_complete_halted(struct unwinder *unwinder, struct sample *sample,
+                              struct word_source *memory);
+
 enum {
     LEAF_IS_FRAMED = -1, /* a walk by frame pointers misses no caller */
     LEAF_NEEDS_UNWINDER = -2,

@@ -5,6 +5,7 @@
 #define BAREPERF_UNWIND_WALK_H
 
 #include "unwind/abi.h"
+#include "unwind/unwinder.h"
 
 #include <unistd.h>
 
@@ -13,9 +14,10 @@ struct walk {
     const struct stack_slice *stacks; /* two */
     bool swaps;
     bool is_on_second_stack;
-    bool has_odd_root;   /* such as a fiber's, which its name does not show to be one */
-    bool has_left_stack; /* in Go */
-    int memory;          /* a process's, for what `stacks` lack; or -1 */
+    bool has_odd_root;          /* such as a fiber's, which its name does not show to be one */
+    bool has_left_stack;        /* in Go */
+    int memory;                 /* a process's, for what `stacks` lack; or -1 */
+    struct word_source *target; /* likewise a halted core's; or NULL */
 
     uint64_t pc;
     uint64_t known; /* bit n: value[n] is known */
@@ -61,6 +63,8 @@ static inline bool walk_read(struct walk *walk, uint64_t address, uint64_t *valu
         *value = word;
         return true;
     }
+    if (walk->target && walk->target->read(walk->target, address, size, value))
+        return true;
     walk->missed_address = address;
     return false;
 }

@@ -87,9 +87,23 @@ void summary_write_event(struct out *out, const struct event *event, struct tota
     out_text(out, event->is_uncertain ? " (uncertain)" : "");
 }
 
+static void write_halts(struct out *out, const struct sampling_cost *cost)
+{
+    out_format(out, "profiler: %.1f halts a second took %.2f%% of the time, the longest ",
+               (double)cost->halts * 1e9 / (double)cost->elapsed_ns,
+               percent_of(cost->spent_ns, cost->elapsed_ns));
+    summary_write_duration(out, (double)cost->longest_ns);
+    if (cost->is_emulated)
+        out_text(out, "; times are the emulator's, not a chip's");
+}
+
 void summary_write_disturbance(struct out *out, const struct disturbance *disturbance)
 {
     const struct sampling_cost *cost = &disturbance->sampling;
+    if (cost->halts) {
+        write_halts(out, cost);
+        return;
+    }
     if (cost->spent_ns) {
         double percent = percent_of(cost->spent_ns, cost->elapsed_ns);
         out_format(out, "profiler: sampling took %s%.2f%% of the CPU, longest interrupt ",

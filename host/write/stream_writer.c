@@ -203,18 +203,23 @@ static void use_irq(struct core_writer *core, uint32_t irq)
         put_varint_record(&core->records, BAREPERF_TAG_USE_IRQ, core->state.irq = irq);
 }
 
+static void name_task(struct stream_writer *writer, struct core_writer *core, uint32_t task,
+                      const char *text, bool is_idle)
+{
+    const char *name = names_add_bytes(&writer->names, text, strnlen(text, LONGEST_TASK_NAME));
+    if (name == core->named_as && task == core->named_task)
+        return;
+    PUT_FIELDS(&writer->body, task, is_idle ? BAREPERF_TASK_IDLE : 0);
+    put_text(&writer->body, name, strlen(name));
+    end_sized_record(writer, core, BAREPERF_TAG_TASK_NAME);
+    core->named_task = task;
+    core->named_as = name;
+}
+
 static void use_task(struct stream_writer *writer, struct core_writer *core,
                      const struct observed_sample *sample)
 {
-    const char *name = names_add_bytes(&writer->names, sample->task_name,
-                                       strnlen(sample->task_name, LONGEST_TASK_NAME));
-    if (name != core->named_as || sample->task != core->named_task) {
-        PUT_FIELDS(&writer->body, sample->task, sample->is_idle ? BAREPERF_TASK_IDLE : 0);
-        put_text(&writer->body, name, strlen(name));
-        end_sized_record(writer, core, BAREPERF_TAG_TASK_NAME);
-        core->named_task = sample->task;
-        core->named_as = name;
-    }
+    name_task(writer, core, sample->task, sample->task_name, sample->is_idle);
     if (core->state.task != sample->task)
         put_varint_record(&core->records, BAREPERF_TAG_USE_TASK, core->state.task = sample->task);
 }
@@ -256,6 +261,8 @@ static void put_sample(struct stream_writer *writer, struct core_writer *core,
                    (sample->lacks_pc ? 0 : code_fields));
     if (sample->task_name)
         use_task(writer, core, sample);
+    if (sample->handler_name)
+        name_task(writer, core, sample->irq - 1, sample->handler_name, false);
     use_irq(core, sample->irq);
     use_cut(core, depth < sample->caller_count ? BAREPERF_CUT_BY_DEPTH : sample->cut);
 
@@ -287,21 +294,21 @@ static void put_sample(struct stream_writer *writer, struct core_writer *core,
         put_address(writer, core, sample->pc, false);
 }
 
-void stream_writer_add_sample(struct stream_writer *writer, const struct observed_sample *given)
+void stream_writer_add_sample(struct stream_writer *writer, const struct observed_sample *sample)
 {
-    struct observed_sample sample = *given;
-    if (sample.is_asleep) {
-        sample.task = BAREPERF_TASK_ASLEEP;
-        sample.task_name = "sleep";
-        sample.is_idle = true;
+    struct observed_sample stored = *sample;
+    if (stored.is_asleep) {
+        stored.task = BAREPERF_TASK_ASLEEP;
+        stored.task_name = "sleep";
+        stored.is_idle = true;
     }
-    if (sample.lacks_pc || !writer->about.has_stacks)
-        sample.caller_count = 0;
-    struct core_writer *core = core_at(writer, sample.cpu, sample.time);
+    if (stored.lacks_pc || !writer->about.has_stacks)
+        stored.caller_count = 0;
+    struct core_writer *core = core_at(writer, stored.cpu, stored.time);
     /* What does not fit goes into a new chunk, and there loses callers until it does. */
-    for (uint32_t depth = MIN(sample.caller_count, BAREPERF_STREAM_MAX_ENTRIES);;) {
+    for (uint32_t depth = MIN(stored.caller_count, BAREPERF_STREAM_MAX_ENTRIES);;) {
         size_t size_before = core->records.size;
-        put_sample(writer, core, &sample, depth);
+        put_sample(writer, core, &stored, depth);
         if (core->records.size <= CHUNK_ROOM - CLOSING_ROOM)
             break;
         core->records.size = size_before;

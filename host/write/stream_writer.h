@@ -30,9 +30,10 @@ struct observed_sample {
     uint32_t cpu;
     uint64_t time; /* never falls on one core */
     uint64_t pc;
-    bool lacks_pc;  /* which only a sleeping core may */
-    bool is_asleep; /* this takes the place of the task */
-    uint32_t irq;   /* 0 in a task, or n + 1 in interrupt n; on Cortex-M, exception n */
+    bool lacks_pc;            /* which only a sleeping core may */
+    bool is_asleep;           /* this takes the place of the task */
+    uint32_t irq;             /* 0 in a task, or n + 1 in interrupt n; on Cortex-M, exception n */
+    const char *handler_name; /* or NULL; for an interrupt from BAREPERF_FIRST_UNNUMBERED_IRQ on */
 
     const char *task_name; /* NULL if the task is unknown, and "" if only its name is */
     uint32_t task;

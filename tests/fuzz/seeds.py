@@ -251,7 +251,7 @@ def gdb(_):
     memory = ram()
     states, slots = memory[:44].hex(), [memory[at:at + 256].hex() for at in (44, 300)]
     visit = [states[:56], states, slots[1][:48], slots[0], "OK"]
-    packets = ["PacketSize=1000", "O6869", "T05", *visit, "S02", *visit[:2], "E14"]
+    packets = ["PacketSize=1000", "O6869", "T05", "", *visit, "S02", *visit[:2], "E14"]
     said = "".join(f"+${packet.replace('00000', '0*!')}#??" for packet in packets)
     return [said, "-$bad#00" + said.replace("S02", "W00")]
 

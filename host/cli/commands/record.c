@@ -1,6 +1,7 @@
 #include "cli/board.h"
 #include "cli/measure_flags.h"
 #include "cli/open_page.h"
+#include "record/halt/emulator.h"
 #include "record/sources.h"
 
 extern const struct command record_command;
@@ -16,13 +17,20 @@ static struct error *record(struct request *request, char **operands, int *statu
     bool is_on_board = link_is_chosen(&request->link);
     if (request->options.ends_at_stop && !is_on_board)
         return error_usage("--until-stop needs a board on exactly one link");
+    if (request->link.wants_qemu && operands && *operands) {
+        request->link.emulator = operands;
+        operands = NULL;
+    }
     TRY((is_on_board ? board_check : measure_check)(&request->options, operands));
     if (request->opens_page)
         TRY(open_page_check(request->options.output));
     struct live_source *source;
     TRY(source_open(&(struct source_setup){.options = &request->options}, &request->link, &source));
     TRY(source_run(source, status));
-    return request->opens_page ? open_page(request->options.output, request->link.elf_path) : NULL;
+    const char *elf_path = request->link.elf_path;
+    if (!elf_path && request->link.emulator)
+        elf_path = emulator_image(request->link.emulator);
+    return request->opens_page ? open_page(request->options.output, elf_path) : NULL;
 }
 
 static struct error *set_exact_heap(void *target, const char *value)
@@ -41,7 +49,11 @@ static const struct flag flags[] = {
     {0, "heap-exact", NULL, set_exact_heap, AT(options),
      "the same, but of every allocation, which is slower and gives no estimates"},
     {0, "elf", "FILE", flag_text, AT(link.elf_path),
-     "for a debugger: the firmware, whose symbols lead to its buffer and its tasks"},
+     "for a debugger or an emulator: the firmware that runs"},
+    {0, "qemu", NULL, flag_true, AT(link.wants_qemu),
+     "the command is a QEMU, whose firmware is sampled by halting"},
+    {0, "ignore-build-id", NULL, flag_true, AT(link.ignores_build_id),
+     "sample by halting even if --elf is not what the target holds"},
     {0, "until-stop", NULL, flag_true, AT(options.ends_at_stop),
      "end when the firmware stops its measurement"},
     {0, "open", NULL, flag_true, AT(opens_page), "then write its page, and open that in a browser"},
@@ -76,7 +88,8 @@ const struct command record_command = {
                 "bareperf record --heap ./server\n"
                 "bareperf record --timeline ./server\n"
                 "bareperf record --serial /dev/ttyUSB0 --baud 921600\n"
-                "bareperf record --gdb localhost:3333 --elf firmware.elf --duration 10",
+                "bareperf record --gdb localhost:3333 --elf firmware.elf -g --duration 10\n"
+                "bareperf record -g --qemu -- qemu-system-arm -M mps2-an385 -kernel firmware.elf",
     .runs_a_program = true,
     .flags = FLAG_GROUPS(MEASURE_RECORD_FLAGS(AT(options)), {board_console_flags, AT(link)},
                          {board_debugger_flags, AT(link)}, {flags, WHOLE}),

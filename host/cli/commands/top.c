@@ -67,6 +67,7 @@ static struct error *parse(struct top *self, char **words)
                                     : (struct sort_keys){{KEY_COMM, KEY_DSO, KEY_SYMBOL}, 3};
     if ((self->link.gdb || self->link.openocd) && self->analysis.symbols.elf_paths.count)
         self->link.elf_path = self->analysis.symbols.elf_paths.items[0];
+    self->link.ignores_build_id = is_board && self->analysis.symbols.ignores_build_id;
     if (is_board)
         return board_check(&self->options, NULL);
     struct measure_options *options = &self->options;

@@ -251,6 +251,23 @@ static void add_code(struct courier *courier, bool is_return_address, struct sam
         add_chain(courier, sample);
 }
 
+/* The code that put the core to sleep took none of that time, so it becomes the caller. */
+static void add_sleep(struct courier *courier, struct sample *sample)
+{
+    enum {
+        ADDED = 3
+    };
+    uint32_t length = MIN(sample->chain_length, COUNT_OF(courier->chain) - ADDED);
+    memmove(courier->chain + ADDED, courier->chain, length * sizeof *courier->chain);
+    memcpy(courier->chain, (uint64_t[ADDED]){CHAIN_GIVEN, 0, CHAIN_KERNEL},
+           ADDED * sizeof *courier->chain);
+    sample->chain = courier->chain;
+    sample->chain_length = length ? length + ADDED : ADDED - 1;
+    sample->registers = NULL;
+    if (!length)
+        sample->stack_end = STACK_WHOLE;
+}
+
 /* Who, where and when. */
 static inline struct sample start_sample(const struct courier *courier, bool is_in_interrupt)
 {
@@ -309,6 +326,8 @@ static void deliver_sample(struct courier *courier)
     if (sample.fields & HAS_VALUE || detail.late)
         sample.payload = (struct bytes){(const uint8_t *)&detail, sizeof detail};
     add_code(courier, event->type == PERF_EVENT_TYPE_SW, &sample);
+    if (courier->index->recording->observer && !decoder->irq && sample.tid == BAREPERF_TASK_ASLEEP)
+        add_sleep(courier, &sample);
 
     if (!memory_deliver_sample(&courier->memory, &sample, courier->sink))
         courier->sink->sample(courier->sink, &sample);

@@ -192,6 +192,9 @@ static void read_observer(struct stream_index *index, uint32_t run, struct curso
     if (body->overran)
         return;
     index->recording->observer = observer;
+    if (!index->recording->given_frames.count) /* the first, as the courier expects */
+        vec_push(&index->recording->given_frames,
+                 (struct given_frame){.function = "[sleep]", .object = NO_ID});
     if (index->recording->stacks.method != STACKS_UNDESCRIBED)
         index->recording->stacks.method = STACKS_BY_DEBUGGER;
     if (period)

@@ -147,6 +147,10 @@ static void publish_cost(struct stream_index *index)
         total.spent_ns += stream_ticks_to_time(target, cost->spent);
         total.longest_ns = MAX(total.longest_ns, stream_ticks_to_time(target, cost->longest));
     }
+    if (index->recording->observer) {
+        total.halts = index->tally.samples;
+        total.is_emulated = index->recording->observer == BAREPERF_OBSERVER_EMULATOR;
+    }
     index->recording->cost = total.is_too_fine ? (struct sampling_cost){.is_too_fine = true}
                              : total.spent_ns  ? total
                                                : (struct sampling_cost){0};

@@ -188,7 +188,10 @@ static struct error *finish(struct live_source *source, int *status)
         ending = link_type(&board->session.link, DIALOGUE_INTERRUPT);
     ending = error_first(ending, session_close(&board->session));
     take_heard(board, NULL);
-    *status = board->dialogue.status;
+    /* Ctrl-C reaches an emulator too. */
+    *status = is_driven(board)                ? board->dialogue.status
+              : board->session.is_interrupted ? 0
+                                              : board->session.link.status;
     return free_board(board, board->setup.is_watched ? ending : complete_file(board, ending));
 }
 
@@ -212,6 +215,8 @@ static struct error *plan_sampling(const struct measure_options *options, const 
         options->frequency ? MAX(1000000 / options->frequency, 1) : options->period;
     link->period_us = (uint32_t)MIN(period_us, UINT32_MAX);
     link->wants_stacks = options->call_graph != CALL_GRAPH_NONE;
+    link->is_quiet = options->is_quiet;
+    link->guards_output = options->output && text_equals(options->output, "-");
     return NULL;
 }
 
@@ -229,7 +234,10 @@ static struct error *plan(struct board_source *board, struct link_options *link)
     if (!type->send)
         return error_usage("with %s the firmware chooses what to measure, so give no events, "
                            "sampling flags or workload%s",
-                           type->flag, link->openocd ? "; --pcsr samples without its library" : "");
+                           type->flag,
+                           link->openocd ? "; --pcsr samples without its library"
+                           : link->gdb   ? "; --halt samples without its library"
+                                         : "");
     if (options->ends_at_stop)
         return error_usage("--until-stop is for a measurement that the firmware runs by itself");
     if (board->setup.is_watched)

@@ -1,18 +1,18 @@
 #include "record/board/gdb_client.h"
 
 #include "read/text/lines.h"
-#include "record/board/tcp.h"
 #include "record/board/wire.h"
 #include "record/clock.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 enum {
-    ANSWER_TIMEOUT_S = 10,
+    ANSWER_TIMEOUT_MS = 10000,
+    /* The same, once the user has asked for the end. */
+    HURRIED_MS = 3000,
+    SIGNAL_CHECK_MS = 100,
+    INTERRUPT_REPEAT_MS = 500,
     LONGEST_PACKET = 1 << 20,
-    USUAL_READ = 256, /* for a server that names no size */
-    LARGEST_READ = 2048,
     REPEAT_BIAS = 29,
 };
 
@@ -32,11 +32,27 @@ static bool read_hex_byte(const char *text, uint8_t *byte)
     return is_hex;
 }
 
-static struct error *send_packet(struct gdb_client *client, const char *body)
+struct error *gdb_send(struct gdb_client *client, const char *body)
 {
     client->sent.size = 0;
     out_format(&client->sent, "$%s#%02x", body, checksum(body, strlen(body)));
     return wire_send(client->file, client->sent.data, client->sent.size);
+}
+
+static struct error *receive(struct gdb_client *client, int timeout_ms, int wake_file)
+{
+    struct error *error = wire_receive(client->file, timeout_ms, wake_file, &client->input);
+    client->is_gone |= error != NULL;
+    return error;
+}
+
+bool gdb_decode_hex(const char *text, size_t size, void *bytes)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (!read_hex_byte(text + 2 * i, (uint8_t *)bytes + i))
+            return false;
+    }
+    return true;
 }
 
 /* "X*c" stands for X and then c - 29 more of it. */
@@ -90,8 +106,9 @@ static struct error *take_packet(struct gdb_client *client, bool *has_packet)
 
 enum packet_kind {
     PACKET_NONE,
-    PACKET_STOP,
-    PACKET_ANSWER,
+    PACKET_STOP = 1 << 0,
+    PACKET_ANSWER = 1 << 1,
+    PACKET_EXIT = 1 << 2, /* which is an error once there has been a target */
 };
 
 /* In GDB's numbering: none, SIGINT, SIGTRAP and SIGSTOP. */
@@ -111,85 +128,125 @@ static struct error *next_packet(struct gdb_client *client, enum packet_kind *ki
         const char *reply = out_string(&client->reply);
         uint8_t number;
         bool has_number = *reply && read_hex_byte(reply + 1, &number);
-        if (has_number && (*reply == 'W' || *reply == 'X'))
-            return error_new("the target has exited, and its buffer is gone with it");
-        if (has_number && (*reply == 'S' || *reply == 'T')) {
+        client->has_answered = true;
+        if (client->is_running && *reply == 'F' && strchr(reply, ','))
+            return error_new("the firmware asks the debugger for semihosting; let the server do "
+                             "that, as QEMU does with -semihosting-config target=native");
+        if (has_number && (*reply == 'W' || *reply == 'X')) {
+            *kind = PACKET_EXIT;
+            client->is_gone |= client->is_attached;
+            if (client->is_attached)
+                return error_new("the target has exited, or the server has lost it");
+        } else if (has_number && (*reply == 'S' || *reply == 'T')) {
             client->is_running = false;
             client->has_faulted = !is_halt_signal(number);
+            client->has_halted_itself |= client->has_faulted;
             *kind = PACKET_STOP;
         } else if (*reply != 'O' || reply[1] == 'K') {
             *kind = PACKET_ANSWER;
+            client->may_repeat_stop = false;
         }
     }
     return NULL;
 }
 
+static bool is_end_asked_for(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
+static struct error *explain_silence(const struct gdb_client *client, uint64_t waited_ms)
+{
+    uint64_t seconds = waited_ms / 1000;
+    if (!client->has_answered)
+        return error_new("no answer in %" PRIu64 " s; is it a GDB server, with no other debugger "
+                         "on it?",
+                         seconds);
+    if (client->is_running)
+        return error_new("the core has not halted in %" PRIu64 " s: the server hangs, or the core "
+                         "is held in reset or sleeps with its debug clock off",
+                         seconds);
+    return error_new("the server has not answered in %" PRIu64 " s, and the target may be left "
+                     "halted",
+                     seconds);
+}
+
 static struct error *await(struct gdb_client *client, enum packet_kind wanted)
 {
-    uint64_t deadline = record_clock_ms() + ANSWER_TIMEOUT_S * 1000;
-    for (;;) {
+    uint64_t repeat_ms = INTERRUPT_REPEAT_MS;
+    for (uint64_t start_ms = record_clock_ms();;) {
         enum packet_kind kind;
         TRY(next_packet(client, &kind));
-        uint64_t now = record_clock_ms();
-        if (kind == wanted)
+        if (kind & wanted)
             return NULL;
-        if (now >= deadline)
-            return error_new("no answer in %d s; is it a GDB server, with no other debugger on it?",
-                             ANSWER_TIMEOUT_S);
+        uint64_t waited_ms = record_clock_ms() - start_ms;
+        if (waited_ms >= ANSWER_TIMEOUT_MS || (waited_ms >= HURRIED_MS && is_end_asked_for())) {
+            client->is_silent = true;
+            return explain_silence(client, waited_ms);
+        }
+        /* OpenOCD drops an interrupt that crosses a line of its log. */
+        if (wanted == PACKET_STOP && waited_ms >= repeat_ms) {
+            repeat_ms *= 2;
+            client->may_repeat_stop = true;
+            error_free(wire_send(client->file, "\003", 1));
+        }
         if (kind == PACKET_NONE)
-            TRY(wire_receive(client->file, (int)(deadline - now), -1, &client->input));
+            TRY(receive(client, SIGNAL_CHECK_MS, -1));
     }
 }
 
 static struct error *ask(struct gdb_client *client, const char *question, enum packet_kind wanted)
 {
-    TRY(send_packet(client, question));
+    TRY(gdb_send(client, question));
     return await(client, wanted);
 }
 
-static struct error *greet(struct gdb_client *client)
+struct error *gdb_ask(struct gdb_client *client, const char *format, ...)
 {
-    TRY(wire_send(client->file, "+", 1));
-    TRY(ask(client, "qSupported", PACKET_ANSWER));
-    const char *feature = strstr(out_string(&client->reply), "PacketSize=");
-    uint64_t size;
-    if (feature && scan_hex(feature + strlen("PacketSize="), &size) && size >= 32)
-        client->most_read = (size_t)MIN((size - 4) / 8 * 4, LARGEST_READ);
-    return ask(client, "?", PACKET_STOP);
-}
-
-struct error *gdb_connect(const char *address, struct gdb_client *client)
-{
-    *client = (struct gdb_client){.most_read = USUAL_READ};
-    TRY(tcp_connect(address, &client->file));
-    struct error *error = error_within(greet(client), "%s", address);
-    if (error)
-        gdb_disconnect(client);
+    va_list arguments;
+    va_start(arguments, format);
+    char *question = mem_vformat(format, arguments);
+    va_end(arguments);
+    enum packet_kind stop = client->may_repeat_stop ? PACKET_NONE : PACKET_STOP;
+    struct error *error = ask(client, question, PACKET_ANSWER | PACKET_EXIT | stop);
+    free(question);
     return error;
 }
 
-void gdb_disconnect(struct gdb_client *client)
+struct error *gdb_await_answer(struct gdb_client *client)
 {
-    close(client->file);
-    out_abandon(&client->sent);
-    out_abandon(&client->input);
-    out_abandon(&client->reply);
+    return await(client, PACKET_ANSWER);
+}
+
+/* A signal that stopped or ended this process would leave the target halted, so it has to wait. */
+void gdb_hold_signals(struct gdb_client *client, bool holds)
+{
+    sigset_t all;
+    sigfillset(&all);
+    if (holds && !client->holds_signals)
+        sigprocmask(SIG_BLOCK, &all, &client->usual_signals);
+    else if (!holds && client->holds_signals)
+        sigprocmask(SIG_SETMASK, &client->usual_signals, NULL);
+    client->holds_signals = holds;
 }
 
 struct error *gdb_resume(struct gdb_client *client)
 {
-    TRY(send_packet(client, "c"));
+    TRY(gdb_send(client, "c"));
     client->is_running = true;
     /* An interrupt that overtakes the command would be lost, so wait until that has been taken. */
-    return client->input.size
-               ? NULL
-               : wire_receive(client->file, ANSWER_TIMEOUT_S * 1000, -1, &client->input);
+    struct error *error = client->input.size ? NULL : receive(client, ANSWER_TIMEOUT_MS, -1);
+    gdb_hold_signals(client, false);
+    return error;
 }
 
 struct error *gdb_halt(struct gdb_client *client)
 {
     if (!client->is_running)
         return NULL;
+    gdb_hold_signals(client, true);
     /* If the target has exited, the server's last packet says more than a failure to send does. */
     error_free(wire_send(client->file, "\003", 1));
     return await(client, PACKET_STOP);
@@ -199,10 +256,12 @@ struct error *gdb_wait(struct gdb_client *client, int timeout_ms, int wake_file)
 {
     enum packet_kind kind;
     TRY(next_packet(client, &kind));
-    if (kind != PACKET_NONE)
-        return NULL;
-    TRY(wire_receive(client->file, timeout_ms, wake_file, &client->input));
-    return next_packet(client, &kind);
+    if (kind == PACKET_NONE) {
+        TRY(receive(client, timeout_ms, wake_file));
+        TRY(next_packet(client, &kind));
+    }
+    client->has_halted_itself |= kind == PACKET_STOP;
+    return NULL;
 }
 
 struct error *gdb_read(struct gdb_client *client, uint64_t address, void *bytes, size_t size,
@@ -219,10 +278,9 @@ struct error *gdb_read(struct gdb_client *client, uint64_t address, void *bytes,
         size_t given = client->reply.size / 2;
         if (client->reply.size % 2 || !given || given > wanted)
             return NULL;
-        for (size_t i = 0; i < given; i++) {
-            if (!read_hex_byte(client->reply.data + 2 * i, (uint8_t *)bytes + done++))
-                return NULL;
-        }
+        if (!gdb_decode_hex(client->reply.data, given, (uint8_t *)bytes + done))
+            return NULL;
+        done += given;
     }
     *is_done = true;
     return NULL;

@@ -101,9 +101,7 @@ static struct error *close_debugger(struct link *link, struct out *received)
 {
     struct debugger *debugger = link->state;
     struct error *error = received && !debugger->has_ended ? visit(debugger, received, true) : NULL;
-    /* A server need not resume its target when a debugger detaches. One that crashed stays put. */
-    if (!debugger->client.is_running && !debugger->has_ended)
-        error = error_first(error, gdb_resume(&debugger->client));
+    error = error_first(error, gdb_detach(&debugger->client));
     gdb_disconnect(&debugger->client);
     ring_reader_free(&debugger->reader);
     free(debugger);

@@ -6,12 +6,19 @@
 #include "record/board/ring_reader.h"
 #include "record/board/swo_link.h"
 #include "record/board/wire_links.h"
+#include "record/halt/halt_link.h"
 
 #include <unistd.h>
 
 enum {
     MICROSECONDS_PER_KEY = 2000
 };
+
+static const struct link_type *gdb_link_for(const struct link_options *options)
+{
+    bool lacks_buffer = options->gdb && options->elf_path && !ring_reader_is_possible(options);
+    return options->wants_halts || lacks_buffer ? &halt_link : &gdb_link;
+}
 
 static const struct link_type *openocd_link_for(const struct link_options *options)
 {
@@ -25,9 +32,10 @@ struct error *link_choose(const struct link_options *options, struct link *link)
     const struct link choices[] = {
         {.type = &serial_link, .name = options->serial},
         {.type = &tcp_link, .name = options->tcp},
-        {.type = &gdb_link, .name = options->gdb},
+        {.type = gdb_link_for(options), .name = options->gdb},
         {.type = openocd_link_for(options), .name = options->openocd},
         {.type = &swo_link, .name = options->swo},
+        {.type = &qemu_link, .name = options->wants_qemu ? "QEMU" : NULL},
     };
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
@@ -38,7 +46,7 @@ struct error *link_choose(const struct link_options *options, struct link *link)
     }
     if (count != 1)
         return error_usage(
-            "a board needs exactly one link: --serial, --tcp, --gdb, --openocd or --swo");
+            "a board needs exactly one link: --serial, --tcp, --gdb, --openocd, --swo or --qemu");
     if (options->baud && !options->serial && !options->swo)
         return error_usage("--baud goes with --serial or --swo");
     if (options->buffer_address && ((!options->gdb && !options->openocd) || options->wants_pcsr))
@@ -47,6 +55,8 @@ struct error *link_choose(const struct link_options *options, struct link *link)
         return error_usage("--pcsr goes with --openocd");
     if ((options->swo_port || options->swo_clock || options->swo_period) && !options->swo)
         return error_usage("--swo-clock, --swo-period and --swo-port go with --swo");
+    if (options->wants_halts && (!options->gdb || options->buffer_address))
+        return error_usage("--halt goes with --gdb and --elf, and reads no buffer");
     return NULL;
 }
 

@@ -26,6 +26,13 @@ struct link_options {
     /* For a type that `takes_samples`. The board's source sets them from -F, -p and -g. */
     uint32_t period_us; /* 0 leaves it to the type */
     bool wants_stacks;
+    bool is_quiet,
+        guards_output; /* likewise; the second if the recording goes to standard output */
+    /* Sampling by halts, even of firmware with the library; and of a QEMU that `emulator` starts.
+     */
+    bool wants_halts, wants_qemu;
+    char **emulator;
+    bool ignores_build_id; /* so the ELF file is not compared with the target's memory */
 };
 
 struct link {
@@ -33,10 +40,11 @@ struct link {
     const char *name;        /* from the options */
     uint64_t baud;           /* 0 if the link states no rate */
     bool saw_stop;           /* a measurement has ended, although the bytes may not say so */
-    bool is_at_end;          /* of a file */
+    bool is_at_end;          /* of a file, or of an emulator that we run */
     bool awaits_description; /* a measurement runs, and the last bytes would not describe it */
     bool explains_losses;    /* since they are no buffer's */
     const char *advice;      /* in the place of the type's, or NULL */
+    int status;              /* that emulator's, once the link is closed */
     /* These two are the type's own. */
     int file;
     void *state;
@@ -66,7 +74,8 @@ static inline bool link_is_chosen(const struct link_options *options)
     return options->openocd || options->wants_pcsr || options->swo || options->swo_port ||
            options->swo_clock || options->swo_period || options->serial || options->baud ||
            options->tcp || options->gdb || options->buffer_address || options->elf_path ||
-           options->patience_s > 0;
+           options->patience_s > 0 || options->wants_halts || options->wants_qemu ||
+           options->ignores_build_id;
 }
 
 /* Sets the type and the name without connecting, or refuses options that do not go together. */

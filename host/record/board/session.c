@@ -15,13 +15,13 @@ enum {
 
 struct error *session_open(struct session *session, const struct link_options *options)
 {
-    TRY(link_open(options, &session->link));
     session->patience_s = options->patience_s;
+    /* First, since a debugger's link halts the target as it opens. */
     struct error *error = signal_watch_open(&session->signals);
-    if (error) {
+    if (!error)
+        error = link_open(options, &session->link);
+    if (error)
         signal_watch_close(&session->signals);
-        error_free(link_close(&session->link, NULL));
-    }
     return error;
 }
 

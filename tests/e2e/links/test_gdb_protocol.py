@@ -40,10 +40,10 @@ class Server:
         return (found[2] or found[1]).decode()
 
     def answer(self, packet):
-        if packet == "qSupported":
+        if packet.startswith("qSupported:"):
             return "PacketSize=64;qXfer:features:read+"
         if packet[0] not in "mM":
-            return "T05"
+            return {"?": "T05", "D": "OK"}.get(packet, "")
         address, size, *data = re.split("[,:]", packet[1:])
         at, size = int(address, 16) - ADDRESS, int(size, 16)
         assert 2 * size + 4 <= 0x64
@@ -91,7 +91,7 @@ def test_closed_and_open_chunks_are_read_and_the_target_is_left_running(record, 
     assert "wrote 3 samples" in recorder.finish()
     assert command.report(recorder.path)["lost"] == 6
     assert server.memory == buffer(tail=2, flags=stream.STOPPED)
-    assert server.packets[-1] == "c" and "-" in server.packets
+    assert server.packets[-1] == "D" and "-" in server.packets
 
 
 @pytest.mark.parametrize("event, samples, cause", [("S0b", 3, "halted by itself"),
@@ -113,6 +113,6 @@ def test_nothing_is_written_but_the_tail_of_a_free_buffer(record, port, memory):
     assert not any(packet.startswith("M") for packet in server.packets)
 
 
-def test_an_elf_file_without_the_library_is_refused(port, tmp_path):
-    assert "no symbol bareperf_rings" in command.error_line(
-        "record", "--gdb", port.address, "--elf", command.BAREPERF, cwd=tmp_path)
+def test_an_elf_file_that_is_no_firmware_is_refused(port, tmp_path):
+    assert "is not little-endian firmware" in command.error_line(
+        "record", "--gdb", port.address, "--elf", "/bin/true", cwd=tmp_path)

@@ -4,6 +4,8 @@
 #   table.elf           plain -O2 -g, with room for the unwind table, which the tests embed
 #   frame-pointers.elf  walks frame pointers on the target
 #   bundle.elf          slices.elf with the library from scripts/bundle.py, not optimised
+#   bare.elf            ../bare/main.c, without the library, for sampling from outside
+#   bare-kernel.elf     the same, where the variables of its kernel are to be found
 cmake_minimum_required(VERSION 3.20)
 project(bareperf_test_firmware C)
 
@@ -53,6 +55,15 @@ if(board MATCHES "^(cortex-a7-thumb|cortex-a53|rv32)$")
   bareperf_strict_warnings(bundle_library)
   bareperf_add_board_port(bundle_library)
   add_image(bundle)
+endif()
+
+if(NOT board STREQUAL "cortex-a7-clang")
+  foreach(name bare bare-kernel)
+    add_executable(${name} ../bare/main.c)
+    target_link_libraries(${name} bareperf_board)
+    bareperf_strict_warnings(${name})
+  endforeach()
+  target_compile_definitions(bare PRIVATE pxCurrentTCB=running_block)
 endif()
 
 # The demo's main() and the stepped test's walk, for the linter.
