@@ -9,7 +9,7 @@ import sys
 HERE = pathlib.Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "e2e"))
 
-from support import classic, pprof, stream, perf_file as pf  # noqa: E402
+from support import classic, memory_stream, pprof, stream, perf_file as pf  # noqa: E402
 from support.archive import archive  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
 
@@ -119,6 +119,13 @@ def table_chunk():
     return chunk.add(stream.WHOLE, stream.FAULT).sample(7, CHECKSUM, stream.INTERRUPTED, MAIN)
 
 
+def memory_chunk():
+    chunk = memory_stream.HeapChunk().add(memory_stream.HEAP, stream.task_name(0, b"main"))
+    chunk.add(memory_stream.stack_use(96, 512, 8, 40)).allocate(1, 0, 0x100, 40, FILTER, MAIN)
+    chunk.allocate(2, 1, 0, 999, MAIN).release(3, 4, 0x100)
+    return chunk.add(memory_stream.stack_mark(0, 512, 64))
+
+
 def ram():
     core = stream.Core()
     return stream.rings([core.frame(chunk) for chunk in chunks()] + [b""], 1, 0, lost=2)
@@ -128,6 +135,7 @@ def streams(_):
     other = stream.Core(cpu=1, flags=stream.OVERWRITES, sequence=5, stored=9)
     whole = stream.frames(*chunks())
     return [whole, whole + b"boot\n" + whole[:-9], whole + other.frame(chunks()[1], 3, 1),
+            stream.frames(memory_chunk()),
             stream.frames(slice_chunk()), stream.frames(table_chunk()), bytes(8) + ram()]
 
 

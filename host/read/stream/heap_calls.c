@@ -147,8 +147,7 @@ static void note_missing(const char *name, struct missing_calls missing)
     if (missing.before)
         notice_note("%s: the heap had %" PRIu64 " allocations and releases before this recording "
                     "began, so older blocks are in no figure, and a live block may only have "
-                    "replaced one of them; for certain figures, record from before the first "
-                    "allocation",
+                    "replaced one of them",
                     name, missing.before);
     if (missing.during)
         notice_note("%s: %s%" PRIu64 " allocations and releases are missing from the recording",

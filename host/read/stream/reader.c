@@ -111,8 +111,8 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
     stream_index_finish(&file->index);
     stream_publish(&file->index);
     recording->loss_cause = flow_loss_cause(&file->flow);
-    stream_warn(&file->index, damaged + file->deframer.damaged);
     heap_order_build(&file->index, recording->input);
+    stream_warn(&file->index, damaged + file->deframer.damaged);
     recording->slice_count = file->slices.count;
     return NULL;
 }

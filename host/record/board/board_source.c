@@ -200,7 +200,8 @@ static struct error *plan_sampling(const struct measure_options *options, const 
                                    struct link_options *link)
 {
     const text_list *events = &options->events;
-    if (events->count > 1 || (events->count && !text_equals(events->items[0], "clock")))
+    if (options->wants_heap || events->count > 1 ||
+        (events->count && !text_equals(events->items[0], "clock")))
         return error_usage("%s samples from outside, where the only event is clock; the library "
                            "has the others",
                            flag);

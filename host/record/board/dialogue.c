@@ -18,7 +18,7 @@ bool dialogue_is_wanted(const struct measure_options *options)
     return options->command || options->events.count || options->period || options->frequency ||
            options->is_prescaled || options->pids.count || options->tids.count ||
            options->has_sample_mask || options->call_graph != CALL_GRAPH_NONE ||
-           options->wants_switches;
+           options->wants_switches || options->wants_heap;
 }
 
 /* Boards' shells quote in different ways or not at all, so only words that need none are sent. */
@@ -45,16 +45,25 @@ static void add_ids(struct out *command, const char *flag, const id_list *ids)
 static struct error *add_events(const struct measure_options *options, struct out *command)
 {
     const text_list *events = &options->events;
+    const char *and_heap = options->wants_heap ? ",heap" : "";
     if (options->frequency) {
         if (options->period || events->count > 1 ||
             (events->count && !text_equals(events->items[0], "clock")))
             return error_usage("on a board, -F goes only with the event clock; give others -p");
-        out_format(command, " -e clock -p %" PRIu64, MAX(1000000 / options->frequency, 1));
+        out_format(command, " -e clock%s -p %" PRIu64, and_heap,
+                   MAX(1000000 / options->frequency, 1));
+        return NULL;
+    }
+    if (options->wants_heap && !events->count) {
+        if (options->period)
+            return error_usage("on a board, -p with --heap needs -e, to say what is sampled");
+        out_text(command, options->call_graph != CALL_GRAPH_NONE ? " -e clock,heap" : " -e heap");
         return NULL;
     }
     out_text(command, events->count ? " -e" : "");
     for (size_t i = 0; i < events->count; i++)
         TRY(add_word(command, i ? ',' : ' ', events->items[i]));
+    out_text(command, and_heap);
     if (options->period)
         out_format(command, " -p %" PRIu64, options->period);
     return NULL;

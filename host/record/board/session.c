@@ -74,6 +74,10 @@ static struct error *receive(struct session *session, int timeout_ms, bool *is_s
     if (had_ended || !dialogue->has_ended)
         return error;
     error_free(error);
+    if (dialogue->refusal && strstr(dialogue->refusal, "unknown event 'heap'"))
+        return error_new("%s: this firmware cannot record its heap; build it with "
+                         "BAREPERF_HEAP_RECORDS",
+                         session->link.name);
     if (dialogue->refusal)
         return error_new("%s: the board says: %s", session->link.name, dialogue->refusal);
     return NULL;

@@ -38,6 +38,17 @@ def test_flags_reach_the_board_and_its_status_comes_back(record, port):
     assert command.samples_by("section", recorder.path) == {0: 2}
 
 
+@pytest.mark.parametrize("flags, sent", [
+    ((), "-e heap"), (("-g",), "-e clock,heap"), (("-F", 100), "-e clock,heap -p 10000"),
+    (("-e", "cycles", "-c", 5000), "-e cycles,heap -p 5000")])
+def test_heap_is_an_event_on_a_board(record, port, flags, sent):
+    recorder = record("--tcp", port.address, "--heap", *flags, "sleep", 1)
+    with port.accept() as board:
+        assert read_until(board, b"\r") == f"perf record -o - {sent} sleep 1\r"
+        say(board, "perf: error: unknown event 'heap'; see perf list")
+        assert "BAREPERF_HEAP_RECORDS" in recorder.finish(status=1)
+
+
 def test_a_classic_board_that_loses_a_line_is_found_out(record, port):
     data = classic.header(classic.IP) + classic.address(MAIN) * 30
     recorder = record("--tcp", port.address, "-F", 2000, "--duration", 1.5)

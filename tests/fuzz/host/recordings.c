@@ -12,6 +12,7 @@
 #include "read/text/readers.h"
 #include "view/report.h"
 #include "view/script.h"
+#include "view/stack_depth.h"
 
 #include <zlib.h>
 
@@ -72,6 +73,19 @@ static void find_contention(const struct source *source)
     c2c_report_free(&report);
 }
 
+static void find_depths(const source_list *sources)
+{
+    struct stack_depths depths = {0};
+    struct out text = {0};
+    if (sources->items->recording->reader == &stream_reader &&
+        fuzz_succeeded(stack_depths_find(&depths, sources))) {
+        stack_depths_write_text(&text, &depths);
+        stack_depths_write_json(&text, &depths);
+    }
+    require_inert(&text);
+    stack_depths_free(&depths);
+}
+
 static bool analyse(const source_list *sources)
 {
     struct profile profile = {0};
@@ -90,6 +104,7 @@ static bool analyse(const source_list *sources)
     }
     profile_free(&profile);
     find_contention(sources->items);
+    find_depths(sources);
     return has_samples;
 }
 

@@ -59,6 +59,7 @@ static bool interrupted(void)
 
 /* The link leads the port's call through here, so the ports run as they are shipped. */
 void __real_bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
+void __wrap_bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late);
 void __wrap_bareperf_timer_interrupt(const struct bareperf_regs *regs, uint32_t late)
 {
     bareperf_selftest_regs(regs);

@@ -5,6 +5,7 @@
 
 #define CONSOLE_THREAD 1U
 #define STACK_WORDS 1024U
+#define STACK_FILL 0xA5A5A5A5U
 #define HEAP_SIZE (1U << 20)
 
 static struct thread {
@@ -82,6 +83,9 @@ void system_spawn(const char *name, void (*entry)(void))
 {
     struct thread *thread = &threads[thread_count];
 
+    for (uint32_t i = 0; i < STACK_WORDS; i++) {
+        thread->stack[i] = STACK_FILL;
+    }
     thread->context = board_new_context(thread->stack + STACK_WORDS, entry);
     face_created(thread_count, name, thread->stack, STACK_WORDS);
     thread_count++;
@@ -155,4 +159,14 @@ uint32_t system_switches(void)
 uint32_t system_interrupts(void)
 {
     return interrupts;
+}
+
+size_t system_idle_stack_used(void)
+{
+    size_t unused = 0;
+
+    while (threads[IDLE_THREAD].stack[unused] == STACK_FILL) {
+        unused++;
+    }
+    return (STACK_WORDS - unused) * sizeof(uint32_t);
 }

@@ -36,5 +36,6 @@ bool system_obey(const char *line);
 /* The kernel's own totals, to hold the profiler's against. */
 uint32_t system_switches(void);
 uint32_t system_interrupts(void);
+size_t system_idle_stack_used(void);
 
 #endif

@@ -11,6 +11,9 @@ typedef uint32_t StackType_t;
 typedef uint32_t TickType_t;
 typedef unsigned long UBaseType_t;
 
+size_t xPortGetFreeHeapSize(void);
+
+#define portBYTE_ALIGNMENT 8
 #define portUSING_MPU_WRAPPERS 1
 #define configUSE_MPU_WRAPPERS_V1 0
 

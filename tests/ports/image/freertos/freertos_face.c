@@ -105,9 +105,9 @@ void face_interrupt(bool is_tick)
     }
 }
 
-void face_allocated(void *block, size_t size)
+void face_allocated(void *block, size_t xWantedSize)
 {
-    traceMALLOC(block, size);
+    traceMALLOC(block, xWantedSize);
 }
 
 void face_lock(bool waits)
