@@ -9,18 +9,10 @@
 const char *wait_kind_name(enum wait_kind kind)
 {
     static const char *const names[WAIT_KIND_COUNT] = {
-        [WAIT_UNKNOWN] = "unknown",
-        [WAIT_MUTEX] = "mutex",
-        [WAIT_SEMAPHORE] = "semaphore",
-        [WAIT_QUEUE] = "queue",
-        [WAIT_EVENT] = "event",
-        [WAIT_NOTIFICATION] = "notification",
-        [WAIT_STREAM] = "stream",
-        [WAIT_DELAY] = "delay",
-        [WAIT_SUSPENSION] = "suspension",
-        [WAIT_FUTEX] = "futex",
-        [WAIT_IO] = "io",
-        [WAIT_JOIN] = "join",
+        [WAIT_UNKNOWN] = "unknown", [WAIT_MUTEX] = "mutex", [WAIT_SEMAPHORE] = "semaphore",
+        [WAIT_QUEUE] = "queue",     [WAIT_EVENT] = "event", [WAIT_NOTIFICATION] = "notification",
+        [WAIT_STREAM] = "stream",   [WAIT_DELAY] = "delay", [WAIT_SUSPENSION] = "suspension",
+        [WAIT_FUTEX] = "futex",     [WAIT_IO] = "io",       [WAIT_JOIN] = "join",
     };
     return names[kind < WAIT_KIND_COUNT ? kind : WAIT_UNKNOWN];
 }

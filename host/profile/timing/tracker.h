@@ -122,7 +122,7 @@ struct error *tracker_run(struct tracker *tracker, struct cast *cast, const sour
                           uint32_t source, const struct playback *playback, uint64_t until);
 
 /* The agent under its present name. */
-uint32_t tracker_actor(struct tracker *tracker, uint32_t agent);
+uint32_t tracker_actor(struct tracker *tracker, uint32_t id);
 
 /* For how long an agent has been ready, in all. */
 static inline uint64_t tracker_ready_time(const struct tracker *tracker, const struct agent *agent)

@@ -10,6 +10,7 @@
 #include "read/stream/live.h"
 #include "read/stream/reader.h"
 #include "read/text/readers.h"
+#include "view/latency/view.h"
 #include "view/report.h"
 #include "view/script.h"
 #include "view/stack_depth.h"
@@ -86,6 +87,23 @@ static void find_depths(const source_list *sources)
     stack_depths_free(&depths);
 }
 
+static void time_episodes(const source_list *sources)
+{
+    struct timing timing;
+    struct timing_options options = {.worst_count = 2, .keeps_episodes = true};
+    if (fuzz_succeeded(timing_build(&timing, sources, &options))) {
+        vec_each(episode, &timing.episodes)
+            FUZZ_REQUIRE(episode->start <= episode->end &&
+                         episode->duration <= episode->end - episode->start);
+        struct out text = {0};
+        latency_write_text(&text, &timing,
+                           &(struct latency_style){.most_rows = 3, .most_cases = 2, .width = 80});
+        latency_write_json(&(struct json){.out = &text}, NULL, &timing);
+        require_inert(&text);
+    }
+    timing_free(&timing);
+}
+
 static bool analyse(const source_list *sources)
 {
     struct profile profile = {0};
@@ -105,6 +123,7 @@ static bool analyse(const source_list *sources)
     profile_free(&profile);
     find_contention(sources->items);
     find_depths(sources);
+    time_episodes(sources);
     return has_samples;
 }
 
