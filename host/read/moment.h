@@ -22,6 +22,8 @@ enum moment_kind {
     MOMENT_SWITCH_IN,
     /* `tid` leaves `cpu`, likewise. Needed only where the next task may go unrecorded. */
     MOMENT_SWITCH_OUT,
+    /* `tid` leaves `cpu`, and whether it is then ready or blocked is not recorded. */
+    MOMENT_SWITCH_AWAY,
     /* `tid` may run, thanks to `waker`. It changes nothing for a task that is ready or running. */
     MOMENT_READY,
     /*

@@ -26,6 +26,7 @@ struct watch {
 struct watch_queue {
     struct watch *next, *end;
     VEC(struct watch *) begun;
+    uint64_t quiet_until; /* none needs attention before then */
 };
 
 struct explainer {
@@ -70,15 +71,25 @@ static struct time_span overlap(const struct watch *watch, uint64_t start, uint6
     return (struct time_span){start, MAX(start, MIN(end, watch->end))};
 }
 
-/* NULL if the agent has no watch that has begun, and is not over by `since`. */
-static struct watch_queue *watches_of(struct explainer *explainer, uint32_t agent, uint64_t since)
+static void update_queue(struct watch_queue *queue, uint64_t since, uint64_t now)
 {
-    if (agent >= explainer->queues.count)
-        return NULL;
-    struct watch_queue *queue = &explainer->queues.items[agent];
-    for (; queue->next != queue->end && queue->next->start < explainer->tracker.now; queue->next++)
+    for (; queue->next != queue->end && queue->next->start < now; queue->next++)
         vec_push(&queue->begun, queue->next);
     vec_keep(watch, &queue->begun, (*watch)->end > since);
+    queue->quiet_until = queue->begun.count          ? 0
+                         : queue->next == queue->end ? UINT64_MAX
+                                                     : queue->next->start;
+}
+
+/* NULL if the agent has no watch that has begun, and is not over by `since`. */
+static inline struct watch_queue *watches_of(struct explainer *explainer, uint32_t agent,
+                                             uint64_t since)
+{
+    if (agent >= explainer->queues.count ||
+        explainer->tracker.now <= explainer->queues.items[agent].quiet_until)
+        return NULL;
+    struct watch_queue *queue = &explainer->queues.items[agent];
+    update_queue(queue, since, explainer->tracker.now);
     return queue->begun.count ? queue : NULL;
 }
 

@@ -4,6 +4,10 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 
+enum {
+    MOST_BATCHED_SLICES = 4
+};
+
 static void ignore_sample(struct sink *sink, const struct sample *sample)
 {
     (void)sink;
@@ -71,11 +75,17 @@ static inline bool comes_before(struct turn a, struct turn b)
     return a.time != b.time ? a.time < b.time : a.slice < b.slice;
 }
 
-/* The sorted moments of a slice that overlaps others. */
+/* These are sorted in place of the moments, which are three times their size. */
+struct ticket {
+    uint64_t time, index;
+};
+
+/* The moments of a slice that overlaps others. */
 struct queue {
     struct sink sink;
     VEC(struct moment) moments;
-    size_t next;
+    VEC(struct ticket) tickets;
+    size_t next; /* ticket */
     uint32_t slice;
 };
 
@@ -83,12 +93,20 @@ typedef VEC(struct queue) queue_list; /* by their next turns, the soonest last *
 
 static struct turn next_turn(const struct queue *queue)
 {
-    return (struct turn){queue->moments.items[queue->next].time, queue->slice};
+    return (struct turn){queue->tickets.items[queue->next].time, queue->slice};
 }
 
 static void enqueue_moment(struct sink *sink, const struct moment *moment)
 {
-    vec_push(&((struct queue *)sink)->moments, *moment);
+    struct queue *queue = (struct queue *)sink;
+    vec_push(&queue->tickets, (struct ticket){moment->time, queue->moments.count});
+    vec_append(&queue->moments, moment, 1);
+}
+
+static void queue_free(struct queue *queue)
+{
+    vec_free(&queue->moments);
+    vec_free(&queue->tickets);
 }
 
 /* Moves the last queue to its place, or removes it if it is used up. */
@@ -97,7 +115,7 @@ static void settle_last(queue_list *queues)
     struct queue *place = vec_last(queues);
     struct queue moved = *place;
     if (moved.next == moved.moments.count) {
-        vec_free(&moved.moments);
+        queue_free(&moved);
         queues->count--;
         return;
     }
@@ -114,22 +132,52 @@ static void drain(queue_list *queues, struct turn limit, struct sink *listener)
         if (queues->count > 1 && comes_before(next_turn(queue - 1), limit))
             end = next_turn(queue - 1);
         while (queue->next < queue->moments.count && comes_before(next_turn(queue), end))
-            listener->moment(listener, &queue->moments.items[queue->next++]);
+            listener->moment(listener,
+                             &queue->moments.items[queue->tickets.items[queue->next++].index]);
         settle_last(queues);
     }
 }
 
-static struct error *enqueue_slice(const struct playback *playback,
-                                   const struct slice_extent *extent, queue_list *queues)
+/* Slices that the cores decode and sort at the same time. */
+struct batch {
+    const struct recording *recording;
+    const struct slice_extent *extents;
+    struct queue queues[MOST_BATCHED_SLICES];
+};
+
+static struct error *fill_queue(void *context, size_t index, unsigned worker)
 {
-    struct queue *queue = vec_add(queues);
-    queue->sink.moment = enqueue_moment;
-    queue->slice = extent->slice;
-    vec_reserve(&queue->moments, extent->count);
-    TRY(read_moments(playback->recording, extent->slice, &queue->sink));
-    vec_sort_by(&queue->moments, time);
-    settle_last(queues);
-    return NULL;
+    (void)worker;
+    struct batch *batch = context;
+    const struct slice_extent *extent = &batch->extents[index];
+    struct queue queue = {.sink.moment = enqueue_moment, .slice = extent->slice};
+    vec_reserve(&queue.moments, extent->count);
+    vec_reserve(&queue.tickets, extent->count);
+    struct error *error = read_moments(batch->recording, extent->slice, &queue.sink);
+    vec_sort_by(&queue.tickets, time);
+    batch->queues[index] = queue;
+    return error;
+}
+
+static struct error *enqueue_slices(const struct playback *playback, size_t first, size_t count,
+                                    queue_list *queues)
+{
+    struct batch batch = {playback->recording, .extents = &playback->extents.items[first]};
+    struct error *error = parallel_for(count, fill_queue, &batch);
+    for (size_t i = 0; i < count; i++) {
+        vec_push(queues, batch.queues[i]);
+        settle_last(queues);
+    }
+    return error;
+}
+
+/* The turn of the earliest moment in the slices from that one on. */
+static struct turn first_turn_from(const struct playback *playback, size_t index)
+{
+    const struct slice_extent *extents = playback->extents.items;
+    return index < playback->extents.count
+               ? (struct turn){extents[index].first, extents[index].slice}
+               : NEVER;
 }
 
 struct error *playback_run(const struct playback *playback, uint64_t until, struct sink *listener)
@@ -137,21 +185,25 @@ struct error *playback_run(const struct playback *playback, uint64_t until, stru
     queue_list queues = {0};
     struct error *error = NULL;
     size_t count = playback->extents.count;
-    for (size_t i = 0; !error && i < count && playback->extents.items[i].first <= until; i++) {
-        const struct slice_extent *extent = &playback->extents.items[i];
-        notice_status("timing %s: %zu%%", playback->recording->name, 100 * i / count);
-        struct turn limit = i + 1 < count ? (struct turn){extent[1].first, extent[1].slice} : NEVER;
+    for (size_t next = 0; !error && next < count && playback->extents.items[next].first <= until;) {
+        const struct slice_extent *extent = &playback->extents.items[next];
+        notice_status("timing %s: %zu%%", playback->recording->name, 100 * next / count);
         /* One core's slices follow each other, and need no copy. */
         if (!queues.count && extent->is_in_order &&
-            comes_before((struct turn){extent->last, extent->slice}, limit))
+            comes_before((struct turn){extent->last, extent->slice},
+                         first_turn_from(playback, next + 1))) {
             error = read_moments(playback->recording, extent->slice, listener);
-        else
-            error = enqueue_slice(playback, extent, &queues);
+            next++;
+            continue;
+        }
+        size_t batched = MIN(count - next, MIN(parallel_worker_count(), MOST_BATCHED_SLICES));
+        error = enqueue_slices(playback, next, batched, &queues);
+        next += batched;
         if (!error)
-            drain(&queues, limit, listener);
+            drain(&queues, first_turn_from(playback, next), listener);
     }
     vec_each(queue, &queues)
-        vec_free(&queue->moments);
+        queue_free(queue);
     vec_free(&queues);
     notice_clear_status();
     return error;

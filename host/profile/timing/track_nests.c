@@ -10,8 +10,9 @@ static void announce_level(struct tracker *tracker, const struct core *core,
                            const struct open_level *open, uint32_t level)
 {
     bool is_profiler = open->agent == core->profiler;
-    struct episode episode = episode_of(is_profiler ? EPISODE_PROFILER : EPISODE_HANDLER,
-                                        open->start, is_profiler ? NO_ID : open->agent);
+    struct episode episode;
+    episode_begin(&episode, is_profiler ? EPISODE_PROFILER : EPISODE_HANDLER, open->start,
+                  is_profiler ? NO_ID : open->agent);
     episode.duration = open->own_time;
     episode.cpu = core->cpu;
     episode.section = core->section;
@@ -99,7 +100,8 @@ static void close_span(struct tracker *tracker, uint32_t id, size_t depth, enum 
 {
     struct agent *agent = agent_at(tracker, id);
     struct open_span *span = &agent->spans.items[depth];
-    struct episode episode = episode_of(EPISODE_SPAN, span->start, id);
+    struct episode episode;
+    episode_begin(&episode, EPISODE_SPAN, span->start, id);
     episode.duration = tracker->now - span->start;
     episode.name = span->name;
     episode.cpu = span->cpu;

@@ -20,7 +20,7 @@ static void note_process(struct agent *agent, const struct moment *moment)
 static void begin_state(struct tracker *tracker, uint32_t id, enum episode_kind kind)
 {
     struct agent *agent = agent_at(tracker, id);
-    agent->open = episode_of(kind, tracker->now, id);
+    episode_begin(&agent->open, kind, tracker->now, id);
     if (tracker->now < tracker->blind_until)
         agent->open.omission = OMITTED_FOR_LOSS;
     agent->state = kind == EPISODE_WAIT ? STATE_BLOCKED : STATE_READY;
@@ -156,7 +156,10 @@ void tasks_switch_out(struct tracker *tracker, const struct moment *moment)
     struct agent *agent = agent_at(tracker, id);
     note_process(agent, moment);
     agent->cpu = moment->cpu;
-    leave(tracker, id);
+    if (moment->kind == MOMENT_SWITCH_AWAY)
+        tasks_forget(tracker, id, OMITTED_UNFINISHED);
+    else
+        leave(tracker, id);
 }
 
 void tasks_make_ready(struct tracker *tracker, const struct moment *moment)

@@ -145,7 +145,8 @@ static void announce_hole(struct tracker *tracker, const struct moment *moment, 
 {
     if (!(tracker->wanted_kinds >> EPISODE_LOSS & 1))
         return;
-    struct episode hole = episode_of(EPISODE_LOSS, tracker->now, agent);
+    struct episode hole;
+    episode_begin(&hole, EPISODE_LOSS, tracker->now, agent);
     hole.end = why == OMITTED_FOR_LOSS ? MAX(moment->until, hole.start) : hole.start;
     if (hole.end == UINT64_MAX)
         hole.end = MAX(tracker->last_time, hole.start);
@@ -209,6 +210,7 @@ static void take_moment(struct sink *sink, const struct moment *moment)
         tasks_switch_in(tracker, moment);
         break;
     case MOMENT_SWITCH_OUT:
+    case MOMENT_SWITCH_AWAY:
         tasks_switch_out(tracker, moment);
         break;
     case MOMENT_READY:

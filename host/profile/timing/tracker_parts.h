@@ -9,18 +9,21 @@ static inline struct agent *agent_at(const struct tracker *tracker, uint32_t id)
     return &tracker->agents.items[id];
 }
 
-static inline struct episode episode_of(enum episode_kind kind, uint64_t start, uint32_t agent)
+/* In place: copying one whose members were just written would stall the processor. */
+static inline void episode_begin(struct episode *episode, enum episode_kind kind, uint64_t start,
+                                 uint32_t agent)
 {
-    return (struct episode){.start = start,
-                            .actor = NO_ID,
-                            .other = NO_ID,
-                            .object = NO_ID,
-                            .cpu = NO_ID,
-                            .section = NO_ID,
-                            .row = NO_ID,
-                            .agent = agent,
-                            .other_agent = NO_ID,
-                            .kind = (uint8_t)kind};
+    static const struct episode blank = {.actor = NO_ID,
+                                         .other = NO_ID,
+                                         .object = NO_ID,
+                                         .cpu = NO_ID,
+                                         .section = NO_ID,
+                                         .row = NO_ID,
+                                         .other_agent = NO_ID};
+    *episode = blank;
+    episode->start = start;
+    episode->agent = agent;
+    episode->kind = (uint8_t)kind;
 }
 
 /* Gives the time since the core's last change to its owner. Call it before each change. */

@@ -252,7 +252,7 @@ static void yield_entry(struct sink *sink, struct moment moment, const struct en
         moment.cpu = (uint32_t)entry->b;
         yield_as(sink, moment, MOMENT_SWITCH_IN);
         moment.time = MAX(entry->time, entry->time + entry->a);
-        yield_as(sink, moment, MOMENT_SWITCH_OUT);
+        yield_as(sink, moment, MOMENT_SWITCH_AWAY);
         break;
     default:
         break;
