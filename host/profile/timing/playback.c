@@ -5,7 +5,8 @@
 #include "base/sort.h"
 
 enum {
-    MOST_BATCHED_SLICES = 4
+    MOST_BATCHED_SLICES = 4,
+    FARTHEST_INSERTION = 32,
 };
 
 static void ignore_sample(struct sink *sink, const struct sample *sample)
@@ -85,7 +86,8 @@ struct queue {
     struct sink sink;
     VEC(struct moment) moments;
     VEC(struct ticket) tickets;
-    size_t next; /* ticket */
+    size_t patience; /* how far back a new ticket may move */
+    size_t next;     /* ticket */
     uint32_t slice;
 };
 
@@ -99,7 +101,16 @@ static struct turn next_turn(const struct queue *queue)
 static void enqueue_moment(struct sink *sink, const struct moment *moment)
 {
     struct queue *queue = (struct queue *)sink;
-    vec_push(&queue->tickets, (struct ticket){moment->time, queue->moments.count});
+    size_t count = queue->tickets.count, place = count;
+    vec_add(&queue->tickets);
+    /* A moment is often just a few places late, and then the slice needs no sort. */
+    struct ticket *tickets = queue->tickets.items;
+    for (; place && count - place < queue->patience && tickets[place - 1].time > moment->time;
+         place--)
+        tickets[place] = tickets[place - 1];
+    if (count - place == queue->patience)
+        queue->patience = 0;
+    tickets[place] = (struct ticket){moment->time, count};
     vec_append(&queue->moments, moment, 1);
 }
 
@@ -150,7 +161,8 @@ static struct error *fill_queue(void *context, size_t index, unsigned worker)
     (void)worker;
     struct batch *batch = context;
     const struct slice_extent *extent = &batch->extents[index];
-    struct queue queue = {.sink.moment = enqueue_moment, .slice = extent->slice};
+    struct queue queue = {
+        .sink.moment = enqueue_moment, .patience = FARTHEST_INSERTION, .slice = extent->slice};
     vec_reserve(&queue.moments, extent->count);
     vec_reserve(&queue.tickets, extent->count);
     struct error *error = read_moments(batch->recording, extent->slice, &queue.sink);
