@@ -2,7 +2,7 @@
 """Run the benchmarks, each beside its peer.
 
 usage: run.py [PART...]
-The parts, which all run by default: analysis, scaling, recorder, c2c-report, c2c-detection, target
+The parts, which all run by default: analysis, scaling, recorder, spans, c2c-report, c2c-detection, target
 """
 
 import subprocess
@@ -12,6 +12,7 @@ from collections.abc import Callable
 import analysis
 import recorder
 import scaling
+import spans
 from c2c import detection, large_report
 from measure import ROOT, WORK, heading
 
@@ -28,6 +29,7 @@ PARTS = {
     "analysis": analysis.run,
     "scaling": scaling.run,
     "recorder": recorder.run,
+    "spans": spans.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,
     "target": script("The target library's cost", "target/budgets.py"),

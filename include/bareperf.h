@@ -146,6 +146,19 @@ static inline __attribute__((always_inline)) void bareperf_event(uint32_t id, ui
     }
 }
 
+/* With libbareperf's own compiler flags, a span that is not recorded costs not even a call. */
+#ifdef BAREPERF_LINUX_LIBRARY
+extern const uint32_t *const bareperf_spans_armed; /* not for direct use */
+
+static inline void bareperf_span_if_armed(void (*mark)(const char *), const char *name)
+{
+    if (__builtin_expect(__atomic_load_n(bareperf_spans_armed, __ATOMIC_RELAXED) != 0, 0))
+        mark(name);
+}
+#define bareperf_span_begin(name) bareperf_span_if_armed(bareperf_span_begin, name)
+#define bareperf_span_end(name) bareperf_span_if_armed(bareperf_span_end, name)
+#endif
+
 #ifdef __cplusplus
 }
 #endif

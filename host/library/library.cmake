@@ -6,6 +6,7 @@ set_target_properties(bareperf_library PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(bareperf_library INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(bareperf_library INTERFACE BAREPERF_LINUX_LIBRARY)
 target_link_libraries(bareperf_library PRIVATE bareperf_host)
 # nodelete: its thread and its exit handler outlive a dlclose().
 target_link_options(bareperf_library PRIVATE

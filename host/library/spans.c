@@ -31,6 +31,8 @@ struct span_thread {
 
 static struct span_switch recorder
     __attribute__((section(SPAN_SECTION), used)) = {.protocol = SPAN_PROTOCOL};
+/* A pointer, since the loader may copy what a library exports into the program. */
+const uint32_t *const bareperf_spans_armed = &recorder.recording;
 static struct writer *writers;
 static pthread_key_t writer_key;
 static bool has_writer_key;

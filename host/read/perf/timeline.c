@@ -158,7 +158,10 @@ static void yield_switch(const struct perf_file *file, const struct perf_record 
     bool is_out = is_switch(record) ? (record->misc & PERF_RECORD_MISC_SWITCH_OUT) != 0 : !is_exec;
     if (task.tid == NO_ID || !task.time)
         return;
-    if (sink->task_switch)
+    /* The timer's switches only bracket waits, and say nothing of who had which CPU. */
+    if (!file->has_switches)
+        task.cpu = NO_ID;
+    else if (sink->task_switch)
         sink->task_switch(
             sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu, section, is_out});
     if (!sink->moment)
@@ -302,6 +305,6 @@ void perf_timeline_yield(const struct perf_file *file, const struct perf_record 
         yield_entries(file, body, section, sink);
     else if (sink->moment && record->type == PERF_RECORD_LOST)
         yield_loss(&file->timeline, record, sink);
-    else if (file->has_switches)
+    else if (file->has_switches || file->timeline.lacks)
         yield_switch(file, record, section, sink);
 }

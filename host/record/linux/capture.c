@@ -18,6 +18,10 @@ struct source {
     uint64_t switches; /* since its last sample, if it is made from switch records */
 };
 
+struct losses {
+    uint64_t in_records, reported;
+};
+
 struct capture {
     struct record_sink sink;
     struct record_sink *next; /* during a drain */
@@ -32,7 +36,8 @@ struct capture {
     struct rings rings;
     written_event_list written;
 
-    uint64_t lost_in_records, lost_reported;
+    /* Where there are side rings, the main ones can lose only samples. */
+    struct losses lost, lost_samples;
     struct out made;
 };
 
@@ -50,15 +55,31 @@ static void sample_switch(struct capture *capture, const struct record_origin *o
 }
 
 /* Sends what is new of `total`, since a loss that a stop has reported may yet come in a record. */
-static void report_loss(struct capture *capture, uint64_t total, const struct record_origin *origin)
+static void report_loss(struct capture *capture, struct losses *losses, uint64_t total,
+                        const struct record_origin *origin)
 {
-    if (total <= capture->lost_reported)
+    if (total <= losses->reported)
         return;
-    record_begin(&capture->made, PERF_RECORD_LOST, 0);
-    out_u64(&capture->made, origin->id);
-    out_u64(&capture->made, total - capture->lost_reported);
+    bool is_of_samples = losses == &capture->lost_samples;
+    record_begin(&capture->made, is_of_samples ? PERF_RECORD_LOST_SAMPLES : PERF_RECORD_LOST, 0);
+    if (!is_of_samples)
+        out_u64(&capture->made, origin->id);
+    out_u64(&capture->made, total - losses->reported);
     record_send(&capture->made, origin, capture->next);
-    capture->lost_reported = total;
+    losses->reported = total;
+}
+
+static struct losses *losses_of(struct capture *capture, bool is_side)
+{
+    return capture->rings.has_sides && !is_side ? &capture->lost_samples : &capture->lost;
+}
+
+/* Of the ring that is being read. */
+static void take_loss(struct capture *capture, uint64_t count, const struct record_origin *origin)
+{
+    struct losses *losses = losses_of(capture, capture->rings.current->is_side);
+    losses->in_records += count;
+    report_loss(capture, losses, losses->in_records, origin);
 }
 
 static bool is_open_on(const descriptor_list *descriptors, uint32_t cpu)
@@ -79,8 +100,7 @@ static void take_trace(struct capture *capture, const struct perf_event_header *
         if (traces_take(&capture->rings, record, source->event, capture->next) &&
             !capture->is_stopping) {
             descriptors_enable(&source->descriptors, true);
-            capture->lost_in_records++; /* at least */
-            report_loss(capture, capture->lost_in_records, record_origin(record));
+            take_loss(capture, 1, record_origin(record)); /* at least */
         }
         return;
     }
@@ -97,8 +117,7 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
 {
     struct capture *capture = (struct capture *)sink;
     if (record->type == PERF_RECORD_LOST) {
-        capture->lost_in_records += ((const struct lost_record *)record)->count;
-        report_loss(capture, capture->lost_in_records, record_origin(record));
+        take_loss(capture, ((const struct lost_record *)record)->count, record_origin(record));
         return;
     }
     if (record->type == PERF_RECORD_AUX) {
@@ -187,7 +206,7 @@ static struct error *open_events(struct capture *capture)
     struct scope everywhere = *capture->scope;
     everywhere.cpus = everywhere.online_cpus;
     TRY(descriptors_open(&capture->trackers, &capture->tracker, &everywhere, true, NULL));
-    TRY(rings_connect(&capture->rings, &capture->trackers));
+    TRY(rings_connect_to_sides(&capture->rings, &capture->trackers));
 
     const struct scope machine = {.cpus = everywhere.cpus};
     const descriptor_list *leader = NULL;
@@ -200,7 +219,8 @@ static struct error *open_events(struct capture *capture)
         struct error *error =
             descriptors_open(&source->descriptors, source->event, scope, true, leader);
         TRY(error_within(error, "cannot sample %s", source->event->name));
-        TRY(rings_connect(&capture->rings, &source->descriptors));
+        TRY((source->event->watches_machine ? rings_connect_to_sides : rings_connect)(
+            &capture->rings, &source->descriptors));
         if (!leader)
             leader = &source->descriptors;
     }
@@ -253,7 +273,9 @@ static struct error *set_up(struct capture *capture, event_list *events, struct 
         if (event->decode_trace && !options->ring_bytes)
             ring_bytes = TRACED_RING_BYTES;
     }
-    TRY(rings_open(&capture->rings, cpus, ring_bytes));
+    /* A lost switch spoils every span that is open, and the longest are the likeliest. */
+    TRY((options->wants_timeline ? rings_open_with_sides : rings_open)(&capture->rings, cpus,
+                                                                       ring_bytes));
     if (capture->rings.size < options->ring_bytes)
         notice_warning("each ring has only %zu KB; for more, raise 'ulimit -l' or "
                        "kernel.perf_event_mlock_kb",
@@ -365,10 +387,14 @@ void capture_stop(struct capture *capture, struct record_sink *sink)
     capture->is_stopping = false;
 
     /* The kernel reports a loss with the next record that fits, and there may never be one. */
-    uint64_t lost = count_lost(&capture->trackers);
-    vec_each(source, &capture->sources)
-        lost += count_lost(&source->descriptors);
-    report_loss(capture, lost, &(struct record_origin){.time = record_clock_ns()});
+    uint64_t lost = count_lost(&capture->trackers), lost_samples = 0;
+    vec_each(source, &capture->sources) {
+        bool is_of_samples = losses_of(capture, source->event->watches_machine) != &capture->lost;
+        *(is_of_samples ? &lost_samples : &lost) += count_lost(&source->descriptors);
+    }
+    struct record_origin end = {.time = record_clock_ns()};
+    report_loss(capture, &capture->lost, lost, &end);
+    report_loss(capture, &capture->lost_samples, lost_samples, &end);
 }
 
 int capture_wake_file(const struct capture *capture)
@@ -384,5 +410,6 @@ void capture_drain(struct capture *capture, struct record_sink *sink)
 
 bool capture_has_overflowed(const struct capture *capture)
 {
-    return capture->lost_in_records || capture->rings.was_crowded;
+    return capture->lost.in_records || capture->lost_samples.in_records ||
+           capture->rings.was_crowded;
 }

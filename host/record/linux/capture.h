@@ -13,8 +13,8 @@ struct capture;
  * and gains COMMON_SAMPLE_FIELDS, a period if it has none, and what options->call_graph needs.
  * Maps, names and forks are always recorded; data maps too, if an attr has mmap_data.
  *
- * Of the options, this reads period, frequency, call_graph, stack_bytes, ring_bytes and
- * wants_switches. The events and the scope must outlive the result.
+ * Of the options, this reads period, frequency, call_graph, stack_bytes, ring_bytes,
+ * wants_switches and wants_timeline. The events and the scope must outlive the result.
  */
 struct error *capture_open(event_list *events, struct scope *scope,
                            const struct measure_options *options, struct capture **result);

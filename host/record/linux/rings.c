@@ -12,6 +12,8 @@
 enum {
     MIN_RING_PAGES = 4,
     MAX_RING_BYTES = 1 << 30,
+    /* A side ring is a quarter of a main one, unless that is small. */
+    SMALL_RING_BYTES = 512 << 10,
     CACHE_LINE_BYTES = 64,
     PREFETCHED_BYTES = 2048,
     /* How far ahead the sink learns of samples: far enough for a miss of the cache to end. */
@@ -36,18 +38,20 @@ void rings_prepare_attr(struct perf_event_attr *attr)
  * A ring belongs to an idle event of this process. One that belonged to a measured task would
  * report a hang-up for ever once that task had ended.
  */
-static struct error *open_ring(struct rings *rings, uint32_t cpu)
+static struct error *open_ring(struct rings *rings, uint32_t cpu, bool is_side)
 {
+    size_t size = is_side ? MAX(rings->size / 4, MIN(rings->size, SMALL_RING_BYTES)) : rings->size;
     struct perf_event_attr owner = dummy_attr();
     rings_prepare_attr(&owner);
     owner.watermark = true;
-    owner.wakeup_watermark = (uint32_t)(rings->size / 4);
+    owner.wakeup_watermark = (uint32_t)(size / 4);
     int file = perf_event_open(&owner, getpid(), (int)cpu, -1);
     if (file < 0)
         return event_open_failure(&(struct linux_event){.attr = owner}, (uint32_t)getpid(), errno);
-    vec_push(&rings->rings, (struct ring){.file = file, .cpu = cpu});
+    vec_push(&rings->rings,
+             (struct ring){.file = file, .cpu = cpu, .is_side = is_side, .size = size});
 
-    void *map = mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *map = mmap(NULL, page_size() + size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (map == MAP_FAILED) {
         struct error *error = error_new(
             "too little locked memory for a ring of %zu KB on each CPU; raise 'ulimit -l' or "
@@ -62,26 +66,30 @@ static struct error *open_ring(struct rings *rings, uint32_t cpu)
     return NULL;
 }
 
-static struct error *open_all(struct rings *rings, const id_list *cpus, size_t size)
+static struct error *open_all(struct rings *rings, const id_list *cpus, size_t size, bool has_sides)
 {
     int wake_file = epoll_create1(EPOLL_CLOEXEC);
     if (wake_file < 0)
         return error_errno("cannot wait for the rings");
-    *rings = (struct rings){.size = size, .wake_file = wake_file};
-    rings->heap = mem_array(struct ring *, cpus->count);
-    vec_each(cpu, cpus)
-        TRY(open_ring(rings, *cpu));
+    *rings = (struct rings){.size = size, .wake_file = wake_file, .has_sides = has_sides};
+    rings->heap = mem_array(struct ring *, 2 * cpus->count);
+    vec_each(cpu, cpus) {
+        TRY(open_ring(rings, *cpu, false));
+        if (has_sides)
+            TRY(open_ring(rings, *cpu, true));
+    }
     return NULL;
 }
 
-struct error *rings_open(struct rings *rings, const id_list *cpus, uint64_t wanted_size)
+static struct error *open_largest(struct rings *rings, const id_list *cpus, uint64_t wanted_size,
+                                  bool has_sides)
 {
     size_t smallest = MIN_RING_PAGES * page_size();
     size_t size = smallest;
     while (size < MIN(wanted_size, MAX_RING_BYTES))
         size *= 2;
     for (;; size /= 2) {
-        struct error *error = open_all(rings, cpus, size);
+        struct error *error = open_all(rings, cpus, size, has_sides);
         if (error)
             rings_close(rings);
         if (!error || error->number != ENOMEM || size == smallest)
@@ -90,11 +98,21 @@ struct error *rings_open(struct rings *rings, const id_list *cpus, uint64_t want
     }
 }
 
+struct error *rings_open(struct rings *rings, const id_list *cpus, uint64_t wanted_size)
+{
+    return open_largest(rings, cpus, wanted_size, false);
+}
+
+struct error *rings_open_with_sides(struct rings *rings, const id_list *cpus, uint64_t wanted_size)
+{
+    return open_largest(rings, cpus, wanted_size, true);
+}
+
 void rings_close(struct rings *rings)
 {
     vec_each(ring, &rings->rings) {
         if (ring->control)
-            munmap(ring->control, page_size() + rings->size);
+            munmap(ring->control, page_size() + ring->size);
         close(ring->file);
     }
     if (rings->size)
@@ -105,16 +123,27 @@ void rings_close(struct rings *rings)
     *rings = (struct rings){0};
 }
 
-struct error *rings_connect(const struct rings *rings, const descriptor_list *descriptors)
+static struct error *connect_all(const struct rings *rings, const descriptor_list *descriptors,
+                                 bool to_sides)
 {
     vec_each(descriptor, descriptors) {
         vec_each(ring, &rings->rings) {
-            if (ring->cpu == descriptor->cpu &&
+            if (ring->cpu == descriptor->cpu && ring->is_side == to_sides &&
                 ioctl(descriptor->file, PERF_EVENT_IOC_SET_OUTPUT, ring->file) != 0)
                 return error_errno("cannot connect an event to the ring of CPU %u", ring->cpu);
         }
     }
     return NULL;
+}
+
+struct error *rings_connect(const struct rings *rings, const descriptor_list *descriptors)
+{
+    return connect_all(rings, descriptors, false);
+}
+
+struct error *rings_connect_to_sides(const struct rings *rings, const descriptor_list *descriptors)
+{
+    return connect_all(rings, descriptors, rings->has_sides);
 }
 
 static const char *ring_data(const struct ring *ring)
@@ -123,54 +152,54 @@ static const char *ring_data(const struct ring *ring)
 }
 
 /* Records are whole words, so no word wraps around. */
-static const void *word_at(const struct rings *rings, const struct ring *ring, uint64_t position)
+static const void *word_at(const struct ring *ring, uint64_t position)
 {
-    return ring_data(ring) + (position & (rings->size - 1));
+    return ring_data(ring) + (position & (ring->size - 1));
 }
 
-static void read_next_time(const struct rings *rings, struct ring *ring)
+static void read_next_time(struct ring *ring)
 {
-    const struct perf_event_header *header = word_at(rings, ring, ring->tail);
+    const struct perf_event_header *header = word_at(ring, ring->tail);
     size_t offset =
         header->type == PERF_RECORD_SAMPLE
             ? offsetof(struct sample_head, time)
             : header->size - sizeof(struct record_origin) + offsetof(struct record_origin, time);
-    ring->time = *(const uint64_t *)word_at(rings, ring, ring->tail + offset);
+    ring->time = *(const uint64_t *)word_at(ring, ring->tail + offset);
 }
 
 /*
  * Another CPU wrote the records to come, which are probably as long as this one. Each is read once,
  * so it should not push the sink's tables out of the cache.
  */
-static void look_ahead(const struct rings *rings, struct ring *ring, size_t size,
-                       struct record_sink *sink)
+static void look_ahead(struct ring *ring, size_t size, struct record_sink *sink)
 {
     size_t fetched = MIN(size, PREFETCHED_BYTES);
     uint64_t start = ring->tail + (size == fetched ? 2 * SCOUTED_BYTES : 2 * size);
     for (size_t ahead = 0; ahead < fetched; ahead += CACHE_LINE_BYTES)
-        __builtin_prefetch(word_at(rings, ring, start + ahead), 0, 0);
+        __builtin_prefetch(word_at(ring, start + ahead), 0, 0);
     ring->scout = MAX(ring->scout, ring->tail + size);
     while (sink->expect && ring->scout < MIN(ring->head, ring->tail + SCOUTED_BYTES)) {
-        const struct perf_event_header *header = word_at(rings, ring, ring->scout);
+        const struct perf_event_header *header = word_at(ring, ring->scout);
         if (header->type == PERF_RECORD_SAMPLE)
             sink->expect(sink, *(const uint64_t *)word_at(
-                                   rings, ring, ring->scout + offsetof(struct sample_head, ip)));
+                                   ring, ring->scout + offsetof(struct sample_head, ip)));
         ring->scout += header->size;
     }
 }
 
 static void deliver(struct rings *rings, struct ring *ring, struct record_sink *sink)
 {
-    const struct perf_event_header *record = word_at(rings, ring, ring->tail);
+    const struct perf_event_header *record = word_at(ring, ring->tail);
     size_t size = record->size;
-    size_t before_end = rings->size - (ring->tail & (rings->size - 1));
+    size_t before_end = ring->size - (ring->tail & (ring->size - 1));
     if (size > before_end) {
         rings->joined.size = 0;
         out_bytes(&rings->joined, record, before_end);
         out_bytes(&rings->joined, ring_data(ring), size - before_end);
         record = (const struct perf_event_header *)rings->joined.data;
     }
-    look_ahead(rings, ring, size, sink);
+    look_ahead(ring, size, sink);
+    rings->current = ring;
     sink->take(sink, record);
     ring->tail += size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
@@ -204,14 +233,14 @@ void rings_drain(struct rings *rings, struct record_sink *sink)
     vec_each(ring, &rings->rings) {
         ring->due = read_head(ring);
         bytes_due += ring->due - ring->tail;
-        rings->was_crowded |= ring->due - ring->tail > rings->size / 2;
+        rings->was_crowded |= ring->due - ring->tail > ring->size / 2;
     }
     size_t count = 0;
     vec_each(ring, &rings->rings) {
         ring->head = read_head(ring);
         if (ring->tail == ring->head)
             continue;
-        read_next_time(rings, ring);
+        read_next_time(ring);
         rings->heap[count++] = ring;
     }
     for (size_t at = count / 2; at--;)
@@ -226,7 +255,7 @@ void rings_drain(struct rings *rings, struct record_sink *sink)
         if (ring->tail == ring->head)
             rings->heap[0] = rings->heap[--count];
         else
-            read_next_time(rings, ring);
+            read_next_time(ring);
         sink_down(rings->heap, count, 0);
     }
 }

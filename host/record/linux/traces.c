@@ -39,7 +39,7 @@ static struct error *map_all(struct rings *rings, const descriptor_list *descrip
 {
     vec_each(descriptor, descriptors) {
         vec_each(ring, &rings->rings) {
-            if (ring->cpu == descriptor->cpu && !ring->trace)
+            if (ring->cpu == descriptor->cpu && !ring->is_side && !ring->trace)
                 TRY(map_trace(ring, descriptor->file, size));
         }
     }

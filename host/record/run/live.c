@@ -298,6 +298,8 @@ static void take_record(struct record_sink *sink, const struct perf_event_header
     }
     if (record->type == PERF_RECORD_LOST)
         live->recording->lost += ((const struct lost_record *)record)->count;
+    else if (record->type == PERF_RECORD_LOST_SAMPLES)
+        live->recording->lost += *(const uint64_t *)(record + 1);
     live->setup.next->take(live->setup.next, record);
 }
 

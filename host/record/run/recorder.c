@@ -336,8 +336,9 @@ static void tell_of_losses(const struct recorder *recorder, bool has_overflowed)
     uint64_t lost = live_recording(recorder->pipeline.live)->lost - undecodable;
     if (lost && has_overflowed)
         notice_warning("%" PRIu64 " records were lost, against %" PRIu64 " samples kept, because "
-                       "the rings filled up; sample less often, or enlarge them with -m",
-                       lost, recorder->sample_count);
+                       "the rings filled up; %senlarge them with -m",
+                       lost, recorder->sample_count,
+                       recorder->options.wants_off_cpu ? "" : "sample less often, or ");
     else if (lost > recorder->sample_count / 100)
         notice_warning("the kernel skipped %" PRIu64 " samples, against %" PRIu64 " kept, although "
                        "the rings had room; sample less often",

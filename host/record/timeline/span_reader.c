@@ -112,8 +112,9 @@ static void drain(struct span_reader *reader, struct span_source *source, uint64
         for (uint32_t i = 0; i < count; i++)
             words[i] = ring->words[(source->tail + 1 + i) % SPAN_RING_WORDS];
         source->tail += 1 + count;
-        if (age < 0)
-            tell_loss(reader, source, 1, until); /* it is stamped by another clock */
+        /* Another clock stamped it, if it is from the future or from before its predecessor. */
+        if (age < 0 || (uint64_t)age > until - source->last_time)
+            tell_loss(reader, source, 1, until);
         else
             take_entry(reader, source, header & ((1U << SPAN_KIND_BITS) - 1), until - (uint64_t)age,
                        words, length);

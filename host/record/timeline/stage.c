@@ -201,7 +201,8 @@ static char *describe_lacks(const struct measure_options *options, bool samples_
 {
     if (options->uses_timer)
         return mem_string("on a timer, spans are exact, but the timeline has waits only to the "
-                          "nearest tick, and no preemption, wake-ups or kernel frames");
+                          "nearest tick, counts preempted time as running, and lacks wake-ups "
+                          "and kernel frames");
     if (samples_switches && !kernel_text_address())
         return mem_format("the timeline lacks %skernel frames and the objects of waits, since the "
                           "kernel hides its symbols; record as root, with kernel.kptr_restrict "
@@ -278,8 +279,10 @@ void timeline_stage_begin(struct timeline_stage *stage, struct off_cpu *off_cpu,
     /* The timer does not say which tasks are new. */
     stage->tasks.measures_all =
         !scope->tids.count || (scope->inherits && stage->workload->options->uses_timer);
+    /* Until its exec, the command's process is the recorder's. */
     vec_each(tid, &scope->tids)
-        timeline_task(&stage->tasks, *tid)->is_measured = true;
+        timeline_task(&stage->tasks, *tid)->is_measured |=
+            !scope->starts_at_exec || !stage->scheduler;
     if (stage->lacks)
         entries_send_update(&stage->entries, PERF_UPDATE_TIMELINE_LACKS, stage->lacks,
                             strlen(stage->lacks) + 1);

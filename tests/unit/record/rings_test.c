@@ -43,7 +43,8 @@ static void records_come_whole_and_in_order_of_time(void **state)
     struct ring *heap[RING_COUNT];
     struct rings rings = {.rings = {each, RING_COUNT}, .size = RING_BYTES, .heap = heap};
     for (size_t i = 0; i < RING_COUNT; i++)
-        each[i].control = mem_alloc((size_t)getpagesize() + RING_BYTES, 1);
+        each[i] = (struct ring){.size = RING_BYTES,
+                                .control = mem_alloc((size_t)getpagesize() + RING_BYTES, 1)};
 
     struct checker checker = {.sink.take = check_record};
     uint64_t seed = 1;

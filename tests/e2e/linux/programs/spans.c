@@ -2,12 +2,16 @@
 #include <bareperf.h>
 
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -25,6 +29,13 @@ pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_mutex_t other_lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 sem_t is_held;
+
+/* The leak check needs ptrace, which the recorder's timer has taken. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's name
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0";
+}
 
 static long long now_ns(void)
 {
@@ -92,6 +103,57 @@ static void serve(int protocol)
     pthread_join(compactor, NULL);
 }
 
+static void work(long long cpu_ns)
+{
+    struct timespec used;
+    do
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    while (used.tv_sec * 1000000000LL + used.tv_nsec < cpu_ns);
+}
+
+static void work_in_span(void)
+{
+    bareperf_span_begin("work");
+    work(60000000);
+    bareperf_span_end("work");
+}
+
+static volatile bool is_over;
+
+static void *hold_meekly(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    if (nice(10) < 0)
+        exit(1);
+    usleep(HOLD_US / 10);
+    pthread_mutex_lock(&cache_lock);
+    sem_post(&is_held);
+    work(20000000);
+    pthread_mutex_unlock(&cache_lock);
+    return NULL;
+}
+
+static void *crowd_out(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    if (nice(3) < 0)
+        exit(1);
+    while (!is_over)
+        continue;
+    return NULL;
+}
+
+/* On one CPU, the holder has to share it with a task that outranks it. */
+static void invert(void)
+{
+    pthread_t middle = start(crowd_out, "middle"), low = start(hold_meekly, "low");
+    sem_wait(&is_held);
+    look_up();
+    is_over = true;
+    pthread_join(middle, NULL);
+    pthread_join(low, NULL);
+}
+
 static int ends[2];
 
 static void *end_waits(void *name)
@@ -110,7 +172,7 @@ static void *end_waits(void *name)
 static int wait_in_each_way(void)
 {
     char byte;
-    if (pipe(ends) != 0 || nice(5) < 0)
+    if (pipe(ends) != 0)
         return 1;
     pthread_t helper = start(end_waits, "helper");
     pthread_mutex_lock(&other_lock);
@@ -162,6 +224,61 @@ static void flood(long count)
     kill(getppid(), SIGCONT);
 }
 
+/* Likewise the kernel's rings. */
+static void stall(long sleeps)
+{
+    bareperf_span_begin("stalled");
+    kill(getppid(), SIGSTOP);
+    while (sleeps--)
+        usleep(1);
+    kill(getppid(), SIGCONT);
+    bareperf_span_end("stalled");
+    for (int i = 0; i < 5; i++)
+        usleep(HOLD_US / 4);
+    mark("later", 1);
+}
+
+/* Any call is fatal but the last, and that for a clock which the vDSO cannot read. */
+static void mark_sealed(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    mark("first", 1);
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        exit(1);
+    mark("sealed", 1000);
+    syscall(SYS_exit_group, 0);
+}
+
+/* As a stray pointer might, while the recorder reads. */
+static void scribble(void)
+{
+    mark("sound", 1);
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps) && !strstr(line, "memfd:bareperf"))
+        continue;
+    fclose(maps);
+    char *end;
+    uint32_t *first = (uint32_t *)strtoul(line, &end, 16);
+    uint32_t *last = (uint32_t *)strtoul(end + 1, NULL, 16), noise = 1;
+    for (int round = 0; round < 5; round++) {
+        /* The first words name the protocol. Small numbers make positions that look right. */
+        for (uint32_t *word = first + 4; word < last; word++) {
+            noise = noise * 1103515245 + 12345;
+            *word = word < first + 16 ? (uint32_t)round * 20000 : noise;
+        }
+        usleep(HOLD_US / 10);
+    }
+}
+
 static volatile long handled;
 
 static void handle(int number)
@@ -187,6 +304,7 @@ static void interrupt(void)
 static void obey(void)
 {
     char line[80];
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for kernels that allow only ancestors */
     while (fgets(line, sizeof line, stdin)) {
         line[strcspn(line, "\n")] = '\0';
         mark(line, 3);
@@ -217,6 +335,16 @@ int main(int argc, char **argv)
         flood(strtol(argv[2], NULL, 10));
     else if (!strcmp(way, "interrupt"))
         interrupt();
+    else if (!strcmp(way, "stall"))
+        stall(strtol(argv[2], NULL, 10));
+    else if (!strcmp(way, "invert"))
+        invert();
+    else if (!strcmp(way, "sealed"))
+        mark_sealed();
+    else if (!strcmp(way, "scribble"))
+        scribble();
+    else if (!strcmp(way, "work"))
+        work_in_span();
     else if (!strcmp(way, "obey"))
         obey();
     return 0;
