@@ -68,11 +68,9 @@ static struct error *pack_object(struct archive_writer *writer, const struct sou
                                  uint32_t id)
 {
     const struct object *object = &source->recording->history.objects.items[id];
-    if (object->kind == OBJECT_JIT)
-        return pack_jit_map(writer, source, object);
     struct binary *binary = symbolizer_binary(source->symbolizer, id, NULL);
     if (!binary)
-        return NULL;
+        return object->kind == OBJECT_JIT ? pack_jit_map(writer, source, object) : NULL;
     bool is_given = symbolizer_was_given(source->symbolizer, id);
     pack_elf_file(writer, is_given ? PACKED_GIVEN : PACKED_PROGRAM, object, binary_file(binary));
     struct debug_files debug = binary_debug_files(binary);

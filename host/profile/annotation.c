@@ -25,6 +25,7 @@ struct annotator {
     uint32_t object; /* in the recording */
     struct binary *binary;
     enum x86_syntax syntax;
+    bool is_jit;           /* so what another address held depends on the time */
     VEC(struct spot) hits; /* by offset */
     VEC(struct jump) jumps;
 };
@@ -76,6 +77,8 @@ static void list_hits_alone(struct annotator *self)
 static void write_data_comment(struct annotator *self, uint64_t address, struct out *text)
 {
     out_format(text, " # %" PRIx64, address);
+    if (self->is_jit)
+        return;
     struct extent holder;
     if (!binary_variable(self->binary, address, &holder) &&
         !binary_function(self->binary, address, &holder))
@@ -171,7 +174,7 @@ static void follow_jumps(struct annotator *self)
         if (rank && instructions[rank - 1].address == jump->target) {
             instructions[jump->instruction].target = (uint32_t)rank - 1;
             instructions[rank - 1].is_target = true;
-        } else if (binary_offset(self->binary, jump->target, &place.offset)) {
+        } else if (!self->is_jit && binary_offset(self->binary, jump->target, &place.offset)) {
             symbolizer_resolve(self->symbolizer, self->object, 0, &place, 1);
             instructions[jump->instruction].callee = place.frame ? place.frame->function : NULL;
         }
@@ -247,7 +250,10 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
         .event = profile->events.items[table->query.event].about.name,
         .event_total = table->total,
     };
-    struct annotator self = {.result = annotation, .object = object->id, .syntax = syntax};
+    struct annotator self = {.result = annotation,
+                             .object = object->id,
+                             .is_jit = object->kind == OBJECT_JIT,
+                             .syntax = syntax};
     if (object->source != NO_ID)
         self.symbolizer = profile->sources->items[object->source].symbolizer;
     gather_hits(&self, table, frame);

@@ -11,6 +11,7 @@ struct error *sources_add(source_list *sources, const char *path,
     if (error)
         recording_close(source.recording);
     TRY(error);
+    symbolizer_add_jit_dumps(source.symbolizer, source.recording);
     vec_push(sources, source);
     vec_each(other, sources)
         recordings_agree_on_first_names(source.recording, other->recording);

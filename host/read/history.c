@@ -66,6 +66,15 @@ void history_map(struct history *history, uint64_t time, uint32_t pid, struct ma
     history->generation += address_space_map(&history->spaces, space, time, mapping);
 }
 
+void history_lay_over(struct history *history, uint32_t under, uint64_t time,
+                      struct mapping mapping)
+{
+    uint32_t *space = id_map_at(&history->overlay_of_object, under);
+    if (*space == NO_ID)
+        *space = address_space_add(&history->spaces, NO_ID);
+    address_space_map(&history->spaces, *space, time, mapping);
+}
+
 void history_describe_task(struct history *history, uint64_t time, uint32_t tid, struct task task)
 {
     add_version(history, &history->task_versions, &entry_for(history, tid)->tasks, time,
@@ -194,6 +203,7 @@ bool history_expire(struct history *history, uint64_t time)
 void history_free(struct history *history)
 {
     address_spaces_free(&history->spaces);
+    id_map_free(&history->overlay_of_object);
     vec_free(&history->ids);
     id_map_free(&history->index_of_id);
     vec_free(&history->task_versions);
@@ -221,8 +231,13 @@ uint32_t history_space(const struct history *history, uint32_t pid, uint64_t tim
 const struct mapping *history_mapping(const struct history *history, uint32_t space,
                                       uint64_t address, uint64_t time, struct time_span *valid)
 {
-    return space == NO_ID ? NULL
-                          : address_space_find(&history->spaces, space, address, time, valid);
+    const struct mapping *mapping =
+        space == NO_ID ? NULL : address_space_find(&history->spaces, space, address, time, valid);
+    uint32_t overlay = mapping ? id_map_get(&history->overlay_of_object, mapping->object) : NO_ID;
+    const struct mapping *over =
+        overlay == NO_ID ? NULL
+                         : address_space_find(&history->spaces, overlay, address, time, valid);
+    return over ? over : mapping;
 }
 
 const struct mapping *history_locate(const struct history *history, enum cpu_mode mode,

@@ -42,6 +42,7 @@ struct history {
     version_pool task_versions, space_versions;
     struct names task_names;
     struct address_spaces spaces;
+    struct id_map overlay_of_object; /* to a space */
     size_t size_after_expiry;
 };
 
@@ -49,6 +50,12 @@ struct history {
 uint32_t history_add_object(struct history *history, const struct object *object);
 /* `offset` is that of `start` in the object: see enum object_kind. */
 void history_map(struct history *history, uint64_t time, uint32_t pid, struct mapping mapping);
+/*
+ * From `time` on, the mapping takes the place of the object `under` wherever that is mapped,
+ * however often it is mapped again. Not for a history that expires.
+ */
+void history_lay_over(struct history *history, uint32_t under, uint64_t time,
+                      struct mapping mapping);
 /* The name is copied. Interrupts have no history, since they are known by their numbers. */
 void history_describe_task(struct history *history, uint64_t time, uint32_t tid, struct task task);
 /* Leaves its kind as it was, or TASK_THREAD. */

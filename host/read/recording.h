@@ -185,10 +185,11 @@ struct recording {
     VEC(struct count) counts;
     VEC(struct given_frame) given_frames;
     VEC(struct kept_listing) listings;
-    struct history history;  /* its `names` hold the strings above */
-    uint64_t lost;           /* samples and other records that the recorder knew it dropped */
-    bool has_unknown_losses; /* the format or its damage hides some, so `lost` is a minimum */
-    uint64_t overwritten;    /* samples that a flight recorder let go, on purpose */
+    struct history history;   /* its `names` hold the strings above */
+    uint64_t lost;            /* samples and other records that the recorder knew it dropped */
+    bool has_unknown_losses;  /* the format or its damage hides some, so `lost` is a minimum */
+    uint64_t overwritten;     /* samples that a flight recorder let go, on purpose */
+    bool has_monotonic_times; /* they are known to be CLOCK_MONOTONIC's */
     enum loss_cause loss_cause;
     struct stack_capture stacks;
     struct sampling_cost cost;

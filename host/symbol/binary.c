@@ -37,6 +37,7 @@ struct binary {
     struct source_index *sources;
     struct dwarf_file *dwarf;
     struct go_table go;
+    struct jit_dump jit;
 };
 
 static void need(struct binary *binary, enum part part);
@@ -164,10 +165,23 @@ struct binary *binary_new(struct elf_file *file, const struct object *object,
     return binary;
 }
 
+struct binary *binary_of_jit_dump(struct elf_file *file, struct jit_dump dump,
+                                  const struct object *object, const struct symbol_options *options)
+{
+    struct binary *binary = binary_new(file, object, options);
+    binary->jit = dump;
+    binary->loaded = ~0U;
+    vec_each(code, &dump.codes)
+        vec_push(&binary->functions,
+                 (struct symbol){code->place, code->name, .size = (uint32_t)code->size});
+    return binary;
+}
+
 void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
+    jit_dump_free(&binary->jit);
     dwarf_file_close(binary->dwarf);
     source_index_close(binary->sources);
     call_frames_free(&binary->eh_frame);
@@ -323,8 +337,10 @@ void binary_source(struct binary *binary, uint64_t address, unsigned detail, sou
         return;
     }
     if (!detail || !binary->sources) {
+        struct source_point point =
+            detail & WANT_LINES ? jit_dump_line(&binary->jit, address) : (struct source_point){0};
         levels->count = 0;
-        vec_push(levels, (struct source_level){0});
+        vec_push(levels, (struct source_level){.file = point.file, .line = point.line});
         return;
     }
     pthread_mutex_lock(&binary->lock);

@@ -7,6 +7,7 @@
 
 #include "symbol/call_frames.h"
 #include "symbol/go_table.h"
+#include "symbol/jit_dump.h"
 #include "symbol/source_index.h"
 #include "symbol/symbolizer.h"
 
@@ -80,6 +81,10 @@ struct debug_files binary_debug_files(struct binary *binary);
 /* For the symbolizer. Takes over `file`. */
 NEVER_NULL struct binary *binary_new(struct elf_file *file, const struct object *object,
                                      const struct symbol_options *options);
+/* Likewise, and takes over `dump`, which has the names and lines. */
+NEVER_NULL struct binary *binary_of_jit_dump(struct elf_file *file, struct jit_dump dump,
+                                             const struct object *object,
+                                             const struct symbol_options *options);
 void binary_free(struct binary *binary);
 
 #endif

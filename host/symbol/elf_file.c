@@ -26,9 +26,9 @@ struct error *open_regular_file(const char *path, int *descriptor, struct stat *
     return error_new("%s: not a regular file", path);
 }
 
-static enum arch arch_of(const GElf_Ehdr *header)
+enum arch elf_arch_of(uint32_t machine, unsigned elf_class)
 {
-    switch (header->e_machine) {
+    switch (machine) {
     case EM_386:
         return ARCH_X86;
     case EM_X86_64:
@@ -38,7 +38,7 @@ static enum arch arch_of(const GElf_Ehdr *header)
     case EM_AARCH64:
         return ARCH_AARCH64;
     case EM_RISCV:
-        return header->e_ident[EI_CLASS] == ELFCLASS64 ? ARCH_RISCV64 : ARCH_RISCV32;
+        return elf_class == ELFCLASS64 ? ARCH_RISCV64 : ARCH_RISCV32;
     default:
         return ARCH_UNKNOWN;
     }
@@ -134,7 +134,7 @@ static struct error *read_headers(struct elf_file *file)
         elf_end(elf);
         return error_new("%s: not an ELF file", file->path);
     }
-    file->arch = arch_of(&header);
+    file->arch = elf_arch_of(header.e_machine, header.e_ident[EI_CLASS]);
     file->is_big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
     file->is_relocatable = header.e_type == ET_REL;
     file->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;

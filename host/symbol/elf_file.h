@@ -66,6 +66,8 @@ int elf_file_reopen(const struct elf_file *file);
 struct error *elf_file_adopt(const char *name, struct bytes image, struct elf_file **file);
 void elf_file_close(struct elf_file *file);
 
+enum arch elf_arch_of(uint32_t machine, unsigned elf_class);
+
 /* NULL unless the file holds the section's bytes. ".debug_x" also finds ".zdebug_x". */
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, uint32_t type);

@@ -466,3 +466,34 @@ int search_jit_map(const struct recording *recording, const struct symbol_option
     offer_jit_map(&map, mem_format("/tmp/perf-%u.map", pid), is_verbose);
     return map;
 }
+
+/* Takes over `path`. With an `inode` other than 0, the file must have it. */
+static void offer_jit_dump(int *found, char *path, uint64_t inode, bool is_verbose)
+{
+    struct stat status;
+    int dump = *found < 0 ? open_jit_map(path) : -1;
+    if (dump >= 0 && inode && (fstat(dump, &status) != 0 || status.st_ino != inode))
+        close(dump);
+    else if (dump >= 0)
+        *found = dump;
+    if (is_verbose && (*found < 0 || *found == dump))
+        notice_note("JIT code: %s: %s", path, *found >= 0 ? "found" : "not found");
+    free(path);
+}
+
+int search_jit_dump(const struct recording *recording, const struct symbol_options *options,
+                    const struct object *object)
+{
+    int dump = -1;
+    bool is_verbose = options->is_verbose;
+    if (options->sysroot)
+        offer_jit_dump(&dump, mem_format("%s/%s", options->sysroot, object->path), 0, is_verbose);
+    if (dump < 0 && options->archive)
+        return packed_file(options->archive, PACKED_PROGRAM, object).descriptor;
+    if (!may_be_this_machine(&recording->machine))
+        return dump;
+    offer_jit_dump(&dump, mem_string(object->path), object->inode, is_verbose);
+    offer_jit_dump(&dump, mem_format("/proc/%u/root%s", object->owner, object->path), object->inode,
+                   is_verbose);
+    return dump;
+}

@@ -27,6 +27,9 @@ struct elf_file *search_shared_debug_file(const struct symbol_options *options,
 /* A descriptor of the object's perf map, or -1. */
 int search_jit_map(const struct recording *recording, const struct symbol_options *options,
                    const struct object *object);
+/* Likewise of a jitdump file. */
+int search_jit_dump(const struct recording *recording, const struct symbol_options *options,
+                    const struct object *object);
 /* Opens a regular file, but not through a link, which a container may aim at one of our files. */
 int open_jit_map(const char *path);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbol/file_search.h"
 #include "symbol/given_files.h"
+#include "symbol/jit_objects.h"
 #include "symbol/packed_files.h"
 #include "symbol/roots.h"
 #include "symbol/this_machine.h"
@@ -148,6 +149,21 @@ static struct subject *lock_subject(struct symbolizer *symbolizer, uint32_t obje
     return subject;
 }
 
+void symbolizer_add_jit_dumps(struct symbolizer *symbolizer, struct recording *recording)
+{
+    for (uint32_t id = 0; id < recording->history.objects.count; id++) {
+        uint32_t added = NO_ID;
+        struct binary *binary = jit_object_add(recording, &symbolizer->options, id, &added);
+        if (!binary)
+            continue;
+        struct subject *subject = lock_subject(symbolizer, added);
+        binary_free(subject->binary);
+        subject->binary = binary;
+        subject->has_searched = true;
+        pthread_mutex_unlock(&subject->lock);
+    }
+}
+
 static struct error *open_file(struct symbolizer *symbolizer, const struct object *object,
                                struct elf_file **file)
 {
@@ -282,6 +298,8 @@ bool symbolizer_place_unnamed(const struct symbolizer *symbolizer, const struct 
 static void choose_source_of_names(struct symbolizer *symbolizer, struct subject *subject)
 {
     const struct object *object = &subject->object;
+    if (object->kind == OBJECT_JIT && subject->binary)
+        return;
     if (object->kind == OBJECT_JIT)
         refresh_jit_map(symbolizer, subject);
     if (subject->listing)
@@ -434,8 +452,10 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
         last->name = function.name;
         last->plain = arena_new(&subject->frames, struct source_frame);
         last->plain->function = shown_name(symbolizer, subject, function.name);
-        last->plain->symbol =
-            subject->jit_map || function.is_stub || function.is_go ? NULL : function.name;
+        last->plain->symbol = subject->jit_map || (binary && subject->object.kind == OBJECT_JIT) ||
+                                      function.is_stub || function.is_go
+                                  ? NULL
+                                  : function.name;
         last->root = judge_root(&subject->object, binary, address, &function);
     }
     place->root = last->root;
@@ -501,7 +521,7 @@ static const char *problem_of(struct symbolizer *symbolizer, struct subject *sub
     bool is_mostly_unnamed = subject->unnamed_count > subject->named_count;
     if (object->kind == OBJECT_DATA)
         return NULL;
-    if (object->kind == OBJECT_JIT && !subject->listing)
+    if (object->kind == OBJECT_JIT && !subject->listing && !subject->binary)
         return "no map of its JIT code was found";
     if (subject->listing && subject->listing == symbolizer->listing && is_mostly_unnamed)
         return names_format(&subject->names,

@@ -67,6 +67,8 @@ struct code_place {
  */
 struct error *symbolizer_new(const struct recording *recording,
                              const struct symbol_options *options, struct symbolizer **symbolizer);
+/* Before any sample is read: adds the code that its jitdump files list to its own recording. */
+void symbolizer_add_jit_dumps(struct symbolizer *symbolizer, struct recording *recording);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /*

@@ -86,7 +86,8 @@ void rule_cache_fill(struct rule_cache *cache, const struct rule_scope *scope,
     if (*id == NO_ID) {
         struct code_site site = {symbolizer_binary(cache->symbolizer, mapping->object, NULL),
                                  scope->abi, 0, is_return_address};
-        if (site.binary && binary_file(site.binary)->arch != scope->abi->arch)
+        if (site.binary &&
+            (kind == OBJECT_JIT || binary_file(site.binary)->arch != scope->abi->arch))
             site.binary = NULL;
         bool is_placed =
             !site.binary || binary_address(site.binary, offset - is_return_address, &site.address);

@@ -10,6 +10,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "e2e"))
 
 from support import classic, memory_stream, pprof, stream, perf_file as pf  # noqa: E402
+from support import jit_dump as jit  # noqa: E402
 from support.archive import archive  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
 
@@ -313,7 +314,15 @@ def pprof_profiles(_):
             pprof.message((2, labelled))]
 
 
-MAKERS = {"archive": archives, "pprof": pprof_profiles,
+def jit_dumps(_):
+    return [jit.jit_dump(jit.lines(64, [(0, b"a.js", 3), (2, b"\xff", 4)]),
+                         jit.load(1, 64, "first", bytes(8), index=1),
+                         jit.load(2, 66, "second", bytes(8)), jit.move(3, 128, index=1)),
+            jit.jit_dump(jit.lines(64, [(64, b"x\0y", 3), (66, b"b.js", 4)]),
+                         jit.load(1, 64, "JS:f a.j:1:1", bytes(8)), mark=0xDEADBEEF)]
+
+
+MAKERS = {"archive": archives, "jit_dump": jit_dumps, "pprof": pprof_profiles,
           "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,

@@ -37,6 +37,7 @@ static void read_flags(struct cursor *fields, bool is_big_endian, struct perf_ev
     attr->precise_ip = flags >> 15 & 3;
     attr->mmap_data = flags >> 17 & 1;
     attr->sample_id_all = flags >> 18 & 1;
+    attr->use_clockid = flags >> 25 & 1;
     attr->context_switch = flags >> 26 & 1;
 }
 
@@ -57,7 +58,7 @@ static struct perf_event_attr read_attr(struct cursor fields, bool is_big_endian
     attr.branch_sample_type = cursor_u64(&fields);
     attr.sample_regs_user = cursor_u64(&fields);
     attr.sample_stack_user = cursor_u32(&fields);
-    cursor_seek(&fields, offsetof(struct perf_event_attr, sample_regs_intr));
+    attr.clockid = (int32_t)cursor_u32(&fields);
     attr.sample_regs_intr = cursor_u64(&fields);
     return attr;
 }

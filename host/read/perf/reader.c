@@ -10,6 +10,8 @@
 #include "read/perf/tracepoints.h"
 #include "read/text/console_data.h"
 
+#include <time.h>
+
 static const char *tracepoint_name_of(struct perf_file *file, uint64_t config)
 {
     struct names *names = &file->recording->history.names;
@@ -127,6 +129,9 @@ static struct error *open_perf(struct recording *recording)
         source->layout = perf_layout_for(&source->attr, machine->arch);
         vec_push(&recording->events, describe_event(file, source));
         describe_stacks(file, &source->attr);
+        recording->has_monotonic_times =
+            file->has_time && (file->is_ours || (source->attr.use_clockid &&
+                                                 source->attr.clockid == CLOCK_MONOTONIC));
     }
     unite_sections_events(file);
     perf_timeline_tell(file);

@@ -4,6 +4,7 @@
 #include "symbol/binary.h"
 #include "symbol/call_frames.h"
 #include "symbol/go_table.h"
+#include "symbol/jit_dump.h"
 #include "symbol/line_table.h"
 #include "symbol/listing.h"
 #include "symbol/vector_table.h"
@@ -179,4 +180,20 @@ bool fuzz_call_frames(const uint8_t *data, size_t size)
     recording_close(recording);
     vec_free(&options.elf_paths);
     return found_caller;
+}
+
+bool fuzz_jit_dump(const uint8_t *data, size_t size)
+{
+    struct jit_dump dump;
+    bool has_code =
+        fuzz_succeeded(jit_dump_parse(&dump, (struct bytes){data, size})) && dump.codes.count;
+    uint64_t end = 0;
+    vec_each(code, &dump.codes) {
+        FUZZ_REQUIRE(code->place >= end && code->file_offset + code->size <= size);
+        end = code->place + code->size;
+        struct source_point point = jit_dump_line(&dump, end - 1);
+        FUZZ_REQUIRE(strlen(code->name) < size && (!point.file || strlen(point.file) < size));
+    }
+    jit_dump_free(&dump);
+    return has_code;
 }

@@ -8,6 +8,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"folded", fuzz_folded},
     {"archive", fuzz_archive},
     {"pprof", fuzz_pprof},
+    {"jit_dump", fuzz_jit_dump},
     {"zephyr", fuzz_zephyr},
     {"console", fuzz_console},
     {"listing", fuzz_listing},

@@ -7,7 +7,7 @@
 
 typedef bool fuzz_function(const uint8_t *data, size_t size);
 
-fuzz_function fuzz_archive, fuzz_pprof;
+fuzz_function fuzz_archive, fuzz_jit_dump, fuzz_pprof;
 fuzz_function fuzz_perf_data, fuzz_stream, fuzz_classic, fuzz_perf_script, fuzz_folded, fuzz_zephyr,
     fuzz_console;
 fuzz_function fuzz_listing, fuzz_line_table, fuzz_call_frames, fuzz_go_table, fuzz_embed;
