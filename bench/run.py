@@ -2,7 +2,8 @@
 """Run the benchmarks, each beside its peer.
 
 usage: run.py [PART...]
-The parts, which all run by default: analysis, scaling, recorder, spans, c2c-report, c2c-detection, target
+The parts, which all run by default: analysis, scaling, recorder, heap, spans, c2c-report,
+c2c-detection, target
 """
 
 import subprocess
@@ -10,6 +11,7 @@ import sys
 from collections.abc import Callable
 
 import analysis
+import heap
 import recorder
 import scaling
 import spans
@@ -30,6 +32,7 @@ PARTS = {
     "scaling": scaling.run,
     "recorder": recorder.run,
     "spans": spans.run,
+    "heap": heap.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,
     "target": script("The target library's cost", "target/budgets.py"),

@@ -26,7 +26,8 @@ static bool is_allocator(const char *function)
         "malloc",
         "calloc",
         "realloc",
-        "*reallocarray",
+        "reallocarray",
+        "__*libc_reallocarray",
         /* firmware */
         "bareperf_hook_heap_*",
         "pvPort[MC]alloc",
@@ -35,7 +36,8 @@ static bool is_allocator(const char *function)
         "LOS_MemRealloc",
         "__wrap__*alloc_r",
         "__wrap__memalign_r",
-        "*memalign",
+        "memalign",
+        "posix_memalign",
         "aligned_alloc",
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {

@@ -197,12 +197,18 @@ void report_write_text(struct out *out, const struct profile *profile,
 {
     write_heading(out, profile);
     for (uint32_t event = 0; event < profile->events.count; event++) {
-        if (!report_shows_event(profile, style, event) ||
-            !profile->events.items[event].total.samples)
+        const struct profile_event *listed = &profile->events.items[event];
+        if (!report_shows_event(profile, style, event))
             continue;
+        if (!listed->total.samples) {
+            /* That nothing is live is an answer. */
+            if (listed->about.heap_measure)
+                write_event_heading(out, listed);
+            continue;
+        }
         struct row_table table;
         query_run(&table, profile, &(struct query){.event = event, .keys = style->keys});
-        write_event_heading(out, &profile->events.items[event]);
+        write_event_heading(out, listed);
         write_table(out, &table, style);
         row_table_free(&table);
     }

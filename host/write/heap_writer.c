@@ -159,6 +159,13 @@ void heap_writer_flush(struct heap_writer *writer)
     writer->time = writer->address = 0;
 }
 
+void heap_writer_finish(struct heap_writer *writer)
+{
+    heap_writer_flush(writer);
+    begin_record(writer, PERF_UPDATE_HEAP_COMPLETE);
+    record_send(&writer->record, NULL, writer->next);
+}
+
 struct heap_writer *heap_writer_new(uint64_t event_id, uint64_t interval, struct record_sink *next)
 {
     struct heap_writer *writer = mem_new(struct heap_writer);

@@ -22,6 +22,8 @@ void heap_writer_add(struct heap_writer *writer, const struct heap_change *chang
                      const struct heap_site *site);
 /* Sends what it holds. The first call sends a record even if that is empty. */
 void heap_writer_flush(struct heap_writer *writer);
+/* Flushes, and says that nothing is missing at the end. */
+void heap_writer_finish(struct heap_writer *writer);
 void heap_writer_free(struct heap_writer *writer);
 
 #endif

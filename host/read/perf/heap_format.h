@@ -1,5 +1,5 @@
 /*
- * A heap's changes in perf.data. Both kinds of record are PERF_TOOL_EVENT_UPDATE, which perf and
+ * A heap's changes in perf.data. All kinds of record are PERF_TOOL_EVENT_UPDATE, which perf and
  * earlier releases pass over. After the kind and an event's id come LEB128 numbers; those marked
  * with ± are signed. The id tells the records of joined files apart.
  *
@@ -12,6 +12,8 @@
  *     the sampling interval in bytes, or 0 if all was recorded
  *     entries, each a tag and ± its time less the last entry's, then as below
  * An address is ± its distance from the record's last one.
+ *
+ * PERF_UPDATE_HEAP_COMPLETE comes last, and holds nothing. Without it, releases may be missing.
  */
 #ifndef BAREPERF_READ_PERF_HEAP_FORMAT_H
 #define BAREPERF_READ_PERF_HEAP_FORMAT_H
@@ -19,6 +21,7 @@
 enum perf_heap_update {
     PERF_UPDATE_HEAP_CALLS = 0x62700020,
     PERF_UPDATE_HEAP_CHANGES = 0x62700021,
+    PERF_UPDATE_HEAP_COMPLETE = 0x62700022,
 };
 
 enum perf_heap_tag {

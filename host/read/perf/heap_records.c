@@ -23,20 +23,31 @@ static void add_calls(heap_call_tree *tree, struct cursor body)
     }
 }
 
+static bool has_entries(struct cursor changes)
+{
+    cursor_uleb128(&changes); /* the interval */
+    return cursor_u8(&changes) != PERF_HEAP_PADDING;
+}
+
 void perf_heap_note(struct perf_heap *heap, struct recording *recording, struct cursor body)
 {
     uint64_t kind = cursor_u64(&body);
-    if (kind != PERF_UPDATE_HEAP_CALLS && kind != PERF_UPDATE_HEAP_CHANGES)
+    if (kind < PERF_UPDATE_HEAP_CALLS || kind > PERF_UPDATE_HEAP_COMPLETE)
         return;
     recording->has_heap = true;
-    uint32_t *tree = id_map_at(&heap->tree_of_id, cursor_u64(&body));
-    if (*tree == NO_ID) {
-        *tree = (uint32_t)heap->trees.count;
-        heap_call_tree *added = vec_add(&heap->trees);
-        vec_push(added, (struct heap_call){0});
+    uint32_t *index = id_map_at(&heap->run_of_id, cursor_u64(&body));
+    if (*index == NO_ID) {
+        *index = (uint32_t)heap->runs.count;
+        struct perf_heap_run *added = vec_add(&heap->runs);
+        vec_push(&added->calls, (struct heap_call){0});
     }
+    struct perf_heap_run *run = &heap->runs.items[*index];
     if (kind == PERF_UPDATE_HEAP_CALLS)
-        add_calls(&heap->trees.items[*tree], body);
+        add_calls(&run->calls, body);
+    else if (kind == PERF_UPDATE_HEAP_COMPLETE)
+        run->is_complete = true;
+    else if (!run->first_changes && has_entries(body))
+        run->first_changes = body.data;
 }
 
 struct heap_reading {
@@ -115,16 +126,20 @@ void perf_heap_read(const struct perf_heap *heap, const struct recording *record
     struct cursor body = record->body;
     if (record->type != PERF_TOOL_EVENT_UPDATE || cursor_u64(&body) != PERF_UPDATE_HEAP_CHANGES)
         return;
-    uint32_t tree = id_map_get(&heap->tree_of_id, cursor_u64(&body));
-    if (tree == NO_ID)
+    uint32_t index = id_map_get(&heap->run_of_id, cursor_u64(&body));
+    if (index == NO_ID)
         return;
+    const struct perf_heap_run *run = &heap->runs.items[index];
+    /* A loss at the start marks the figures as uncertain, but still shows what was live at the end.
+     */
+    bool owes_loss = !run->is_complete && run->first_changes == body.data;
     bool is_sampled = cursor_uleb128(&body) != 0;
     struct heap_reading reading = {
-        .tree = &heap->trees.items[tree],
+        .tree = &run->calls,
         .body = body,
         .is_sampled = is_sampled,
         .wants_stacks = !sink->ignores_stacks,
-        .first_heap = tree * HEAPS_PER_RECORDER,
+        .first_heap = index * HEAPS_PER_RECORDER,
         .change.estimated_calls = is_sampled,
         .site = {.fields = HAS_IP | HAS_TASK | HAS_TIME | HAS_CHAIN |
                            (section == NO_ID ? 0 : HAS_SECTION),
@@ -138,6 +153,10 @@ void perf_heap_read(const struct perf_heap *heap, const struct recording *record
     for (uint8_t tag; (tag = cursor_u8(&reading.body)) != PERF_HEAP_PADDING;) {
         uint64_t last_time = reading.change.time;
         reading.site.time = reading.change.time += (uint64_t)cursor_sleb128(&reading.body);
+        if (owes_loss)
+            heap_yield(recording, sink, &(struct heap_change){HEAP_LOSS, .time = reading.site.time},
+                       NULL);
+        owes_loss = false;
         if (tag == PERF_HEAP_TASK) {
             read_task(&reading);
         } else if (read_change(&reading, tag)) {
@@ -153,8 +172,8 @@ void perf_heap_read(const struct perf_heap *heap, const struct recording *record
 
 void perf_heap_free(struct perf_heap *heap)
 {
-    vec_each(tree, &heap->trees)
-        vec_free(tree);
-    vec_free(&heap->trees);
-    id_map_free(&heap->tree_of_id);
+    vec_each(run, &heap->runs)
+        vec_free(&run->calls);
+    vec_free(&heap->runs);
+    id_map_free(&heap->run_of_id);
 }

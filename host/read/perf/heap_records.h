@@ -12,10 +12,17 @@ struct heap_call {
 
 typedef VEC(struct heap_call) heap_call_tree;
 
+/* What one recorder wrote. */
+struct perf_heap_run {
+    heap_call_tree calls;
+    const uint8_t *first_changes; /* the body of that record */
+    bool is_complete;
+};
+
 /* All zeros is a file with none. */
 struct perf_heap {
-    VEC(heap_call_tree) trees; /* one for each recorder */
-    struct id_map tree_of_id;
+    VEC(struct perf_heap_run) runs;
+    struct id_map run_of_id;
 };
 
 /* For the first pass, which gives it each PERF_TOOL_EVENT_UPDATE. */

@@ -276,7 +276,7 @@ void heap_recorder_stop(struct heap_recorder *recorder, uint64_t *sample_count)
         running += !process->has_exited && !process->is_foreign;
         end_heap(recorder, process);
     }
-    heap_writer_flush(recorder->writer);
+    heap_writer_finish(recorder->writer);
 
     if (recorder->warning_count > MOST_PROGRAM_WARNINGS)
         notice_warning("the heaps of %u more programs are missing",

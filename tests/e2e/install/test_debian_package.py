@@ -51,6 +51,9 @@ def test_the_package_installs_records_reports_and_goes_again(installed, tmp_path
                              **options).stdout)["events"]
     assert "sha256sum" in [row["dso"] for row in event["rows"] if row["samples"] > 10]
 
+    run(["bareperf", "record", "--heap-exact", "sort", "/etc/passwd"], **options)
+    assert "sort" in run(["bareperf", "report", "-e", "peak-bytes"], **options).stdout
+
     run([*dpkg, "--purge", "bareperf"])
     assert not [path for path in (root / "usr").rglob("*") if not path.is_dir()]
 

@@ -58,6 +58,12 @@ def test_find_package_builds_a_program(prefix, tmp_path):
     run([tmp_path / "user"], status=7)
 
 
+def test_the_installed_command_records_a_heap(prefix, tmp_path):
+    done = run([prefix / "bin/bareperf", "record", "--heap", "-qN", "printenv", "LD_PRELOAD"],
+               cwd=tmp_path)
+    assert done.stdout.startswith(f"{prefix}/lib") and done.stderr == ""
+
+
 def test_every_command_has_a_man_page_with_its_flags_and_examples(prefix):
     names = {"-".join(["bareperf", *words]): text for words, text in help_texts().items()}
     assert {path.stem for path in (prefix / "share/man/man1").iterdir()} == names.keys()

@@ -114,34 +114,26 @@ EXPORTED void free(void *block)
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-/* What libstdc++ and glibc offer to leak checkers, which releases what they keep for themselves. */
+/* libstdc++ keeps a reserve for exceptions, and offers this to leak checkers. */
 extern __attribute__((weak)) void release_cxx_reserve(void) __asm__("_ZN9__gnu_cxx9__freeresEv");
-extern void release_libc_reserves(void) __asm__("__libc_freeres");
-
-static bool has_one_thread(void)
-{
-    struct stat status;
-    return stat("/proc/self/task", &status) == 0 && status.st_nlink == 3;
-}
 
 static void keep_block(void *block)
 {
     (void)block;
 }
 
-/* Keeps the libraries' own reserves from showing as leaks. Their blocks are only said to go. */
 static void finish(int status, void *unused)
 {
     (void)status;
     (void)unused;
     if (!tracker_has_own_heap())
         return;
-    if (has_one_thread()) {
+    if (release_cxx_reserve) {
+        /* It is no leak. Another thread may yet use it, so it is only said to go. */
+        void (*real_free)(void *block) = next.free;
         next.free = keep_block;
-        if (release_cxx_reserve)
-            release_cxx_reserve();
-        if (tracker_is_exact())
-            release_libc_reserves();
+        release_cxx_reserve();
+        next.free = real_free;
     }
     track_exit();
 }

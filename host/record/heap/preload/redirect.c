@@ -136,7 +136,8 @@ static int rebind_module(struct dl_phdr_info *info, size_t size, void *job)
     (void)size;
     struct module module = {info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum};
     struct tables tables = tables_of(&module);
-    for (size_t list = 0; tables.symbols && list < COUNT_OF(tables.relocations); list++) {
+    for (size_t list = 0; tables.symbols && tables.names && list < COUNT_OF(tables.relocations);
+         list++) {
         const relocation_entry *entries = tables.relocations[list].entries;
         for (size_t i = 0; entries && i < tables.relocations[list].count; i++) {
             size_t symbol = ELF64_R_SYM(entries[i].r_info);
@@ -157,7 +158,7 @@ static void rewrite_symbols(const struct job *job)
 {
     const struct module *library = job->library;
     struct tables tables = tables_of(library);
-    size_t count = tables.symbols ? count_symbols(&tables) : 0;
+    size_t count = tables.symbols && tables.names ? count_symbols(&tables) : 0;
     for (size_t i = 0; i < count; i++) {
         const symbol_entry *symbol = &tables.symbols[i];
         struct redirection *redirection =

@@ -261,11 +261,6 @@ bool tracker_has_own_heap(void)
     return sender_is_open() && process->pid == getpid();
 }
 
-bool tracker_is_exact(void)
-{
-    return !channel->interval;
-}
-
 void track_exit(void)
 {
     if (begin_tracking()) {

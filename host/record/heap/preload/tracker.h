@@ -49,7 +49,6 @@ void track_move_end(struct move move, bool is_released);
 bool tracker_start(void);
 /* Not so in the child of a vfork(), which borrows its parent's. */
 bool tracker_has_own_heap(void);
-bool tracker_is_exact(void);
 void track_exit(void);
 void track_unloading(void);
 
