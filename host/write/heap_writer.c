@@ -14,6 +14,7 @@ struct written_call {
 
 struct step {
     uint64_t address;
+    uint64_t hash; /* of the addresses from the root to here */
     uint32_t call;
 };
 
@@ -22,7 +23,8 @@ struct heap_writer {
     struct record_sink *next;
     struct out record;
 
-    TABLE(struct written_call) calls; /* a call's number is its index plus one */
+    VEC(struct written_call) calls; /* a call's number is its index plus one */
+    struct id_map index_of_hash;
     size_t sent_call_count;
     struct out new_calls;
     /* The last stack, from its root. The next mostly repeats it, and that part needs no look-up. */
@@ -65,34 +67,47 @@ static void send_calls(struct heap_writer *writer)
     end_record(writer, &writer->new_calls);
 }
 
-static uint32_t call_from(struct heap_writer *writer, struct step caller, uint64_t address)
+/* Calls whose hashes clash are told apart, and at worst written again. */
+static uint32_t call_from(struct heap_writer *writer, struct step caller, struct step step)
 {
-    size_t known = writer->calls.count;
-    struct written_call call = {address, caller.call};
-    uint32_t number = table_intern(&writer->calls, &call, sizeof call) + 1;
-    if (number > known) {
-        out_uleb128(&writer->new_calls, number - caller.call);
-        out_sleb128(&writer->new_calls, address - caller.address);
-        if (writer->new_calls.size >= FULL_BYTES)
-            send_calls(writer);
-    }
-    return number;
+    struct written_call call = {step.address, caller.call};
+    uint32_t *index = id_map_at(&writer->index_of_hash, step.hash);
+    if (*index != NO_ID && memcmp(&writer->calls.items[*index], &call, sizeof call) == 0)
+        return *index + 1;
+    *index = (uint32_t)writer->calls.count;
+    vec_push(&writer->calls, call);
+    out_uleb128(&writer->new_calls, *index + 1 - caller.call);
+    out_sleb128(&writer->new_calls, step.address - caller.address);
+    if (writer->new_calls.size >= FULL_BYTES)
+        send_calls(writer);
+    return *index + 1;
 }
 
+/* The map outgrows the processor's cache. No hash depends on a look-up, so the misses overlap. */
 static uint32_t call_of_site(struct heap_writer *writer, const struct heap_site *site)
 {
+    const struct id_map *map = &writer->index_of_hash;
     size_t length = site->depth + site->is_cut;
-    struct step step = {0};
+    size_t known = writer->path.count;
+    writer->path.count = 0;
+    vec_reserve(&writer->path, length);
+    writer->path.count = length;
+    struct step *path = writer->path.items;
     for (size_t level = 0; level < length; level++) {
         size_t index = length - 1 - level;
         uint64_t address = index < site->depth ? site->frames[index] : 0;
-        if (level >= writer->path.count || writer->path.items[level].address != address) {
-            writer->path.count = level;
-            vec_push(&writer->path, (struct step){address, call_from(writer, step, address)});
-        }
-        step = writer->path.items[level];
+        if (level < known && path[level].address == address)
+            continue;
+        known = MIN(known, level);
+        path[level] =
+            (struct step){address, hash_word(address + (level ? path[level - 1].hash : 1)), 0};
+        if (map->slots)
+            __builtin_prefetch(&map->slots[hash_word(path[level].hash) & (map->capacity - 1)]);
     }
-    return step.call;
+    for (size_t level = known; level < length; level++)
+        path[level].call =
+            call_from(writer, level ? path[level - 1] : (struct step){0}, path[level]);
+    return length ? path[length - 1].call : 0;
 }
 
 static void begin_entry(struct heap_writer *writer, enum perf_heap_tag tag, uint64_t time)
@@ -180,7 +195,8 @@ void heap_writer_free(struct heap_writer *writer)
     out_abandon(&writer->record);
     out_abandon(&writer->new_calls);
     out_abandon(&writer->changes);
-    table_free(&writer->calls);
+    vec_free(&writer->calls);
+    id_map_free(&writer->index_of_hash);
     vec_free(&writer->path);
     free(writer);
 }

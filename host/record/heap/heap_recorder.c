@@ -16,7 +16,7 @@ enum {
     SAMPLING_INTERVAL = 16 << 10,
     /* The ring is read often enough to stay this empty, going by how fast it last filled. */
     USUAL_BACKLOG = HEAP_RING_BYTES / 4,
-    LONGEST_WAIT_MS = 20,
+    LONGEST_WAIT_MS = 50,
     MOST_PROGRAM_WARNINGS = 5,
 };
 

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 mark_word *_Atomic mark_regions[MARK_REGION_COUNT];
+_Atomic uint8_t mark_counts[MARK_COUNTS];
 
 static mark_word *region_for(const void *block)
 {
@@ -22,15 +23,26 @@ static mark_word *region_for(const void *block)
     return region;
 }
 
+static void change_count(const void *block, int step)
+{
+    uint8_t count = atomic_load_explicit(mark_count_of(block), memory_order_relaxed);
+    while (count != UINT8_MAX &&
+           !atomic_compare_exchange_weak(mark_count_of(block), &count, (uint8_t)(count + step)))
+        continue;
+}
+
 bool mark(const void *block)
 {
     mark_word *region = region_for(block);
-    if (region)
-        atomic_fetch_or(mark_word_of(region, block), 1ULL << mark_bit_of(block));
+    uint64_t bit = 1ULL << mark_bit_of(block);
+    if (region && !(atomic_fetch_or(mark_word_of(region, block), bit) & bit))
+        change_count(block, 1);
     return region != NULL;
 }
 
 void unmark(const void *block)
 {
-    atomic_fetch_and(mark_word_of(*mark_region_of(block), block), ~(1ULL << mark_bit_of(block)));
+    uint64_t bit = 1ULL << mark_bit_of(block);
+    if (atomic_fetch_and(mark_word_of(*mark_region_of(block), block), ~bit) & bit)
+        change_count(block, -1);
 }

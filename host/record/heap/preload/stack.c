@@ -97,23 +97,24 @@ static inline bool step_out(struct walk_registers *registers, struct walk_rule r
     return true;
 }
 
-size_t stack_walk(struct walk_registers registers, struct code_cache *cache,
-                  struct workspace *workspace, uint32_t heap, bool *is_whole)
+bool stack_walk(struct walk_registers registers, struct code_cache *cache,
+                struct workspace *workspace, uint32_t heap)
 {
+    /* A stack mostly repeats the last, whose rules the program has since pushed out of the cache.
+     */
+    for (size_t i = 0; i < workspace->depth; i++)
+        __builtin_prefetch(cached_rule_of(cache, workspace->frames[i]));
     enter_stack(registers.sp);
-    size_t depth = 0;
-    *is_whole = false;
-    while (depth < HEAP_MOST_FRAMES && !*is_whole) {
+    for (workspace->depth = 0; registers.pc;) {
+        if (workspace->depth == HEAP_MOST_FRAMES)
+            return false;
         struct walk_rule rule = rule_for(cache, registers.pc, &workspace->code, heap);
         if (rule.is_shown)
-            workspace->frames[depth++] = registers.pc;
-        if (!rule.return_base) {
-            *is_whole = rule.cfa_words == ROOT_MARK;
-            break;
-        }
+            workspace->frames[workspace->depth++] = registers.pc;
+        if (!rule.return_base)
+            return rule.cfa_words == ROOT_MARK;
         if (!step_out(&registers, rule))
-            break;
-        *is_whole = !registers.pc;
+            return false;
     }
-    return depth;
+    return true;
 }

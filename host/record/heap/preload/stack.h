@@ -27,16 +27,17 @@ static inline __attribute__((always_inline)) struct walk_registers stack_here(vo
 
 /* Room for one thread's walk, since the program's stack may have little to spare. */
 struct workspace {
+    size_t depth;
     uint64_t frames[HEAP_MOST_FRAMES];
     struct heap_code code;
 };
 
 /*
- * Puts the return addresses outside this library in the workspace, and returns their number. The
- * recorder has been told of the code that each is in. Wrong information cuts the stack, but never
- * faults.
+ * Puts the return addresses outside this library in the workspace, and says whether they reach the
+ * root. The recorder has been told of the code that each is in. Wrong information cuts the stack,
+ * but never faults.
  */
-size_t stack_walk(struct walk_registers registers, struct code_cache *cache,
-                  struct workspace *workspace, uint32_t heap, bool *is_whole);
+bool stack_walk(struct walk_registers registers, struct code_cache *cache,
+                struct workspace *workspace, uint32_t heap);
 
 #endif

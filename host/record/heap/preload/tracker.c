@@ -12,7 +12,7 @@ enum {
     WORKSPACE_COUNT = 64,
     /* A thread usually gets its name early, and asking for it takes a system call. */
     EARLY_NAME_CHECKS = 64,
-    NAME_CHECK_INTERVAL_NS = 1000000,
+    NAME_CHECK_INTERVAL_NS = 10000000,
 };
 
 /* The kernel gives a forked child zeros here, however it was forked, so it starts afresh. */
@@ -183,15 +183,14 @@ static inline __attribute__((always_inline)) void send_allocation(void *block, s
     struct heap_message message = message_of(block ? MESSAGE_ALLOCATION : MESSAGE_FAILURE);
     size_t index = claim_workspace();
     struct workspace *workspace = &process->workspaces[index];
-    bool is_whole;
-    size_t depth = stack_walk(stack_here(), &process->code, workspace, thread.heap, &is_whole);
+    bool is_whole = stack_walk(stack_here(), &process->code, workspace, thread.heap);
     message.flags = is_whole ? 0 : MESSAGE_STACK_IS_CUT;
     message.points = points;
     message.address = (uintptr_t)block;
     message.size = size;
     message.time = thread.last_time = sender_time();
     check_name();
-    sender_send(message, workspace->frames, depth * sizeof *workspace->frames);
+    sender_send(message, workspace->frames, workspace->depth * sizeof *workspace->frames);
     leave_workspace(index);
 }
 
