@@ -241,7 +241,11 @@ void remedy_linux_stacks(struct out *advice, const struct profile *profile,
     enum stack_method method = source->recording->stacks.method;
     const struct frame *end =
         method == STACKS_UNWOUND || method == STACKS_COPIED ? commonest_end(profile) : NULL;
-    if (end)
+    if (source->recording->has_heap &&
+        profile->quality.broken_by[CUT_BY_FRAME] > profile->quality.broken / 2)
+        out_text(advice, "an allocation's stack ends after 1,024 frames, or at code with no "
+                         "call-frame information, such as JIT code or the start of a fiber");
+    else if (end)
         remedy_unwinding(advice, profile, source, end);
     else if (method == STACKS_UNWOUND || method == STACKS_COPIED)
         out_text(advice, "they were unwound to their end, but no thread is known to start there");

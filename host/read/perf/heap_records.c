@@ -77,6 +77,7 @@ static void set_stack(struct heap_reading *reading, uint64_t call)
     site->chain = reading->chain.items;
     site->chain_length = reading->wants_stacks ? (uint32_t)reading->chain.count : 0;
     site->stack_end = call ? STACK_CUT : STACK_WHOLE;
+    site->cut_cause = call ? CUT_BY_FRAME : CUT_UNSAID;
 }
 
 static void read_request(struct heap_reading *reading)
