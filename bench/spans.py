@@ -1,7 +1,9 @@
-"""What libbareperf's spans cost a Linux program, recorded and not."""
+"""What spans cost a Linux program, recorded and not, and what a timeline adds to a wait."""
 
+import os
 import pathlib
 import re
+import statistics
 import subprocess
 
 from measure import BAREPERF, ROOT, WORK, Command, heading, judge, show
@@ -36,6 +38,28 @@ def judge_cost(title: str, command: Command, bar: float) -> tuple[float, str]:
     return clocks, said
 
 
+def microseconds_per_wait(recorder: Command) -> float:
+    """Two processes on one CPU wake each other through pipes. This is their CPU time alone."""
+    rounds = 20000
+    times = WORK / "waits.time"
+    subprocess.run([*recorder, "taskset", "-c", str(max(os.sched_getaffinity(0))), "/usr/bin/time",
+                    "-f", "%U %S", "-o", times, "perf", "bench", "sched", "pipe", "-l",
+                    str(rounds)], check=True, capture_output=True)
+    return sum(map(float, times.read_text().split())) * 1e6 / (2 * rounds)
+
+
+def show_cost_of_waits() -> None:
+    heading(f"The CPU time of a task switch in 'perf bench sched pipe', as user {os.geteuid()}")
+    recorders: dict[str, Command] = {"unrecorded": [], "record --timeline": RECORD}
+    if os.geteuid() == 0:
+        recorders["perf record -g, of switches"] = [
+            "perf", "record", "-N", "--no-bpf-event", "-o", RECORDING, "--switch-events", "-g",
+            "-e", "context-switches", "-c", "1", "--"]
+    turns = [[microseconds_per_wait(recorder) for recorder in recorders.values()] for _ in range(3)]
+    for label, times in zip(recorders, zip(*turns)):
+        show(label, f"{statistics.median(times):.1f} us (at most {max(times):.1f})")
+
+
 def run() -> None:
     library = BAREPERF.parent
     # The flags are those of pkg-config, for a tree that is not installed.
@@ -49,5 +73,6 @@ def run() -> None:
     show("the file", f"{RECORDING.stat().st_size / 1e6:.1f} MB")
     heading("A thread that does nothing but mark spans, and never pauses")
     show_losses(run_program([*RECORD, PROGRAM, "flat-out"])[1])
+    show_cost_of_waits()
     for path in RECORDING, pathlib.Path(f"{RECORDING}.old"):
         path.unlink(missing_ok=True)

@@ -28,7 +28,7 @@ enum moment_kind {
     MOMENT_READY,
     /*
      * `tid` starts to wait for `object`, which is of the kind `wait`. It comes before the switch.
-     * A second one before the switch fills in a WAIT_UNKNOWN, and is otherwise ignored.
+     * A second one before the switch, or of the same time, only fills in a WAIT_UNKNOWN.
      */
     MOMENT_BLOCK,
     MOMENT_TASK_END, /* `tid` is gone, and its id may be used again */

@@ -55,6 +55,17 @@ def perf_with_a_tracepoint():
     return file
 
 
+def perf_with_a_timeline():
+    file = perf_with_tasks("<")
+    file.timeline([b"request", b"read"], (1, 3, 2, 2), (9, 3, 121, 0), (2, 4, 0, 0),
+                  (5, 4, 1, 0x2040), (7, 7, 1, 0), (6, 9, 7, 1), (3, 12, 0, 0), (4, 12, 2, 1),
+                  (1, 6, 1, 1), (8, 6, 0x2040, 0), (1, 7, 9, 9), (10, 7, 1, 0))
+    file.switch(2, 8, is_out=False)
+    file.record(78, file.words([0x62700011, file.events[0].id]) + b"nothing\0")
+    file.record(78, file.words([0x62700012, file.events[0].id, 1]))
+    return file
+
+
 def perf_with_an_spe_trace():
     file = pf.PerfFile(arch="aarch64")
     file.event("arm_spe_0//", type=8)
@@ -90,7 +101,8 @@ def perf_data(build):
     return [file.as_file(), file.as_pipe(), perf_with_tasks(">").as_file(),
             *(file.write(build / "seed.data", form).read_bytes() for form in ("zstd1", "zstd2")),
             *(make().as_file() for make in (perf_with_every_field, perf_with_a_tracepoint,
-                                            perf_with_an_spe_trace, perf_of_simpleperf))]
+                                            perf_with_a_timeline, perf_with_an_spe_trace,
+                                            perf_of_simpleperf))]
 
 
 def chunks():

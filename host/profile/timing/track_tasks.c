@@ -255,7 +255,7 @@ void tasks_block(struct tracker *tracker, const struct moment *moment)
         return;
     struct agent *agent = agent_at(tracker, id);
     note_process(agent, moment);
-    if (agent->state == STATE_BLOCKED && !agent->has_left) {
+    if (agent->state == STATE_BLOCKED && (!agent->has_left || agent->open.start == tracker->now)) {
         if (agent->open.wait == WAIT_UNKNOWN)
             describe_wait(tracker, id, moment);
         return;

@@ -53,10 +53,9 @@ static struct perf_trailer trailer_of(const struct perf_file *file,
                           : perf_decode_trailer(&file->events.items[event].layout, record);
 }
 
-static struct moment moment_at(enum moment_kind kind, struct perf_trailer place, uint32_t section)
+static struct moment moment_at(struct perf_trailer place, uint32_t section)
 {
-    return (struct moment){.kind = (uint8_t)kind,
-                           .time = place.time,
+    return (struct moment){.time = place.time,
                            .pid = place.pid,
                            .tid = place.tid,
                            .cpu = place.cpu,
@@ -64,7 +63,7 @@ static struct moment moment_at(enum moment_kind kind, struct perf_trailer place,
                            .waker = NO_ID};
 }
 
-static void scan_names(struct perf_file *file, struct cursor body)
+static void scan_entries(struct perf_file *file, struct cursor body)
 {
     struct perf_timeline *timeline = &file->timeline;
     uint64_t name_count = cursor_uleb128(&body);
@@ -74,7 +73,10 @@ static void scan_names(struct perf_file *file, struct cursor body)
         *id_map_at(&timeline->name_of_hash, hash_bytes(name, length)) =
             names_id(&file->recording->history.names, name, length);
     }
-    timeline->damaged_records += body.overran;
+    bool has_names = true;
+    for (struct entry entry = {0}; !body.overran && next_entry(&body, &entry);)
+        has_names &= has_name(&entry, name_count);
+    timeline->damaged_records += body.overran || !has_names;
 }
 
 /* The hole in a CPU's ring begins after the last record that got into it. */
@@ -97,8 +99,8 @@ static void scan_progress(struct perf_file *file, const struct perf_record *reco
             since = MIN(since, cpu->time);
     }
     struct moment loss =
-        moment_at(MOMENT_LOSS,
-                  (struct perf_trailer){MIN(since, place.time), NO_ID, NO_ID, place.cpu}, section);
+        moment_at((struct perf_trailer){MIN(since, place.time), NO_ID, NO_ID, place.cpu}, section);
+    loss.kind = MOMENT_LOSS;
     loss.until = place.time;
     *id_map_at(&timeline->loss_of_record, (uintptr_t)record->body.data) =
         (uint32_t)timeline->losses.count;
@@ -111,7 +113,7 @@ void perf_timeline_scan(struct perf_file *file, const struct perf_record *record
     if (file->has_switches && (is_switch(record) || record->type == PERF_RECORD_LOST))
         scan_progress(file, record, section);
     else if (opens_update(record, PERF_UPDATE_TIMELINE, &body))
-        scan_names(file, body);
+        scan_entries(file, body);
     else if (opens_update(record, PERF_UPDATE_TIMELINE_LACKS, &body))
         file->timeline.lacks = names_add(&file->recording->history.names, cursor_string(&body));
     else if (opens_update(record, PERF_UPDATE_LOST_SPANS, &body))
@@ -128,7 +130,7 @@ void perf_timeline_tell(const struct perf_file *file)
         notice_warning("%s: %" PRIu64 " begins and ends of spans were lost while recording", name,
                        timeline->lost_spans);
     if (timeline->damaged_records)
-        notice_warning("%s: %" PRIu64 " records of the timeline are damaged, so some spans and "
+        notice_warning("%s: the timeline has damaged records (%" PRIu64 "), so some spans and "
                        "waits may be missing",
                        name, timeline->damaged_records);
 }
@@ -141,10 +143,10 @@ void perf_timeline_free(struct perf_timeline *timeline)
     id_map_free(&timeline->loss_of_record);
 }
 
-static void yield_as(struct sink *sink, struct moment moment, enum moment_kind kind)
+static void yield_as(struct sink *sink, struct moment *moment, enum moment_kind kind)
 {
-    moment.kind = (uint8_t)kind;
-    sink->moment(sink, &moment);
+    moment->kind = (uint8_t)kind;
+    sink->moment(sink, moment);
 }
 
 /* A task's first run starts at its exec, and its last ends at its exit, with no switch record. */
@@ -166,16 +168,16 @@ static void yield_switch(const struct perf_file *file, const struct perf_record 
             sink, &(struct task_switch){task.time, task.pid, task.tid, task.cpu, section, is_out});
     if (!sink->moment)
         return;
-    struct moment moment = moment_at(MOMENT_SWITCH_IN, task, section);
+    struct moment moment = moment_at(task, section);
     /* An exec ends a task too: a span of the new program is not one that the old one began. */
     if (is_exec)
-        yield_as(sink, moment, MOMENT_TASK_END);
+        yield_as(sink, &moment, MOMENT_TASK_END);
     if (is_switch(record) && is_out && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) &&
         task.tid != PERF_IDLE_TID)
-        yield_as(sink, moment, MOMENT_BLOCK);
-    yield_as(sink, moment, is_out ? MOMENT_SWITCH_OUT : MOMENT_SWITCH_IN);
+        yield_as(sink, &moment, MOMENT_BLOCK);
+    yield_as(sink, &moment, is_out ? MOMENT_SWITCH_OUT : MOMENT_SWITCH_IN);
     if (record->type == PERF_RECORD_EXIT)
-        yield_as(sink, moment, MOMENT_TASK_END);
+        yield_as(sink, &moment, MOMENT_TASK_END);
 }
 
 static enum wait_kind wait_kind_of(uint64_t recorded)
@@ -192,69 +194,69 @@ static enum wait_kind wait_kind_of(uint64_t recorded)
 }
 
 /* Users know a real-time task by its priority, 1 to 99, and any other by its nice value. */
-static void yield_priority(struct sink *sink, struct moment moment, uint64_t recorded)
+static void yield_priority(struct sink *sink, struct moment *moment, uint64_t recorded)
 {
     if (recorded > KERNEL_PRIORITY_COUNT)
         return;
     int32_t priority = (int32_t)recorded - 1;
-    moment.priority.urgency = -priority;
-    moment.priority.number = priority <= KERNEL_PRIORITY_OF_REAL_TIME_0
-                                 ? KERNEL_PRIORITY_OF_REAL_TIME_0 - priority
-                                 : priority - KERNEL_PRIORITY_OF_NICE_0;
+    moment->priority.urgency = -priority;
+    moment->priority.number = priority <= KERNEL_PRIORITY_OF_REAL_TIME_0
+                                  ? KERNEL_PRIORITY_OF_REAL_TIME_0 - priority
+                                  : priority - KERNEL_PRIORITY_OF_NICE_0;
     yield_as(sink, moment, MOMENT_PRIORITY);
 }
 
 /* A call stands in as an object, at an address that no process has. */
-static void yield_call(struct sink *sink, struct moment moment, const char *call)
+static void yield_call(struct sink *sink, struct moment *moment, const char *call)
 {
-    moment.object = hash_bytes(call, strlen(call)) >> 2 | UINT64_C(1) << 62;
-    moment.name = call;
+    moment->object = hash_bytes(call, strlen(call)) >> 2 | UINT64_C(1) << 62;
+    moment->name = call;
     yield_as(sink, moment, MOMENT_OBJECT_NAME);
-    moment.name = NULL;
+    moment->name = NULL;
     yield_as(sink, moment, MOMENT_BLOCK);
 }
 
-static void yield_entry(struct sink *sink, struct moment moment, const struct entry *entry,
+static void yield_entry(struct sink *sink, struct moment *moment, const struct entry *entry,
                         const text_list *names)
 {
     switch (entry->tag) {
     case TIMELINE_SPAN_BEGIN:
     case TIMELINE_SPAN_END:
-        moment.name = names->items[entry->a];
+        moment->name = names->items[entry->a];
         yield_as(sink, moment,
                  entry->tag == TIMELINE_SPAN_BEGIN ? MOMENT_SPAN_BEGIN : MOMENT_SPAN_END);
         break;
     case TIMELINE_SPAN_LOSS:
-        moment.until = MAX(entry->time, entry->time + entry->a);
+        moment->until = MAX(entry->time, entry->time + entry->a);
         yield_as(sink, moment, MOMENT_LOSS);
         break;
     case TIMELINE_WAIT_AT_ADDRESS:
-        moment.wait = (uint8_t)wait_kind_of(entry->a);
-        moment.object = entry->b;
-        moment.is_private = entry->b != 0;
+        moment->wait = (uint8_t)wait_kind_of(entry->a);
+        moment->object = entry->b;
+        moment->is_private = entry->b != 0;
         yield_as(sink, moment, MOMENT_BLOCK);
         break;
     case TIMELINE_WAIT_IN_CALL:
-        moment.wait = (uint8_t)wait_kind_of(entry->a);
+        moment->wait = (uint8_t)wait_kind_of(entry->a);
         yield_call(sink, moment, names->items[entry->b]);
         break;
     case TIMELINE_READY:
-        moment.waker = entry->a ? (uint32_t)entry->a : NO_ID;
-        moment.cpu = (uint32_t)entry->b;
+        moment->waker = entry->a ? (uint32_t)entry->a : NO_ID;
+        moment->cpu = (uint32_t)entry->b;
         yield_as(sink, moment, MOMENT_READY);
         break;
     case TIMELINE_HOLDER:
-        moment.object = entry->a;
-        moment.is_private = true;
+        moment->object = entry->a;
+        moment->is_private = true;
         yield_as(sink, moment, MOMENT_HOLDER);
         break;
     case TIMELINE_PRIORITY:
         yield_priority(sink, moment, entry->a);
         break;
     case TIMELINE_RUN:
-        moment.cpu = (uint32_t)entry->b;
+        moment->cpu = (uint32_t)entry->b;
         yield_as(sink, moment, MOMENT_SWITCH_IN);
-        moment.time = MAX(entry->time, entry->time + entry->a);
+        moment->time = MAX(entry->time, entry->time + entry->a);
         yield_as(sink, moment, MOMENT_SWITCH_AWAY);
         break;
     default:
@@ -283,7 +285,8 @@ static void yield_entries(const struct perf_file *file, struct cursor body, uint
             task.pid = (uint32_t)entry.a;
             task.tid = (uint32_t)entry.b;
         } else if (task.tid != NO_ID && has_name(&entry, names.count)) {
-            yield_entry(sink, moment_at(MOMENT_BLOCK, task, section), &entry, &names);
+            struct moment moment = moment_at(task, section);
+            yield_entry(sink, &moment, &entry, &names);
         }
     }
     vec_free(&names);

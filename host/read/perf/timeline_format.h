@@ -17,7 +17,7 @@ enum timeline_tag {
     TIMELINE_SPAN_BEGIN = 2, /* of name A */
     TIMELINE_SPAN_END = 3,
     TIMELINE_SPAN_LOSS = 4,       /* in the A ns from here, B begins and ends were dropped */
-    TIMELINE_WAIT_AT_ADDRESS = 5, /* the next switch begins a wait of kind A, for address B or 0 */
+    TIMELINE_WAIT_AT_ADDRESS = 5, /* its switch at this time is a wait of kind A, for address B */
     TIMELINE_WAIT_IN_CALL = 6,    /* likewise, in what name B says, such as a system call */
     TIMELINE_READY = 7,           /* woken by thread A, or 0 if by none, to run on CPU B */
     TIMELINE_HOLDER = 8,          /* it was seen to hold the mutex at address A */

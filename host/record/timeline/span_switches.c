@@ -19,10 +19,16 @@ void span_switches_take_map(struct span_switches *switches, const struct mmap2_r
         return;
     struct elf_file *library = mapped_file_open(map);
     const struct elf_section *section = library ? elf_file_section(library, SPAN_SECTION) : NULL;
-    uint64_t linked;
-    if (section && elf_file_address(library, map->offset, &linked))
+    for (size_t i = 0; section && i < library->segments.count; i++) {
+        /* The map starts on a page, and so perhaps in the segment before the code's. */
+        const struct elf_segment *code = &library->segments.items[i];
+        if (!code->is_executable)
+            continue;
+        uint64_t bias = map->start - map->offset + code->offset - code->address;
         vec_push(&switches->pending,
-                 (struct found_switch){map->pid, TRIES, map->start - linked + section->address});
+                 (struct found_switch){map->pid, TRIES, bias + section->address});
+        break;
+    }
     if (library)
         elf_file_close(library);
 }

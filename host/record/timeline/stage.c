@@ -38,14 +38,13 @@ static void read_priority(struct timeline_stage *stage, uint32_t tid)
                            stat.priority);
 }
 
-/* The cause comes 1 ns early, so that a reader meets it before the switch, which gives none. */
 static void tell_cause(struct timeline_stage *stage, const struct timeline_task *task)
 {
     const struct wait_cause *cause = &task->cause;
     struct entries *entries = &stage->entries;
     entries_add(
         entries, task_id_of(task), cause->call ? TIMELINE_WAIT_IN_CALL : TIMELINE_WAIT_AT_ADDRESS,
-        task->block_time - 1, cause->kind,
+        task->block_time, cause->kind,
         cause->call ? entries_name(entries, cause->call, strlen(cause->call)) : cause->address);
 }
 

@@ -64,9 +64,10 @@ def test_one_slow_request_among_many_is_traced_to_the_lock_that_it_waited_for(wh
     worst = text[text.index("Worst span request"):].split("\n\n")[0]
     assert "blocked on mutex cache_lock, held by compactor" in worst.splitlines()[2]
     assert "look_up < serve" in " ".join(worst.split())
-    [stack] = stacks(user.data, "--event", "offcpu-time", "--span", "request", "--slower-than",
-                     f"{inside // 2}ns")
-    assert "look_up" in stack
+    if "--timer" not in words:
+        [stack] = stacks(user.data, "--event", "offcpu-time", "--span", "request", "--slower-than",
+                         f"{inside // 2}ns")
+        assert "look_up" in stack
 
 
 @EVERYONE

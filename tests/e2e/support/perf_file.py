@@ -6,6 +6,8 @@ import platform
 import struct
 import subprocess
 
+from support.stream import varint
+
 (IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW, BRANCH_STACK, REGS_USER,
  STACK_USER, WEIGHT, DATA_SRC, IDENTIFIER, TRANSACTION, REGS_INTR, PHYS_ADDR) = (
     1 << bit for bit in range(20))
@@ -92,6 +94,14 @@ class PerfFile:
 
     def switch(self, pid, time, is_out, cpu=0):
         self.side_record(14, b"", time, pid, pid, cpu, misc=is_out << 13)
+
+    def timeline(self, names, *entries):
+        """Each entry is (tag, time, A, B), as host/read/perf/timeline_format.h has them."""
+        body, last = varint(len(names)) + b"".join(name + b"\0" for name in names), 0
+        for tag, time, *operands in entries:
+            body += b"".join(map(varint, [tag, 2 * abs(time - last) + (time < last), *operands]))
+            last = time
+        self.record(78, self.words([0x62700010, self.events[0].id]) + padded(body))
 
     def sample(self, ip, pid=1, time=1, event=None, tid=None, cpu=0, period=1000, mode=USER,
                chain=None, address=0, counters=(), raw=bytes(4), branches=(), hardware_index=0,
