@@ -28,12 +28,11 @@ static bool is_allocator(const char *function)
         "realloc",
         "reallocarray",
         "__*libc_reallocarray",
-        /* firmware */
+        /* firmware, where a compiler may have added a suffix such as .part.0 */
         "bareperf_hook_heap_*",
-        "pvPort[MC]alloc",
-        "LOS_MemAlloc",
-        "LOS_MemAllocAlign",
-        "LOS_MemRealloc",
+        "pvPort[MC]alloc*",
+        "LOS_MemAlloc*",
+        "LOS_MemRealloc*",
         "__wrap__*alloc_r",
         "__wrap__memalign_r",
         "memalign",
