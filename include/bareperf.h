@@ -96,7 +96,7 @@ uint64_t bareperf_elapsed_us(void);
 struct bareperf_losses {
     uint32_t produced;   /* samples taken: each is stored in the buffer or lost */
     uint32_t lost;       /* samples dropped or overwritten */
-    uint32_t lost_other; /* timeline and count records dropped */
+    uint32_t lost_other; /* timeline, release and count records dropped */
 };
 void bareperf_losses(struct bareperf_losses *losses);
 

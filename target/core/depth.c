@@ -112,7 +112,7 @@ bool bareperf_depth_put_prefix(struct bareperf_writer *writer, const struct bare
     if (deepest->task == task && deepest->used >= used) {
         return true;
     }
-    if (!bareperf_ring_has_room(ring, BAREPERF_SLICES ? 0 : BAREPERF_STACK_USE_BYTES)) {
+    if (!bareperf_ring_has_room(ring, BAREPERF_STACK_USE_BYTES)) {
         return false;
     }
     deepest->task = task;

@@ -17,7 +17,7 @@
 
 /* The most that the records before a sample take. Frame pointers get an eighth of a chunk. */
 #define BAREPERF_ALLOCATION_BYTES (BAREPERF_WORD == 8 ? 17U : 12U)
-#define BAREPERF_STACK_USE_BYTES (12U + bareperf_rings->slot_size / 8)
+#define BAREPERF_STACK_USE_BYTES (12U + (BAREPERF_SLICES ? 0 : bareperf_rings->slot_size / 8))
 #define BAREPERF_MEMORY_PREFIX_BYTES                                                               \
     ((BAREPERF_HEAP_RECORDS ? BAREPERF_ALLOCATION_BYTES : 0) +                                     \
      (BAREPERF_STACK_RECORDS ? BAREPERF_STACK_USE_BYTES : 0))

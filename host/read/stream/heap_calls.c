@@ -89,9 +89,12 @@ static void gather_chunk(struct heap_order *order, const struct stream_index *in
         run_has_heap(index, run))
         set_loss(boot, header->cpu, true);
 
+    bool has_start = false;
     for (struct heap_call call = {0}; walker_next(walker);) {
-        if (walker->decoder.tag == BAREPERF_TAG_CONTEXT)
+        if (walker->decoder.tag == BAREPERF_TAG_CONTEXT) {
             run = stream_index_run(index, boot_id, walker->decoder.context.run);
+            has_start |= walker->decoder.context.flags & BAREPERF_CONTEXT_START;
+        }
         if (!heap_call_follow(&call, &walker->decoder) || !run)
             continue;
         if (!boot->has_calls)
@@ -104,6 +107,9 @@ static void gather_chunk(struct heap_order *order, const struct stream_index *in
                      .time = stream_time(index, run, walker->core->ticks + call.delay)});
     }
     bool has_dropped = header->lost != previous->lost || header->lost_other != previous->lost_other;
+    /* The counters run from boot, so those in a capture's first chunk are of earlier runs. */
+    if (walker->is_core_new && header->sequence && has_start)
+        has_dropped = false;
     if ((has_dropped || walker->decoder.is_malformed) && run_has_heap(index, run))
         set_loss(boot, header->cpu, true);
 }

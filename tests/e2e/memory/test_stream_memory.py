@@ -40,6 +40,12 @@ def test_lost_samples_of_other_events_leave_the_heap_certain(tmp_path):
     assert totals(write(tmp_path, data))["live-bytes"] == (8, False)
 
 
+def test_an_earlier_measurements_losses_hide_no_block(tmp_path):
+    chunk = HeapChunk(0, stream.START).add(HEAP).allocate(1, 0, 0x100, 40, FILTER).stop()
+    data = stream.Core(sequence=9, stored=500).frame(chunk, lost=7)
+    assert totals(write(tmp_path, data))["live-bytes"] == (40, False)
+
+
 def test_an_allocation_whose_sample_did_not_fit_counts_once(tmp_path):
     first = HeapChunk(0).add(HEAP).announce(0, 0x100)
     second = HeapChunk(1).allocate(2, 0, 0x100, 40, FILTER)
