@@ -123,10 +123,10 @@ static void take_sample(struct off_cpu *off_cpu, const struct switch_sample *sam
     vec_append(&task->chain, sample->chain + first, sample->chain_length - first);
 }
 
-static void show_wait(struct off_cpu *off_cpu, const struct task_wait *task)
+/* Without the kernel's frames, only /proc names the system call. */
+static bool needs_look(const struct off_cpu *off_cpu, const struct task_wait *task)
 {
-    if (off_cpu->observer && task->chain.count)
-        off_cpu->observer->take(off_cpu->observer, task);
+    return !task->chain.count || (off_cpu->observer && task->chain.items[0] == PERF_CONTEXT_USER);
 }
 
 static void begin_wait(struct off_cpu *off_cpu, struct task_wait *task,
@@ -135,10 +135,12 @@ static void begin_wait(struct off_cpu *off_cpu, struct task_wait *task,
     task->is_waiting = true;
     task->start = *origin;
     task->stack_time = 0;
-    show_wait(off_cpu, task);
-    if (!task->chain.count && !task->wants_stack) {
-        task->wants_stack = true;
-        vec_push(&off_cpu->stackless, (uint32_t)(task - off_cpu->tasks.items));
+    if (!needs_look(off_cpu, task)) {
+        if (off_cpu->observer)
+            off_cpu->observer->take(off_cpu->observer, task, 0);
+    } else if (!task->wants_look) {
+        task->wants_look = true;
+        vec_push(&off_cpu->looks, (uint32_t)(task - off_cpu->tasks.items));
     }
 }
 
@@ -218,7 +220,7 @@ void off_cpu_free(struct off_cpu *off_cpu)
     vec_each(task, &off_cpu->tasks)
         vec_free(&task->chain);
     table_free(&off_cpu->tasks);
-    vec_free(&off_cpu->stackless);
+    vec_free(&off_cpu->looks);
     code_names_free(&off_cpu->names);
     out_abandon(&off_cpu->made);
 }
@@ -240,7 +242,7 @@ void off_cpu_find_waiting(struct off_cpu *off_cpu, const id_list *tids)
  * The file gives the system call and its six arguments, or -1, and then the stack pointer and the
  * PC. Or else it says "running".
  */
-static void read_stack(struct off_cpu *off_cpu, struct task_wait *task)
+static void look_at(struct off_cpu *off_cpu, struct task_wait *task)
 {
     enum {
         MOST_NUMBERS = 9
@@ -265,22 +267,25 @@ static void read_stack(struct off_cpu *off_cpu, struct task_wait *task)
         count == MOST_NUMBERS && is_native
             ? (struct system_call){(long)numbers[0], true, {numbers[1], numbers[2], numbers[3]}}
             : (struct system_call){.number = -1};
-    struct made_sample sample = {.origin = task->start, .has_chain = true};
-    live_locate_task(off_cpu->live, SP_AND_PC, values, &sample);
-    vec_append(&task->chain, sample.chain, sample.chain_length);
-    task->stack_time = record_clock_ns();
-    show_wait(off_cpu, task);
+    if (!task->chain.count) {
+        struct made_sample sample = {.origin = task->start, .has_chain = true};
+        live_locate_task(off_cpu->live, SP_AND_PC, values, &sample);
+        vec_append(&task->chain, sample.chain, sample.chain_length);
+        task->stack_time = record_clock_ns();
+    }
+    if (off_cpu->observer)
+        off_cpu->observer->take(off_cpu->observer, task, record_clock_ns());
 }
 
 void off_cpu_read_stacks(struct off_cpu *off_cpu)
 {
-    vec_each(index, &off_cpu->stackless) {
+    vec_each(index, &off_cpu->looks) {
         struct task_wait *task = &off_cpu->tasks.items[*index];
-        task->wants_stack = false;
-        if (task->is_waiting && !task->chain.count)
-            read_stack(off_cpu, task);
+        task->wants_look = false;
+        if (task->is_waiting && needs_look(off_cpu, task))
+            look_at(off_cpu, task);
     }
-    off_cpu->stackless.count = 0;
+    off_cpu->looks.count = 0;
 }
 
 void off_cpu_end_waits(struct off_cpu *off_cpu, uint64_t time)

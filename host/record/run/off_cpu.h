@@ -20,16 +20,19 @@ struct system_call {
 struct task_wait {
     uint32_t tid;
     bool is_waiting, has_ended;
-    bool wants_stack;
+    bool wants_look;     /* at /proc */
     uint64_t stack_time; /* when the stack was read from /proc, or 0 */
     struct record_origin start;
     VEC(uint64_t) chain;
     struct system_call call;
 };
 
-/* Is shown a wait once it has a stack. One from /proc may yet turn out to be a later wait's. */
+/*
+ * Is shown a wait once its stack and its call are known. `look_time` is when those were read from
+ * /proc, so that they may yet turn out to be a later wait's; or 0.
+ */
 struct wait_observer {
-    void (*take)(struct wait_observer *observer, const struct task_wait *wait);
+    void (*take)(struct wait_observer *observer, const struct task_wait *wait, uint64_t look_time);
 };
 
 struct off_cpu {
@@ -43,7 +46,7 @@ struct off_cpu {
     struct code_names names;
 
     TABLE(struct task_wait) tasks;
-    id_list stackless; /* indexes of `tasks` */
+    id_list looks; /* the indexes of `tasks` that want one */
     uint64_t waited_ns, stackless_ns;
     struct out made;
 };

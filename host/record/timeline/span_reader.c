@@ -32,6 +32,17 @@ static uint32_t outer_tid(uint32_t pid, uint64_t inner_tid)
     return found;
 }
 
+/* A container's monotonic clock may be set apart from the machine's, which stamps the switches. */
+static uint64_t clock_lead_of(uint32_t pid)
+{
+    char *offsets = kernel_text("/proc/%u/timens_offsets", pid);
+    char *numbers = offsets ? strchr(offsets, ' ') : NULL; /* after "monotonic" */
+    uint64_t seconds = numbers ? (uint64_t)strtoll(numbers, &numbers, 10) : 0;
+    uint64_t lead = seconds * NS_PER_SECOND + (numbers ? strtoull(numbers, NULL, 10) : 0);
+    free(offsets);
+    return lead;
+}
+
 static void take_thread(struct span_reader *reader, struct span_source *source, uint64_t tid)
 {
     uint32_t pid = source->memory.pid;
@@ -103,9 +114,9 @@ static void drain(struct span_reader *reader, struct span_source *source, uint64
             source->tail = head;
             break;
         }
-        int64_t age =
-            (int64_t)((until << SPAN_TIME_SHIFT) - (header >> SPAN_TIME_SHIFT << SPAN_TIME_SHIFT)) /
-            (1 << SPAN_TIME_SHIFT);
+        int64_t age = (int64_t)(((until + source->clock_lead) << SPAN_TIME_SHIFT) -
+                                (header >> SPAN_TIME_SHIFT << SPAN_TIME_SHIFT)) /
+                      (1 << SPAN_TIME_SHIFT);
         if (age < 0 && until - (uint64_t)age <= record_clock_ns())
             break;
         uint64_t words[SPAN_MOST_WORDS] = {0};
@@ -138,7 +149,9 @@ static void accept_rings(struct span_reader *reader)
 {
     for (struct shared_memory memory; shared_memory_accept(&reader->listener, &memory);) {
         if (memory.size == sizeof(struct span_ring)) {
-            vec_push(&reader->sources, (struct span_source){.memory = memory, .tid = NO_ID});
+            vec_push(&reader->sources,
+                     (struct span_source){
+                         .memory = memory, .tid = NO_ID, .clock_lead = clock_lead_of(memory.pid)});
         } else {
             shared_memory_release(&memory);
             reader->refused_rings++;

@@ -10,6 +10,7 @@ struct span_source {
     uint32_t tail, told_dropped;
     uint32_t tid; /* of the writer; NO_ID if it could not be found, and 0 if it is not measured */
     uint64_t last_time;
+    uint64_t clock_lead; /* of its time namespace, modulo 2^64 */
 };
 
 /* Set the first two, leave the rest zeros, and open the listener. */

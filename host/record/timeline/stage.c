@@ -91,7 +91,8 @@ static bool is_unsettled(const struct timeline_task *task)
     return task->cause_time || task->holder_time || task->cause.holder_place != HOLDER_NOWHERE;
 }
 
-static void take_wait(struct wait_observer *observer, const struct task_wait *wait)
+static void take_wait(struct wait_observer *observer, const struct task_wait *wait,
+                      uint64_t look_time)
 {
     struct timeline_stage *stage =
         (struct timeline_stage *)((char *)observer - offsetof(struct timeline_stage, observer));
@@ -99,15 +100,15 @@ static void take_wait(struct wait_observer *observer, const struct task_wait *wa
     if (task->block_time != wait->start.time) /* it began before the recording */
         return;
     task->cause = wait_cause_of(wait, &stage->off_cpu->names);
-    task->cause_time = wait->stack_time;
-    if (!wait->stack_time)
+    task->cause_time = look_time;
+    if (!look_time)
         tell_cause(stage, task);
     if (is_unsettled(task) && !task->is_listed) {
         task->is_listed = true;
         vec_push(&stage->unsettled, task->tid);
     }
     /* The task was waiting a moment ago, so now is the best time. */
-    if (wait->stack_time && task->cause.holder_place != HOLDER_NOWHERE)
+    if (look_time && task->cause.holder_place != HOLDER_NOWHERE)
         look_for_holder(stage, wait->tid);
 }
 
@@ -203,9 +204,9 @@ static char *describe_lacks(const struct measure_options *options, bool samples_
                           "nearest tick, counts preempted time as running, and lacks wake-ups "
                           "and kernel frames");
     if (samples_switches && !kernel_text_address())
-        return mem_format("the timeline lacks %skernel frames and the objects of waits, since the "
-                          "kernel hides its symbols; record as root, with kernel.kptr_restrict "
-                          "below 2",
+        return mem_format("the timeline lacks %skernel frames, and perhaps the object of a wait "
+                          "under 4 ms, since the kernel hides its symbols; record as root, with "
+                          "kernel.kptr_restrict below 2",
                           refusal ? "wake-ups, wakers, other programs' runs, " : "");
     if (!refusal)
         return NULL;

@@ -83,6 +83,15 @@ def test_each_wait_has_its_kind_and_its_object(who, request):
     assert len(waits) == 5
 
 
+def test_a_lock_is_found_where_the_kernel_may_be_measured_but_hides_its_symbols(root):
+    os.chown(root.folder, NOBODY, -1)
+    said = root.run("setpriv", "--reuid", NOBODY, "--inh-caps", "+perfmon", "--ambient-caps",
+                    "+perfmon", "bareperf", "record", "--timeline", "spans", "serve").stderr
+    assert LACKS in said and "has no stack" not in said
+    assert ("mutex", "cache_lock", "compactor") in {
+        (wait["kind"], wait["object"], wait["holder"]) for wait in latency(root)["waits"]}
+
+
 def test_root_gets_wake_ups_wakers_and_kernel_frames(root):
     traces_scheduler(record(root, "spans", "serve").stderr)
     assert {"spans", "compactor"} <= {task["comm"] for task in latency(root)["tasks"]}
@@ -215,7 +224,7 @@ def test_a_running_program_gives_its_spans_to_each_recorder_in_turn(me, running)
 
 
 def test_root_gets_the_spans_of_another_users_program_in_a_container(root, running):
-    container = ["unshare", "--net", "--pid", "--fork", "--kill-child"]
+    container = "unshare --net --pid --time --monotonic 1000 --fork --kill-child".split()
     if root.run(*container, "true", status=None).returncode:
         pytest.skip("needs the right to make namespaces")
     server = running(root.start(*container, "setpriv", "--reuid", NOBODY, "spans", "obey",
