@@ -3,7 +3,7 @@
 
 usage: run.py [PART...]
 The parts, which all run by default: analysis, scaling, recorder, heap, spans, c2c-report,
-c2c-detection, target
+c2c-detection, halting, target
 """
 
 import subprocess
@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 
 import analysis
+import halting
 import heap
 import recorder
 import scaling
@@ -35,6 +36,7 @@ PARTS = {
     "heap": heap.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,
+    "halting": halting.run,
     "target": script("The target library's cost", "target/budgets.py"),
 }
 

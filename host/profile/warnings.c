@@ -138,7 +138,8 @@ static const char *problem_of_text(const struct source *source, uint32_t object)
                    "fixed address, or else read the perf.data itself";
         return "the text does not say where they are; read the perf.data itself";
     }
-    return recording->given_frames.count && recording->given_frames.items->function
+    return !recording->observer && recording->given_frames.count &&
+                   recording->given_frames.items->function
                ? "the text has neither names nor addresses for them"
                : NULL;
 }

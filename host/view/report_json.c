@@ -161,8 +161,8 @@ static void write_disturbance(struct json *json, const struct disturbance *distu
         json_unsigned(json, "longest_interrupt_ns", cost->longest_ns);
     else
         json_null(json, "longest_interrupt_ns");
-    json_real(json, "halts_per_s",
-              cost->halts ? (double)cost->halts * 1e9 / (double)cost->elapsed_ns : NAN);
+    if (cost->halts)
+        json_real(json, "halts_per_s", (double)cost->halts * 1e9 / (double)cost->elapsed_ns);
     json_real(json, "sending_percent",
               disturbance->sending_period
                   ? percent_of(disturbance->sending_period, disturbance->sampled_period)

@@ -277,6 +277,18 @@ def gdb(_):
     return [said, "-$bad#00" + said.replace("S02", "W00")]
 
 
+def gdb_cores(_):
+    names = [*(f"r{number}" for number in range(13)), "sp", "lr", "pc"]
+    core = "".join(f'<reg name="{name}" bitsize="32"/>' for name in names)
+    target = ['m<!-- <reg --><xi:include href="core.xml"/>',
+              "l<reg name='psp' bitsize='32' regnum='27'/>}]"]
+    each_core = ["OK", "00100020" * 17, "00200020"]
+    packets = ["PacketSize=400;qXfer:features:read+", "W00", "OK", "T05", "", *target,
+               f'l{core}<reg name="xPSR" bitsize="32" regnum="25"/>', "m1,2", "l",
+               b"Name: a, state: b".hex(), *each_core, *each_core, "OK"]
+    return ["".join(f"+${packet}#??" for packet in packets)]
+
+
 def event_names(build):
     files = {"cpu/type": "4", "cpu/cpus": "0-1", "cpu/format/event": "config:0-7,32-35",
              "cpu/format/ldlat": "config1:0-15", "cpu/events/loads": "event=0xcd,ldlat=3",
@@ -338,7 +350,7 @@ MAKERS = {"archive": archives, "jit_dump": jit_dumps, "pprof": pprof_profiles,
           "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,
-          "go_table": go_table, "gdb": gdb,
+          "go_table": go_table, "gdb": gdb, "gdb_cores": gdb_cores,
           "embed": embed, "event_names": event_names, "device": device,
           "command_line": command_line}
 ON_TARGET = {"device", "command_line"}

@@ -218,13 +218,13 @@ static struct error *watch_reset(struct halting *link, uint64_t pc)
 static struct error *sample_cores(struct halting *link)
 {
     uint64_t time = stream_time(link, link->halted_at_ns);
-    link->halts++;
-    link->ran_ns = link->halted_at_ns - link->start_ns - link->halted_ns;
     for (uint32_t core = 0; core < cores_count(&link->cores); core++) {
         struct core_state state;
         TRY(halt_sampler_take(&link->sampler, core, time, &state));
         if (core)
             continue;
+        link->halts++;
+        link->ran_ns = link->halted_at_ns - link->start_ns - link->halted_ns;
         TRY(watch_reset(link, state.registers.pc));
         TRY(fault_watch_see(&link->faults, core_exception(&state)));
     }
@@ -285,6 +285,7 @@ static struct error *receive_samples(struct link *link, int timeout_ms, int wake
     link->is_at_end = halting->emulator && halting->client.is_gone;
     if (!link->is_at_end)
         return error;
+    link->advice = "it ended before the first sample";
     error_free(error);
     return NULL;
 }

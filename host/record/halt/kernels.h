@@ -11,8 +11,9 @@ struct kernel {
     const char *task_name; /* in that block: text, or a pointer to text */
     const char *task_id;   /* in that block; without one, the block's address is the id */
     const char *idle;      /* the idle task: its block, a pointer to that, or its id */
-    /* Says that the scheduler has started, by not being 0 or by being 0. */
+    /* The scheduler has started once the first is over `last_early_stage`, and the second is 0. */
     const char *started, *starting;
+    uint64_t last_early_stage;
     bool idles_without_task; /* in its scheduler, with `current` null */
 };
 

@@ -105,13 +105,13 @@ static struct error *read_variable(struct task_reader *reader, const struct vari
 /* A kernel may point to its first task long before that runs. */
 static struct error *look_for_start(struct task_reader *reader)
 {
-    uint64_t started = 1;
+    uint64_t started = UINT64_MAX;
     uint64_t starting = 0;
     if (reader->started.kind)
         TRY(read_variable(reader, &reader->started, 0, &started));
     if (reader->starting.kind)
         TRY(read_variable(reader, &reader->starting, 0, &starting));
-    reader->has_started = started && !starting;
+    reader->has_started = started > reader->kernel->last_early_stage && !starting;
     reader->idle_values.count = 0;
     for (uint64_t core = 0; reader->has_started && core < MIN(reader->idle.count, UINT8_MAX + 1);
          core++) {

@@ -6,7 +6,12 @@
 
 #include <string.h>
 
-#define OWN_FRAME __attribute__((noipa))
+/* So that GCC neither inlines a function nor merges it with its like. */
+#ifdef __clang__
+#define DISTINCT __attribute__((noinline))
+#else
+#define DISTINCT __attribute__((noipa))
+#endif
 
 enum {
     UNIT = 3000,
@@ -25,13 +30,13 @@ static inline __attribute__((always_inline)) void work(uint32_t units)
 
 /* Each is aligned, since a loop that crosses a page takes an emulator longer. */
 #define LEAF(name, units)                                                                          \
-    OWN_FRAME __attribute__((aligned(64))) static void name(void)                                  \
+    DISTINCT __attribute__((aligned(64))) static void name(void)                                   \
     {                                                                                              \
         work(units);                                                                               \
     }
 
 #define CALLER(name, callee)                                                                       \
-    OWN_FRAME static void name(void)                                                               \
+    DISTINCT static void name(void)                                                                \
     {                                                                                              \
         callee();                                                                                  \
         calls++;                                                                                   \
@@ -45,7 +50,7 @@ CALLER(caller_60, inner_60)
 CALLER(caller_30, leaf_30)
 CALLER(caller_10, leaf_10)
 
-OWN_FRAME static void split(void)
+DISTINCT static void split(void)
 {
     for (;;) {
         caller_60();
@@ -60,7 +65,7 @@ struct task_block {
     char pcTaskName[12];
 };
 
-static struct task_block blocks[] = {{NULL, "control"}, {NULL, "logger"}, {NULL, "IDLE"}};
+static struct task_block blocks[] = {{NULL, "control"}, {NULL, "logger"}, {NULL, "background"}};
 struct task_block *volatile pxCurrentTCB;
 static struct task_block *volatile xIdleTaskHandle;
 static volatile int xSchedulerRunning;
@@ -69,7 +74,7 @@ static volatile uint32_t ticks;
 
 LEAF(handler_work, 30)
 
-OWN_FRAME static void on_tick(void)
+DISTINCT static void on_tick(void)
 {
     handler_work();
     ticks++;
@@ -77,20 +82,20 @@ OWN_FRAME static void on_tick(void)
     board_request_switch();
 }
 
-OWN_FRAME static void control_task(void)
+DISTINCT static void control_task(void)
 {
     for (;;)
         caller_60();
 }
 
-OWN_FRAME static void logger_task(void)
+DISTINCT static void logger_task(void)
 {
     for (;;)
         caller_30();
 }
 
 /* It spins in every other turn, and sleeps in the rest. */
-OWN_FRAME static void idle_task(void)
+DISTINCT static void idle_task(void)
 {
     for (;;) {
         if (ticks % 2 != 0)

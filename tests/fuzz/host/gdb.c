@@ -1,11 +1,12 @@
 /*
- * The GDB protocol and the buffer that is read through it. The bytes are all that a server says,
- * over a socket pair that takes the place of the connection.
+ * The GDB protocol, and the buffer and the registers that are read through it. The bytes are all
+ * that a server says, over a socket pair that takes the place of the connection.
  */
 #include "targets.h"
 
 #include "base/cursor.h"
 #include "record/board/link.h"
+#include "record/halt/cores.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
@@ -46,7 +47,7 @@ static void fill_in_checksums(char *text, size_t size)
     }
 }
 
-bool fuzz_gdb(const uint8_t *data, size_t size)
+static void prepare_server(const uint8_t *data, size_t size)
 {
     size = MIN(size, MOST_SAID);
     char *said = memcpy(mem_alloc(size, 1), data, size);
@@ -56,7 +57,11 @@ bool fuzz_gdb(const uint8_t *data, size_t size)
     FUZZ_REQUIRE(write(ends[0], said, size) == (ssize_t)size && close(ends[0]) == 0);
     free(said);
     client_end = ends[1];
+}
 
+bool fuzz_gdb(const uint8_t *data, size_t size)
+{
+    prepare_server(data, size);
     struct link link;
     if (!fuzz_succeeded(
             link_open(&(struct link_options){.gdb = "pair", .buffer_address = 4}, &link)))
@@ -68,4 +73,26 @@ bool fuzz_gdb(const uint8_t *data, size_t size)
     bool has_chunks = received.size > 0;
     out_abandon(&received);
     return has_chunks;
+}
+
+bool fuzz_gdb_cores(const uint8_t *data, size_t size)
+{
+    static const enum arch architectures[] = {ARCH_ARM, ARCH_AARCH64, ARCH_RISCV32};
+    bool has_registers = false;
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        prepare_server(data, size);
+        struct gdb_client client;
+        if (!fuzz_succeeded(gdb_connect("pair", &client)))
+            return false;
+        struct cores cores;
+        bool is_read = fuzz_succeeded(cores_find(&cores, &client, architectures[i]));
+        for (uint32_t core = 0; is_read && core < cores_count(&cores); core++)
+            is_read = fuzz_succeeded(cores_read(&cores, core, &(struct core_state){0})) &&
+                      fuzz_succeeded(cores_read_task_stack(&cores, &(uint64_t){0}));
+        has_registers |= is_read;
+        cores_free(&cores);
+        fuzz_succeeded(gdb_detach(&client));
+        gdb_disconnect(&client);
+    }
+    return has_registers;
 }

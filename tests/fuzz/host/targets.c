@@ -17,6 +17,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"go_table", fuzz_go_table},
     {"embed", fuzz_embed},
     {"gdb", fuzz_gdb},
+    {"gdb_cores", fuzz_gdb_cores},
     {"event_names", fuzz_event_names},
     {NULL, NULL},
 };

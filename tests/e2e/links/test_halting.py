@@ -1,0 +1,271 @@
+"""Sampling firmware without the library, through QEMU's GDB server."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import struct
+
+import pytest
+
+from support import command, firmware, qemu
+from support.firmware import SPLIT, image_of, on
+
+CALLERS = {"leaf_60": ("split", "caller_60", "inner_60"), "leaf_30": ("split", "caller_30"),
+           "leaf_10": ("split", "caller_10")}
+MAIN = ("board_reset", "board_start", "main")
+SETS = ["cortex-m4f", "cortex-a7", "cortex-a53", "rv32"]
+EXIT_STATUS = 7
+
+
+class Machine:
+    """A QEMU with its GDB server on a port, and a monitor that says whether it runs."""
+
+    def __init__(self, start, port, words):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self.process = start(
+                [*words, *qemu.socket_flags(port.listener, "off"), "-gdb", "chardev:port",
+                 "-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "qmp,mode=control"],
+                pass_fds=[port.listener.fileno(), theirs.fileno()])
+        with ours:
+            self.monitor = ours.makefile("rw")
+        self.ask("qmp_capabilities")
+
+    def ask(self, question):
+        print(json.dumps({"execute": question}), file=self.monitor, flush=True)
+        return next(line["return"] for line in map(json.loads, self.monitor) if "return" in line)
+
+    def is_running(self):
+        return self.ask("query-status")["running"]
+
+
+def machine_words(board, work, image="bare", **settings):
+    words = qemu.command(board, image_of(board, image), work, serial="null", **settings)
+    return [*words, "-icount", "sleep=on"]
+
+
+@pytest.fixture
+def boot(start, port):
+    return lambda *words, flags=(), **settings: Machine(
+        start, port, [*machine_words(*words, **settings), *flags])
+
+
+def wait_for_samples(recorder, count):
+    """Wait until one core has had that many, by the header of the newest chunk."""
+    def has_enough():
+        data = recorder.path.read_bytes() if recorder.path.exists() else b""
+        at = data.rfind(b"\xf5BP\x01", 0, -16)
+        return at >= 0 and struct.unpack_from("<I", data, at + 12)[0] >= count
+    recorder.wait_for(has_enough)
+
+
+def sample(record, port, elf, count, *flags):
+    recorder = record("--gdb", port.address, "--elf", elf, "-F", 5000, *flags)
+    wait_for_samples(recorder, count)
+    recorder.process.send_signal(signal.SIGINT)
+    errors = recorder.finish()
+    assert "warning" not in errors
+    return firmware.Run(elf, recorder.path, {"errors": errors})
+
+
+def leaves_with_callers(result, roots, *flags):
+    """Return the samples of each leaf of the split, having checked the stack of every one."""
+    counts = dict.fromkeys(SPLIT, 0)
+    for stack, count in result.stacks(*flags).items():
+        if stack[-1] in SPLIT:
+            assert stack == ("firmware", *roots, *CALLERS[stack[-1]], stack[-1])
+            counts[stack[-1]] += count
+    return counts
+
+
+@on([*SETS, "rv64"])
+def test_the_split_is_right_and_so_are_its_callers(boot, record, port, board):
+    machine = boot(board, "split")
+    result = sample(record, port, image_of(board, "bare"), 5000, "-g")
+    assert firmware.shares(leaves_with_callers(result, MAIN)) == pytest.approx(SPLIT, abs=3)
+    assert result.warnings() == ""
+    assert machine.is_running()
+
+
+@on(["cortex-m0plus", "cortex-m33", "cortex-a7-thumb"])
+def test_other_kinds_of_code_are_unwound_too(boot, record, port, board):
+    boot(board, "split")
+    result = sample(record, port, image_of(board, "bare"), 200, "-g")
+    assert sum(leaves_with_callers(result, MAIN).values()) > 100
+
+
+@on(["cortex-a7", "cortex-a53"])
+def test_each_core_has_its_own_stacks(boot, record, port, board):
+    boot(board, "split", cores=2)
+    recorder = record("--gdb", port.address, "--elf", image_of(board, "bare"), "-g")
+    result = firmware.Run(image_of(board, "bare"), recorder.path, {})
+    wait_for_samples(recorder, 200)
+    recorder.wait_for(lambda: "leaf_60" in result.samples_by("symbol", "--cpu", 1))
+    recorder.process.terminate()
+    recorder.finish()
+    by_cpu = result.samples_by("cpu")
+    assert by_cpu[0] == by_cpu[1]
+    assert leaves_with_callers(result, MAIN, "--cpu", 0)["leaf_60"]
+    assert leaves_with_callers(result, ["board_reset"], "--cpu", 1)["leaf_60"]
+
+
+@on(SETS)
+def test_tasks_interrupts_idling_and_sleep_are_told_apart(boot, record, port, board):
+    boot(board, "tasks", "bare-kernel")
+    result = sample(record, port, image_of(board, "bare-kernel"), 1500, "-g")
+    owners = {}
+    for stack in result.stacks():
+        owners.setdefault(stack[-1], set()).add(stack[0])
+    assert [owners[leaf] for leaf in ("leaf_60", "leaf_30", "idle_task", "[sleep]")] == [
+        {"control"}, {"logger"}, {"background (idle)"}, {"sleep (idle)"}]
+    assert owners["handler_work"] == {"irq/on_tick"}
+
+
+@on(["cortex-m4f", "rv32"])
+def test_without_stacks_a_handler_is_still_no_task(boot, record, port, board):
+    boot(board, "tasks", "bare-kernel")
+    result = sample(record, port, image_of(board, "bare-kernel"), 800)
+    stacks = result.stacks()
+    assert max(map(len, stacks)) == 2 and ("control", "leaf_60") in stacks
+    assert all(task.startswith("irq/") for task, leaf in stacks if leaf == "handler_work")
+    assert "handler_work" in result.samples_by("symbol")
+
+
+def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record, port):
+    boot("cortex-m4f", "split")
+    result = sample(record, port, image_of("cortex-m4f", "bare"), 40, "-F", 50)
+    told = re.search(r"halted the emulator (\S+) times a second, for (\S+)% of the time; "
+                     r"the longest halt took (\S+) ms", result.results["errors"])
+    report = result.report()
+    cost, event = report["profiler"], report["events"][0]
+    assert [cost["halts_per_s"], cost["cpu_percent"], cost["longest_interrupt_ns"] / 1e6] == (
+        pytest.approx([float(figure) for figure in told.groups()], abs=0.1))
+    # The samples weigh as much as the firmware ran, up to the last of them.
+    times = [float(time) for time in re.findall(r" (\d+\.\d+): ", result.bareperf("script").stdout)]
+    halted_s = event["samples"] / cost["halts_per_s"] * cost["cpu_percent"] / 100
+    assert event["period"] / 1e6 == pytest.approx(
+        times[-1] - halted_s, abs=cost["longest_interrupt_ns"] / 1e9 + 0.001)
+    assert min(later - time for time, later in zip(times, times[1:])) < 0.02
+    assert "times are the emulator's" in result.bareperf("report", "--stdio").stdout
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1"])
+def test_the_target_runs_on_after_any_signal(boot, record, port, ending, tmp_path):
+    machine = boot("cortex-m4f", "split")
+    # At this rate the target is nearly always halted when the signal comes.
+    recorder = record("--gdb", port.address, "--elf", image_of("cortex-m4f", "bare"), "-F", "max",
+                      cwd=tmp_path)
+    wait_for_samples(recorder, 1)
+    recorder.process.send_signal(signal.Signals[ending])
+    recorder.process.communicate(timeout=60)
+    assert machine.is_running()
+    assert command.report(recorder.path)["events"][0]["samples"]
+
+
+def test_the_target_runs_on_when_the_recording_cannot_be_written(boot, port):
+    machine = boot("cortex-m4f", "split")
+    done = command.bareperf("record", "--gdb", port.address, "--elf",
+                            image_of("cortex-m4f", "bare"), "-o", "/dev/full", status=1)
+    assert "No space left" in done.stderr and machine.is_running()
+
+
+def test_a_target_that_was_halted_is_left_halted(boot, record, port):
+    machine = boot("cortex-m4f", "split", flags=["-S"])
+    result = sample(record, port, image_of("cortex-m4f", "bare"), 200)
+    assert "is left halted" in result.results["errors"]
+    assert "leaf_60" in result.samples_by("symbol") and not machine.is_running()
+
+
+def patched_copy(elf, folder):
+    """Return a copy without a build id, in which one byte of leaf_30 differs."""
+    copy = folder / "other.elf"
+    command.run(["arm-none-eabi-objcopy", "-R", ".note.gnu.build-id", elf, copy])
+    address = re.search(r"^(\w+) t leaf_30$", command.run(["nm", copy]).stdout, re.MULTILINE)[1]
+    text = re.search(r" \.text +\w+ +0+ +0+ +(\w+)",
+                     command.run(["arm-none-eabi-objdump", "-h", copy]).stdout)[1]
+    data = bytearray(copy.read_bytes())
+    data[int(text, 16) + (int(address, 16) & ~1)] ^= 1
+    copy.write_bytes(data)
+    return copy
+
+
+def test_another_build_is_refused_and_the_advice_works(boot, record, port, tmp_path):
+    machine = boot("cortex-m4f", "split")
+    other = patched_copy(image_of("cortex-m4f", "bare"), tmp_path)
+    line = command.error_line("record", "--gdb", port.address, "--elf", other, cwd=tmp_path)
+    assert re.search(r"is not the firmware that the target holds.* in leaf_30.*--ignore-build-id",
+                     line)
+    assert machine.is_running() and not (tmp_path / "perf.data").exists()
+    assert "leaf_60" in sample(record, port, other, 200, "--ignore-build-id").samples_by("symbol")
+
+
+def test_firmware_for_another_processor_is_refused(boot, port, tmp_path):
+    machine = boot("cortex-m4f", "split")
+    assert "but the server's core is" in command.error_line(
+        "record", "--gdb", port.address, "--elf", image_of("rv32", "bare"), cwd=tmp_path)
+    assert machine.is_running()
+
+
+def test_a_kernel_without_debug_information_is_pointed_out(boot, record, port, tmp_path):
+    boot("cortex-m4f", "tasks", "bare-kernel")
+    elf = shutil.copy(image_of("cortex-m4f", "bare-kernel"), tmp_path)
+    command.run(["arm-none-eabi-strip", "--strip-debug", elf])
+    recorder = record("--gdb", port.address, "--elf", elf, "--duration", 0.1)
+    assert "FreeRTOS's variables, so tasks are not told apart" in recorder.finish()
+
+
+def test_what_was_recorded_stays_when_the_server_goes(boot, record, port):
+    machine = boot("cortex-m4f", "split")
+    recorder = record("--gdb", port.address, "--elf", image_of("cortex-m4f", "bare"))
+    wait_for_samples(recorder, 50)
+    machine.process.kill()
+    assert "closed the connection; what came before is kept" in recorder.finish()
+    assert command.report(recorder.path)["events"][0]["samples"] >= 50
+
+
+def test_top_shows_the_tasks(boot, port, start):
+    machine = boot("cortex-m4f", "tasks", "bare-kernel")
+    top = start([command.BAREPERF, "top", "--stdio", "--delay", 0.1, "--gdb", port.address,
+                 "--elf", image_of("cortex-m4f", "bare-kernel")])
+    assert any(re.search(r"control +leaf_60", line) for line in top.stdout)
+    top.send_signal(signal.SIGINT)
+    top.communicate(timeout=60)
+    assert top.returncode == 0 and machine.is_running()
+
+
+@on(["cortex-m4f", "rv32"])
+def test_an_emulator_is_followed_to_its_end(record, board):
+    elf = image_of(board, "bare")
+    recorder = record("-g", "--elf", elf, "--qemu", "--", *machine_words(board, "exit"))
+    assert "warning: QEMU" not in recorder.finish(status=EXIT_STATUS)
+    stacks = firmware.Run(elf, recorder.path, {}).stacks()
+    assert max(stacks, key=stacks.get) == ("firmware", *MAIN, "caller_60", "inner_60", "leaf_60")
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+def test_an_emulator_needs_no_port_or_elf_and_ends_with_us(record, ending):
+    recorder = record("--qemu", "--", "qemu-system-arm", "-M", "mps2-an386", "-display", "none",
+                      "-semihosting", "-kernel", image_of("cortex-m4f", "bare"))
+    wait_for_samples(recorder, 50)
+    os.kill(recorder.process.pid, signal.Signals[ending])
+    # This waits for the emulator too, which holds the same pipes.
+    recorder.finish(status=0 if ending == "SIGINT" else -signal.SIGKILL)
+    assert "leaf_60" in command.samples_by("symbol", recorder.path, "--elf",
+                                           image_of("cortex-m4f", "bare"))
+
+
+@pytest.mark.parametrize("words, status, message", [
+    ("--qemu", 2, "needs the emulator's command"),
+    ("--qemu -- qemu-system-arm -M mps2-an386", 2, "needs --elf"),
+    ("--qemu -- qemu-system-arm -s -kernel ELF", 2, "leave out QEMU's -s"),
+    ("--qemu -e cycles -- qemu-system-arm -kernel ELF", 2, "the only event is clock"),
+    ("--qemu -- ./no-such-qemu -kernel ELF", 1, "cannot run ./no-such-qemu"),
+    ("--qemu -- qemu-system-arm -M none-such -kernel ELF", 1, "ended with status 1 before"),
+    ("--halt --elf ELF", 2, "exactly one link")])
+def test_mistakes_are_named(words, status, message, tmp_path):
+    words = [image_of("cortex-m4f", "bare") if word == "ELF" else word for word in words.split()]
+    done = command.bareperf("record", *words, status=status, cwd=tmp_path)
+    assert message in done.stderr.splitlines()[-1] and not list(tmp_path.iterdir())
