@@ -9,6 +9,7 @@ struct parser {
     void *settings;
     char **next;
     bool takes_operands;
+    given_flags *given; /* if not NULL, flags are listed here and not set */
 };
 
 static bool has_name(const struct flag *flag, const char *name, size_t length)
@@ -39,22 +40,29 @@ static struct error *unknown_name(const struct parser *parser, const char *name,
     return error;
 }
 
+static struct error *set(struct parser *parser, const struct flag *flag, const char *value)
+{
+    if (!parser->given)
+        return flag->set((char *)parser->settings + flag->offset, value);
+    vec_push(parser->given, (struct given_flag){*flag, value});
+    return NULL;
+}
+
 /* `attached` is a value in the same word as the flag, or NULL. */
 static struct error *apply(struct parser *parser, const struct flag *flag, const char *attached)
 {
-    void *target = (char *)parser->settings + flag->offset;
     if (!flag->value_name && attached)
         return error_usage("takes no value");
     if (!flag->value_name || attached)
-        return flag->set(target, attached);
+        return set(parser, flag, attached);
     if (flag->value_name[0] == '[') {
         /* A word that could be an operand is never an optional value. */
         bool follows = *parser->next && **parser->next != '-' && !parser->takes_operands;
-        return flag->set(target, follows ? *parser->next++ : NULL);
+        return set(parser, flag, follows ? *parser->next++ : NULL);
     }
     if (!*parser->next)
         return error_usage("needs a value (%s)", flag->value_name);
-    return flag->set(target, *parser->next++);
+    return set(parser, flag, *parser->next++);
 }
 
 static struct error *parse_name(struct parser *parser, const char *name)
@@ -133,8 +141,8 @@ struct error *flags_parse(const struct command *command, void *settings, char **
                           char ***operands)
 {
     flag_list flags = flags_of(command);
-    struct error *error =
-        parse_words(&(struct parser){command, &flags, settings, words, operands != NULL}, words);
+    struct error *error = parse_words(
+        &(struct parser){command, &flags, settings, words, operands != NULL, NULL}, words);
     vec_free(&flags);
     if (operands)
         *operands = words;
@@ -143,4 +151,19 @@ struct error *flags_parse(const struct command *command, void *settings, char **
     if (error)
         error->is_usage = true;
     return error;
+}
+
+given_flags flags_given(const struct command *command, char *const *words)
+{
+    VEC(char *) copy = {0};
+    do
+        vec_push(&copy, *words);
+    while (*words++);
+    flag_list flags = flags_of(command);
+    given_flags given = {0};
+    error_free(
+        parse_words(&(struct parser){command, &flags, NULL, copy.items, true, &given}, copy.items));
+    vec_free(&flags);
+    vec_free(&copy);
+    return given;
 }

@@ -68,6 +68,17 @@ flag_list flags_of(const struct command *command);
 struct error *flags_parse(const struct command *command, void *settings, char **words,
                           char ***operands);
 
+struct given_flag {
+    struct flag flag;
+    const char *value; /* or NULL */
+};
+
+typedef VEC(struct given_flag) given_flags;
+
+/* The flags among the words, up to the first wrong one. Call it before flags_parse(), and free it.
+ */
+given_flags flags_given(const struct command *command, char *const *words);
+
 /* The index of `value` among `choices`, or an error that lists them. */
 struct error *flag_choice(const char *value, const char *const *choices, size_t count,
                           size_t *index);

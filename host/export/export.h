@@ -9,8 +9,10 @@ struct export_job {
     const struct filter *filter; /* that it was built with */
     uint32_t event;
     bool weighs_samples; /* rather than periods, in a format that has one weight */
+    bool with_inlines;
     const char *title;
     const text_list *warnings;
+    const struct html_options *page;
 };
 
 static inline uint64_t export_weight(const struct export_job *job, struct total total)
@@ -39,9 +41,9 @@ bool export_pprof_holds_heap(const struct event *event);
 
 typedef struct error *exporter(const struct export_job *job, struct out *out);
 
-exporter export_html;       /* with_inlines, keeps_samples, keeps_timeline; writes every event */
-exporter export_folded;     /* with_inlines */
-exporter export_pprof;      /* with_inlines, with_lines */
+exporter export_html;   /* with_inlines and all that a struct html_page needs; writes every event */
+exporter export_folded; /* with_inlines */
+exporter export_pprof;  /* with_inlines, with_lines */
 exporter export_callgrind;  /* with_inlines, with_lines */
 exporter export_svg;        /* with_inlines */
 exporter export_speedscope; /* keeps_samples */

@@ -26,7 +26,7 @@ struct annotator {
     struct binary *binary;
     enum x86_syntax syntax;
     bool is_jit;           /* so what another address held depends on the time */
-    VEC(struct spot) hits; /* by offset */
+    const spot_list *hits; /* by offset */
     VEC(struct jump) jumps;
 };
 
@@ -35,9 +35,9 @@ static void add_note(struct annotation *annotation, const char *what, const char
     vec_push(&annotation->notes, names_format(&annotation->names, "%s: %s", what, why));
 }
 
-static void gather_hits(struct annotator *self, const struct row_table *table,
-                        const struct frame *wanted)
+static spot_list gather_hits(const struct row_table *table, const struct frame *wanted)
 {
+    spot_list hits = {0};
     const struct profile *profile = table->profile;
     bool *admitted = filter_admitted_stacks(&table->query.filter, profile);
     vec_each(spot, &profile->spots) {
@@ -47,11 +47,11 @@ static void gather_hits(struct annotator *self, const struct row_table *table,
             context->event != table->query.event || (admitted && !admitted[spot->stack]) ||
             !filter_admits_context(&table->query.filter, context))
             continue;
-        vec_push(&self->hits, *spot);
-        total_add(&self->result->total, spot->total);
+        vec_push(&hits, *spot);
     }
     free(admitted);
-    vec_sort_by(&self->hits, offset);
+    vec_sort_by(&hits, offset);
+    return hits;
 }
 
 static struct annotated_instruction *add_instruction(struct annotation *annotation,
@@ -62,14 +62,20 @@ static struct annotated_instruction *add_instruction(struct annotation *annotati
     return vec_last(&annotation->instructions);
 }
 
+static void add_hit(struct annotation *annotation, size_t instruction, const struct spot *hit)
+{
+    total_add(&annotation->instructions.items[instruction].total, hit->total);
+    vec_push(&annotation->instruction_of_spot, (uint32_t)instruction);
+}
+
 static void list_hits_alone(struct annotator *self)
 {
     struct annotated_instruction *last = NULL;
-    self->result->instructions.count = 0;
-    vec_each(hit, &self->hits) {
+    self->result->instructions.count = self->result->instruction_of_spot.count = 0;
+    vec_each(hit, self->hits) {
         if (!last || last->address != hit->offset)
             last = add_instruction(self->result, hit->offset);
-        total_add(&last->total, hit->total);
+        add_hit(self->result, self->result->instructions.count - 1, hit);
     }
 }
 
@@ -129,7 +135,7 @@ static struct error *disassemble(struct annotator *self, struct disassembler *di
 static struct error *disassemble_hits(struct annotator *self, struct disassembler *disassembler)
 {
     struct extent extent = {0};
-    vec_each(hit, &self->hits) {
+    vec_each(hit, self->hits) {
         uint64_t address;
         uint64_t start;
         if (!binary_address(self->binary, hit->offset, &address) ||
@@ -142,8 +148,7 @@ static struct error *disassemble_hits(struct annotator *self, struct disassemble
             extent.start = MAX(extent.start, earlier_end);
             TRY(disassemble(self, disassembler, extent));
         }
-        size_t rank = vec_rank(&self->result->instructions, address);
-        total_add(&self->result->instructions.items[rank - 1].total, hit->total);
+        add_hit(self->result, vec_rank(&self->result->instructions, address) - 1, hit);
     }
     return NULL;
 }
@@ -206,19 +211,16 @@ static void find_lines(struct annotator *self)
         add_note(result, "no source lines", "build with -g, or install the debug symbols");
 }
 
-static void read_lines_of(struct annotator *self, const char *path, const char *source_folder)
+static void read_lines_of(struct annotation *result, const char *path, const char *source_folder)
 {
-    struct annotation *result = self->result;
     struct source_file file;
-    struct error *error =
-        source_file_read(&file, path, source_folder, symbolizer_options(self->symbolizer)->archive);
+    struct error *error = source_file_read(&file, path, source_folder, result->archive);
     if (error) {
         add_note(result, error->message, "--source-dir says where the sources are");
         error_free(error);
         return;
     }
-    time_t built = binary_file(self->binary)->status.st_mtime;
-    if (built && file.changed > built)
+    if (result->built && file.changed > result->built)
         add_note(result, text_base_name(path), "changed since the build, so lines may not match");
     vec_each(line, &result->lines) {
         if (line->file == path && line->number <= file.lines.count)
@@ -227,50 +229,57 @@ static void read_lines_of(struct annotator *self, const char *path, const char *
     source_file_free(&file);
 }
 
-static void read_sources(struct annotator *self, const char *source_folder)
+static void read_sources(struct annotation *result, const char *source_folder)
 {
     struct names files = {0};
-    vec_each(line, &self->result->lines) {
+    vec_each(line, &result->lines) {
         size_t known = files.texts.count;
         if (names_id(&files, line->file, strlen(line->file)) == known)
-            read_lines_of(self, line->file, source_folder);
+            read_lines_of(result, line->file, source_folder);
     }
     names_free(&files);
 }
 
-void annotation_build(struct annotation *annotation, const struct row_table *table,
-                      const struct frame *frame, const char *source_folder, enum x86_syntax syntax)
+void annotation_of_spots(struct annotation *annotation, const struct profile *profile,
+                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax)
 {
-    const struct profile *profile = table->profile;
     const struct profile_object *object = &profile->objects.items[frame->object];
     *annotation = (struct annotation){
-        .name = frame->name,
-        .function = frame->function,
-        .object = object->name,
-        .event = profile->events.items[table->query.event].about.name,
-        .event_total = table->total,
-    };
+        .name = frame->name, .function = frame->function, .object = object->name};
+    if (!spots->count)
+        return;
+    vec_each(spot, spots)
+        total_add(&annotation->total, spot->total);
     struct annotator self = {.result = annotation,
                              .object = object->id,
                              .is_jit = object->kind == OBJECT_JIT,
-                             .syntax = syntax};
+                             .syntax = syntax,
+                             .hits = spots};
     if (object->source != NO_ID)
         self.symbolizer = profile->sources->items[object->source].symbolizer;
-    gather_hits(&self, table, frame);
-    if (!self.hits.count)
-        return;
     struct error *error = add_code(&self);
     if (error) {
         add_note(annotation, "no disassembly", error->message);
         error_free(error);
         list_hits_alone(&self);
     } else {
+        annotation->built = binary_file(self.binary)->status.st_mtime;
+        annotation->archive = symbolizer_options(self.symbolizer)->archive;
         follow_jumps(&self);
         find_lines(&self);
-        read_sources(&self, source_folder);
     }
-    vec_free(&self.hits);
     vec_free(&self.jumps);
+}
+
+void annotation_build(struct annotation *annotation, const struct row_table *table,
+                      const struct frame *frame, const char *source_folder, enum x86_syntax syntax)
+{
+    spot_list hits = gather_hits(table, frame);
+    annotation_of_spots(annotation, table->profile, frame, &hits, syntax);
+    annotation->event = table->profile->events.items[table->query.event].about.name;
+    annotation->event_total = table->total;
+    read_sources(annotation, source_folder);
+    vec_free(&hits);
 }
 
 void annotation_free(struct annotation *annotation)
@@ -278,5 +287,6 @@ void annotation_free(struct annotation *annotation)
     vec_free(&annotation->instructions);
     table_free(&annotation->lines);
     vec_free(&annotation->notes);
+    vec_free(&annotation->instruction_of_spot);
     names_free(&annotation->names);
 }

@@ -5,6 +5,10 @@
 #include "profile/query.h"
 #include "symbol/disassembly/disassembler.h"
 
+#include <time.h>
+
+typedef VEC(struct spot) spot_list;
+
 struct annotated_line {
     const char *file;
     uint64_t number;
@@ -30,6 +34,9 @@ struct annotation {
     VEC(struct annotated_instruction) instructions; /* by address */
     TABLE(struct annotated_line) lines;             /* in order of first use */
     text_list notes;                                /* what is missing or doubtful, and why */
+    id_list instruction_of_spot;                    /* see annotation_of_spots() */
+    time_t built;                                   /* when its file was written, or 0 */
+    struct archive *archive;                        /* which may hold its sources, or NULL */
     struct names names;
 };
 
@@ -40,6 +47,12 @@ struct annotation {
  */
 void annotation_build(struct annotation *annotation, const struct row_table *table,
                       const struct frame *frame, const char *source_folder, enum x86_syntax syntax);
+/*
+ * The same for given spots of that function, which are in order of offset, and without the text of
+ * the sources. Each spot has its entry in `instruction_of_spot`.
+ */
+void annotation_of_spots(struct annotation *annotation, const struct profile *profile,
+                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax);
 void annotation_free(struct annotation *annotation);
 
 #endif

@@ -114,6 +114,8 @@ void merge_collector(struct builder *builder, uint32_t source, struct collector 
         const struct leaf_tally *tally = &collector->tallies.items[sample->stack];
         sample->context = tally->context;
         sample->stack = tally->call;
+        if (builder->options.keeps_spots)
+            sample->offset = locations[tally->location].offset;
     }
     vec_each(fault, &collector->faults) {
         fault->context.source = source;

@@ -1,50 +1,43 @@
 #include "profile/overview.h"
 
-/* Past these sizes, time gets coarser. */
+#include "base/sort.h"
+
 enum {
-    MOST_EXACT_SAMPLES = 500000,
-    MOST_EXACT_RUNS = 200000,
+    MOST_EXACT_SAMPLES = 2000000, /* of one event */
     ENTRY_BUDGET = 4000000,
     FEWEST_SLOTS = 256,
-    MOST_SLOTS = 1 << 30,
-    MERGED_RUN_STEPS = 4096,
 };
 
-static void divide_time(struct overview *overview)
+#define SITE_KEY_SIZE offsetof(struct spot, function_start)
+
+static struct time_span whole_time(const struct profile *profile, struct time_span extent)
 {
-    const struct profile *profile = overview->profile;
     struct time_span time = profile->time;
+    if (extent.first <= extent.last)
+        time = (struct time_span){MIN(time.first, extent.first), MAX(time.last, extent.last)};
     vec_each(run, &profile->runs) {
         time.first = MIN(time.first, run->start);
         time.last = MAX(time.last, run->end);
     }
     time.first = MIN(time.first, time.last);
-    uint64_t slots = MOST_SLOTS;
-    if (profile->samples.count > MOST_EXACT_SAMPLES)
-        slots = MAX(ENTRY_BUDGET / MAX(profile->tallies.count, 1), FEWEST_SLOTS);
-    overview->time = time;
-    overview->slot_ns = (time.last - time.first) / slots + 1;
+    return time;
 }
 
-struct task_key {
-    const char *name;
-    uint32_t source, tid;
-};
-
-typedef TABLE(struct task_key) task_keys;
-
-static uint32_t task_of(task_keys *keys, const struct context *context)
+static uint32_t add_task(struct overview *overview, struct ranked_task task)
 {
-    struct task_key key = {context->task, context->source, context->tid};
-    return table_intern(keys, &key, sizeof key);
+    return table_intern(&overview->tasks, &task, offsetof(struct ranked_task, kind));
 }
 
-static struct ranked_task *add_task(struct overview *overview, task_keys *keys, uint32_t context_id)
+uint32_t overview_task(struct overview *overview, const struct context *context)
 {
-    const struct context *context = &overview->profile->contexts.items[context_id];
-    uint32_t id = task_of(keys, context);
-    if (id == overview->tasks.count)
-        vec_add(&overview->tasks)->context = context;
+    const char *name = names_add(&overview->task_names, context->task);
+    return add_task(overview,
+                    (struct ranked_task){name, context->tid, (enum task_kind)context->kind, 0, 0});
+}
+
+static struct ranked_task *task_of_context(struct overview *overview, uint32_t context)
+{
+    uint32_t id = overview_task(overview, &overview->profile->contexts.items[context]);
     return &overview->tasks.items[id];
 }
 
@@ -54,133 +47,133 @@ static int busiest_first(const void *left, const void *right)
     const struct ranked_task *b = right;
     int order = COMPARE(b->samples, a->samples);
     order = order ? order : COMPARE(b->run_time, a->run_time);
-    order = order ? order : COMPARE(a->context->source, b->context->source);
-    order = order ? order : COMPARE(a->context->tid, b->context->tid);
-    return order ? order : strcmp(a->context->task, b->context->task);
+    order = order ? order : COMPARE(a->tid, b->tid);
+    return order ? order : strcmp(a->name, b->name);
 }
 
 static void rank_tasks(struct overview *overview)
 {
-    const struct profile *profile = overview->profile;
-    task_keys keys = {0};
-    vec_each(tally, &profile->tallies)
-        add_task(overview, &keys, tally->context)->samples += tally->total.samples;
-    vec_each(run, &profile->runs)
-        add_task(overview, &keys, run->context)->run_time += run->end - run->start;
-    table_free(&keys);
-    vec_sort(&overview->tasks, busiest_first);
-
-    task_keys ranks = {0};
-    vec_each(task, &overview->tasks)
-        task_of(&ranks, task->context);
-    overview->task_of_context = mem_array(uint32_t, profile->contexts.count);
-    for (size_t i = 0; i < profile->contexts.count; i++) {
-        uint32_t rank = task_of(&ranks, &profile->contexts.items[i]);
-        overview->task_of_context[i] = rank < overview->tasks.count ? rank : 0;
-    }
-    table_free(&ranks);
-}
-
-static void mark_namesakes(struct overview *overview)
-{
-    struct id_map others = {0};
-    vec_each(task, &overview->tasks)
-        ++*id_map_at(&others, (uintptr_t)task->context->task); /* NO_ID wraps to 0 */
-    vec_each(task, &overview->tasks)
-        task->needs_tid =
-            id_map_get(&others, (uintptr_t)task->context->task) && task->context->tid != NO_ID;
-    id_map_free(&others);
-}
-
-static void merge_runs(struct overview *overview)
-{
-    const struct profile *profile = overview->profile;
-    uint64_t step = (overview->time.last - overview->time.first) / MERGED_RUN_STEPS;
-    bool merges = profile->runs.count > MOST_EXACT_RUNS;
-    size_t *count_at_newest = mem_array(size_t, overview->tasks.count);
-    vec_each(run, &profile->runs) {
-        uint32_t task = overview->task_of_context[run->context];
-        struct stretch *newest = merges && count_at_newest[task]
-                                     ? &overview->stretches.items[count_at_newest[task] - 1]
-                                     : NULL;
-        if (newest && run->end - newest->start <= step) {
-            newest->pauses += run->start - MIN(run->start, newest->end);
-            newest->end = MAX(newest->end, run->end);
-        } else {
-            vec_push(&overview->stretches, (struct stretch){run->start, run->end, 0, task});
-            count_at_newest[task] = overview->stretches.count;
-        }
-    }
-    free(count_at_newest);
+    vec_each(tally, &overview->profile->tallies)
+        task_of_context(overview, tally->context)->samples += tally->total.samples;
+    vec_each(run, &overview->profile->runs)
+        task_of_context(overview, run->context)->run_time += run->end - run->start;
+    VEC(struct ranked_task) ranked = {0};
+    vec_append(&ranked, overview->tasks.items, overview->tasks.count);
+    vec_sort(&ranked, busiest_first);
+    table_free(&overview->tasks);
+    vec_each(task, &ranked)
+        add_task(overview, *task);
+    vec_free(&ranked);
 }
 
 static void place_nodes(struct overview *overview)
 {
-    uint32_t *of_tally = flame_add(&overview->flame, overview->profile, NULL);
+    const struct profile *profile = overview->profile;
+    uint32_t *of_tally = flame_add(&overview->flame, profile, NULL);
     overview->node_order = flame_order(&overview->flame);
     uint32_t *place_of = mem_array(uint32_t, overview->flame.nodes.count);
     for (uint32_t place = 0; place < overview->flame.nodes.count; place++)
         place_of[overview->node_order[place]] = place;
-    for (size_t i = 0; i < overview->profile->tallies.count; i++)
-        of_tally[i] = place_of[of_tally[i]];
-    overview->node_place_of_tally = of_tally;
+    for (size_t i = 0; i < profile->tallies.count; i++) {
+        const struct tally *tally = &profile->tallies.items[i];
+        *id_map_at(&overview->node_places, id_pair(tally->context, tally->stack)) =
+            place_of[of_tally[i]];
+    }
+    free(of_tally);
     free(place_of);
 }
 
-void overview_build(struct overview *overview, const struct profile *profile)
+static void list_sites(struct overview *overview)
 {
-    *overview = (struct overview){.profile = profile};
-    divide_time(overview);
+    VEC(struct spot) spots = {0};
+    vec_append(&spots, overview->profile->spots.items, overview->profile->spots.count);
+    vec_sort_by(&spots, offset);
+    vec_sort_by(&spots, stack);
+    vec_sort_by(&spots, context);
+    vec_each(spot, &spots) {
+        size_t known = overview->sites.count;
+        uint32_t id = table_intern(&overview->sites, spot, SITE_KEY_SIZE);
+        if (id < known)
+            total_add(&overview->sites.items[id].total, spot->total);
+    }
+    vec_free(&spots);
+}
+
+void overview_build(struct overview *overview, const struct profile *profile,
+                    struct time_span extent)
+{
+    *overview = (struct overview){.profile = profile, .time = whole_time(profile, extent)};
     rank_tasks(overview);
-    mark_namesakes(overview);
-    merge_runs(overview);
     place_nodes(overview);
-}
-
-static uint64_t slot_of(const struct overview *overview, const struct kept_sample *sample)
-{
-    uint64_t time = MIN(MAX(sample->time, overview->time.first), overview->time.last);
-    return (time - overview->time.first) / overview->slot_ns;
-}
-
-void overview_each_entry(const struct overview *overview,
-                         void (*take)(void *owner, const struct slot_entry *entry), void *owner)
-{
-    const struct profile *profile = overview->profile;
-    struct id_map tally_ids = {0};
-    for (uint32_t i = 0; i < profile->tallies.count; i++) {
-        const struct tally *tally = &profile->tallies.items[i];
-        *id_map_at(&tally_ids, id_pair(tally->context, tally->stack)) = i;
-    }
-    struct total *sums = mem_array(struct total, profile->tallies.count);
-    id_list in_slot = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct kept_sample *sample = &profile->samples.items[i];
-        uint32_t id = id_map_get(&tally_ids, id_pair(sample->context, sample->stack));
-        if (!sums[id].samples)
-            vec_push(&in_slot, id);
-        total_add(&sums[id], kept_sample_total(sample));
-        uint64_t slot = slot_of(overview, sample);
-        if (i + 1 < profile->samples.count && slot_of(overview, sample + 1) == slot)
-            continue;
-        vec_each(tally, &in_slot) {
-            take(owner, &(struct slot_entry){slot, profile->tallies.items[*tally].context,
-                                             overview->node_place_of_tally[*tally], sums[*tally]});
-            sums[*tally] = (struct total){0};
-        }
-        in_slot.count = 0;
-    }
-    vec_free(&in_slot);
-    free(sums);
-    id_map_free(&tally_ids);
+    list_sites(overview);
 }
 
 void overview_free(struct overview *overview)
 {
-    vec_free(&overview->tasks);
-    free(overview->task_of_context);
-    vec_free(&overview->stretches);
+    table_free(&overview->tasks);
+    table_free(&overview->sites);
+    names_free(&overview->task_names);
     flame_free(&overview->flame);
     free(overview->node_order);
-    free(overview->node_place_of_tally);
+    id_map_free(&overview->node_places);
+}
+
+static bool is_of_event(const struct overview *overview, uint32_t context, uint32_t event)
+{
+    return overview->profile->contexts.items[context].event == event;
+}
+
+uint64_t overview_slot_ns(const struct overview *overview, uint32_t event)
+{
+    const struct profile_event *about = &overview->profile->events.items[event];
+    /* A range clips each wait, so waits cannot be summed beforehand. */
+    if (about->total.samples <= MOST_EXACT_SAMPLES || about->about.kind == EVENT_WAIT)
+        return 1;
+    size_t site_count = 0;
+    vec_each(site, &overview->sites)
+        site_count += is_of_event(overview, site->context, event);
+    uint64_t slots = MAX(ENTRY_BUDGET / MAX(site_count, 1), FEWEST_SLOTS);
+    return (overview->time.last - overview->time.first) / slots + 1;
+}
+
+struct slot {
+    uint64_t start;
+    struct total *sums; /* by site */
+    id_list sites;      /* those that have any */
+};
+
+static void empty_slot(struct slot *slot, void (*take)(void *, const struct site_entry *),
+                       void *owner)
+{
+    vec_each(site, &slot->sites) {
+        take(owner, &(struct site_entry){slot->start, *site, slot->sums[*site]});
+        slot->sums[*site] = (struct total){0};
+    }
+    slot->sites.count = 0;
+}
+
+void overview_each_entry(struct overview *overview, uint32_t event,
+                         void (*take)(void *owner, const struct site_entry *entry), void *owner)
+{
+    const struct profile_event *about = &overview->profile->events.items[event];
+    bool keeps_each = about->about.kind == EVENT_WAIT && about->fields & HAS_TIME;
+    uint64_t slot_ns = overview_slot_ns(overview, event);
+    struct slot slot = {.sums = mem_array(struct total, overview->sites.count)};
+    vec_each(sample, &overview->profile->samples) {
+        if (!is_of_event(overview, sample->context, event))
+            continue;
+        uint64_t time = MIN(MAX(sample->time, overview->time.first), overview->time.last);
+        uint64_t start = (time - overview->time.first) / slot_ns * slot_ns;
+        if (start != slot.start || keeps_each)
+            empty_slot(&slot, take, owner);
+        slot.start = start;
+        struct spot key = {sample->context, sample->stack, .offset = sample->offset};
+        uint32_t site = table_intern(&overview->sites, &key, SITE_KEY_SIZE);
+        if (!slot.sums[site].samples)
+            vec_push(&slot.sites, site);
+        total_add(&slot.sums[site], kept_sample_total(sample));
+    }
+    empty_slot(&slot, take, owner);
+    vec_free(&slot.sites);
+    free(slot.sums);
 }

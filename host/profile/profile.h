@@ -155,7 +155,11 @@ struct spot {
 
 /* For an EVENT_WAIT, `time` and `period` are the end and the length of what the filter leaves. */
 struct kept_sample {
-    uint64_t time, period, ip;
+    uint64_t time, period;
+    union {
+        uint64_t ip;
+        uint64_t offset; /* in its place with keeps_spots: that of the sample's spot */
+    };
     uint64_t merged;    /* as in struct sample */
     const char *detail; /* a tracepoint's fields and the like, not yet inert; or NULL */
     uint32_t context, stack;

@@ -95,7 +95,7 @@ static void write_json_total(struct json *json, const char *key, struct total to
     json_end_object(json);
 }
 
-static void write_json_change(struct json *json, const struct change *change)
+void diff_write_json_change(struct json *json, const struct change *change)
 {
     write_json_total(json, "before", change->before);
     write_json_total(json, "after", change->after);
@@ -120,14 +120,14 @@ static void write_json_key(struct json *json, const struct diff_row *row, enum s
 void diff_write_json_members(const struct diff *diff, struct json *json)
 {
     json_string(json, "event", event_of(&diff->before)->name);
-    write_json_change(json, &diff->whole);
+    diff_write_json_change(json, &diff->whole);
     json_begin_array(json, "rows");
     vec_each(row, &diff->rows) {
         json_break_line(json);
         json_begin_object(json, NULL);
         for (size_t i = 0; i < diff->options.keys.count; i++)
             write_json_key(json, row, diff->options.keys.items[i], row->values[i]);
-        write_json_change(json, &row->change);
+        diff_write_json_change(json, &row->change);
         json_end_object(json);
     }
     json_end_array(json);

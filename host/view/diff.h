@@ -12,6 +12,8 @@ void diff_write_text(const struct diff *diff, size_t most_noisy_rows, bool has_c
                      struct out *out);
 /* Into an object that is open. */
 void diff_write_json_members(const struct diff *diff, struct json *json);
+/* The members that the whole and each row have. */
+void diff_write_json_change(struct json *json, const struct change *change);
 /* A flame graph of each side, coloured by change. The diff must suit diff_flame_build(). */
 void diff_write_svg(const struct diff *diff, struct out *out);
 

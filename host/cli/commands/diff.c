@@ -2,6 +2,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "cli/analysis.h"
+#include "cli/page_flags.h"
 #include "cli/terminal.h"
 #include "profile/likeness.h"
 #include "profile/limit.h"
@@ -16,7 +17,8 @@ enum {
 enum diff_format {
     FORMAT_TEXT,
     FORMAT_JSON,
-    FORMAT_SVG,
+    FORMAT_SVG, /* from here on, with flame graphs */
+    FORMAT_HTML,
 };
 
 struct differ {
@@ -27,13 +29,14 @@ struct differ {
     double limit, span_limit; /* negative for none */
     bool shows_all;
     const char *output_path;
+    html_flags repeated_flags;
 
     struct analysis sides[2];
     struct diff diff; /* unless only spans can be compared */
     struct span_diff spans;
 };
 
-static const char *const formats[] = {"text", "json", "svg"};
+static const char *const formats[] = {"text", "json", "svg", "html"};
 
 static struct error *flag_format(void *target, const char *value)
 {
@@ -63,8 +66,9 @@ static const struct flag flags[] = {
     {0, "fail-slower", "PERCENT", flag_percent, AT(span_limit),
      "exit with 1 if a span's median or 99th percentile rises beyond noise, and by more than this"},
     {0, "all", NULL, flag_true, AT(shows_all), "list every row that is within noise"},
-    {0, "format", "text|json|svg", flag_format, AT(format),
-     "svg is a differential flame graph (text)", CHOICES(formats)},
+    {0, "format", "text|json|svg|html", flag_format, AT(format),
+     "svg is a flame graph of each side, and html a page with those and the rows (text)",
+     CHOICES(formats)},
     {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
     {0, "stdio", NULL, flag_ignored, NOWHERE, NULL},
     {0, "symbols", "FILE", flag_each_text, AT(listings), NULL},
@@ -73,6 +77,8 @@ static const struct flag flags[] = {
 
 static struct error *parse(struct differ *self, char **words)
 {
+    self->repeated_flags =
+        page_flags(&diff_command, words, (const char *[]){"format", "output", "sort", NULL});
     TRY(flags_parse(&diff_command, self, words, &words));
     if (words[0] && (!words[1] || words[2]))
         return error_usage("diff compares two recordings; see 'bareperf diff --help'");
@@ -80,6 +86,10 @@ static struct error *parse(struct differ *self, char **words)
         return error_usage("give --elf or --symbols once for both recordings, or once for each");
     vec_push(&self->common.paths, words[0] ? words[0] : "perf.data.old");
     vec_push(&self->common.paths, words[0] ? words[1] : "perf.data");
+    vec_each(path, &self->common.paths)
+        vec_push(&self->repeated_flags, (struct html_flag){.value = *path});
+    if (self->format == FORMAT_HTML)
+        notice_keep_warnings(&self->common.warnings);
     return NULL;
 }
 
@@ -126,7 +136,7 @@ static struct error *load_side(struct differ *self, size_t index, struct diff_si
     *side = (struct diff_side){.profile = &analysis->profile, .name = analysis->paths.items[0]};
 
     bool by_line = sort_keys_have(&self->options.keys, KEY_SRCLINE);
-    bool needs_stacks = self->options.is_inclusive || self->format == FORMAT_SVG;
+    bool needs_stacks = self->options.is_inclusive || self->format >= FORMAT_SVG;
     if (self->common.event_name)
         analysis->event_name =
             event_like(analysis->sources.items->recording, self->common.event_name);
@@ -157,7 +167,7 @@ static struct error *compare_samples(struct differ *self, struct diff_side befor
     }
     likeness_warn(&before, &after);
     struct diff_options shown = self->options;
-    if (self->format == FORMAT_SVG)
+    if (self->format >= FORMAT_SVG)
         shown.keys = (struct sort_keys){{KEY_SYMBOL}, 1}; /* a box is a function */
     diff_build(&self->diff, before, after, &shown);
     return NULL;
@@ -193,6 +203,10 @@ static struct error *print(const struct differ *self)
     TRY(analysis_open_output(&self->sides[1], self->output_path, &out));
     if (self->format == FORMAT_SVG)
         diff_write_svg(&self->diff, &out);
+    else if (self->format == FORMAT_HTML)
+        html_write_diff(&(struct html_diff){&self->diff, &self->spans, &self->repeated_flags,
+                                            &self->common.warnings},
+                        &out);
     else if (self->format == FORMAT_JSON)
         write_json(self, &out);
     else
@@ -230,6 +244,7 @@ static struct error *run(char **words, int *status)
     analysis_free(&self.sides[0]);
     analysis_free(&self.common);
     vec_free(&self.listings);
+    vec_free(&self.repeated_flags);
     return error;
 }
 
@@ -239,7 +254,7 @@ const struct command diff_command = {
     .operands = "[FLAGS] [BEFORE AFTER]",
     .examples = "bareperf diff old.data new.data --fail-above 5\n"
                 "bareperf diff old.data new.data --elf old.elf --elf new.elf\n"
-                "bareperf diff old.data new.data --format svg -o change.svg",
+                "bareperf diff old.data new.data --format html -o change.html",
     .flags = FLAG_GROUPS({flags, WHOLE}, {analysis_symbol_flags, AT(common)},
                          {analysis_filter_flags, AT(common)}),
     .run = run,

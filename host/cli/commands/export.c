@@ -2,6 +2,7 @@
 #include "base/notice.h"
 #include "base/text.h"
 #include "cli/analysis.h"
+#include "cli/page_flags.h"
 
 #include <unistd.h>
 
@@ -35,9 +36,10 @@ struct format {
 };
 
 static const struct format formats[FORMAT_COUNT] = {
-    [HTML] = {export_html,
-              {.with_inlines = true, .keeps_samples = true, .keeps_timeline = true},
-              .holds_all_events = true},
+    [HTML] =
+        {export_html,
+         {.with_inlines = true, .keeps_spots = true, .keeps_samples = true, .keeps_timeline = true},
+         .holds_all_events = true},
     [SVG] = {export_svg, .needs = {.with_inlines = true}},
     [FOLDED] = {export_folded, .needs = {.with_inlines = true}},
     [PPROF] = {export_pprof, {.with_inlines = true, .with_lines = true}, .is_binary = true},
@@ -56,6 +58,7 @@ struct request {
     size_t format; /* FORMAT_COUNT until one is given */
     const char *output_path;
     struct export_job job;
+    struct html_options page;
 };
 
 static struct error *flag_format(void *target, const char *value)
@@ -93,6 +96,10 @@ static const struct flag flags[] = {
     {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
     {0, "weight", "period|samples", flag_weight, AT(job.weighs_samples),
      "what a stack's number is (period)", CHOICES(weights)},
+    {0, "with-source", NULL, flag_true, AT(page.with_source),
+     "put the source of the sampled functions into the page"},
+    {0, "source-dir", "DIR", flag_text, AT(page.source_folder),
+     "the same, with sources that are not where they were compiled"},
     {0},
 };
 
@@ -100,9 +107,15 @@ static struct error *export(struct request *request, char **words)
 {
     struct analysis *analysis = &request->analysis;
     struct export_job *job = &request->job;
+    request->page.flags = page_flags(&export_command, words,
+                                     (const char *[]){"format", "output", "weight", "with-source",
+                                                      "source-dir", "event", "verbose", NULL});
     TRY(flags_parse(&export_command, request, words, NULL));
     if (request->format == FORMAT_COUNT)
         return error_usage("export needs --format; see 'bareperf export --help'");
+    request->page.with_source |= request->page.source_folder != NULL;
+    if (request->page.with_source && request->format != HTML)
+        return error_usage("only --format html can hold sources");
     const struct format *format = &formats[request->format];
     if (format->is_binary && !request->output_path && isatty(STDOUT_FILENO))
         return error_usage("the %s format is binary; write it to a file with -o",
@@ -118,6 +131,8 @@ static struct error *export(struct request *request, char **words)
         warn_of_other_events(&analysis->profile, job->event);
     job->profile = &analysis->profile;
     job->filter = &analysis->filter;
+    job->with_inlines = !analysis->omits_inlines;
+    job->page = &request->page;
     job->warnings = &analysis->warnings;
     job->title = text_base_name(analysis->paths.items[0]);
 
@@ -136,6 +151,7 @@ static struct error *run(char **words, int *status)
     struct request request = {.format = FORMAT_COUNT};
     struct error *error = export(&request, words);
     analysis_free(&request.analysis);
+    vec_free(&request.page.flags);
     return error;
 }
 

@@ -14,14 +14,16 @@ static void write_base64(struct out *out, const uint8_t *bytes, size_t size)
 
 void packed_finish(struct packed *table, struct json *json, const char *key)
 {
-    /* The row count says where the data ends, so zeros can fill the last group. */
-    out_repeat(&table->bytes, 0, 3 - table->bytes.size % 3);
-    json_break_line(json);
     json_begin_object(json, key);
     json_unsigned(json, "count", table->row_count);
-    out_text(json->out, ", \"bytes\": \"");
-    write_base64(json->out, (const uint8_t *)table->bytes.data, table->bytes.size);
-    out_char(json->out, '"');
+    for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++) {
+        struct out *column = &table->columns[i];
+        /* The row count says where the data ends, so zeros can fill the last group. */
+        out_repeat(column, 0, 3 - column->size % 3);
+        out_format(json->out, ",\n\"%s\": \"", table->names[i]);
+        write_base64(json->out, (const uint8_t *)column->data, column->size);
+        out_char(json->out, '"');
+        out_abandon(column);
+    }
     json_end_object(json);
-    out_abandon(&table->bytes);
 }

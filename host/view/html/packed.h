@@ -1,20 +1,36 @@
-/* A long table of numbers for the page: rows of varints, in base64. */
+/* A long table of numbers for the page: each column is a run of varints, in base64. */
 #ifndef BAREPERF_VIEW_HTML_PACKED_H
 #define BAREPERF_VIEW_HTML_PACKED_H
 
+#include "base/id_map.h"
 #include "base/json.h"
 
-/* All zeros is an empty table. */
+enum {
+    MOST_PACKED_COLUMNS = 14
+};
+
+/* Name the columns, and leave the rest zero. */
 struct packed {
-    struct out bytes;
+    const char *names[MOST_PACKED_COLUMNS];
+    struct out columns[MOST_PACKED_COLUMNS];
     size_t row_count;
 };
 
-static inline void packed_add_row(struct packed *table, const uint64_t *values, size_t count)
+/* Takes a value for each column. */
+#define packed_add_row(table, ...)                                                                 \
+    packed_add_values(table, (const uint64_t[MOST_PACKED_COLUMNS]){__VA_ARGS__})
+
+static inline void packed_add_values(struct packed *table, const uint64_t *values)
 {
-    for (size_t i = 0; i < count; i++)
-        out_uleb128(&table->bytes, values[i]);
+    for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++)
+        out_uleb128(&table->columns[i], values[i]);
     table->row_count++;
+}
+
+/* An id that may be NO_ID, which the page reads as -1. */
+static inline uint64_t packed_optional(uint32_t id)
+{
+    return id == NO_ID ? 0 : (uint64_t)id + 1;
 }
 
 /* Writes the table as a member, and frees it. */

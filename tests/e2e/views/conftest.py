@@ -4,7 +4,8 @@ import pathlib
 
 import pytest
 
-from support import command, firmware, stream
+from support import browser, command, firmware, stream
+from support.page import Page
 from support.program import Program
 
 HOSTILE = [b"</script><script>window.broken=1</script>", b"<!--<img src=x onerror=broken=1>",
@@ -111,3 +112,28 @@ def board(tmp_path_factory):
     done = firmware.run(tmp_path_factory.mktemp("board"), "cortex-m4f", shares=10, clock=50,
                         flags=2)
     return Recording(done.capture, ("--elf", done.elf))
+
+
+@pytest.fixture(scope="module", params=browser.BROWSERS)
+def window(request):
+    with browser.BROWSERS[request.param]() as opened:
+        opened.resize(1280, 1000)
+        yield opened
+
+
+@pytest.fixture
+def show(window, tmp_path):
+    """Opens the page that a command writes. It must not fail, log anything or fetch anything."""
+    pages = []
+
+    def open_page(*words, view=""):
+        path = tmp_path / f"page{len(pages)}.html"
+        command.bareperf(*words, "--format", "html", "-o", path, cwd=tmp_path)
+        pages.append(Page(window, path, view))
+        return pages[-1]
+
+    yield open_page
+    pages[-1].run("")
+    if window.name == "chromium":
+        assert window.driver.get_log("browser") == []
+        assert window.requests() - {"data:,", "about:blank"} == {page.url for page in pages}

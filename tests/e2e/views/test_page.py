@@ -1,258 +1,317 @@
-"""The HTML page, in headless Chromium."""
+"""The controls of the HTML pages, in headless Chromium and Firefox."""
 
 import json
-import os
-import random
-import shutil
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
 
 from c2c import memory_file
 from support import stream
-from support.command import bareperf
+from support.command import BAREPERF, error_line, run
+from support.program import Program
 
 ROW_HEIGHT = 20
-# The sanitizer run has test_exports.py write the page.
+# The sanitizer run has test_exports.py and test_diff.py write the pages.
 pytestmark = pytest.mark.once
+# For what no browser could show differently.
+in_one_browser = pytest.mark.parametrize("window", ["chromium"], indirect=True)
 
 
-class Page:
-    def __init__(self, driver, path):
-        self.driver, self.url = driver, path.as_uri()
-        driver.get_log("performance")
-        driver.get(self.url)
-
-    def __getitem__(self, name):
-        """Return an element, once the page has drawn what it was asked to."""
-        self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-        return self.driver.find_element(By.ID, name)
-
-    def cells(self, table):
-        return self.driver.execute_script(
-            "return [...arguments[0].tBodies[0].rows].map("
-            "row => [...row.cells].map(cell => cell.textContent))", self[table])
-
-    def own_samples(self):
-        return {name: int(count.replace(",", ""))
-                for _, _, count, name, _ in self.cells("functions") if count != "0"}
-
-    def point(self, name, along, y):
-        element = self[name]
-        width, height = element.size["width"], element.size["height"]
-        return element, round(width * (along - 0.5)), round(y - height / 2)
-
-    def click_box(self, along, depth):
-        place = self.point("flame-canvas", along, (depth + 0.5) * ROW_HEIGHT)
-        ActionChains(self.driver, 0).move_to_element_with_offset(*place).click().perform()
-        return self["flame-status"].text
-
-    def drag_range(self, start, end):
-        actions = ActionChains(self.driver, 0)
-        actions.move_to_element_with_offset(*self.point("lanes", start, 10)).click_and_hold()
-        actions.move_to_element_with_offset(*self.point("lanes", end, 10)).release().perform()
-
-    def check_silence(self):
-        assert self.driver.get_log("browser") == []
-        events = (json.loads(entry["message"])["message"]
-                  for entry in self.driver.get_log("performance"))
-        requests = {event["params"]["request"]["url"] for event in events
-                    if event["method"] == "Network.requestWillBeSent"}
-        assert requests - {"data:,"} == {self.url}
+def click_box(page, along, depth, graph="flame"):
+    page.click(f"#{graph} canvas", along, (depth + 0.5) * ROW_HEIGHT)
+    return page.text(f"#{graph}-status")
 
 
-@pytest.fixture(scope="module")
-def driver():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                 "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                 "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND",
-                 "--window-size=1280,1200", *["--no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as chrome:
-        chrome.get("about:blank")
-        yield chrome
+def folded(folder, lines, name="stacks"):
+    (folder / name).write_text("".join(f"{line}\n" for line in lines))
+    return folder / name
 
 
-@pytest.fixture
-def show(driver, tmp_path):
-    """Opens a recording's page, which must log nothing and fetch nothing."""
-    pages = []
-
-    def open_page(path, *flags):
-        bareperf("export", "-i", path, *flags, "--format", "html", "-o", tmp_path / "page.html")
-        pages.append(Page(driver, tmp_path / "page.html"))
-        return pages[-1]
-
-    yield open_page
-    pages[-1].check_silence()
-
-
-def test_table_and_selectors_agree_with_the_report(show, known):
-    page = show(known.path)
+def test_table_and_menus_agree_with_the_report(show, known):
+    page = show("export", *known.words)
     assert page.own_samples() == known.column("samples")
-    assert ["20.00%", "20.00%", "20", "walk", "program"] in page.cells("functions")
-    assert page.cells("callers") == [["30.00%", "parse"], ["15.00%", "store"]]
-    assert "Lost\n5" in page["summary"].text and "were lost" in page["warnings"].text
+    assert ["20.00%", "200 ms", "20.00%", "200 ms", "20", "walk", "program"] in page.rows(
+        "#functions")
+    assert page.rows("#callers") == [["30.00%", "300 ms", "parse"], ["15.00%", "150 ms", "store"]]
+    assert "Lost 5" in page.text("#summary") and "were lost" in page.text("#warnings")
+    assert page.text("#section") is page.text("#span") is page.text("#scope") is None
 
-    page["callers"].find_element(By.TAG_NAME, "button").click()
-    assert page["chosen"].text == "parse" and page.cells("callees") == [["30.00%", "hash"]]
-    page["functions"].find_element(By.CSS_SELECTOR, "[data-order=name]").click()
-    assert [row[3] for row in page.cells("functions")] == sorted(known.column("children"))
-
-    Select(page["task"]).select_by_visible_text("helper")
+    page.click("#callers-0")
+    assert page.text("#chosen") == "parse" and page.rows("#callees")[0][2] == "hash"
+    page.click("#functions th.name button")
+    assert [row[-2] for row in page.rows("#functions")] == sorted(known.column("children"))
+    page.choose("#task", "helper")
     assert page.own_samples() == known.column("samples", "--comm", "helper")
-    page["reset"].click()
-    Select(page["event"]).select_by_visible_text("page-faults")
-    assert page["selected"].text == "7 samples, 21 page-faults"
+    page.click("#reset")
+    page.choose("#event", "page-faults")
+    assert page.text("#selected") == "7 samples, 21 page-faults"
 
 
 def test_zoom_search_and_inversion(show, known):
-    page = show(known.path)
-    assert page.click_box(0.95, 4).startswith("store: 40.00%")
-    assert page.click_box(0.1, 5).startswith("hash: 15.00%")
-    page["unzoom"].click()
-    assert page.click_box(0.1, 5).startswith("hash: 30.00%")
+    page = show("export", *known.words)
+    assert click_box(page, 0.95, 4).startswith("store: 40.00% of the selection · 400 ms")
+    assert click_box(page, 0.1, 5).startswith("hash: 15.00%")
+    page.step_back()
+    assert page.text("#flame-status").startswith("store: 40.00%")
+    page.click("#invert")
+    assert click_box(page, 0.1, 1).startswith("hash: 45.00%")
+    assert click_box(page, 0.9, 2).startswith("store: 15.00%")
 
-    page["invert"].click()
-    assert page.click_box(0.1, 1).startswith("hash: 45.00%")
-    assert page.click_box(0.9, 2).startswith("store: 15.00%")
-
-    before = page["flame-canvas"].screenshot_as_png
-    page["search"].send_keys("/^(parse|hash)$/")
-    assert page["matched"].text == "55.00% match"
-    assert [row[3] for row in page.cells("functions")] == ["hash", "parse"]
-    assert page["flame-canvas"].screenshot_as_png != before
+    before = page.picture("#flame-canvas")
+    page.press("/", "/^(PARSE|hash)$/")
+    assert page.text("#matched") == "55.00% match"
+    assert [row[-2] for row in page.rows("#functions")] == ["hash", "parse"]
+    assert page.picture("#flame-canvas") != before
+    page.type("#search", "/(hash/")
+    assert page.text("#search-error").startswith("Bad regular expression: unterminated")
 
 
-def test_a_dragged_range_filters_the_rest(show, known):
-    page = show(known.path)
-    page.drag_range(0.25, 0.71)
-    start, end = (1 + float(page[name].get_attribute("value")) / 1e3 for name in ("from", "to"))
-    assert (start, end) == pytest.approx((1.2475, 1.7029), abs=0.002)
-    assert page.own_samples() == known.column("samples", "--time", f"{start:.9f},{end:.9f}")
-    assert "46 samples" in page["flame-status"].text
-    page["magnify"].click()
-    page.drag_range(0.45, 0.7)
+def test_reload_back_and_a_copied_link_give_the_same_view(show, known):
+    def seen():
+        return [page.value(f"#{name}") for name in ("task", "search", "from", "to")] + [
+            page.text(f"#{name}") for name in ("selected", "flame-status", "chosen", "command")]
+
+    page = show("export", *known.words)
+    whole = seen()
+    page.choose("#task", "app")
+    one_task = seen()
+    page.drag("#lane-canvas", 0.25, 0.5)
+    click_box(page, 0.05, 4)
+    page.type("#search", "ars", "Tab")
+    narrow = seen()
+    assert whole != one_task != narrow and narrow[6] == "parse"
+
+    link = page.view()
+    page.browser.command("Refresh")
+    assert seen() == narrow
+    page.browser.open("about:blank")
+    page.browser.command("Back")
+    assert seen() == narrow
+    for _ in range(3):
+        page.browser.command("Back")
+    assert seen() == one_task
+    page.load(link)
+    assert seen() == narrow
+    page.load("#task=nobody&from=x&zoom=1.2&function=f&pick=run-9&view=5,1&order=__proto__")
+    assert seen() == whole
+
+
+def test_a_range_is_in_the_seconds_of_the_time_flag(show, known, tmp_path):
+    page = show("export", *known.words)
+    page.drag("#lane-canvas", 0.25, 0.71)
+    start, end = page.value("#from"), page.value("#to")
+    assert (float(start), float(end)) == pytest.approx((1.2475, 1.7029), abs=0.002)
+    assert page.text("#command").endswith(f"--time {start},{end}")
+    assert page.own_samples() == known.column("samples", "--time", f"{start},{end}")
+    page.click("#magnify")
+    page.drag("#lane-canvas", 0.45, 0.7)
     assert list(page.own_samples()) == ["walk"]
-    page["whole-time"].click()
-    assert page.own_samples() == known.column("samples")
+
+    # The new start lies after the old end until that is typed too.
+    page.type("#from", "1.8", "Tab")
+    assert page.text("#range-error") == "Not applied: From is after To"
+    page.press("1.9", "Enter")
+    assert (page.value("#from"), page.value("#to")) == ("1.8", "1.9")
+    assert page.own_samples() == {"store": 11} and page.text("#range-error") is None
+    assert json.loads(page.repeat(tmp_path, "--format", "json"))["events"][0]["samples"] == 11
+    page.click("#whole-time")
+    page.type("#from", "1.895", "Tab")
+    assert page.value("#to") == "" and page.own_samples() == {"store": 10}
 
 
+def test_the_keyboard_is_enough_in_a_narrow_window(show, known):
+    page = show("export", *known.words)
+    page.browser.resize(800, 600)
+    try:
+        page.focus("#flame")
+        page.press(*["Down"] * 4, "Right", "Enter")
+        assert page.text("#flame-status").startswith("walk: 20.00%")
+        page.press("Tab", "Up")
+        assert page.text("#chosen") == "store"
+        page.press("Tab", "Enter")
+        assert page.text("#chosen") == "main"
+        stops = []
+        while "theme" not in stops:
+            name, is_seen = page.run("""
+                const {left, top, width} = document.activeElement.getBoundingClientRect();
+                const uppermost = document.elementFromPoint(left + width / 2, top + 5);
+                return [document.activeElement.id, document.activeElement.contains(uppermost)];""")
+            assert is_seen, name
+            stops.append(name)
+            page.press("Shift+Tab")
+        assert stops[:3] == ["callers", "functions", "flame"] and len(stops) < 15
+    finally:
+        page.browser.resize(1280, 1000)
+
+
+def test_source_and_instructions_follow_the_filters(show, tmp_path):
+    (tmp_path / "work.c").write_text("""volatile int secret;
+void _start(void) {
+    secret = 1;
+    secret = 2; /* </script> */
+}
+""")
+    program = Program(tmp_path, ["_start"])
+    run(["gcc", "-g", "-O1", "-nostdlib", "-static-pie", "-o", program.path, tmp_path / "work.c"])
+    file = program.recording()
+    first = program.address["_start"] - 8
+    for time, offset in enumerate([0, 10, 10, 10]):
+        file.sample(first + offset, time=time * 10**9)
+    file.write(tmp_path / "perf.data")
+
+    page = show("export")
+    assert [row for row in page.rows("#source")[1:] if row[0]] == [
+        ["25.00%", "1 µs", "1", "3", ""], ["75.00%", "3 µs", "3", "4", ""]]
+    assert "--with-source" in page.text("#code-notes")
+    assert "secret = 2" not in (tmp_path / "page0.html").read_text()
+
+    page = show("export", "--with-source", view="#to=1")
+    assert [row for row in page.rows("#source")[1:] if row[0]] == [
+        ["50.00%", "1 µs", "1", "3", "    secret = 1;"],
+        ["50.00%", "1 µs", "1", "4", "    secret = 2; /* </script> */"]]
+    page.click("#source-4")
+    assert page.text("#instructions [aria-selected=true] .text").startswith("movl $0x2,")
+    assert "only --format html" in error_line("export", "--format=svg", "--with-source", status=2)
+
+
+def test_the_page_of_a_diff(show, tmp_path):
+    folded(tmp_path, ["a;main;parse;hash 500", "a;main;legacy 300", "a;main;store 200"], "old")
+    folded(tmp_path, ["a;main;parse;hash 700", "a;main;fresh 100", "a;main;store 200"], "new")
+    page = show("diff", "old", "new")
+    rows = json.loads(page.repeat(tmp_path, "--format", "json"))["rows"]
+    assert [(row[1], row[3], *row[4:]) for row in page.rows("#rows")] == [
+        (str(row["before"]["period"]), str(row["after"]["period"]), f"{row['change']:+.2f}%",
+         f"{row['noise']:.2f}%", row["verdict"], row["symbol"]) for row in rows]
+    page.click("#row-tabs [value=gone]")
+    assert [row[-1] for row in page.rows("#rows")] == ["legacy"]
+    assert "own cost" in page.text("#colours")
+
+    status = click_box(page, 0.1, 2, "before")
+    assert status.startswith("legacy: before 300") and "after absent" in status
+    assert page.text("#after-absent") and not page.text("#before-absent")
+    page.browser.command("Refresh")
+    assert page.text("#before-status") == status and len(page.rows("#rows")) == 1
+
+
+@in_one_browser
 def test_a_range_clips_waits(show, waits):
-    page = show(waits.path)
-    assert "2 samples" in page["selected"].text and "3.5 s" in page["selected"].text
-    page["from"].send_keys(Keys.CONTROL, "a", Keys.NULL, "500", Keys.TAB)
-    page["to"].send_keys(Keys.CONTROL, "a", Keys.NULL, "2500", Keys.TAB)
-    assert page.own_samples() == {"parse": 1}
-    assert page["selected"].text.endswith(", 2 s")
+    page = show("export", *waits.words)
+    assert page.text("#selected") == "2 samples, 3.5 s"
+    page.load("#from=1.5&to=3.5")
+    assert page.own_samples() == {"parse": 1} and page.text("#selected") == "1 sample, 2 s"
 
 
+@in_one_browser
+def test_the_page_says_that_it_is_filtered_and_merged(show, known, tmp_path):
+    page = show("export", *known.words, *known.words, "-c", "app,helper", "--through", "store",
+                view="#task=helper")
+    assert page.text("#scope") == (
+        f"Merged from 2 recordings: {known.path}, {known.path}. Exported with --comm app,helper "
+        "--through store, which left out 120 samples.")
+    assert page.text("#selected").startswith("80 samples")
+    assert json.loads(page.repeat(tmp_path, "--format", "json"))["events"][0]["samples"] == 80
+
+
+@in_one_browser
 def test_a_fault_and_the_cost_head_the_page(show, stopped):
-    page = show(stopped.path, *stopped.flags)
-    assert page["faults"].text.startswith("The firmware stopped in <b>filter")
-    assert "sampling took 3.00% of the CPU" in page["disturbance"].text
+    page = show("export", *stopped.words)
+    assert page.text("#faults").startswith("The firmware stopped in <b>filter")
+    assert "sampling took 3.00% of the CPU" in page.text("#disturbance")
 
 
-def test_the_keyboard_is_enough(show, known):
-    page = show(known.path)
-    page["flame"].send_keys(*[Keys.DOWN] * 4, Keys.RIGHT, Keys.ENTER, Keys.DOWN)
-    assert page["flame-status"].text.startswith("walk: 20.00%") and page["chosen"].text == "walk"
-    page["flame"].send_keys(Keys.ESCAPE)
-    assert page["flame-status"].text.startswith("all: 100.00%")
-    page["flame"].send_keys("/")
-    page.driver.switch_to.active_element.send_keys("STORE")
-    assert page["matched"].text == "40.00% match"
-    page["from"].send_keys("895", Keys.ENTER)
-    assert page.own_samples() == {"store": 10}
-
-    light = page["flame"].find_element(By.XPATH, "..").value_of_css_property("background-color")
-    page["theme"].send_keys(Keys.ENTER)
-    assert page["flame"].find_element(By.XPATH, "..").value_of_css_property(
-        "background-color") != light
-
-
+@in_one_browser
 def test_firmware_shows_its_tasks_and_interrupts(show, board):
-    page = show(board.path, *board.flags)
+    page = show("export", *board.words)
     assert page.own_samples() == board.column("samples")
-    assert {row[3]: row[1] for row in page.cells("functions")} == {
-        name: f"{100 * period / board.event()['period']:.2f}%"
-        for name, period in board.column("children").items()}
-    lanes = page["lane-names"]
-    assert "irq/" in lanes.text and "when each one ran" in page["timeline-hint"].text
-    lanes.find_element(By.CSS_SELECTOR, "[title=logger]").click()
+    assert "irq/" in page.text("#lane-names")
+    page.click("#lane-names [title=logger]")
     assert page.own_samples() == board.column("samples", "--comm", "logger")
 
 
+@in_one_browser
 def test_a_section_can_be_chosen(show, tmp_path):
     first = stream.first_chunk(section=3).sample(10, stream.FILTER).sample(20, stream.FILTER)
     second = stream.Chunk(30, stream.START, section=8).sample(40, stream.CHECKSUM)
     (tmp_path / "stream").write_bytes(stream.frames(first.stop(), second.stop()))
     (tmp_path / "listing").write_text(stream.SYMBOLS)
-    page = show(tmp_path / "stream", "--symbols", tmp_path / "listing")
+    page = show("export", "-i", "stream", "--symbols", "listing")
     for section, samples in ("3", {"filter": 2}), ("8", {"checksum": 1}):
-        Select(page["section"]).select_by_visible_text(section)
+        page.choose("#section", section)
         assert page.own_samples() == samples
+    assert page.text("#event") is None
 
 
+@in_one_browser
 def test_contended_cache_lines_are_shown_when_there_are_some(show, known, tmp_path):
     file = memory_file.MemoryFile().start()
     file.comm(memory_file.PID, "</script><b>", tid=memory_file.PID + 1)
     for thread in 0, 1:
         file.contend(thread, memory_file.DATA + 8 * thread, times=30)
         file.contend(thread, memory_file.DATA + 4096, times=10)
-    page = show(file.write(tmp_path / "memory.data"))
-    worst, other = page["lines"].find_elements(By.TAG_NAME, "details")
-    assert "false sharing" in worst.text and "75.0% of the contended loads (60)" in worst.text
-    assert "true sharing" in other.text and "</script><b>" in worst.text
-    marked = worst.find_elements(By.CSS_SELECTOR, ".bytes .swatch")
-    assert {cell.get_attribute("title") for cell in marked} == {"offset 0", "offset 8"}
-    assert not show(known.path)["lines-card"].is_displayed()
+    page = show("export", "-i", file.write(tmp_path / "memory.data"))
+    worst, other = (page.text(f"#lines details:nth-child({rank})") for rank in (1, 2))
+    assert "false sharing" in worst and "75.0% of the contended loads (60)" in worst
+    assert "true sharing" in other and "</script><b>" in worst
+    assert page.text("#lines-method") == "Counted from hardware samples"
+    assert set(page.run("return [...find('.bytes').querySelectorAll('.swatch')].map(x => x.title);")
+               ) == {"offset 0", "offset 8"}
+    assert show("export", *known.words).text("#lines-card") is None
 
 
+@in_one_browser
 def test_a_line_with_one_user_seen_gets_no_verdict(show, tmp_path):
     file = memory_file.MemoryFile().start()
     file.contend(0, memory_file.DATA, times=30)
-    text = show(file.write(tmp_path / "memory.data"))["lines"].text
+    text = show("export", "-i", file.write(tmp_path / "memory.data")).text("#lines")
     assert "sharing of unknown kind" in text and "null" not in text
 
 
-def test_hostile_names_stay_text(show, hostile):
-    page = show(hostile.path)
+@in_one_browser
+def test_hostile_names_stay_text(show, hostile, tmp_path):
+    page = show("export", *hostile.words)
     assert {"</script><script>window.broken=1</script>", "<!--<img src=x onerror=broken=1>",
             "two\\x0alines", "a\"b'c;d&e]]>"} < set(page.own_samples())
-    for along in 0.3, 0.45:
-        page.click_box(along, 3)
-        page["unzoom"].click()
-    assert page["title"].text == hostile.path.name
-    assert page.driver.execute_script(
-        "return [window.broken, document.images.length, document.scripts.length]") == [None, 0, 2]
+    click_box(page, 0.3, 3)
+    assert page.text("#title") == hostile.path.name
+    assert page.run("return [window.broken ?? 0, document.images.length, document.scripts.length];"
+                    ) == [0, 0, 2]
+    for task in "a\"b'c;d&e]]>", "two\\x0alines":
+        page.choose("#task", task)
+        line = page.text("#command").replace("bareperf", '"$0"', 1)
+        done = run(["bash", "-c", f"{line} --format json", BAREPERF])
+        assert json.loads(done.stdout)["events"][0]["samples"] == 10
 
 
-def test_an_input_that_cannot_count_its_losses_shows_no_zero(show, tmp_path):
-    (tmp_path / "stacks").write_text("main;work 3\n")
-    assert "Lost\nunknown" in show(tmp_path / "stacks")["summary"].text
+@in_one_browser
+def test_what_an_input_lacks_is_not_made_up(show, known, tmp_path):
+    page = show("export", "-i", folded(tmp_path, ["main;work 3"]))
+    assert "Lost unknown" in page.text("#summary")
+    assert page.text("#timeline") is page.text("#instructions") is page.text("#task") is None
+    assert show("export", *known.words, "--comm", "nobody").text("#selected") == "0 samples"
 
 
-def test_a_page_without_samples_opens(show, known):
-    assert show(known.path, "--comm", "nobody")["selected"].text == "0 samples"
+@in_one_browser
+def test_long_names_are_cut_so_that_they_differ(show, tmp_path):
+    padding = "std::allocator<std::pair<std::basic_string<char> const, long>>, " * 3
+    names = [f"std::_Hashtable<{padding}{key}, {padding}{value}, {padding}>::{method}"
+             for key in ("Key", "Path") for value in ("Row", "Node") for method in ("find", "grow")]
+    page = show("export", "-i", folded(tmp_path, [f"app;main;{name} 1" for name in names]))
+    shown = {row[-2] for row in page.rows("#functions")}
+    assert len(shown) == len(page.rows("#functions")) and max(map(len, shown)) < 60
+    assert any(name.endswith("::grow ‹Path Row›") for name in shown)
 
 
-def test_a_hundred_thousand_stacks(show, tmp_path):
-    chance = random.Random(1)
-    stacks = tmp_path / "stacks.txt"
-    stacks.write_text("".join(
-        "app;main;" + "".join(f"f{chance.randrange(3 + depth)};" for depth in range(9)) +
-        f"leaf{index} 2\n" for index in range(100_000)))
-    page = show(stacks)
-    assert page["selected"].text.startswith("200,000 samples")
-    page["invert"].click()
-    page["search"].send_keys("leaf9999")
-    assert len(page.cells("functions")) == 11
+@in_one_browser
+def test_a_tall_graph_and_a_long_table_return_to_their_tops(show, tmp_path):
+    deep = ";".join(f"f{depth}" for depth in range(200))
+    page = show("export", "-i", folded(tmp_path, [
+        f"app;{deep} 30000", *(f"app;main;leaf{index} 1" for index in range(30000))]))
+    for control in "#invert", "#reset":
+        page.run("find('#flame').scrollTop = 2000;")
+        page.click(control)
+        assert page.run("return find('#flame').scrollTop;") == 0
+    page.focus("#functions")
+    page.press("End")
+    assert page.text("#functions [aria-selected=true] .name") == page.text("#chosen") == "main"
+    assert page.run("return document.querySelectorAll('tr').length;") < 200
+    page.press("/", "leaf2999")
+    assert len(page.rows("#functions")) == 11

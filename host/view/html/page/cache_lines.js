@@ -52,7 +52,8 @@ function lineDetails(contention, line, isOpen) {
   const fields = [...new Set(line.accesses.map(fieldName))];
   const share = formatShare(line.cost, contention.total_cost, 1);
   const target = line.line_count > 1 ? `${formatCount(line.line_count)} such lines` : 'it';
-  const cost = contention.method === 'clock' ? `${share} of the samples wait for ${target}`
+  const cost = contention.method === 'clock'
+    ? `an estimated ${share} of the samples wait for ${target}`
     : `${share} of the contended loads (${formatCount(line.cost)})`;
   return element('details', {open: isOpen},
     element('summary', {}, element('span', {className: 'verdict'}, verdictWords(line)),
@@ -67,6 +68,8 @@ function lineDetails(contention, line, isOpen) {
 function showCacheLines(contention) {
   const lines = contention ? contention.lines : [];
   byId('lines-card').hidden = !lines.length;
+  byId('lines-method').textContent = contention?.method === 'clock'
+    ? 'Estimated from clock samples' : 'Counted from hardware samples';
   byId('lines').append(...lines.slice(0, MOST_LINES).map((line, rank) =>
     lineDetails(contention, line, rank === 0)));
 }

@@ -1,6 +1,13 @@
-// Elements and numbers. Names reach the page only as text nodes, so they stay inert.
-/* exported byId, element, table, formatCount, formatSamples, formatShare, formatTime, formatPeriod,
-   cssValue, prepareCanvas, showTooltip, hideTooltip, oncePerFrame */
+// Elements and canvases. Names reach the page only as text nodes, so they stay inert.
+/* global formatCount */
+/* exported byId, element, button, cell, table, cssValue, prepareCanvas, showTooltip, hideTooltip,
+   oncePerFrame, remembering */
+
+// Figures that were left half drawn must not pass for right ones.
+addEventListener('error', ({message}) => {
+  document.body.prepend(element('p', {id: 'failure', className: 'alarm'},
+    `This page has failed, and its figures may be wrong: ${message}`));
+}, {once: true});
 
 function byId(id) {
   return document.getElementById(id);
@@ -12,38 +19,22 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-// A column of numbers is set to the right.
+function button(label, onclick, properties) {
+  return element('button', {type: 'button', onclick, ...properties}, label);
+}
+
+function cell(className, content, title = '') {
+  return element('td', {className, title}, content);
+}
+
+// A short table. A column of numbers is set to the right.
 function table(headings, rows) {
   const isNumber = value => typeof value === 'number';
-  const row = (tag, cells) => element('tr', {}, ...cells.map((cell, column) =>
+  const row = (tag, values) => element('tr', {}, ...values.map((value, column) =>
     element(tag, {className: rows.length && isNumber(rows[0][column]) ? 'number' : ''},
-      isNumber(cell) ? formatCount(cell) : cell)));
+      isNumber(value) ? formatCount(value) : value)));
   return element('table', {}, element('thead', {}, row('th', headings)),
-    element('tbody', {}, ...rows.map(cells => row('td', cells))));
-}
-
-function formatCount(count) {
-  return count.toLocaleString('en-US');
-}
-
-function formatSamples(count) {
-  return `${formatCount(count)} sample${count === 1 ? '' : 's'}`;
-}
-
-function formatShare(part, whole, digits = 2) {
-  return `${(whole ? 100 * part / whole : 0).toFixed(digits)}%`;
-}
-
-// `like` is the time that chooses the unit.
-function formatTime(nanoseconds, digits = 3, like = nanoseconds) {
-  const [size, unit] = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs']].find(([least]) => like >= least) ||
-    [1, 'ns'];
-  return `${Number((nanoseconds / size).toPrecision(digits))} ${unit}`;
-}
-
-function formatPeriod(period, event) {
-  if (event.unit_ns) return formatTime(period * event.unit_ns);
-  return `${formatCount(period)} ${event.is_bytes ? 'bytes' : event.name}`;
+    element('tbody', {}, ...rows.map(values => row('td', values))));
 }
 
 function cssValue(name) {
@@ -60,10 +51,10 @@ function prepareCanvas(canvas, height) {
   return context;
 }
 
-function showTooltip(pointer, name, detail) {
+function showTooltip(pointer, name, ...details) {
   const tooltip = byId('tooltip');
   tooltip.replaceChildren(element('b', {className: 'code'}, name),
-    element('div', {className: 'faint'}, detail));
+    ...details.map(detail => element('div', {className: 'faint'}, detail)));
   tooltip.hidden = false;
   tooltip.style.left = '0';
   const place = (at, size, limit) => Math.max(0, at + size + 24 > limit ? at - size - 12 : at + 12);
@@ -84,5 +75,16 @@ function oncePerFrame(work) {
       isWaiting = false;
       work();
     });
+  };
+}
+
+// Wraps a function so that it runs only when an argument differs from the last call's.
+function remembering(work) {
+  let last = null;
+  let result;
+  return (...values) => {
+    if (!last || values.some((value, i) => value !== last[i])) result = work(...values);
+    last = values;
+    return result;
   };
 }

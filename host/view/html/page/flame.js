@@ -1,7 +1,7 @@
 // The flame graph, root at the top. The canvas holds only the rows that are scrolled into sight.
-/* global KIND, byId, cssValue, flameRoot, formatSamples, formatShare, hideTooltip, oncePerFrame,
-   prepareCanvas, showTooltip */
-/* exported FlameGraph */
+/* global KIND, boxKey, byId, cssValue, hideTooltip, oncePerFrame, prepareCanvas, remembering,
+   showTooltip */
+/* exported FlameGraph, functionColour */
 
 const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
@@ -17,20 +17,9 @@ function pathTo(box) {
   return path.reverse();
 }
 
-// The box under a new root that has the same functions above it, or its nearest ancestor.
-function counterpart(box, root) {
-  let found = root;
-  for (const step of pathTo(box).slice(1)) {
-    const alike = found.children.filter(child => child.function === step.function);
-    if (!alike.length) break;
-    found = alike.find(child => child.isInlined === step.isInlined) || alike[0];
-  }
-  return found;
-}
-
-function functionColour(named, theme) {
+function functionColour({function: named}, theme) {
   let hash = 0;
-  for (const letter of named.name) hash = (hash * 31 + letter.codePointAt(0)) % 1009;
+  for (let i = 0; i < named.name.length; i++) hash = (hash * 31 + named.name.charCodeAt(i)) % 1009;
   const [hue, spread, vividness] = {
     [KIND.user]: [12, 26, 1],
     [KIND.kernel]: [110, 60, 0.45],
@@ -42,111 +31,118 @@ function functionColour(named, theme) {
 }
 
 class FlameGraph {
-  constructor(profile, onChoose) {
-    Object.assign(this, {profile, onChoose, zoomed: null, cursor: null, matches: null, rows: []});
-    this.frame = byId('flame');
-    this.canvas = byId('flame-canvas');
+  // `how` has colour(box, theme), amount(box) for a label, describe(box), which gives a list of
+  // facts, and onZoom(path, box).
+  constructor(id, how) {
+    Object.assign(this, {how, frame: byId(id), status: byId(`${id}-status`), rows: []});
+    this.canvas = this.frame.querySelector('canvas');
     this.canvas.onmousemove = pointer => {
       const box = this.boxAt(pointer);
-      if (box) showTooltip(pointer, boxName(box), this.describe(box));
+      if (box) showTooltip(pointer, boxName(box), how.describe(box).join(' · '));
       else hideTooltip();
     };
     this.canvas.onmouseleave = hideTooltip;
     this.canvas.onclick = pointer => this.zoom(this.boxAt(pointer) || this.zoomed);
     this.frame.onkeydown = press => this.press(press);
     this.frame.onscroll = this.frame.onfocus = this.frame.onblur = oncePerFrame(() => this.draw());
-    byId('unzoom').onclick = () => this.zoom(this.root);
-  }
-
-  show(sums, isInverted) {
-    this.root = flameRoot(this.profile, sums, isInverted);
-    this.zoomed = isInverted === this.isInverted ? counterpart(this.zoomed, this.root) : this.root;
-    this.cursor = this.zoomed;
-    this.isInverted = isInverted;
-    this.layOut();
+    this.arrange = remembering((root, path) => this.layOut(root, path));
+    this.show = remembering((root, path, matches, look) => {
+      this.matches = matches;
+      this.arrange(root, path, look);
+      this.draw();
+    });
   }
 
   zoom(box) {
-    this.zoomed = this.cursor = box;
-    this.layOut();
-    if (box.function && box.function.kind !== KIND.task) this.onChoose(box.function);
+    const keys = pathTo(box).slice(1).map(step => boxKey(step.function, step.isInlined));
+    this.how.onZoom(keys.join('.'), box);
   }
 
-  describe(box) {
-    const facts = [`${formatShare(box.weight, this.root.weight)} of the selection`,
-      formatSamples(box.samples)];
-    if (box.isInlined) facts.push('inlined');
-    if (box.function && box.function.object) facts.push(box.function.object);
-    return facts.join(' · ');
+  rewind() {
+    this.frame.scrollTop = 0;
   }
 
-  layOut() {
+  // Zooms as far along the path as the root has it.
+  layOut(root, path = '') {
+    let zoomed = root;
+    for (const key of path ? path.split('.') : []) {
+      const child = zoomed.child(key);
+      if (!child) break;
+      zoomed = child;
+    }
+    const isElsewhere = path !== this.path || root.constructor !== this.root.constructor;
+    Object.assign(this, {root, path, zoomed, cursor: zoomed});
     const width = this.canvas.clientWidth;
-    const scale = width / this.zoomed.weight;
-    this.rows = pathTo(this.zoomed).map(box => [{box, x: 0, width}]);
-    this.zoomDepth = this.rows.length - 1;
-    for (;;) {
-      const row = [];
-      for (let {box, x} of this.rows[this.rows.length - 1]) {
-        for (const child of box.children) {
-          const childWidth = child.weight * scale;
-          if (childWidth >= NARROWEST_BOX) row.push({box: child, x, width: childWidth});
-          x += childWidth;
-        }
-      }
+    const scale = width / zoomed.weight;
+    this.rows = pathTo(zoomed).map(box => [{box, x: 0, width}]);
+    while (zoomed.weight) {
+      const row = this.rows[this.rows.length - 1].flatMap(({box, x}) =>
+        box.children(NARROWEST_BOX / scale).filter(({weight}) => weight * scale >= NARROWEST_BOX)
+          .map(child => ({box: child, x: x + child.offset * scale, width: child.weight * scale})));
       if (!row.length) break;
       this.rows.push(row);
     }
-    byId('flame-extent').style.height = `${this.rows.length * ROW_HEIGHT}px`;
-    byId('unzoom').disabled = this.zoomed === this.root;
-    this.draw();
+    this.canvas.style.height = '0';
+    this.canvas.parentNode.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    if (isElsewhere) this.reveal(zoomed, 3);
+  }
+
+  // Scrolls no further than shows the box and that many rows below it.
+  reveal(box, rowsBelow) {
+    const top = box.depth * ROW_HEIGHT;
+    const lowest = top + (1 + rowsBelow) * ROW_HEIGHT - this.frame.clientHeight;
+    this.frame.scrollTop = Math.min(top, Math.max(this.frame.scrollTop, lowest));
   }
 
   draw() {
-    // The old canvas would otherwise hold the frame open at its old height.
-    this.canvas.style.height = '0';
     const {scrollTop, clientHeight} = this.frame;
-    const context = prepareCanvas(this.canvas, clientHeight);
+    const height = Math.min(clientHeight, this.rows.length * ROW_HEIGHT);
+    const context = prepareCanvas(this.canvas, height);
     const theme = {
       light: Number(cssValue('--flame-light')), colour: Number(cssValue('--flame-colour')),
       text: cssValue('--flame-text'), match: cssValue('--match'), rule: cssValue('--rule'),
-      font: `11.5px ${cssValue('--mono')}`, colours: new Map(),
+      font: `11.5px ${cssValue('--mono')}`,
     };
     context.font = theme.font;
     theme.letterWidth = context.measureText('m').width;
     context.translate(0, -scrollTop);
-    const last = Math.min(this.rows.length, (scrollTop + clientHeight) / ROW_HEIGHT);
+    const last = Math.min(this.rows.length, (scrollTop + height) / ROW_HEIGHT);
     for (let depth = Math.floor(scrollTop / ROW_HEIGHT); depth < last; depth++) {
-      for (const place of this.rows[depth]) this.drawBox(context, theme, place, depth);
+      for (const place of this.rows[depth]) this.drawBox(context, theme, place);
     }
-    byId('flame-status').textContent = `${boxName(this.cursor)}: ${this.describe(this.cursor)}`;
+    this.status.textContent =
+      `${boxName(this.cursor)}: ${this.how.describe(this.cursor).join(' · ')}`;
   }
 
-  drawBox(context, theme, {box, x, width}, depth) {
-    const y = depth * ROW_HEIGHT;
+  drawBox(context, theme, {box, x, width}) {
+    const y = box.depth * ROW_HEIGHT;
     const named = box.function;
     const isMatch = this.matches && named && this.matches[named.id];
-    if (!theme.colours.has(named)) {
-      theme.colours.set(named, named ? functionColour(named, theme) : theme.rule);
-    }
-    context.globalAlpha = depth < this.zoomDepth || (this.matches && !isMatch) ? 0.45 : 1;
-    context.fillStyle = isMatch ? theme.match : theme.colours.get(named);
+    context.globalAlpha = box.depth < this.zoomed.depth || (this.matches && !isMatch) ? 0.45 : 1;
+    context.fillStyle = isMatch ? theme.match : named ? this.how.colour(box, theme) : theme.rule;
     context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
-
-    const name = boxName(box);
-    const letters = Math.floor((width - 8) / theme.letterWidth);
-    if (letters >= Math.min(name.length, 3)) {
-      context.font = box.isInlined ? `italic ${theme.font}` : theme.font;
-      context.fillStyle = theme.text;
-      context.fillText(name.length > letters ? `${name.slice(0, letters - 1)}…` : name,
-        x + 4, y + 14, width - 6);
-    }
+    this.drawLabel(context, theme, box, x, width);
     if (box === this.cursor && document.activeElement === this.frame) {
       context.strokeStyle = theme.text;
       context.lineWidth = 1.5;
       context.strokeRect(x + 0.75, y + 0.75, Math.max(width - 2.5, 1), ROW_HEIGHT - 2.5);
     }
+  }
+
+  drawLabel(context, theme, box, x, width) {
+    const letters = Math.floor((width - 8) / theme.letterWidth);
+    if (letters < Math.min(boxName(box).length, 3)) return;
+    const name = box.tree.abbreviations.fit(boxName(box), letters);
+    const amount = this.how.amount(box);
+    const baseline = box.depth * ROW_HEIGHT + 14;
+    context.font = box.isInlined ? `italic ${theme.font}` : theme.font;
+    context.fillStyle = theme.text;
+    context.fillText(name, x + 4, baseline, width - 6);
+    if (name.length + amount.length + 2 > letters) return;
+    context.globalAlpha = 0.7;
+    context.fillText(amount, x + width - 5 - amount.length * theme.letterWidth, baseline);
+    context.globalAlpha = 1;
   }
 
   boxAt({offsetX, offsetY}) {
@@ -156,7 +152,8 @@ class FlameGraph {
   }
 
   press(press) {
-    const depth = pathTo(this.cursor).length - 1;
+    if (press.ctrlKey || press.altKey || press.metaKey) return;
+    const {depth} = this.cursor;
     const boxesOf = row => (this.rows[row] || []).map(({box}) => box);
     const beside = step => boxesOf(depth)[boxesOf(depth).indexOf(this.cursor) + step];
     const action = {
@@ -166,7 +163,6 @@ class FlameGraph {
       ArrowDown: () => this.moveTo(boxesOf(depth + 1).filter(box => box.parent === this.cursor)
         .sort((a, b) => b.weight - a.weight)[0]),
       Enter: () => this.zoom(this.cursor),
-      Escape: () => this.zoom(this.root),
     }[press.key];
     if (!action) return;
     press.preventDefault();
@@ -176,9 +172,7 @@ class FlameGraph {
   moveTo(box) {
     if (!box) return;
     this.cursor = box;
-    const top = (pathTo(box).length - 1) * ROW_HEIGHT;
-    const lowest = top + ROW_HEIGHT - this.frame.clientHeight;
-    this.frame.scrollTop = Math.min(top, Math.max(this.frame.scrollTop, lowest));
+    this.reveal(box, 0);
     this.draw();
   }
 }

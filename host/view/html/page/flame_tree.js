@@ -1,70 +1,123 @@
-// The flame graph's boxes. A box finds its children when first asked, so the work follows what is
-// wide enough to see. The root has no function.
-/* exported flameRoot */
+// The flame graph's boxes. A box finds its children when asked, and only those that are wide enough
+// to see. The root has no function.
+/* exported flameRoot, boxKey */
 
-class CalleeBox {
-  constructor(profile, sums, parent, node) {
-    Object.assign(this, {profile, sums, parent, node, found: null});
-    this.function = parent && profile.functions[profile.nodes.function[node]];
-    this.isInlined = Boolean(parent && profile.nodes.isInlined[node]);
+// Names a box among its siblings, in a way that outlasts a new recording of the program.
+function boxKey(named, isInlined) {
+  if (!named.key) {
+    let hash = 0x811c9dc5;
+    const text = `${named.kind} ${named.name} ${named.object}`;
+    for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x1000193);
+    named.key = (hash >>> 0).toString(36);
+  }
+  return isInlined ? `${named.key}-` : named.key;
+}
+
+class Box {
+  // `offset` is the weight of the siblings before it.
+  constructor(tree, sums, parent, node, offset) {
+    Object.assign(this, {tree, sums, parent, node, offset, depth: parent ? parent.depth + 1 : 0});
+    this.function = parent && tree.functions[tree.nodes.function[node]];
+    this.isInlined = Boolean(parent && tree.nodes.isInlined[node]);
+    this.found = [];
+    this.least = Infinity;
+  }
+
+  // At least those that weigh `least`.
+  children(least) {
+    if (least < this.least) {
+      this.found = this.find(least);
+      this.least = least;
+    }
+    return this.found;
+  }
+
+  child(key) {
+    const isWanted = box => boxKey(box.function, box.isInlined) === key;
+    return this.children(this.weight / 4096).find(isWanted) || this.children(0).find(isWanted);
+  }
+}
+
+class CalleeBox extends Box {
+  constructor(tree, sums, parent, node, offset) {
+    super(tree, sums, parent, node, offset);
     this.weight = parent ? sums.through[node] : sums.weight;
     this.samples = parent ? sums.throughSamples[node] : sums.samples;
   }
 
-  get children() {
-    if (this.found) return this.found;
-    const {end, count} = this.profile.nodes;
+  find(least) {
+    const {end, count} = this.tree.nodes;
     const last = this.parent ? end[this.node] : count;
-    this.found = [];
-    for (let child = this.node + 1; child < last; child = end[child]) {
-      if (!this.sums.through[child]) continue;
-      this.found.push(new CalleeBox(this.profile, this.sums, this, child));
+    const found = [];
+    for (let child = this.node + 1, offset = 0; child < last; child = end[child]) {
+      const weight = this.sums.through[child];
+      if (weight && weight >= least) {
+        found.push(new CalleeBox(this.tree, this.sums, this, child, offset));
+      }
+      offset += weight;
     }
-    return this.found;
+    return found;
   }
 }
 
 // `leaves` are the nodes whose samples the box holds, and `next` their callers at the next level.
-class CallerBox {
-  constructor(profile, sums, parent, node) {
-    Object.assign(this, {profile, sums, parent, found: null, weight: 0, samples: 0});
-    this.function = parent && profile.functions[profile.nodes.function[node]];
-    this.isInlined = Boolean(parent && profile.nodes.isInlined[node]);
-    this.leaves = [];
-    this.next = [];
+class CallerBox extends Box {
+  reserve(count) {
+    Object.assign(this, {weight: 0, samples: 0, count: 0});
+    this.leaves = new Int32Array(count);
+    this.next = new Int32Array(count);
+    return this;
   }
 
   add(leaf, next) {
     this.weight += this.sums.ended[leaf];
     this.samples += this.sums.endedSamples[leaf];
     if (next < 0) return;
-    this.leaves.push(leaf);
-    this.next.push(next);
+    this.leaves[this.count] = leaf;
+    this.next[this.count++] = next;
   }
 
-  get children() {
-    if (this.found) return this.found;
-    const {nodes} = this.profile;
-    const byFunction = new Map();
-    this.next.forEach((node, i) => {
-      let child = byFunction.get(nodes.function[node]);
-      if (!child) {
-        child = new CallerBox(this.profile, this.sums, this, node);
-        byFunction.set(nodes.function[node], child);
-      }
-      child.add(this.leaves[i], nodes.parent[node]);
-    });
-    this.leaves = this.next = null;
-    this.found = [...byFunction.values()].sort((a, b) => b.weight - a.weight);
-    return this.found;
+  find(least) {
+    const {tree, sums, leaves, next, count} = this;
+    const {function: functionOf, parent} = tree.nodes;
+    // By function, and left all zero for the next box.
+    tree.scratch = tree.scratch || {
+      weights: new Float64Array(tree.functions.length),
+      counts: new Int32Array(tree.functions.length),
+      places: new Int32Array(tree.functions.length),
+    };
+    const {weights, counts, places} = tree.scratch;
+    const firsts = [];
+    for (let i = 0; i < count; i++) {
+      const id = functionOf[next[i]];
+      if (!counts[id]++) firsts.push(next[i]);
+      weights[id] += sums.ended[leaves[i]];
+    }
+    let offset = 0;
+    const found = firsts.filter(node => weights[functionOf[node]] >= least)
+      .sort((a, b) => weights[functionOf[b]] - weights[functionOf[a]]).map((node, place) => {
+        const box = new CallerBox(tree, sums, this, node, offset).reserve(counts[functionOf[node]]);
+        places[functionOf[node]] = place + 1;
+        offset += weights[functionOf[node]];
+        return box;
+      });
+    for (let i = 0; i < count; i++) {
+      const place = places[functionOf[next[i]]];
+      if (place) found[place - 1].add(leaves[i], parent[next[i]]);
+    }
+    for (const node of firsts) {
+      weights[functionOf[node]] = counts[functionOf[node]] = places[functionOf[node]] = 0;
+    }
+    return found;
   }
 }
 
-function flameRoot(profile, sums, isInverted) {
-  if (!isInverted) return new CalleeBox(profile, sums, null, -1);
-  const root = new CallerBox(profile, sums, null, -1);
-  for (let node = 0; node < profile.nodes.count; node++) {
-    if (sums.ended[node]) root.add(node, profile.nodes.real[node]);
+// `tree` has nodes and functions.
+function flameRoot(tree, sums, isInverted) {
+  if (!isInverted) return new CalleeBox(tree, sums, null, -1, 0);
+  const root = new CallerBox(tree, sums, null, -1, 0).reserve(tree.nodes.count);
+  for (let node = 0; node < tree.nodes.count; node++) {
+    if (sums.endedSamples[node]) root.add(node, tree.nodes.real[node]);
   }
   return root;
 }

@@ -1,100 +1,127 @@
 // The table of functions, and the callers and callees of the chosen one.
-/* global KIND, byId, element, formatCount, formatShare, neighboursOf */
-/* exported FunctionTable */
+/* global KIND, List, byId, cell, formatAmount, formatCount, formatExact, neighboursOf, remembering,
+   shareCell */
+/* exported FunctionTable, amountCells, amountColumns, nameFunction */
 
-const ROWS_AT_A_TIME = 100;
+// What the address holds of a function.
+function nameFunction({functions}, named) {
+  const isShared = functions.some(other => other.name === named.name && other !== named &&
+    other.kind !== KIND.task);
+  return {function: named.name, object: isShared ? named.object : null};
+}
+
+// A share, and beside it the amount in the event's unit.
+function amountColumns(sums, title, order) {
+  const share = {title, className: 'share', order};
+  return sums.unit ? [share, {title: '', className: 'amount'}] : [share];
+}
+
+function amountCells({unit}, weight, whole) {
+  const share = shareCell(weight, whole);
+  if (!unit) return [share];
+  return [share, cell('amount', formatAmount(weight, unit), formatExact(weight, unit))];
+}
+
+const FUNCTION_ORDERS = ['self', 'total', 'samples', 'name', 'object'];
 
 class FunctionTable {
-  constructor(profile) {
-    Object.assign(this, {profile, order: 'self', isReversed: false, chosen: null, matches: null});
-    this.limit = ROWS_AT_A_TIME;
-    for (const button of byId('functions').tHead.querySelectorAll('button')) {
-      button.onclick = () => {
-        this.isReversed = this.order === button.dataset.order && !this.isReversed;
-        this.order = button.dataset.order;
-        this.draw();
-      };
-    }
-    byId('more').onclick = () => {
-      this.limit *= 4;
-      this.draw();
-    };
+  constructor(profile, address) {
+    Object.assign(this, {profile, address});
+    const choose = (id, gesture) =>
+      address.change(nameFunction(profile, profile.functions[id]), gesture);
+    this.list = new List(byId('functions'), {
+      cells: id => this.cells(id),
+      onOpen: choose,
+      onMove: id => choose(id, 'function'),
+      onSort: order => address.change(
+        {order, reversed: order === this.order && !this.isReversed ? 1 : null}),
+    });
+    this.sides = ['callers', 'callees'].map(side => new List(byId(side), {
+      cells: ({named, weight}) => [...amountCells(this.sums, weight, this.sums.weight),
+        this.nameCell(named, this.sideLetters)],
+      onOpen: ({named}) => named.kind !== KIND.task && choose(named.id),
+    }));
+    this.sorted = remembering((...values) => this.sort(...values));
+    this.found = remembering((ids, matches) => (matches ? ids.filter(id => matches[id]) : ids));
+    this.drawRows = remembering((ids, chosen) => this.showRows(ids, chosen));
+    this.drawSides = remembering((sums, chosen) => this.showSides(sums, chosen));
   }
 
-  show(sums, matches) {
-    Object.assign(this, {sums, matches});
-    this.draw();
+  // Returns the chosen function, which is the first unless the address names one that has samples.
+  show(sums, state, matches, look) {
+    this.sums = sums;
+    this.order = FUNCTION_ORDERS.includes(state.order) ? state.order : 'self';
+    this.isReversed = Boolean(state.reversed);
+    const ids = this.found(this.sorted(sums, this.order, this.isReversed), matches);
+    const {functions} = this.profile;
+    const named = state.function && functions.find(({id, name, object, kind}) =>
+      name === state.function && kind !== KIND.task && sums.isPresent[id] &&
+      (!state.object || object === state.object));
+    const chosen = named || functions[ids[0]];
+    this.drawRows(ids, chosen, look);
+    this.drawSides(sums, chosen, look);
+    return chosen;
   }
 
-  sorted() {
-    const {self, total, selfSamples} = this.sums;
-    const falling = values => (a, b) => values[b.id] - values[a.id];
-    const rising = key => (a, b) => (a[key] > b[key]) - (a[key] < b[key]);
-    const orders = {
-      self: falling(self), total: falling(total), samples: falling(selfSamples),
-      name: rising('name'), object: rising('object'),
-    };
-    const first = orders[this.order];
-    const sign = this.isReversed ? -1 : 1;
-    return this.profile.functions
-      .filter(({id, kind}) => total[id] && kind !== KIND.task)
-      .filter(({id}) => !this.matches || this.matches[id])
-      .sort((a, b) => sign * first(a, b) || orders.self(a, b) || orders.total(a, b) ||
-        orders.name(a, b));
+  // A number for each function, which falls as its object's name rises.
+  rankObjects() {
+    const {functions} = this.profile;
+    const names = [...new Set(functions.map(({object}) => object))].sort();
+    const places = new Map(names.map((name, place) => [name, place]));
+    return Float64Array.from(functions, ({object}) => -places.get(object));
   }
 
-  shareCell(weight) {
-    const cell = element('td', {className: 'share'}, formatShare(weight, this.sums.weight));
-    cell.style.setProperty('--size', weight / this.sums.weight);
-    return cell;
+  sort({self, total, selfSamples, isPresent}, order, isReversed) {
+    const {functions} = this.profile;
+    this.byName = this.byName || functions.filter(({kind}) => kind !== KIND.task)
+      .sort((a, b) => (a.name > b.name) - (a.name < b.name)).map(({id}) => id);
+    const ids = this.byName.filter(id => isPresent[id]);
+    if (order === 'name') return isReversed ? ids.reverse() : ids;
+    const first = {self, total, samples: selfSamples}[order] || this.rankObjects();
+    const sign = isReversed ? -1 : 1;
+    return ids.sort((a, b) => sign * (first[b] - first[a]) || self[b] - self[a] ||
+      total[b] - total[a]);
   }
 
-  nameCell(named) {
-    if (named.kind === KIND.task) return element('td', {className: 'faint'}, `task ${named.name}`);
-    return element('td', {title: named.name},
-      element('button', {type: 'button', className: 'code'}, named.name));
+  nameCell({name, kind}, letters) {
+    if (kind === KIND.task) return cell('faint', `task ${name}`);
+    return cell('name code', this.profile.abbreviations.fit(name, letters), name);
   }
 
-  draw() {
-    const functions = this.sorted();
-    this.rows = new Map(functions.slice(0, this.limit).map(named => [named,
-      element('tr', {onclick: () => this.choose(named)},
-        this.shareCell(this.sums.self[named.id]), this.shareCell(this.sums.total[named.id]),
-        element('td', {className: 'number'}, formatCount(this.sums.selfSamples[named.id])),
-        this.nameCell(named), element('td', {className: 'faint'}, named.object))]));
-    byId('functions').tBodies[0].replaceChildren(...this.rows.values());
-    byId('function-count').textContent = formatCount(functions.length);
-    byId('more').hidden = functions.length <= this.limit;
-
-    const rises = ['name', 'object'].includes(this.order) !== this.isReversed;
-    for (const heading of byId('functions').tHead.rows[0].cells) {
-      if (heading.firstChild.dataset.order !== this.order) heading.removeAttribute('aria-sort');
-      else heading.setAttribute('aria-sort', rises ? 'ascending' : 'descending');
-    }
-    this.drawNeighbours(functions.includes(this.chosen) ? this.chosen : functions[0]);
+  cells(id) {
+    const {sums} = this;
+    const named = this.profile.functions[id];
+    return [
+      ...amountCells(sums, sums.self[id], sums.weight),
+      ...amountCells(sums, sums.total[id], sums.weight),
+      cell('samples', formatCount(sums.selfSamples[id])),
+      this.nameCell(named, this.letters),
+      cell('object faint', named.object, named.object),
+    ];
   }
 
-  choose(named) {
-    this.chosen = named;
-    this.drawNeighbours(named);
+  showRows(ids, chosen) {
+    this.list.setColumns([
+      ...amountColumns(this.sums, 'Self', 'self'),
+      ...amountColumns(this.sums, 'Total', 'total'),
+      {title: 'Samples', className: 'samples', order: 'samples'},
+      {title: 'Function', className: 'name', order: 'name'},
+      {title: 'Object', className: 'object', order: 'object'},
+    ], this.order, ['name', 'object'].includes(this.order) !== this.isReversed);
+    this.letters = this.list.letters('name');
+    this.list.show(ids, chosen ? ids.indexOf(chosen.id) : -1);
+    byId('function-count').textContent = formatCount(ids.length);
   }
 
-  drawNeighbours(named) {
-    this.rows.forEach((row, owner) => row.classList.toggle('chosen', owner === named));
-    byId('chosen').textContent = named ? named.name : 'No samples';
-    const neighbours = named ? neighboursOf(this.profile, this.sums, named.id) : [[], []];
-    ['callers', 'callees'].forEach((id, side) => {
-      const follow = neighbour => {
-        if (neighbour.kind === KIND.task) return;
-        this.choose(neighbour);
-        // The pressed button is gone, and the keyboard must not lose its place.
-        const next = byId(id).querySelector('button');
-        if (next) next.focus({preventScroll: true});
-      };
-      byId(id).tBodies[0].replaceChildren(...neighbours[side].slice(0, ROWS_AT_A_TIME).map(
-        ([neighbour, weight]) => element('tr', {onclick: () => follow(neighbour)},
-          this.shareCell(weight), this.nameCell(neighbour))));
-      byId(id).hidden = !neighbours[side].length;
+  showSides(sums, chosen) {
+    byId('chosen').textContent = byId('chosen').title = chosen ? chosen.name : 'No samples';
+    byId('chosen-object').textContent = chosen ? chosen.object : '';
+    const neighbours = chosen ? neighboursOf(this.profile, sums, chosen.id) : [[], []];
+    this.sides.forEach((list, side) => {
+      list.setColumns([...amountColumns(sums, 'Total'),
+        {title: side ? 'Calls' : 'Called by', className: 'name'}]);
+      this.sideLetters = list.letters('name');
+      list.show(neighbours[side]);
     });
   }
 }

@@ -1,131 +1,72 @@
-// Joins the filters to the views.
-/* global FlameGraph, FunctionTable, Timeline, byId, formatPeriod, formatSamples, formatShare,
-   loadProfile, matchedWeight, oncePerFrame, selectSamples, showSummary */
+// A profile's page: draws every view from the address.
+/* global CodeView, Filters, FlameGraph, FunctionTable, IntervalPanel, KIND, LatencyTables, Shell,
+   Timeline, Tracks, byId, flameRoot, formatAmount, formatDoubts, formatPeriod, formatPlural,
+   formatShare, functionColour, loadProfile, matchedWeight, nameFunction, readData, remembering,
+   selectSamples, showSummary */
 
-// A flag for each function that the text, or the /regular expression/, finds; null for no search.
-function findFunctions(functions, text) {
-  if (!text) return null;
-  const lower = text.toLowerCase();
-  let matches = name => name.toLowerCase().includes(lower);
-  if (/^\/.+\/$/.test(text)) {
-    try {
-      const pattern = new RegExp(text.slice(1, -1));
-      matches = name => pattern.test(name);
-    } catch (error) {
-      // Half-typed expressions are searched for as text.
-    }
-  }
-  return functions.map(({name}) => matches(name));
+function describeBox({weight, samples, sums, isInlined, function: named}) {
+  return [
+    `${formatShare(weight, sums.weight)} of the selection`,
+    sums.unit && formatPeriod(weight, sums.unit),
+    formatPlural(samples, 'sample'),
+    isInlined && 'inlined',
+    named && named.object,
+  ].filter(Boolean);
 }
 
-class Page {
+class ProfilePage {
   constructor(profile) {
-    Object.assign(this, {profile, range: null, isInverted: false});
+    this.profile = profile;
+    this.shell = new Shell(this, profile);
+    const address = this.address = this.shell.address;
     showSummary(profile);
-    this.update = oncePerFrame(() => this.select());
-    this.functions = new FunctionTable(profile);
-    this.flame = new FlameGraph(profile, named => this.functions.choose(named));
-    this.timeline = new Timeline(profile, range => {
-      this.range = range;
-      this.update();
-    }, task => {
-      byId('task').value = byId('task').value === String(task) ? '' : task;
-      this.update();
+    this.tracks = new Tracks(profile);
+    this.filters = new Filters(profile, this.tracks, address);
+    this.timeline = new Timeline(profile, this.tracks, this.filters, address);
+    this.latency = new LatencyTables(this);
+    this.interval = new IntervalPanel(this);
+    this.functions = new FunctionTable(profile, address);
+    this.code = new CodeView(profile, address);
+    this.flame = new FlameGraph('flame', {
+      colour: functionColour,
+      describe: describeBox,
+      amount: ({weight, sums: {unit}}) => (unit ? formatAmount(weight, unit) : String(weight)),
+      onZoom: (zoom, {function: named}) => address.change(
+        {zoom, ...named && named.kind !== KIND.task && nameFunction(profile, named)}),
     });
-    this.fillSelectors();
-    this.listen();
-    this.setTheme(matchMedia('(prefers-color-scheme: dark)').matches);
-    this.select();
+    byId('unzoom').onclick = () => this.restartFlame({zoom: null});
+    byId('invert').onclick = () =>
+      this.restartFlame({zoom: null, invert: address.state.invert ? null : 1});
+
+    this.sums = remembering(filter => selectSamples(profile, filter));
+    this.root = remembering((sums, isInverted) => flameRoot(profile, sums, isInverted));
+    this.matched = remembering((sums, matches) =>
+      (matches ? `${formatShare(matchedWeight(profile, sums, matches), sums.weight)} match` : ''));
   }
 
-  // A task's value lists its threads.
-  fillSelectors() {
-    const {events, tasks, contexts} = this.profile;
-    events.forEach(({name, is_shown: isShown}, id) => {
-      if (isShown) byId('event').add(new Option(name, id, false, id === this.profile.event));
-    });
-    const threadsByName = new Map(tasks.map(({name}) => [name, []]));
-    tasks.forEach(({name}, id) => threadsByName.get(name).push(id));
-    byId('task').add(new Option('All', ''));
-    threadsByName.forEach((threads, name) => {
-      const label = `${name} (all ${threads.length})`;
-      if (threads.length > 1) byId('task').add(new Option(label, threads));
-      for (const id of threads) byId('task').add(new Option(tasks[id].label, id));
-    });
-    const sections = [...new Set(contexts.map(({section}) => section))].filter(id => id !== null);
-    byId('section').add(new Option('All', ''));
-    for (const id of sections.sort((a, b) => a - b)) byId('section').add(new Option(id, id));
-    byId('section-label').hidden = !sections.length;
+  restartFlame(changes) {
+    this.address.change(changes);
+    this.rewind();
   }
 
-  listen() {
-    for (const id of ['event', 'task', 'section']) byId(id).onchange = this.update;
-    byId('search').oninput = oncePerFrame(() => {
-      this.search();
-      this.flame.draw();
-    });
-    byId('invert').onclick = () => {
-      this.isInverted = !this.isInverted;
-      this.update();
-    };
-    byId('reset').onclick = () => {
-      for (const id of ['task', 'section', 'search']) byId(id).value = '';
-      Object.assign(this, {range: null, isInverted: false});
-      this.flame.zoom(this.flame.root);
-      this.update();
-    };
-    const redraw = oncePerFrame(() => {
-      this.flame.layOut();
-      this.timeline.draw();
-    });
-    byId('theme').onclick = () => {
-      this.setTheme(!this.isDark);
-      redraw();
-    };
-    // The canvas also narrows when a scroll bar appears.
-    let width = 0;
-    new ResizeObserver(([{contentRect}]) => {
-      if (contentRect.width !== width) redraw();
-      width = contentRect.width;
-    }).observe(byId('flame-extent'));
-    addEventListener('resize', redraw);
-    document.onkeydown = press => {
-      if (press.key !== '/' || press.target.matches('input, select')) return;
-      press.preventDefault();
-      byId('search').select();
-    };
+  rewind() {
+    this.flame.rewind();
   }
 
-  setTheme(isDark) {
-    this.isDark = isDark;
-    document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
-    byId('theme').textContent = isDark ? 'Light' : 'Dark';
-  }
-
-  select() {
-    const [event, task, section] = ['event', 'task', 'section'].map(id => byId(id).value);
-    const filter = {
-      event: Number(event),
-      tasks: task ? new Set(task.split(',').map(Number)) : null,
-      section: section ? Number(section) : null,
-      range: this.range,
-    };
-    this.sums = selectSamples(this.profile, filter);
-    byId('selected').textContent = formatSamples(this.sums.samples) +
-      (this.sums.samples ? `, ${formatPeriod(this.sums.period, this.profile.events[event])}` : '');
-    byId('invert').setAttribute('aria-pressed', this.isInverted);
-    this.search();
-    this.flame.show(this.sums, this.isInverted);
-    this.timeline.show(this.sums, filter);
-  }
-
-  search() {
-    const {profile, sums} = this;
-    const matches = this.flame.matches = findFunctions(profile.functions, byId('search').value);
-    byId('matched').textContent =
-      matches ? `${formatShare(matchedWeight(profile, sums, matches), sums.weight)} match` : '';
-    this.functions.show(sums, matches);
+  draw(state, {matches}, look) {
+    const filter = this.filters.show(state);
+    const sums = this.sums(filter);
+    const {event} = filter;
+    byId('selected').textContent = formatPlural(sums.samples, 'sample') +
+      (sums.samples ? `, ${formatPeriod(sums.period, event)}${formatDoubts(event)}` : '');
+    byId('matched').textContent = this.matched(sums, matches);
+    byId('invert').setAttribute('aria-pressed', Boolean(state.invert));
+    this.interval.show(this.timeline.show(sums, filter, state, look), event);
+    this.latency.show(filter, state);
+    this.flame.show(this.root(sums, Boolean(state.invert)), state.zoom, matches, look);
+    byId('unzoom').disabled = !this.flame.zoomed.parent;
+    this.code.show(sums, this.functions.show(sums, state, matches, look), state.line);
   }
 }
 
-new Page(loadProfile(JSON.parse(byId('data').textContent)));
+new ProfilePage(loadProfile(readData())).shell.draw();

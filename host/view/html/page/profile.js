@@ -1,133 +1,86 @@
-// The data that page_data.c wrote, and sums over the part of it that the filters select.
-/* exported KIND, loadProfile, selectSamples, waitOf, neighboursOf, matchedWeight */
+// The data that profile_data.c wrote, and sums over the part of it that the filters select.
+/* global accumulate, loadTree, lowerBound, unpack, unpackIds */
+/* exported loadProfile, selectSamples, neighboursOf, matchedWeight, stackOf */
 
-// As enum flame_kind.
-const KIND = {user: 0, kernel: 1, task: 2, unnamed: 3};
-
-// Decodes rows of varints into one array for each of `columns`, a map of names to array types.
-function unpack(packed, columns) {
-  const bytes = atob(packed.bytes);
-  const result = {count: packed.count};
-  const arrays = Object.entries(columns).map(([name, Type]) => {
-    result[name] = new Type(packed.count);
-    return result[name];
-  });
-  let at = 0;
-  for (let row = 0; row < packed.count; row++) {
-    for (const array of arrays) {
-      let value = 0;
-      for (let scale = 1, byte = 128; byte >= 128; scale *= 128) {
-        byte = bytes.charCodeAt(at++);
-        value += (byte & 127) * scale;
-      }
-      array[row] = value;
-    }
-  }
-  return result;
-}
-
-function accumulate(steps) {
-  for (let i = 1; i < steps.length; i++) steps[i] += steps[i - 1];
-}
-
-// Nodes come depth first, so a node's descendants are those from it up to its `end`.
-function loadNodes(packed, functionCount) {
-  const {count, closes, code} = unpack(packed, {closes: Int32Array, code: Int32Array});
-  const nodes = {
-    count,
-    function: code.map(value => value >> 1),
-    isInlined: code.map(value => value & 1),
-    parent: new Int32Array(count),
-    end: new Int32Array(count).fill(count),
-    real: new Int32Array(count), // the nearest node that is not inlined, which owns the samples
-    isOutermost: new Uint8Array(count), // so that recursion counts once
+function loadEvent(event, weighsSamples) {
+  const entries = {
+    count: event.entries.count,
+    time: accumulate(unpack(event.entries, 'time')), // of a wait, its end
+    site: unpack(event.entries, 'site', Int32Array),
+    samples: unpack(event.entries, 'samples'),
+    period: unpack(event.entries, 'period'),
   };
-  const timesOpen = new Int32Array(functionCount);
-  for (let node = 0; node < count; node++) {
-    let parent = node - 1;
-    for (let i = 0; i < closes[node]; i++, parent = nodes.parent[parent]) {
-      nodes.end[parent] = node;
-      timesOpen[nodes.function[parent]]--;
-    }
-    nodes.parent[node] = parent;
-    nodes.real[node] = nodes.isInlined[node] ? nodes.real[parent] : node;
-    nodes.isOutermost[node] = timesOpen[nodes.function[node]]++ === 0;
-  }
-  return nodes;
+  entries.weight = weighsSamples ? entries.samples : entries.period;
+  return {...event, entries};
 }
 
+// A task whose name others have too is labelled with its id.
+function loadTasks(tasks) {
+  const uses = new Map();
+  for (const {name} of tasks) uses.set(name, (uses.get(name) || 0) + 1);
+  return tasks.map((task, id) => {
+    const needsTid = uses.get(task.name) > 1 && task.tid !== null;
+    return {...task, id, needsTid, label: needsTid ? `${task.name} (${task.tid})` : task.name};
+  });
+}
+
+// A site is a task, section, stack and instruction that has samples.
 function loadProfile(data) {
-  const entries = unpack(data.entries, {
-    slot: Int32Array, context: Int32Array, node: Int32Array, samples: Float64Array,
-    period: Float64Array,
-  });
-  accumulate(entries.slot);
-  const runs = unpack(data.runs, {
-    start: Float64Array, task: Int32Array, length: Float64Array, pauses: Float64Array,
-  });
-  accumulate(runs.start);
   return {
     ...data,
-    entries,
-    runs,
-    weights: data.weighs_samples ? entries.samples : entries.period,
-    nodes: loadNodes(data.nodes, data.functions.length),
-    functions: data.functions.map(([name, object, kind], id) =>
-      ({id, name, object: data.objects[object], kind})),
-    contexts: data.contexts.map(([event, task, section]) => ({event, task, section})),
+    ...loadTree(data),
+    start: BigInt(data.start_ns),
+    tasks: loadTasks(data.tasks),
+    sites: unpackIds(data.sites, 'task', 'section?', 'node', 'instruction'),
+    events: data.events.map(event => loadEvent(event, data.weighs_samples)),
   };
 }
 
-// An entry of waits lasts for its period, up to the end of its slot.
-function waitOf({entries, slot_ns: slotTime}, entry) {
-  const end = (entries.slot[entry] + 1) * slotTime;
-  return [end - entries.period[entry], end];
-}
-
-function sumEntries(profile, filter, sums) {
-  const {slot, context, node, samples, period, count} = profile.entries;
-  const inScope = profile.contexts.map(({event, section}) =>
-    event === filter.event && (filter.section === null || section === filter.section));
-  const isChosen = profile.contexts.map(({task}) => !filter.tasks || filter.tasks.has(task));
-  const [first, last] = (filter.range || [0, Infinity]).map(time =>
-    Math.floor(time / profile.slot_ns));
-  const clips = filter.range && profile.events[filter.event]?.is_wait;
-  for (let i = 0; i < count && (clips || slot[i] <= last); i++) {
-    if (slot[i] < first || !inScope[context[i]]) continue;
-    let inRange = period[i];
+// Each site's samples and period in the filter's time.
+function sumSites({sites}, {event, range, spans}) {
+  const {time, site, samples, period, count} = event.entries;
+  const sums = {samples: new Float64Array(sites.count), period: new Float64Array(sites.count)};
+  const [from, to] = range || [0, Infinity];
+  const clips = event.is_wait && range;
+  const end = clips ? count : lowerBound(time, to + 1);
+  for (let i = lowerBound(time, from); i < end; i++) {
+    let amount = period[i];
+    let last = time[i];
     if (clips) {
-      const [start, end] = waitOf(profile, i);
-      inRange = Math.min(end, filter.range[1]) - Math.max(start, filter.range[0]);
-      if (inRange <= 0) continue;
+      last = Math.min(last, to);
+      amount = last - Math.max(time[i] - period[i], from);
+      if (amount < 0 || (amount === 0 && period[i])) continue;
     }
-    const weight = profile.weighs_samples ? samples[i] : inRange;
-    sums.byTask[profile.contexts[context[i]].task] += weight;
-    if (!isChosen[context[i]]) continue;
-    sums.ended[node[i]] += weight;
-    sums.endedSamples[node[i]] += samples[i];
-    sums.weight += weight;
-    sums.samples += samples[i];
-    sums.period += inRange;
+    if (spans && !spans.hold(sites.task[site[i]], last, last + 1)) continue;
+    sums.samples[site[i]] += samples[i];
+    sums.period[site[i]] += amount;
   }
-  sums.inScope = inScope;
+  return sums;
 }
 
-// `filter` has an event, and a section, a set of tasks and a range in ns that may each be null.
-function selectSamples(profile, filter) {
-  const {nodes, functions} = profile;
-  const sums = {
-    weight: 0,
-    samples: 0,
-    period: 0,
-    byTask: new Float64Array(profile.tasks.length), // whichever tasks are chosen
-    ended: new Float64Array(nodes.count),
-    endedSamples: new Float64Array(nodes.count),
-    self: new Float64Array(functions.length),
-    selfSamples: new Float64Array(functions.length),
-    total: new Float64Array(functions.length),
-  };
-  sumEntries(profile, filter, sums);
-  const {ended, endedSamples} = sums;
+function sumStacks(profile, filter, sums) {
+  const {task, section, node, count} = profile.sites;
+  const {samples, period} = sumSites(profile, filter);
+  const weight = profile.weighs_samples ? samples : period;
+  Object.assign(sums, {siteSamples: samples, siteWeight: weight});
+  for (let site = 0; site < count; site++) {
+    if (!samples[site]) continue;
+    const isInSection = filter.section === null || section[site] === filter.section;
+    if (isInSection) sums.byTask[task[site]] += weight[site];
+    if (!isInSection || (filter.tasks && !filter.tasks[task[site]])) {
+      samples[site] = period[site] = 0;
+      continue;
+    }
+    sums.ended[node[site]] += weight[site];
+    sums.endedSamples[node[site]] += samples[site];
+    sums.weight += weight[site];
+    sums.samples += samples[site];
+    sums.period += period[site];
+  }
+}
+
+function sumFunctions({nodes}, sums) {
+  const {ended, endedSamples, self, selfSamples, total, isPresent} = sums;
   const through = sums.through = ended.slice();
   const throughSamples = sums.throughSamples = endedSamples.slice();
   for (let node = nodes.count - 1; node >= 0; node--) {
@@ -137,31 +90,56 @@ function selectSamples(profile, filter) {
       through[parent] += through[node];
       throughSamples[parent] += throughSamples[node];
     }
-    if (nodes.isOutermost[node]) sums.total[nodes.function[node]] += through[node];
+    isPresent[nodes.function[node]] = 1;
+    if (nodes.isOutermost[node]) total[nodes.function[node]] += through[node];
     const owner = nodes.function[nodes.real[node]];
-    sums.self[owner] += ended[node];
-    sums.selfSamples[owner] += endedSamples[node];
+    self[owner] += ended[node];
+    selfSamples[owner] += endedSamples[node];
   }
+}
+
+// `filter` is as filters.js makes it.
+function selectSamples(profile, filter) {
+  const {nodes, functions} = profile;
+  const sums = {
+    // What a weight is an amount of, or null if it is a number of samples.
+    unit: profile.weighs_samples ? null : filter.event,
+    weight: 0,
+    samples: 0,
+    period: 0,
+    byTask: new Float64Array(profile.tasks.length), // whichever tasks are chosen
+    ended: new Float64Array(nodes.count),
+    endedSamples: new Float64Array(nodes.count),
+    self: new Float64Array(functions.length),
+    selfSamples: new Float64Array(functions.length),
+    total: new Float64Array(functions.length),
+    isPresent: new Uint8Array(functions.length),
+  };
+  sumStacks(profile, filter, sums);
+  sumFunctions(profile, sums);
   return sums;
 }
 
-// A function's callers and callees, each as [function, weight], the heaviest first.
-function neighboursOf(profile, sums, id) {
-  const {nodes} = profile;
-  const callers = new Map();
-  const callees = new Map();
-  const add = (weights, node, weight) => {
-    const neighbour = profile.functions[nodes.function[node]];
-    if (weight) weights.set(neighbour, (weights.get(neighbour) || 0) + weight);
+// A function's callers and callees, each as {named, weight}, the heaviest first. A call counts each
+// sample once, however often its stack repeats that call.
+function neighboursOf({nodes, functions}, sums, id) {
+  const [callers, callees] = [new Map(), new Map()];
+  const add = (found, neighbour, node) => {
+    if (!found.has(neighbour)) {
+      found.set(neighbour, {named: functions[neighbour], weight: 0, end: 0});
+    }
+    const call = found.get(neighbour);
+    if (node < call.end) return;
+    call.weight += sums.through[node];
+    call.end = nodes.end[node];
   };
   for (let node = 0; node < nodes.count; node++) {
-    if (nodes.function[node] !== id || !nodes.isOutermost[node]) continue;
-    if (nodes.parent[node] >= 0) add(callers, nodes.parent[node], sums.through[node]);
-    for (let child = node + 1; child < nodes.end[node]; child = nodes.end[child]) {
-      add(callees, child, sums.through[child]);
-    }
+    const parent = nodes.parent[node];
+    if (parent < 0 || !sums.throughSamples[node]) continue;
+    if (nodes.function[node] === id) add(callers, nodes.function[parent], node);
+    if (nodes.function[parent] === id) add(callees, nodes.function[node], node);
   }
-  return [callers, callees].map(weights => [...weights].sort((a, b) => b[1] - a[1]));
+  return [callers, callees].map(found => [...found.values()].sort((a, b) => b.weight - a.weight));
 }
 
 // The weight of the stacks that hold any function flagged in `matches`.
@@ -173,4 +151,13 @@ function matchedWeight({nodes}, sums, matches) {
     node = isMatch ? nodes.end[node] : node + 1;
   }
   return weight;
+}
+
+// The names of a node's stack, from the leaf to the task.
+function stackOf({nodes, functions}, leaf) {
+  const names = [];
+  for (let node = leaf; node >= 0; node = nodes.parent[node]) {
+    names.push(functions[nodes.function[node]].name);
+  }
+  return names;
 }

@@ -1,5 +1,6 @@
 // The parts of the page that no filter changes.
-/* global byId, element, formatCount, formatShare, formatTime, showCacheLines, table */
+/* global byId, element, formatCount, formatPlural, formatSeconds, formatShare, formatTime,
+   flagWords, showCacheLines, table */
 /* exported showSummary */
 
 function showFigures({quality, lost, losses_unknown: isMinimum, duration_ns: duration}) {
@@ -9,10 +10,11 @@ function showFigures({quality, lost, losses_unknown: isMinimum, duration_ns: dur
   const addShare = (name, part, whole) =>
     add(name, formatShare(part, whole, 1), part < 0.9 * whole);
   add('Samples', formatCount(quality.samples));
-  if (duration) add('Duration', formatTime(duration));
+  if (duration) add('Duration', formatTime(duration, 3));
   if (isMinimum) add('Lost', lost ? `at least ${formatCount(lost)}` : 'unknown', lost > 0);
   else add('Lost', formatCount(lost), lost > 0);
-  if (quality.samples) addShare('Named', quality.named, quality.samples);
+  const nameable = quality.samples - quality.stackless;
+  if (nameable) addShare('Named', quality.named, nameable);
   if (quality.whole || (quality.broken && quality.broken === quality.with_stack)) {
     addShare('Whole stacks', quality.whole, quality.with_stack);
   } else if (quality.broken) {
@@ -28,16 +30,28 @@ function showCounts(counts) {
     counts.map(({event, where, value}) => [value, event, where])));
 }
 
+// What the page holds, where that is not simply one whole recording.
+function showScope(profile) {
+  const {files, flags, filtered_out: left, weighs_samples: isCounted, cut_ns: cut, start} = profile;
+  const filters = flags.filter(flag => flag.is_filter).map(flagWords).join(' ');
+  const notes = [
+    files.length > 1 && `Merged from ${files.length} recordings: ${files.join(', ')}.`,
+    filters && `Exported with ${filters}, which left out ${formatPlural(left, 'sample')}.`,
+    isCounted && 'Shares are of the number of samples, not of their periods.',
+    cut !== null && 'The timeline is too long for one page, so it ends at ' +
+      `${formatSeconds(start, cut)} s. Export with --time to see a later part.`,
+  ].filter(Boolean);
+  byId('scope').hidden = !notes.length;
+  byId('scope').append(...notes.map(note => element('li', {}, note)));
+}
+
 function showSummary(profile) {
-  document.title = `${profile.title} – bareperf`;
-  byId('title').textContent = profile.title;
   byId('machine').textContent = byId('machine').title = profile.machine.join(' · ');
   byId('disturbance').textContent = byId('disturbance').title = profile.disturbance;
   byId('faults').hidden = !profile.faults.length;
   byId('faults').textContent = profile.faults.join('\n').trimEnd();
   showFigures(profile);
-  byId('warnings').hidden = !profile.warnings.length;
-  byId('warnings').append(...profile.warnings.map(warning => element('li', {}, warning)));
+  showScope(profile);
   showCacheLines(profile.contention);
   showCounts(profile.counts);
 }

@@ -1,190 +1,338 @@
-// A lane for each task and interrupt. Times are in ns from the start of the recording.
-/* global waitOf, byId, cssValue, element, formatShare, formatTime, prepareCanvas */
+// The timeline: what is in sight, and what the pointer and the keys do to it.
+/* global LanePainter, activityLevels, button, byId, describeInterval, drawAxis, drawMap, element,
+   formatBytes, formatSeconds, formatShare, formatTime, hideTooltip, lowerBound, oncePerFrame,
+   packStrips, parseSeconds, prepareCanvas, remembering, sampleMarks, showTooltip */
 /* exported Timeline */
 
-const LANE_HEIGHT = 22;
-const MOST_LANES = 60;
-const SHORTEST_DRAG = 3;
-
-// Spreads `amount` evenly over the bins from `from` to `to`, which need not be whole numbers.
-function spread(bins, from, to, amount) {
-  const last = Math.min(to, bins.length);
-  for (let bin = Math.max(0, Math.floor(from)); bin < last; bin++) {
-    bins[bin] += amount * (Math.min(to, bin + 1) - Math.max(from, bin)) / (to - from);
-  }
-}
+const SHORTEST_DRAG = 4;
+const SHORTEST_VIEW = 100; // ns
+const PICK_REACH = 3; // pixels
+const KEY_ZOOM = 1.6;
 
 class Timeline {
-  constructor(profile, onRange, onTask) {
-    Object.assign(this, {profile, onRange, range: null, view: [0, profile.duration_ns]});
-    byId('timeline-card').hidden = !profile.duration_ns;
-    byId('timeline-hint').textContent = 'Drag to select a range. ' +
-      (profile.runs.count ? 'Bars show when each one ran.' : 'Bars show where samples fell.');
-    this.addLanes(onTask);
-    this.followDrags();
-    byId('from').onchange = byId('to').onchange = () => {
-      const [from, to] = ['from', 'to'].map(id => byId(id).valueAsNumber * 1e6);
-      this.choose(from || 0, Number.isNaN(to) ? profile.duration_ns : to);
-    };
-    byId('whole-time').onclick = () => onRange(null);
-    byId('magnify').onclick = () => {
-      this.view = this.range;
-      this.draw();
-    };
+  constructor(profile, tracks, filters, address) {
+    Object.assign(this, {profile, tracks, filters, address, duration: profile.duration_ns});
+    this.frame = byId('timeline');
+    this.canvas = byId('lane-canvas');
+    byId('timeline-card').hidden = !this.duration;
+    byId('lane-extent').style.height = `${tracks.height}px`;
+    byId('legend').hidden = !tracks.hasIntervals;
+    this.marks = remembering((event, section) => sampleMarks(profile, event, section));
+    this.waits = remembering((event, section) => this.packWaits(event, section));
+    this.levels = remembering((event, width) => activityLevels(tracks, event, width));
+    this.interval = remembering(key => tracks.interval(key));
+    this.follow = remembering(picked => this.scrollTo(picked));
+    this.drawNames = remembering((...values) => this.showNames(...values));
+    this.drawAll = remembering(() => this.draw());
+    this.followPointer();
+    this.frame.onkeydown = press => this.press(press);
+    this.frame.onscroll = oncePerFrame(() => this.draw());
+    byId('zoom-in').onclick = () => this.zoom(1 / 2);
+    byId('zoom-out').onclick = () => this.zoom(2);
+    byId('zoom-all').onclick = () => this.setView([0, this.duration]);
+    byId('magnify').onclick = () => this.setView(this.filter.range);
   }
 
-  // The tasks come busiest first. The last lane takes all that would not fit.
-  addLanes(onTask) {
-    const {tasks} = this.profile;
-    this.laneOf = tasks.map((_, task) => Math.min(task, MOST_LANES - 1));
-    this.lanes = tasks.slice(0, MOST_LANES).map((task, lane) => {
-      const isRest = lane === MOST_LANES - 1 && tasks.length > MOST_LANES;
-      const label = isRest ? `${tasks.length - lane} more tasks` : task.label;
-      const share = element('span', {className: 'faint'});
-      const button = element('button', {type: 'button', disabled: isRest, title: label},
-        element('span', {}, label), share);
-      button.onclick = () => onTask(lane);
-      byId('lane-names').append(button);
-      return {button, share, kind: isRest ? 'task' : task.kind};
-    });
+  // Returns the picked interval, or null.
+  show(sums, filter, state, look) {
+    if (!this.duration) return null;
+    Object.assign(this, {sums, filter, look, picked: this.interval(state.pick)});
+    byId('magnify').disabled = !filter.range;
+    byId('zoom-all').disabled = byId('zoom-out').disabled = !state.view;
+    this.follow(this.picked);
+    this.drawAll(sums, state.view, this.picked, look);
+    return this.picked;
   }
 
-  followDrags() {
-    const surface = byId('lanes');
-    const timeAt = x => {
-      const {left, width} = surface.getBoundingClientRect();
-      const along = Math.max(0, Math.min(1, (x - left) / width));
-      const span = this.view[1] - this.view[0];
-      if (along === 0 || along === 1) return this.view[along];
-      // No more digits than a pixel can tell.
-      const step = 10 ** Math.floor(Math.log10(span / width));
-      return Math.round((this.view[0] + along * span) / step) * step;
-    };
+  get view() {
+    const [from, to] = (this.address.state.view || '').split(',').map(text =>
+      parseSeconds(this.profile.start, text));
+    return from >= 0 && from < to && to <= this.duration ? [from, to] : [0, this.duration];
+  }
+
+  // The address's form of a view, moved and stretched to fit the recording.
+  viewText([from, to]) {
+    const length = Math.round(Math.max(to - from, SHORTEST_VIEW));
+    if (length >= this.duration) return null;
+    const centred = (from + to - length) / 2;
+    const first = Math.round(Math.max(0, Math.min(this.duration - length, centred)));
+    return this.filters.seconds([first, first + length]).join();
+  }
+
+  setView(view, gesture) {
+    this.address.change({view: this.viewText(view)}, gesture);
+  }
+
+  // Without a time to keep in place, it keeps the picked interval if that is in sight.
+  zoom(factor, time) {
+    const [from, to] = this.view;
+    const middle = this.picked ? (this.picked.start + this.picked.end) / 2 : NaN;
+    const fixed = time ?? (middle > from && middle < to ? middle : (from + to) / 2);
+    const scale = Math.max(factor, SHORTEST_VIEW / (to - from));
+    this.setView([fixed + (from - fixed) * scale, fixed + (to - fixed) * scale], 'view');
+  }
+
+  pan(part, [from, to] = this.view) {
+    this.setView([from + part * (to - from), to + part * (to - from)], 'view');
+  }
+
+  // Picks an interval and shows it with its surroundings.
+  goTo(key) {
+    const {start, end} = this.tracks.interval(key);
+    const margin = Math.max((end - start) * 0.35, SHORTEST_VIEW);
+    this.address.change({pick: key, view: this.viewText([start - margin, end + margin])});
+  }
+
+  scrollTo(picked) {
+    const lane = picked && picked.task && this.tracks.laneOfTask[picked.task.id];
+    if (!lane) return;
+    const lowest = lane.top + lane.height - this.frame.clientHeight;
+    this.frame.scrollTop = Math.min(lane.top, Math.max(this.frame.scrollTop, lowest));
+  }
+
+  timeAt({clientX}, [from, to] = this.view) {
+    const {left, width} = this.canvas.getBoundingClientRect();
+    return from + Math.max(0, Math.min(1, (clientX - left) / width)) * (to - from);
+  }
+
+  // With no more digits than a pixel can tell.
+  roundTimeAt(pointer) {
+    const [from, to] = this.view;
+    const time = this.timeAt(pointer);
+    if (time === from || time === to) return time;
+    const step = 10 ** Math.max(0, Math.floor(Math.log10((to - from) / this.canvas.clientWidth)));
+    const phase = Number(this.profile.start % BigInt(step));
+    return Math.max(from, Math.min(to, Math.round((time + phase) / step) * step - phase));
+  }
+
+  rowAt({clientY}) {
+    const y = clientY - byId('lane-extent').getBoundingClientRect().top;
+    const [lane] = this.tracks.lanesBetween(y, y + 0.01);
+    return lane && lane.rows.find(({top, height}) => y >= top && y < top + height);
+  }
+
+  // The key of the nearest interval. What is too narrow to hit goes before what is wide, and of two
+  // layers, the upper.
+  keyNear(strips, time, reach) {
+    let best = {distance: Infinity, key: null};
+    for (const {table, start, end, ids, count} of strips) {
+      const next = lowerBound(end, time);
+      for (let i = Math.max(0, next - 1); i < Math.min(count, next + 2); i++) {
+        const gap = Math.max(start[i] - time, time - end[i], 0);
+        const isNarrow = end[i] - start[i] < reach && reach < Infinity;
+        const distance = isNarrow ? gap - reach : gap;
+        if (gap > reach || distance > best.distance) continue;
+        best = {distance, key: `${table.name}-${ids[i]}`};
+      }
+    }
+    return best.key;
+  }
+
+  keyAt(pointer) {
+    const [from, to] = this.view;
+    const reach = PICK_REACH * (to - from) / this.canvas.clientWidth;
+    const strips = (this.rowAt(pointer)?.layers || []).flatMap(layer => layer.strips);
+    const time = this.timeAt(pointer);
+    return this.keyNear(strips, time, reach) || this.keyNear(this.tracks.losses, time, reach);
+  }
+
+  hover(pointer) {
+    const interval = this.tracks.interval(this.keyAt(pointer) || '');
+    const time = this.timeAt(pointer);
+    const when = `at ${formatSeconds(this.profile.start, this.roundTimeAt(pointer))} s`;
+    this.canvas.style.cursor = interval ? 'pointer' : '';
+    if (this.rowAt(pointer)?.isHeap) {
+      const {heap} = this.tracks;
+      const bytes = heap.bytes[lowerBound(heap.time, Math.floor(time) + 1) - 1];
+      showTooltip(pointer, bytes === undefined ? 'Heap' : `Heap: ${formatBytes(bytes)}`, when);
+    } else if (interval) {
+      const {title, cause} = describeInterval(interval);
+      showTooltip(pointer, title, `${formatTime(interval.duration)}, ${when}`, cause || '');
+    } else {
+      hideTooltip();
+    }
+  }
+
+  // Calls move(down, pointer, view at the start) in a drag, or click(pointer) if there was none.
+  followDrags(surface, move, click) {
     surface.onpointerdown = down => {
-      if (down.button !== 0) return;
+      if (down.button > 1) return;
+      const {view} = this;
+      let hasMoved = false;
+      this.address.endGesture();
       surface.setPointerCapture(down.pointerId);
-      surface.onpointermove = ({clientX}) => {
-        if (Math.abs(clientX - down.clientX) < SHORTEST_DRAG) return;
-        this.choose(timeAt(down.clientX), timeAt(clientX));
+      surface.onpointermove = pointer => {
+        hasMoved = hasMoved || Math.abs(pointer.clientX - down.clientX) >= SHORTEST_DRAG;
+        if (hasMoved) move(down, pointer, view);
+      };
+      surface.onpointerup = surface.onpointercancel = up => {
+        surface.onpointermove = surface.onpointerup = surface.onpointercancel = null;
+        if (!hasMoved && click && up.type === 'pointerup') click(up);
+        this.address.endGesture();
       };
     };
-    surface.onpointerup = surface.onpointercancel = () => {
-      surface.onpointermove = null;
-    };
-    surface.ondblclick = () => this.onRange(null);
   }
 
-  choose(...ends) {
-    const [from, to] = ends.map(time =>
-      Math.round(Math.max(0, Math.min(this.profile.duration_ns, time)))).sort((a, b) => a - b);
-    this.onRange(from < to ? [from, to] : null);
-  }
+  followPointer() {
+    const {canvas, duration} = this;
+    const drag = (down, pointer, view) =>
+      this.pan((down.clientX - pointer.clientX) / canvas.clientWidth, view);
+    this.followDrags(canvas, (down, pointer, view) => {
+      if (down.shiftKey || down.button) drag(down, pointer, view);
+      else {
+        const range = [down, pointer].map(end => this.roundTimeAt(end)).sort((a, b) => a - b);
+        this.filters.chooseRange(range, 'range');
+      }
+    }, pointer => this.address.change({pick: this.keyAt(pointer)}));
+    this.followDrags(byId('axis'), drag);
 
-  show(sums, filter) {
-    this.inScope = sums.inScope;
-    this.range = filter.range;
-    if (!this.range || this.range[0] < this.view[0] || this.range[1] > this.view[1]) {
-      this.view = [0, this.profile.duration_ns];
-    }
-    ['from', 'to'].forEach((id, end) => {
-      byId(id).value = this.range ? this.range[end] / 1e6 : '';
-      byId(id).placeholder = Number((this.view[end] / 1e6).toPrecision(5));
+    // On the map, a drag moves the view if it starts inside it, and otherwise draws a new one.
+    const onMap = pointer => this.timeAt(pointer, [0, duration]);
+    this.followDrags(byId('map'), (down, pointer, [from, to]) => {
+      const reach = PICK_REACH * duration / canvas.clientWidth;
+      const isInside = to - from < duration &&
+        onMap(down) > from - reach && onMap(down) < to + reach;
+      if (isInside) this.pan((onMap(pointer) - onMap(down)) / (to - from), [from, to]);
+      else this.setView([onMap(down), onMap(pointer)].sort((a, b) => a - b), 'view');
+    }, pointer => {
+      const [from, to] = this.view;
+      this.pan((onMap(pointer) - (from + to) / 2) / (to - from));
     });
-    byId('whole-time').disabled = byId('magnify').disabled = !this.range;
 
-    const weights = new Float64Array(this.lanes.length);
-    sums.byTask.forEach((weight, task) => {
-      weights[this.laneOf[task]] += weight;
-    });
-    const whole = weights.reduce((sum, weight) => sum + weight, 0);
-    this.lanes.forEach(({button, share}, lane) => {
-      share.textContent = formatShare(weights[lane], whole, 1);
-      button.setAttribute('aria-pressed', Boolean(filter.tasks && filter.tasks.has(lane)));
-    });
-    const picture = `${filter.event} ${filter.section}`;
-    if (picture !== this.picture || String(this.view) !== this.drawnView) this.draw();
-    this.picture = picture;
-    this.placeRange();
-  }
-
-  placeRange() {
-    const marker = byId('range');
-    marker.hidden = !this.range;
-    if (!this.range) return;
-    const percent = time => 100 * time / (this.view[1] - this.view[0]);
-    marker.style.left = `${percent(this.range[0] - this.view[0])}%`;
-    marker.style.width = `${percent(this.range[1] - this.range[0])}%`;
-  }
-
-  // For each lane, the part of each bin's time for which it ran.
-  binRuns(binCount) {
-    const {start, task, length, pauses, count} = this.profile.runs;
-    const scale = binCount / (this.view[1] - this.view[0]);
-    const bins = this.lanes.map(() => new Float64Array(binCount));
-    for (let i = 0; i < count && start[i] < this.view[1]; i++) {
-      const from = (start[i] - this.view[0]) * scale;
-      if (!length[i]) continue;
-      spread(bins[this.laneOf[task[i]]], from, from + length[i] * scale,
-        (length[i] - pauses[i]) * scale);
+    canvas.onmousemove = pointer => (pointer.buttons ? hideTooltip() : this.hover(pointer));
+    canvas.onmouseleave = hideTooltip;
+    canvas.ondblclick = () => this.picked && this.goTo(this.picked.key);
+    for (const surface of [canvas, byId('axis'), byId('map')]) {
+      surface.addEventListener('wheel', turn => this.turnWheel(turn), {passive: false});
     }
-    return bins;
   }
 
-  // For each lane, each bin's weight as a part of the heaviest bin's.
-  binSamples(binCount) {
-    const {entries, contexts, events, weights, slot_ns: slotTime} = this.profile;
-    const scale = binCount / (this.view[1] - this.view[0]);
-    const bins = this.lanes.map(() => new Float64Array(binCount));
-    for (let i = 0; i < entries.count; i++) {
-      if (!this.inScope[entries.context[i]]) continue;
-      const {event, task} = contexts[entries.context[i]];
-      const [start, end] = events[event].is_wait && entries.period[i] ? waitOf(this.profile, i) :
-        [entries.slot[i] * slotTime, (entries.slot[i] + 1) * slotTime];
-      const from = (start - this.view[0]) * scale;
-      spread(bins[this.laneOf[task]], from, from + (end - start) * scale, weights[i]);
+  // Over the lanes, the plain wheel is left to scroll them.
+  turnWheel(turn) {
+    const {deltaX, deltaY} = turn;
+    if (turn.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) {
+      this.pan((deltaX || deltaY) / this.canvas.clientWidth);
+    } else if (turn.ctrlKey || turn.metaKey || turn.target !== this.canvas) {
+      const time = turn.target === byId('map') ? undefined : this.timeAt(turn);
+      this.zoom(2 ** (Math.max(-60, Math.min(60, deltaY)) / 90), time);
+    } else {
+      return;
     }
-    const heaviest = Math.max(...bins.map(lane => Math.max(...lane)));
-    return bins.map(lane => lane.map(weight => weight / heaviest));
+    turn.preventDefault();
+  }
+
+  press(press) {
+    if (press.ctrlKey || press.altKey || press.metaKey) return;
+    const zoomIn = () => this.zoom(1 / KEY_ZOOM);
+    const zoomOut = () => this.zoom(KEY_ZOOM);
+    const action = {
+      'w': zoomIn, '+': zoomIn, '=': zoomIn, 's': zoomOut, '-': zoomOut,
+      'a': () => this.pan(-0.2),
+      'd': () => this.pan(0.2),
+      'Enter': () => this.picked && this.goTo(this.picked.key),
+      ...this.tracks.hasIntervals && {
+        ArrowLeft: () => this.step(0, -1),
+        ArrowRight: () => this.step(0, 1),
+        ArrowUp: () => this.step(-1, 0),
+        ArrowDown: () => this.step(1, 0),
+      },
+    }[press.key];
+    if (!action) return;
+    press.preventDefault();
+    action();
+  }
+
+  // Moves the pick to another row, or along its own.
+  step(down, along) {
+    const {picked, tracks} = this;
+    const [from, to] = this.view;
+    const rows = tracks.lanes.filter(({task}) => task).flatMap(lane => lane.rows)
+      .filter(({layers}) => layers.length);
+    const current = picked ? rows.indexOf(tracks.rowOf(picked)) : -1;
+    const row = rows[current < 0 ? 0 : current + down];
+    if (!row) return;
+    const strips = row.layers.filter(({style}) => style !== 'handler')
+      .flatMap(layer => layer.strips);
+    const middle = current < 0 ? (from + to) / 2 : (picked.start + picked.end) / 2;
+    const beside = strips.map(({table, start, ids}) => {
+      const later = lowerBound(start, picked?.start + 1);
+      const id = ids[along > 0 ? later : lowerBound(start, picked?.start) - 1];
+      return tracks.interval(`${table.name}-${id}`);
+    }).filter(Boolean).sort((a, b) => along * (a.start - b.start));
+    const next = current >= 0 && along ? beside[0]
+      : tracks.interval(this.keyNear(strips, middle, Infinity) || '');
+    if (!next) return;
+    const shift = next.end < from || next.start > to ? next.start - (from + to) / 2 : 0;
+    this.address.change({pick: next.key, view: this.viewText([from + shift, to + shift])}, 'pick');
+  }
+
+  packWaits({entries}, section) {
+    const {task, section: sectionOf} = this.profile.sites;
+    const start = entries.time.map((end, i) => end - entries.period[i]);
+    return packStrips({count: entries.count, start, end: entries.time}, i =>
+      (section === null || sectionOf[entries.site[i]] === section ? task[entries.site[i]] : -1));
+  }
+
+  showNames(sums, scrollTop, height) {
+    const whole = sums.byTask.reduce((sum, weight) => sum + weight, 0);
+    const lanes = this.tracks.lanesBetween(scrollTop, scrollTop + height);
+    byId('lane-names').replaceChildren(...lanes.map(({label, task, top}) => {
+      const isChosen = Boolean(task && this.filter.tasks?.[task.id]);
+      const choice = task && !isChosen ? {task: task.name, tid: task.needsTid ? task.tid : null}
+        : {task: null, tid: null};
+      const name = task ? button(element('span', {}, label), () => this.address.change(choice),
+        {title: label, tabIndex: -1}) : element('b', {}, label);
+      if (task) {
+        const share = formatShare(sums.byTask[task.id], whole, 1);
+        name.append(element('span', {className: 'faint'}, share));
+        name.setAttribute('aria-pressed', isChosen);
+      }
+      name.style.top = `${top}px`;
+      return name;
+    }));
+  }
+
+  drawLanes(painter, lanes) {
+    const {event, section} = this.filter;
+    const rows = lanes.flatMap(lane => lane.rows);
+    lanes.forEach(lane => painter.drawRule(lane));
+    rows.forEach(row => (row.isHeap ? painter.drawHeap(row) : painter.drawRow(row)));
+    const sampleRows = rows.filter(({hasSamples}) => hasSamples);
+    if (!event.is_wait) {
+      painter.drawSamples(sampleRows, this.marks(event, section));
+      return;
+    }
+    for (const row of sampleRows) {
+      const strips = this.waits(event, section).get(row.lane.task.id) || [];
+      painter.drawRow({...row, layers: [{style: 'samples', strips}]});
+    }
   }
 
   draw() {
-    const {profile} = this;
-    if (!profile.duration_ns) return;
-    const canvas = byId('lane-canvas');
-    const context = prepareCanvas(canvas, this.lanes.length * LANE_HEIGHT);
+    const {canvas, tracks, view, picked, filter: {range, event}} = this;
+    const {scrollTop} = this.frame;
+    const height = Math.min(this.frame.clientHeight, tracks.height);
+    const context = prepareCanvas(canvas, height);
     const width = Math.max(canvas.clientWidth, 1);
-    const binCount = Math.ceil(profile.runs.count ? width : width / 4);
-    const bins = profile.runs.count ? this.binRuns(binCount) : this.binSamples(binCount);
-    const binWidth = width / binCount;
-    this.lanes.forEach(({kind}, lane) => {
-      const floor = (lane + 1) * LANE_HEIGHT - 2;
-      context.fillStyle = cssValue('--rule');
-      context.fillRect(0, floor, width, 1);
-      context.fillStyle = cssValue(`--${kind}`);
-      bins[lane].forEach((level, bin) => {
-        const height = Math.max(3, Math.min(level, 1) * (LANE_HEIGHT - 5));
-        const [left, right] = [bin, bin + 1].map(edge => Math.round(edge * binWidth));
-        if (level > 0) context.fillRect(left, floor - height, right - left, height);
-      });
-    });
-    this.drawnView = String(this.view);
-    this.drawAxis(width);
-    this.placeRange();
-  }
+    context.translate(0, -scrollTop);
+    const painter = new LanePainter(tracks, context, width, view);
+    const lanes = tracks.lanesBetween(scrollTop, scrollTop + height);
+    this.drawLanes(painter, lanes);
+    painter.drawLosses(scrollTop, height);
+    painter.drawCut(scrollTop, height);
+    painter.drawWakeups(lanes, picked);
+    if (picked) painter.drawPick(picked, scrollTop, height);
 
-  drawAxis(width) {
-    const [from, to] = this.view;
-    const roughStep = Math.max((to - from) * 90 / width, 1);
-    const decade = 10 ** Math.floor(Math.log10(roughStep));
-    const step = [1, 2, 5, 10].map(factor => factor * decade).find(size => size >= roughStep);
-    const pixels = time => `${time * width / (to - from)}px`;
-    const ticks = [];
-    for (let time = Math.ceil(from / step) * step; time < to - step / 2; time += step) {
-      const tick = element('span', {}, formatTime(time, 9, to / 2));
-      tick.style.width = pixels(step);
-      if (!ticks.length) tick.style.marginLeft = pixels(time - from);
-      ticks.push(tick);
+    const marker = byId('range');
+    marker.hidden = !range;
+    if (range) {
+      const [left, right] = range.map(time => Math.max(-2, Math.min(width + 2, painter.x(time))));
+      Object.assign(marker.style, {left: `${left}px`, width: `${right - left}px`});
     }
-    byId('axis').replaceChildren(...ticks);
+    this.drawNames(this.sums, scrollTop, height);
+    byId('axis-base').textContent = `${drawAxis(byId('axis'), this.profile.start, view)} s +`;
+    byId('in-sight').textContent = `${formatTime(view[1] - view[0], 3)} in sight`;
+    drawMap(byId('map'), this.levels(event, width),
+      this.duration, view, range);
   }
 }
