@@ -79,7 +79,8 @@ static struct error *flag_weight(void *target, const char *value)
 static void warn_of_other_events(const struct profile *profile, uint32_t chosen)
 {
     for (uint32_t i = 0; i < profile->events.count; i++) {
-        if (i != chosen && profile->events.items[i].total.samples) {
+        if (i != chosen && profile->events.items[i].total.samples &&
+            profile->events.items[i].about.kind != EVENT_BLOCK) {
             notice_warning("exporting %s only; --event picks another, such as %s",
                            profile->events.items[chosen].about.name,
                            profile->events.items[i].about.name);

@@ -68,19 +68,31 @@ static const struct mapping *file_below(const struct history *history, const str
     return nearest;
 }
 
-/* The same at the file's lowest mapping, where an offset stands for one address alone. */
-static const struct mapping *first_of_file(const struct history *history,
-                                           const struct awaited *object)
+/* NULL if it is the file's first, or if the recording lists only code. */
+static const struct mapping *mapping_before(const struct history *history,
+                                            const struct awaited *object,
+                                            const struct mapping *mapping)
 {
-    const struct mapping *mapping = file_below(history, object);
-    while (mapping && mapping->offset && mapping->start) {
-        const struct mapping *lower =
-            history_locate(history, MODE_USER, object->user_pid, mapping->start - 1, object->time);
-        if (!lower || lower->object != mapping->object)
-            break;
-        mapping = lower;
+    const struct mapping *lower =
+        history_locate(history, MODE_USER, object->user_pid, mapping->start - 1, object->time);
+    return lower && lower->object == mapping->object && lower->start < mapping->start ? lower
+                                                                                      : NULL;
+}
+
+/*
+ * An offset in a mapping that surely lies in the mapping's own segment. Its first page will not do:
+ * lld leaves the end of the previous segment there, which is loaded at another distance.
+ */
+static bool find_anchor(const struct elf_file *file, const struct mapping *mapping, bool is_first,
+                        uint64_t *offset)
+{
+    vec_each(segment, &file->segments) {
+        *offset = segment->offset;
+        if ((is_first || segment->is_executable) && *offset >= mapping->offset &&
+            *offset - mapping->offset < mapping->end - mapping->start)
+            return true;
     }
-    return mapping;
+    return false;
 }
 
 /* `address` gets the object's, as linked. */
@@ -92,19 +104,20 @@ static bool find_variable(const struct source *source, const struct awaited *obj
     *address = object->address;
     if (binary && binary_variable(binary, *address, variable))
         return true;
-    const struct mapping *mapping =
-        object->user_pid == NO_ID ? NULL : first_of_file(&source->recording->history, object);
-    binary = mapping ? symbolizer_binary(source->symbolizer, mapping->object, NULL) : NULL;
+    const struct history *history = &source->recording->history;
+    const struct mapping *nearest = object->user_pid == NO_ID ? NULL : file_below(history, object);
+    binary = nearest ? symbolizer_binary(source->symbolizer, nearest->object, NULL) : NULL;
     if (!binary)
         return false;
-    /* A mapping starts on a page, which may be before its segment does. */
-    uint64_t anchor = mapping->start;
-    while (!binary_address(binary, mapping_offset(mapping, anchor), address)) {
-        anchor += 256;
-        if (anchor >= mapping->end || anchor - mapping->start > 1 << 16)
-            return false;
-    }
-    *address += object->address - anchor;
+    const struct mapping *mapping = nearest;
+    for (const struct mapping *lower; (lower = mapping_before(history, object, mapping));)
+        mapping = lower;
+    uint64_t anchor = mapping->offset;
+    bool is_file = history->objects.items[mapping->object].kind == OBJECT_FILE;
+    if ((is_file && !find_anchor(binary_file(binary), mapping, mapping != nearest, &anchor)) ||
+        !binary_address(binary, anchor, address))
+        return false;
+    *address += mapping_offset(mapping, object->address) - anchor;
     return binary_variable(binary, *address, variable);
 }
 

@@ -184,13 +184,14 @@ static void add_inversion(struct watch *watch, struct inversion added)
     vec_push(&watch->inversions, added);
 }
 
-static void charge_ready(struct watch *watch, const struct episode *ready)
+static void charge_ready(struct watch *watch, const struct episode *ready, bool is_sure)
 {
-    struct part rest = part_of(PART_READY, NO_ID, overlap(watch, ready->start, ready->end));
+    struct part rest =
+        part_of(is_sure ? PART_READY : PART_AWAY, NO_ID, overlap(watch, ready->start, ready->end));
     vec_each(delay, &watch->delays) {
         if (delay->cpu != ready->cpu || delay->cpu == NO_ID)
             continue;
-        struct part part = part_of(delay->kind, delay->other, delay->when);
+        struct part part = part_of(is_sure ? delay->kind : PART_AWAY, delay->other, delay->when);
         part.time = delay->time;
         rest.time -= MIN(rest.time, part.time);
         add_part(watch->parts, part);
@@ -217,9 +218,13 @@ static void take_episode(struct tracker *tracker, struct episode *episode,
     (void)longest_wait;
     struct watch_queue *queue =
         watches_of((struct explainer *)tracker, episode->agent, episode->start);
-    for (size_t i = 0; queue && i < queue->begun.count; i++)
-        (episode->kind == EPISODE_WAIT ? charge_wait : charge_ready)(queue->begun.items[i],
-                                                                     episode);
+    for (size_t i = 0; queue && i < queue->begun.count; i++) {
+        if (episode->kind == EPISODE_WAIT)
+            charge_wait(queue->begun.items[i], episode);
+        else
+            charge_ready(queue->begun.items[i], episode,
+                         episode->kind == EPISODE_WAKEUP || tracker->playback->has_waits);
+    }
 }
 
 static int largest_first(const void *left, const void *right)

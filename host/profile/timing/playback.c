@@ -34,6 +34,7 @@ static void survey_moment(struct sink *sink, const struct moment *moment)
     extent->is_in_order &= moment->time >= extent->last;
     extent->first = MIN(extent->first, moment->time);
     extent->last = MAX(extent->last, moment->time);
+    extent->has_waits |= moment->kind == MOMENT_BLOCK;
     extent->count++;
 }
 
@@ -58,8 +59,11 @@ struct error *playback_prepare(struct playback *playback, const struct recording
     TRY(parallel_for(recording->slice_count, survey_slice, playback));
     vec_keep(extent, &playback->extents, extent->count);
     vec_sort_by(&playback->extents, first);
-    vec_each(extent, &playback->extents)
+    vec_each(extent, &playback->extents) {
         playback->moment_count += extent->count;
+        playback->last_time = MAX(playback->last_time, extent->last);
+        playback->has_waits |= extent->has_waits;
+    }
     return NULL;
 }
 

@@ -9,13 +9,14 @@ struct slice_extent {
     uint64_t first, last; /* the least and the greatest time */
     uint64_t count;
     uint32_t slice;
-    bool is_in_order;
+    bool is_in_order, has_waits;
 };
 
 struct playback {
     const struct recording *recording;
     VEC(struct slice_extent) extents; /* of the slices that have moments, by `first` */
-    uint64_t moment_count;
+    uint64_t moment_count, last_time;
+    bool has_waits; /* else a task that leaves its CPU may be blocked as well as ready */
 };
 
 /* Reads the recording once. After a failure too, call playback_free(). */

@@ -115,6 +115,8 @@ static void take_episode(struct tracker *tracker, struct episode *episode,
 {
     struct summer *summer = (struct summer *)tracker;
     const struct filter *filter = &summer->options->filter;
+    if (episode->kind == EPISODE_PREEMPTION && !tracker->playback->has_waits)
+        return;
     if (episode->actor != NO_ID &&
         ((summer->filters_actors && !cast_admits(&summer->timing->cast, filter, episode)) ||
          (filter->windows && episode->kind != EPISODE_LOSS && !is_in_chosen_span(summer, episode))))

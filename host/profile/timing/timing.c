@@ -71,6 +71,7 @@ struct error *timing_build(struct timing *timing, const source_list *sources,
     struct error *error = NULL;
     for (size_t i = 0; !error && i < sources->count; i++) {
         error = playback_prepare(&playbacks[i], sources->items[i].recording);
+        timing->has_waits |= playbacks[i].has_waits;
         timing->moment_count += playbacks[i].moment_count;
     }
     if (!error && timing->moment_count)

@@ -27,6 +27,7 @@ enum part_kind {
     PART_RUNNING,   /* `other` is the task itself */
     PART_PREEMPTED, /* ready, while the task `other` ran */
     PART_READY, /* ready, while its CPU ran the idle task `other`, or nothing that was recorded */
+    PART_AWAY,  /* ready or blocked, in a recording that does not say which, while `other` ran */
     PART_INTERRUPTED, /* by the handler `other`, while running or ready */
     PART_PROFILER,
     PART_BLOCKED, /* on `object`, whose holder is `other` */
@@ -100,7 +101,8 @@ struct timing {
     VEC(struct episode) episodes;
     struct profile sampled;
     uint64_t moment_count; /* 0 if there is no timeline */
-    bool has_readiness;    /* without it there are no wake-ups, and a wait lasts until the switch */
+    bool has_waits;
+    bool has_readiness; /* without it there are no wake-ups, and a wait lasts until the switch */
 };
 
 /* The sources must outlive the result. After a failure too, call timing_free(). */

@@ -149,7 +149,7 @@ static void announce_hole(struct tracker *tracker, const struct moment *moment, 
     episode_begin(&hole, EPISODE_LOSS, tracker->now, agent);
     hole.end = why == OMITTED_FOR_LOSS ? MAX(moment->until, hole.start) : hole.start;
     if (hole.end == UINT64_MAX)
-        hole.end = MAX(tracker->last_time, hole.start);
+        hole.end = MAX(tracker->playback->last_time, hole.start);
     hole.duration = hole.end - hole.start;
     hole.actor = agent == NO_ID ? NO_ID : tracker_actor(tracker, agent);
     hole.cpu = moment->cpu;
@@ -266,12 +266,11 @@ struct error *tracker_run(struct tracker *tracker, struct cast *cast, const sour
         .held = tracker->held,
         .wanted_kinds = tracker->wanted_kinds,
         .cast = cast,
+        .playback = playback,
         .source = &sources->items[source],
         .source_index = source,
         .handlers = handlers_new(&sources->items[source]),
     };
-    vec_each(extent, &playback->extents)
-        tracker->last_time = MAX(tracker->last_time, extent->last);
     struct error *error = playback_run(playback, until, &tracker->sink);
     break_off(tracker, NO_ID, OMITTED_UNFINISHED);
 

@@ -103,7 +103,8 @@ struct tracker {
     const struct source *source;
     uint32_t source_index, boot;
     struct handlers *handlers;
-    uint64_t now, last_time;
+    const struct playback *playback;
+    uint64_t now;
     uint64_t blind_until;     /* on some CPU */
     uint64_t all_blind_until; /* on every one */
     uint64_t era;             /* changes when what is known of holders becomes void */

@@ -14,6 +14,18 @@ enum {
     NOTABLE_PERCENT = 5,
 };
 
+/* The outermost of the kernel's frames at the leaf, if a program's lie beyond. Else the leaf. */
+static uint32_t kernel_entry(const struct profile *profile, uint32_t leaf)
+{
+    uint32_t entry = leaf;
+    for (uint32_t id = leaf; id != NO_ID; id = profile->stacks.items[id].parent) {
+        if (!profile_leaf(profile, id)->is_kernel)
+            return entry;
+        entry = id;
+    }
+    return leaf;
+}
+
 /* From the leaf outwards, over as many lines as it needs. */
 static void add_stack(struct latency_sheet *page, const struct sampled_stack *stack, bool is_wait,
                       size_t indent, bool is_brief)
@@ -29,9 +41,12 @@ static void add_stack(struct latency_sheet *page, const struct sampled_stack *st
     size_t column = indent + text.size + strlen(" in ");
     out_abandon(&text);
     size_t depth = 0;
+    uint32_t entry = is_brief ? kernel_entry(profile, stack->stack) : stack->stack;
     for (uint32_t id = stack->stack; id != NO_ID; id = profile->stacks.items[id].parent) {
         bool is_cut = is_brief && !is_wait && depth == BRIEF_FRAMES;
-        const char *name = is_cut ? "..." : profile_leaf(profile, id)->function;
+        bool is_elided = depth == 1 && entry != stack->stack;
+        id = is_elided ? entry : id;
+        const char *name = is_cut || is_elided ? "..." : profile_leaf(profile, id)->function;
         size_t width = inert_width(name) + (depth ? strlen(" < ") : 0);
         if (depth && column + width > MIN(page->width, PROSE_WIDTH)) {
             line = sheet_add(&page->lines);
@@ -58,6 +73,18 @@ static struct line *add_share(struct latency_sheet *page, uint64_t time, uint64_
     return line;
 }
 
+static bool has_namesake(const struct timing *timing, const part_list *parts,
+                         const struct part *part)
+{
+    vec_each(other, parts) {
+        if (other->other != part->other && other->kind == part->kind &&
+            part->kind != PART_BLOCKED &&
+            timing_actor_name(timing, other->other) == timing_actor_name(timing, part->other))
+            return true;
+    }
+    return false;
+}
+
 static void add_parts(struct latency_sheet *page, const part_list *parts,
                       const struct episode *whole, size_t indent, bool is_brief)
 {
@@ -67,8 +94,11 @@ static void add_parts(struct latency_sheet *page, const part_list *parts,
     for (size_t i = 0; i < shown; i++) {
         const struct part *part = &parts->items[i];
         rest -= MIN(rest, part->time);
-        line_add(add_share(page, part->time, length, indent), STYLE_BOLD,
-                 words_part(&page->words, page->timing, part, whole->kind));
+        struct line *line = add_share(page, part->time, length, indent);
+        line_add(line, STYLE_BOLD, words_part(&page->words, page->timing, part, whole->kind));
+        if (has_namesake(page->timing, parts, part))
+            line_format(line, STYLE_PLAIN, " (tid %u)",
+                        page->timing->cast.actors.items[part->other].tid);
         size_t most = !is_brief                                          ? SIZE_MAX
                       : percent_of(part->time, length) < NOTABLE_PERCENT ? 0
                                                                          : BRIEF_STACKS;

@@ -73,7 +73,7 @@ static void write_parts(struct writer *writer, const part_list *parts, enum epis
         [PART_RUNNING] = "running",   [PART_PREEMPTED] = "preempted",
         [PART_READY] = "ready",       [PART_INTERRUPTED] = "interrupted",
         [PART_PROFILER] = "profiler", [PART_BLOCKED] = "blocked",
-        [PART_UNKNOWN] = "unknown"};
+        [PART_AWAY] = "away",         [PART_UNKNOWN] = "unknown"};
     struct json *json = writer->json;
     const struct timing *timing = writer->timing;
     json_begin_array(json, "parts");

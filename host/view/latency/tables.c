@@ -141,7 +141,10 @@ void latency_add_caveats(struct latency_sheet *page)
                  "# There is no complete span, wake-up, wait or interrupt to show.");
     if (!page->timing->has_readiness)
         line_add(sheet_add(&page->lines), STYLE_PLAIN,
-                 "# The recording does not say when tasks became ready, so it has no wake-ups.");
+                 "# No task is recorded as becoming ready, so there are no wake-ups.");
+    if (!page->timing->has_waits)
+        line_add(sheet_add(&page->lines), STYLE_PLAIN,
+                 "# No task is recorded as blocking, so there are no waits.");
     if (is_rough)
         line_format(sheet_add(&page->lines), STYLE_PLAIN,
                     "# Percentiles of more than %d instances are within 0.4%%.",

@@ -54,6 +54,8 @@ const char *words_part(struct names *names, const struct timing *timing, const s
                                        : names_format(names, "preempted by %s", other);
     case PART_READY:
         return other ? "ready, with its CPU still idle" : "ready, with no recorded task on its CPU";
+    case PART_AWAY:
+        return other ? names_format(names, "off its CPU while %s ran", other) : "off its CPU";
     case PART_INTERRUPTED:
         return names_format(names, "interrupted by %s", other);
     case PART_PROFILER:
