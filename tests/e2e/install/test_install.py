@@ -16,11 +16,17 @@ EXPORTS = {f"{name}@@BAREPERF_1" for name in """
     LOS_PerfConfig LOS_PerfDataRead LOS_PerfFlushHookReg LOS_PerfInit LOS_PerfNotifyHookReg
     LOS_PerfStart LOS_PerfStop bareperf_count bareperf_elapsed_us bareperf_event_name
     bareperf_start bareperf_status bareperf_stop""".split()}
+EXPORTS |= {f"bareperf_{name}@@BAREPERF_2" for name in ("span_begin", "span_end", "spans_armed")}
 
 PROGRAM = """
 #include <bareperf.h>
 #include <los_perf.h>
-int main(void) { return LOS_PerfInit(0, 0) == 0 && LOS_PerfConfig(0) != 0 ? 7 : 1; }
+int main(void)
+{
+    bareperf_span_begin("span");
+    bareperf_span_end("span");
+    return LOS_PerfInit(0, 0) == 0 && LOS_PerfConfig(0) != 0 ? 7 : 1;
+}
 """
 PROJECT = """
 cmake_minimum_required(VERSION 3.20)
@@ -34,7 +40,7 @@ target_link_libraries(user bareperf::bareperf)
 def test_the_library_exports_the_listed_symbols_and_no_others(prefix):
     [library] = prefix.glob("lib*/libbareperf.so.1")
     symbols = run(["nm", "--dynamic", "--defined-only", "--just-symbols", library]).stdout.split()
-    assert set(symbols) - {"BAREPERF_1"} == EXPORTS
+    assert set(symbols) - {"BAREPERF_1", "BAREPERF_2"} == EXPORTS
     declared = re.findall(r"(LOS_Perf\w+)\(", (ROOT / "include/los_perf.h").read_text())
     assert set(declared) <= {symbol.partition("@")[0] for symbol in symbols}
 

@@ -16,13 +16,14 @@ KERNEL = pathlib.Path("/usr/lib/debian-installer/images/12/arm64/text/debian-ins
 PROGRAMS = pathlib.Path(__file__).parent / "programs"
 COMPILER = "aarch64-linux-gnu-gcc"
 SOURCES = ["base/*.c", "record/*.c", "record/linux/*.c", "record/run/*.c", "cli/terminal.c",
-           "symbol/build_id.c",
+           "record/timeline/stage.c", "record/heap/heap_recorder.c", "symbol/build_id.c",
            "view/stat_view.c", "read/history.c", "read/address_space.c", "read/recording.c",
            "read/stitch.c", "read/perf/layout.c", "read/perf/registers.c", "read/perf/sideband.c",
-           "read/versions.c", "write/*.c"]
+           "read/versions.c", "read/archive.c", "read/heap/*.c", "write/*.c"]
 # These need libraries that Debian's cross compiler lacks, and the guest never calls them.
 LEFT_OUT = {"decompress.c", "compressor.c"}
-NEVER_CALLED = r"(binary|compressor|elf|keeper|process_holds|symbol_table|symbolizer|unwinder)_\w+"
+NEVER_CALLED = (r"(binary|compressor|elf|keeper|process_holds|symbol_table|symbolizer|unwinder|"
+                r"entries|heap|receiver|scheduler|shared_memory|span|wait_cause)_\w+")
 
 
 def build(folder):
