@@ -55,16 +55,19 @@ def test_one_slow_request_among_many_is_traced_to_the_lock_that_it_waited_for(wh
     [span] = [span["duration"] for span in found["spans"] if span["name"] == "request"]
     assert span["count"] == 200 and inside <= span["max_ns"] <= outside
     assert span["p50_ns"] < inside / 100
-    [wait] = [wait for wait in found["waits"] if wait["object"] == "cache_lock"]
+    waits = [wait for wait in found["waits"] if wait["object"] == "cache_lock"]
+    wait = max(waits, key=lambda wait: wait["duration"]["max_ns"])
     assert (wait["kind"], wait["comm"], wait["holder"]) == ("mutex", "spans", "compactor")
-    longest = 2 * inside if "--timer" in words else inside  # which sees the end a tick late
-    assert wait["duration"]["count"] == 1 and inside / 2 < wait["duration"]["max_ns"] <= longest
+    assert inside / 2 < wait["duration"]["max_ns"] < 2 * inside
+    is_exact = "--timer" not in words  # which sees a wait's ends late, and may split it
+    if is_exact:
+        assert len(waits) == wait["duration"]["count"] == 1 and wait["duration"]["max_ns"] <= inside
 
     text = user.run("bareperf", "latency", "--stdio").stdout
     worst = text[text.index("Worst span request"):].split("\n\n")[0]
     assert "blocked on mutex cache_lock, held by compactor" in worst.splitlines()[2]
     assert "look_up < serve" in " ".join(worst.split())
-    if "--timer" not in words:
+    if is_exact:
         [stack] = stacks(user.data, "--event", "offcpu-time", "--span", "request", "--slower-than",
                          f"{inside // 2}ns")
         assert "look_up" in stack
