@@ -9,7 +9,7 @@ import sys
 HERE = pathlib.Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "e2e"))
 
-from support import classic, memory_stream, pprof, stream, perf_file as pf  # noqa: E402
+from support import classic, memory_stream, swo, pprof, stream, perf_file as pf  # noqa: E402
 from support import jit_dump as jit  # noqa: E402
 from support.archive import archive  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
@@ -289,6 +289,15 @@ def gdb_cores(_):
     return ["".join(f"+${packet}#??" for packet in packets)]
 
 
+def traces(_):
+    packets = [swo.SYNC, swo.exception(swo.ENTER, 15), swo.timestamp(900), swo.pc(0x8000218),
+               swo.timestamp(3), *swo.OTHER_PACKETS, swo.exception(swo.EXIT, 15),
+               swo.timestamp(70, is_delayed=True), swo.exception(swo.RETURN, 0), swo.OVERFLOW,
+               swo.SLEEP] * 6
+    return [b"".join(packets), swo.FULL_SYNC + b"".join(swo.sparse_frames(packets)),
+            b"".join(swo.stimulus(1, stream.frames(*chunks())))]
+
+
 def event_names(build):
     files = {"cpu/type": "4", "cpu/cpus": "0-1", "cpu/format/event": "config:0-7,32-35",
              "cpu/format/ldlat": "config1:0-15", "cpu/events/loads": "event=0xcd,ldlat=3",
@@ -350,7 +359,7 @@ MAKERS = {"archive": archives, "jit_dump": jit_dumps, "pprof": pprof_profiles,
           "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,
-          "go_table": go_table, "gdb": gdb, "gdb_cores": gdb_cores,
+          "go_table": go_table, "gdb": gdb, "gdb_cores": gdb_cores, "swo": traces,
           "embed": embed, "event_names": event_names, "device": device,
           "command_line": command_line}
 ON_TARGET = {"device", "command_line"}

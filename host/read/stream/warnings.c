@@ -27,7 +27,10 @@ static void warn_of_gaps(const struct stream_index *index, const char *name, uin
     if (tally->dropped && !index->recording->observer)
         notice_note("%s: the target dropped %" PRIu64 " samples because its buffer was full", name,
                     tally->dropped);
-    if (tally->dropped_other && index->recording->has_heap)
+    if (tally->dropped_other && index->recording->observer)
+        notice_warning("%s: the trace has %" PRIu64 " gaps, in which interrupts are missing", name,
+                       tally->dropped_other);
+    else if (tally->dropped_other && index->recording->has_heap)
         notice_warning("%s: the target dropped %" PRIu64 " records of releases, the timeline or "
                        "counts; give it a larger buffer, or read that more often",
                        name, tally->dropped_other);

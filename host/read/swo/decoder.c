@@ -11,7 +11,13 @@ enum {
     MOST_SOURCES = 6,
     /* Fewer bytes may fit a wrong framing by chance. */
     LEAST_TO_CHOOSE = 64,
+    /* Text reads as packets that are sound, but few of which are evidence. */
+    MOST_SOUND_PER_EVIDENCE = 2,
+    LONGEST_PAYLOAD = 4,
+    ANY_SOURCE = -1,
 };
+
+static const struct itm_packet DAMAGE = {.kind = ITM_MALFORMED};
 
 /* How well a framing fits a window. */
 struct fit {
@@ -40,29 +46,36 @@ static void judge(struct fit *fit, const struct itm_packet *packet)
     }
 }
 
+static void pass_on(struct fit *fit, struct swo_decoder *receiver, const struct itm_packet *packet)
+{
+    judge(fit, packet);
+    if (receiver)
+        receiver->found(receiver, packet);
+}
+
 /* Reads the window on from `framing`. The packets go to `receiver`, unless that is NULL. */
 static struct fit read_window(struct swo_framing *framing, struct bytes window,
                               struct swo_decoder *receiver)
 {
     struct fit fit = {0};
-    for (size_t at = 0; at < window.size; at++) {
+    for (size_t at = framing->skip; at < window.size; at++) {
         struct tpiu_byte trace[TPIU_FRAME_SIZE];
         size_t count = 1;
         if (framing->source)
             count = tpiu_add(&framing->tpiu, window.data[at], trace);
         else
             trace[0] = (struct tpiu_byte){0, window.data[at]};
+        if (framing->tpiu.has_slipped)
+            pass_on(&fit, receiver, &DAMAGE);
         for (size_t i = 0; i < count; i++) {
             struct itm_packet packet;
-            if (trace[i].source != framing->source) {
+            if (trace[i].source != framing->source)
                 fit.evidence -= trace[i].source == TPIU_PADDING && trace[i].value;
-            } else if (itm_parse(&framing->itm, trace[i].value, &packet)) {
-                judge(&fit, &packet);
-                if (receiver)
-                    receiver->found(receiver, &packet);
-            }
+            else if (itm_parse(&framing->itm, trace[i].value, &packet))
+                pass_on(&fit, receiver, &packet);
         }
     }
+    framing->skip = 0;
     return fit;
 }
 
@@ -108,7 +121,9 @@ struct choice {
 static void consider(struct choice *best, struct swo_framing framing, struct bytes window, int bias)
 {
     struct fit fit = try_framing(framing, window);
-    if (fit.evidence > 0 && is_tolerable(fit) && fit.evidence + bias > best->score)
+    bool is_convincing = fit.evidence > 0 && is_tolerable(fit) &&
+                         fit.sound <= (unsigned)fit.evidence * MOST_SOUND_PER_EVIDENCE;
+    if (is_convincing && fit.evidence + bias > best->score)
         *best = (struct choice){framing, fit, fit.evidence + bias};
 }
 
@@ -116,40 +131,42 @@ static void consider(struct choice *best, struct swo_framing framing, struct byt
  * Frames that are mostly padding read almost alike when they are taken to start a little early,
  * but for the lowest bit of some bytes. A formatter that was idle starts its frame with a source.
  */
-static struct choice choose_framing(struct bytes window)
+static struct choice choose_framing(struct bytes window, int wanted_source)
 {
     struct choice best = {0};
-    /* A capture may start within a packet. */
-    consider(&best, (struct swo_framing){0}, window, 0);
-    for (unsigned offset = 0; offset < TPIU_FRAME_SIZE; offset++) {
+    for (uint8_t skip = 0; wanted_source <= 0 && skip <= LONGEST_PAYLOAD; skip++)
+        consider(&best, (struct swo_framing){.skip = skip}, window, 0);
+    for (unsigned offset = 0; wanted_source && offset < TPIU_FRAME_SIZE; offset++) {
         struct frame_survey survey = survey_frames(window, offset);
-        if (survey.sources > MOST_SOURCES)
-            continue;
-        for (unsigned source = 1; source <= TPIU_LAST_SOURCE; source++) {
-            if (survey.has_source[source])
-                consider(&best, (struct swo_framing){(uint8_t)source, .tpiu = tpiu_begin(offset)},
-                         window, (int)survey.named_starts);
+        for (uint8_t source = 1; survey.sources <= MOST_SOURCES && source <= TPIU_LAST_SOURCE;
+             source++) {
+            if (survey.has_source[source] &&
+                (wanted_source == ANY_SOURCE || source == wanted_source))
+                consider(&best, (struct swo_framing){source, .tpiu = tpiu_begin(offset)}, window,
+                         (int)survey.named_starts);
         }
     }
     return best;
 }
 
-static void report_damage(struct swo_decoder *decoder)
+static struct fit try_present_framing(const struct swo_decoder *decoder)
 {
-    decoder->found(decoder, &(struct itm_packet){.kind = ITM_MALFORMED});
+    struct bytes window = {decoder->window, decoder->size};
+    return decoder->has_framing ? try_framing(decoder->framing, window) : (struct fit){0};
 }
 
 static void take_window(struct swo_decoder *decoder)
 {
     struct bytes window = {decoder->window, decoder->size};
+    struct fit fit = try_present_framing(decoder);
     decoder->size = 0;
-    struct fit fit = decoder->has_framing ? try_framing(decoder->framing, window) : (struct fit){0};
     if (fit.malformed || fit.evidence <= 0) {
-        struct choice other = choose_framing(window);
-        bool is_same = !other.framing.source && !decoder->framing.source && decoder->has_framing;
-        if (!is_same && other.fit.evidence > MAX(fit.evidence, 0)) {
+        /* Nothing fits the window in which a byte was lost, so there a wrong kind could win. */
+        struct choice other =
+            choose_framing(window, decoder->is_confirmed ? decoder->framing.source : ANY_SOURCE);
+        if (other.fit.evidence > MAX(fit.evidence, 0)) {
             if (decoder->has_framing)
-                report_damage(decoder);
+                decoder->found(decoder, &DAMAGE);
             decoder->framing = other.framing;
             decoder->has_framing = true;
             fit = other.fit;
@@ -158,9 +175,10 @@ static void take_window(struct swo_decoder *decoder)
     if (!decoder->has_framing)
         return;
     bool is_usable = is_tolerable(fit);
+    decoder->is_confirmed = is_usable && fit.evidence > 0;
     read_window(&decoder->framing, window, is_usable ? decoder : NULL);
     if (!is_usable)
-        report_damage(decoder);
+        decoder->found(decoder, &DAMAGE);
 }
 
 void swo_decoder_feed(struct swo_decoder *decoder, struct bytes bytes)
@@ -178,11 +196,11 @@ void swo_decoder_feed(struct swo_decoder *decoder, struct bytes bytes)
 void swo_decoder_catch_up(struct swo_decoder *decoder)
 {
     struct bytes window = {decoder->window, decoder->size};
-    struct fit fit = decoder->has_framing ? try_framing(decoder->framing, window) : (struct fit){0};
+    struct fit fit = try_present_framing(decoder);
     if (fit.sound && !fit.malformed) {
         read_window(&decoder->framing, window, decoder);
         decoder->size = 0;
-    } else if (window.size >= LEAST_TO_CHOOSE && choose_framing(window).score) {
+    } else if (window.size >= LEAST_TO_CHOOSE && choose_framing(window, ANY_SOURCE).score) {
         take_window(decoder);
     }
 }
@@ -195,6 +213,6 @@ void swo_decoder_finish(struct swo_decoder *decoder)
 
 bool swo_is_likely(struct bytes bytes)
 {
-    struct fit fit = choose_framing((struct bytes){bytes.data, MIN(bytes.size, SWO_WINDOW)}).fit;
-    return fit.profile_packets >= SOUND_PER_MALFORMED;
+    struct bytes window = {bytes.data, MIN(bytes.size, SWO_WINDOW)};
+    return choose_framing(window, ANY_SOURCE).fit.profile_packets >= SOUND_PER_MALFORMED;
 }

@@ -18,6 +18,7 @@ enum {
 /* One way to read the bytes, and how far it has got. */
 struct swo_framing {
     uint8_t source; /* the ITM's in TPIU frames, or 0 without frames */
+    uint8_t skip;   /* without frames: bytes that are the rest of a packet */
     struct tpiu_deframer tpiu;
     struct itm_parser itm;
 };
@@ -28,6 +29,7 @@ struct swo_decoder {
     void (*found)(struct swo_decoder *decoder, const struct itm_packet *packet);
 
     bool has_framing;
+    bool is_confirmed; /* by the last window */
     struct swo_framing framing;
     uint8_t window[SWO_WINDOW];
     size_t size;

@@ -1,7 +1,5 @@
 #include "read/swo/tpiu.h"
 
-#include <stdbool.h>
-
 /* In the order of arrival. The first comes between frames, and the second anywhere. */
 #define FULL_SYNC 0xFFFFFF7FU
 #define HALF_SYNC 0xFF7FU
@@ -39,6 +37,9 @@ size_t tpiu_add(struct tpiu_deframer *deframer, uint8_t byte,
 {
     deframer->recent = deframer->recent << 8 | byte;
     deframer->frame[deframer->count++] = byte;
+    deframer->has_slipped = deframer->recent == FULL_SYNC &&
+                            deframer->count != sizeof deframer->recent &&
+                            deframer->source != TPIU_UNKNOWN_SOURCE;
     if (deframer->recent == FULL_SYNC)
         deframer->count = 0;
     else if ((uint16_t)deframer->recent == HALF_SYNC && deframer->count % 2 == 0)

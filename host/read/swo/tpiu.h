@@ -2,6 +2,7 @@
 #ifndef BAREPERF_READ_SWO_TPIU_H
 #define BAREPERF_READ_SWO_TPIU_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,7 +21,8 @@ struct tpiu_deframer {
     uint8_t frame[TPIU_FRAME_SIZE];
     uint8_t count;
     uint8_t source;
-    uint32_t recent; /* the last four bytes */
+    uint32_t recent;  /* the last four bytes */
+    bool has_slipped; /* the last byte ended a synchronisation that came within a frame */
 };
 
 /* For bytes that start `offset` bytes into a frame. The source of that frame's rest is unknown. */

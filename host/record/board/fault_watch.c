@@ -42,3 +42,13 @@ struct error *core_status_read(struct target_memory *memory, struct core_status 
                                        le32toh(block.ccr) & CCR_DATA_CACHE};
     return NULL;
 }
+
+struct error *core_check_reset(struct target_memory *memory)
+{
+    uint32_t status;
+    bool is_read;
+    TRY(memory->read(memory, DHCSR_ADDRESS, &status, sizeof status, &is_read));
+    if (!is_read || (le32toh(status) & (DHCSR_RESET | DHCSR_HALTED)) != DHCSR_RESET)
+        return NULL;
+    return error_new("the core is held in reset; release the reset line");
+}

@@ -23,6 +23,14 @@ struct core_status {
     bool has_data_cache; /* and it is enabled */
 };
 
+/* Bits of the Debug Halting Control and Status Register. The last is cleared by reading it. */
+#define DHCSR_ADDRESS 0xE000EDF0U
+#define DHCSR_HALTED 0x00020000U
+#define DHCSR_ASLEEP 0x00040000U
+#define DHCSR_RESET 0x02000000U
+
 struct error *core_status_read(struct target_memory *memory, struct core_status *status);
+/* For a Cortex-M that a server calls halted, as OpenOCD does with one that is held in reset. */
+struct error *core_check_reset(struct target_memory *memory);
 
 #endif

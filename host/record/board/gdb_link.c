@@ -76,6 +76,8 @@ static struct error *receive(struct debugger *link, int timeout_ms, int wake_fil
     bool had_halted = !link->client.is_running && link->next_visit_ms;
     TRY(gdb_halt(&link->client));
     if (had_halted || link->client.has_faulted) {
+        if (link->reader.is_cortex_m)
+            TRY(core_check_reset(&link->memory));
         TRY(visit(link, received, true));
         return error_new("the target has halted by itself, as at a breakpoint or a fault");
     }

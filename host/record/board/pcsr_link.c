@@ -3,20 +3,18 @@
 #include "base/notice.h"
 #include "record/board/openocd_target.h"
 #include "record/clock.h"
-#include "symbol/elf_file.h"
+#include "record/halt/firmware.h"
+#include "record/halt/image_check.h"
 #include "write/stream_writer.h"
 
 #include <endian.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <unistd.h>
 
 #define PCSR_ADDRESS 0xE000101CU
 #define PCSR_ABSENT 0U
 #define PCSR_WITHHELD 0xFFFFFFFFU
-#define DHCSR_ADDRESS 0xE000EDF0U
-#define DHCSR_HALTED 0x00020000U
-#define DHCSR_ASLEEP 0x00040000U
-#define DHCSR_RESET 0x02000000U
 #define NS_PER_US UINT64_C(1000)
 #define NS_BETWEEN_LOOKS (50 * NS_PER_MS)
 
@@ -28,6 +26,8 @@ enum {
 
 struct pc_sampler {
     struct openocd_target target;
+    struct firmware firmware;
+    bool has_firmware;
     struct stream_writer *writer;
     uint64_t period_ns;
     bool is_rate_given;
@@ -39,12 +39,56 @@ struct pc_sampler {
     bool has_ended;
 };
 
-static struct error *describe_firmware(const char *elf_path, struct stream_description *description)
+static void free_sampler(struct pc_sampler *sampler)
 {
-    struct elf_file *file;
-    TRY(elf_file_open(elf_path, &file));
-    description->build_id = file->build_id;
-    elf_file_close(file);
+    if (sampler->has_firmware)
+        firmware_close(&sampler->firmware);
+    stream_writer_free(sampler->writer);
+    free(sampler);
+}
+
+static struct error *check_target(struct pc_sampler *sampler, bool checks_image)
+{
+    struct openocd_target *target = &sampler->target;
+    if (!target->is_cortex_m)
+        return error_new("only a Cortex-M can be sampled while it runs; %s",
+                         OPENOCD_HALTING_ADVICE);
+    TRY(openocd_target_look(target));
+    while (!target->is_running) {
+        usleep(NS_BETWEEN_LOOKS / NS_PER_US);
+        TRY(openocd_target_look(target));
+    }
+    return checks_image ? image_check(binary_file(sampler->firmware.binary), &target->client.memory)
+                        : NULL;
+}
+
+static struct error *begin(struct pc_sampler *sampler, const char *name,
+                           const struct link_options *options)
+{
+    struct stream_description description = {
+        .observer = BAREPERF_OBSERVER_PCSR,
+        .arch = ARCH_CORTEX_M,
+        .cores = 1,
+        .clock_rate = NS_PER_SECOND / NS_PER_US,
+        .period_us = options->period_us ? options->period_us : DEFAULT_PERIOD_US,
+    };
+    sampler->has_firmware = options->elf_path != NULL;
+    if (sampler->has_firmware) {
+        TRY(firmware_open(&sampler->firmware, options->elf_path));
+        description.build_id = binary_file(sampler->firmware.binary)->build_id;
+    }
+    TRY(openocd_target_open(name, &sampler->target));
+    struct error *error =
+        check_target(sampler, sampler->has_firmware && !options->ignores_build_id);
+    if (error) {
+        openocd_target_close(&sampler->target);
+        return error_within(error, "%s", name);
+    }
+    sampler->writer = stream_writer_new(&description);
+    sampler->period_ns = description.period_us * NS_PER_US;
+    sampler->is_rate_given = options->period_us != 0;
+    sampler->start_ns = record_clock_ns();
+    memcpy(sampler->random, &sampler->start_ns, sizeof sampler->random);
     return NULL;
 }
 
@@ -53,31 +97,20 @@ static struct error *open_sampler(struct link *link, const struct link_options *
     if (options->wants_stacks)
         return error_usage("a running core shows no callers, so leave out -g; for callers, %s",
                            OPENOCD_HALTING_ADVICE);
-    struct stream_description description = {
-        .observer = BAREPERF_OBSERVER_PCSR,
-        .arch = ARCH_CORTEX_M,
-        .cores = 1,
-        .clock_rate = NS_PER_SECOND / NS_PER_US,
-        .period_us = options->period_us ? options->period_us : DEFAULT_PERIOD_US,
-    };
-    if (options->elf_path)
-        TRY(describe_firmware(options->elf_path, &description));
-    struct pc_sampler sampler = {
-        .period_ns = description.period_us * NS_PER_US,
-        .is_rate_given = options->period_us != 0,
-    };
-    TRY(openocd_target_open(link->name, &sampler.target));
-    if (!sampler.target.is_cortex_m) {
-        openocd_target_close(&sampler.target);
-        return error_new("%s: only a Cortex-M can be sampled while it runs; %s", link->name,
-                         OPENOCD_HALTING_ADVICE);
-    }
-    sampler.writer = stream_writer_new(&description);
-    sampler.start_ns = record_clock_ns();
-    memcpy(sampler.random, &sampler.start_ns, sizeof sampler.random);
-    link->state = memcpy(mem_new(struct pc_sampler), &sampler, sizeof sampler);
+    struct pc_sampler *sampler = mem_new(struct pc_sampler);
+    struct error *error = begin(sampler, link->name, options);
+    if (error)
+        free_sampler(sampler);
+    link->state = error ? NULL : sampler;
     link->explains_losses = true;
-    return NULL;
+    return error;
+}
+
+/* A core that sleeps gives the address of the instruction that waits, or of the one after it. */
+static bool is_at_wait(struct pc_sampler *sampler, uint32_t pc)
+{
+    return sampler->has_firmware && (firmware_sleeps_at(&sampler->firmware, pc) ||
+                                     firmware_sleeps_at(&sampler->firmware, pc + 2ULL));
 }
 
 static struct error *read_register(struct pc_sampler *sampler, uint32_t address, uint32_t *value,
@@ -115,12 +148,10 @@ static struct error *take_sample(struct pc_sampler *sampler, uint64_t now_ns, bo
         return NULL;
     }
     sampler->samples++;
-    stream_writer_add_sample(sampler->writer, &(struct observed_sample){
-                                                  .time = time_of(sampler, now_ns),
-                                                  .pc = pc & ~1U,
-                                                  .lacks_pc = pc == PCSR_WITHHELD,
-                                                  .is_asleep = pc == PCSR_WITHHELD,
-                                              });
+    struct observed_sample sample = {
+        .time = time_of(sampler, now_ns), .pc = pc & ~1U, .lacks_pc = pc == PCSR_WITHHELD};
+    sample.is_asleep = sample.lacks_pc || is_at_wait(sampler, pc & ~1U);
+    stream_writer_add_sample(sampler->writer, &sample);
     return NULL;
 }
 
@@ -205,11 +236,10 @@ static struct error *close_sampler(struct link *link, struct out *received)
         stream_writer_finish(sampler->writer, time_of(sampler, record_clock_ns()), received);
         sum_up(sampler, link->name);
     }
-    if (received && !sampler->has_ended && sampler->next_look_ns && !sampler->target.is_running)
+    if (received && !sampler->has_ended && !sampler->target.is_running)
         error = openocd_target_absence(&sampler->target);
     openocd_target_close(&sampler->target);
-    stream_writer_free(sampler->writer);
-    free(sampler);
+    free_sampler(sampler);
     return error;
 }
 

@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_PREFIX "/var/lock/LCK.."
@@ -38,13 +40,31 @@ static pid_t holder_of(const char *path)
     return lives && pid != getpid() ? (pid_t)pid : 0;
 }
 
+/* A lock outlives a process that is killed, whose id may since have gone to another. */
+static bool may_have_open(pid_t pid, const char *device)
+{
+    char *path = mem_format("/proc/%d/fd", pid);
+    DIR *files = opendir(path);
+    free(path);
+    if (!files)
+        return true;
+    struct stat wanted = {0}, status;
+    bool is_open = stat(device, &wanted) != 0;
+    for (const struct dirent *file; !is_open && (file = readdir(files));)
+        is_open = fstatat(dirfd(files), file->d_name, &status, 0) == 0 && S_ISCHR(status.st_mode) &&
+                  status.st_rdev == wanted.st_rdev;
+    closedir(files);
+    return is_open;
+}
+
 static struct error *check_free(const char *device, const char *name)
 {
     char *path = lock_path_of(name);
     pid_t holder = holder_of(path);
     struct error *error =
-        holder ? error_new("%s is in use by process %d, which holds %s", device, holder, path)
-               : NULL;
+        holder && may_have_open(holder, device)
+            ? error_new("%s is in use by process %d, which holds %s", device, holder, path)
+            : NULL;
     free(path);
     return error;
 }

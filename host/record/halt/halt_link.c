@@ -83,6 +83,8 @@ static struct error *begin(struct halting *link, bool checks_image)
         return error_new("the target has halted by itself at a fault; reset it first");
     TRY(cores_find(&link->cores, &link->client, link->firmware.arch));
     link->memory.read = read_memory;
+    if (link->cores.arch == ARCH_CORTEX_M)
+        TRY(core_check_reset(&link->memory));
     if (checks_image && !options->ignores_build_id)
         TRY(image_check(file, &link->memory));
 
@@ -237,6 +239,8 @@ static struct error *visit(struct halting *link)
     struct gdb_client *client = &link->client;
     link->halted_at_ns = record_clock_ns();
     TRY(gdb_halt(client));
+    if (client->has_halted_itself && link->cores.arch == ARCH_CORTEX_M)
+        TRY(core_check_reset(&link->memory));
     if (client->has_halted_itself)
         return error_new("the target has halted by itself, as at a breakpoint or a fault");
     TRY(sample_cores(link));

@@ -116,3 +116,15 @@ def test_nothing_is_written_but_the_tail_of_a_free_buffer(record, port, memory):
 def test_an_elf_file_that_is_no_firmware_is_refused(port, tmp_path):
     assert "is not little-endian firmware" in command.error_line(
         "record", "--gdb", port.address, "--elf", "/bin/true", cwd=tmp_path)
+
+
+def test_a_chunk_from_behind_a_data_cache_is_left_out(record, port):
+    core = Core(sequence=8, stored=8)
+    slots = [core.frame(first_chunk().sample(1, MAIN)), core.frame(Chunk(2).sample(2, MAIN)),
+             core.frame(Chunk(3).sample(3, MAIN))]
+    slots[1] = Core(sequence=6, stored=6).frame(Chunk(0).sample(0, MAIN))
+    recorder, _ = visit(record, port, stream.rings(slots, 2, 0, flags=stream.STOPPED),
+                        "--until-stop")
+    errors = recorder.finish()
+    assert "stale chunks" in errors and "reboot" not in errors
+    assert "wrote 2 samples" in errors and "with 1 lost" in errors

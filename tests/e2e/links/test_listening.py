@@ -2,8 +2,10 @@
 
 import fcntl
 import os
+import pathlib
 import pty
 import resource
+import shutil
 import signal
 import struct
 import termios
@@ -11,6 +13,7 @@ import termios
 import pytest
 
 from support import classic, command, stream
+from support.openocd import wait_for
 from support.stream import MAIN, Chunk, Core, first_chunk
 
 TCGETS2 = 0x802c542a
@@ -115,6 +118,49 @@ def test_a_device_has_one_reader(record, cable, tmp_path):
     cable.send(RUNNING)
     record("--serial", cable.device).wait_for_bytes()
     assert "in use" in command.error_line("record", "--serial", cable.device, cwd=tmp_path)
+
+
+def lock_of(cable):
+    return pathlib.Path("/var/lock/LCK.." + cable.device.removeprefix("/dev/").replace("/", "_"))
+
+
+@pytest.mark.skipif(not shutil.which("minicom"), reason="minicom is not installed")
+def test_minicom_and_the_recorder_keep_off_each_others_port(start, record, cable, tmp_path):
+    def start_minicom():
+        return start(["minicom", "-D", cable.device], stdin=keyboard,
+                     env={**os.environ, "TERM": "vt100", "HOME": str(tmp_path)})
+
+    keys, keyboard = pty.openpty()
+    minicom = start_minicom()
+    wait_for(lambda: cable.device in map(os.path.realpath,
+                                         pathlib.Path(f"/proc/{minicom.pid}/fd").iterdir()))
+    (tmp_path / "by-id").symlink_to(cable.device)
+    for name in cable.device, tmp_path / "by-id":
+        assert f"in use by process {minicom.pid}" in command.error_line(
+            "record", "--serial", name, "--duration", 1, cwd=tmp_path)
+    minicom.kill()
+    minicom.wait()
+
+    recorder = record("--serial", cable.device)
+    cable.send(stream.frames(first_chunk().sample(1, MAIN)))
+    recorder.wait_for_bytes()
+    assert "locked" in start_minicom().communicate(timeout=60)[1]
+    recorder.process.send_signal(signal.SIGINT)
+    recorder.finish()
+    assert not lock_of(cable).exists()
+    os.close(keys)
+    os.close(keyboard)
+
+
+def test_a_late_join_waits_past_its_duration_for_the_description(record, port):
+    core = stream.Core(sequence=40, stored=400)
+    recorder = record("--tcp", port.address, "--duration", 0.5)
+    with port.accept() as connection:
+        connection.sendall(core.frame(Chunk(1).sample(1, MAIN)))
+        assert "recording on" in recorder.process.stderr.readline()
+        connection.sendall(core.frame(Chunk(2).add(stream.target(), stream.event())))
+        assert "warning" not in recorder.finish()
+    assert command.report(recorder.path)["events"][0]["name"] == "cycles"
 
 
 def test_a_link_that_cannot_be_opened_is_named(port, tmp_path):

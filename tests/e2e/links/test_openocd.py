@@ -1,5 +1,6 @@
 """Debian's real OpenOCD, on a model of the debug port, with firmware under QEMU as the core."""
 
+import collections
 import re
 import shutil
 import signal
@@ -12,17 +13,23 @@ from support.firmware import SPLIT
 pytestmark = pytest.mark.skipif(not shutil.which("openocd"), reason="OpenOCD is not installed")
 
 LIBRARY = firmware.image_of("cortex-m3")
+BARE = firmware.image_of("cortex-m3", "bare")
+ROOT = ("firmware", "board_reset", "board_start", "main", "split")
+CALLERS = {"leaf_60": ("caller_60", "inner_60"), "leaf_30": ("caller_30",),
+           "leaf_10": ("caller_10",)}
 HARD_FAULT, UNUSED_RAM = 3, 0x21000000
 BUSY = ["split=4000000000", "linger=1"]
 SAMPLED = [*BUSY, "clock=2000", "jitter=50", "buffer_size=8192"]
-UNSAMPLED = [*BUSY, "task_switch=1"]
+SAMPLES_OF_A_ROUND, MOST_ROUNDS = 800, 8
 ONE_RUN = ["split=6", "clock=100", "jitter=50", "linger=1"]
 
 
 @pytest.fixture
 def bench(start, tmp_path):
     def start_bench(*arguments, elf=LIBRARY, **options):
-        return openocd.Bench(start, tmp_path, elf, *arguments, **options)
+        board = openocd.Bench(start, tmp_path, elf, *arguments, **options)
+        board.core.is_thrifty = elf == BARE
+        return board
     return start_bench
 
 
@@ -53,25 +60,78 @@ def address_of(symbol):
     return int(re.search(rf"^(\w+) . {symbol}$", listing, re.MULTILINE)[1], 16) & ~1
 
 
-def leaf_shares(counts):
-    return firmware.shares({leaf: counts.get(leaf, 0) for leaf in SPLIT})
+def check_split(record_round):
+    """A round may miss by chance. More are then added, which leaves only a bias."""
+    counts = collections.Counter()
+    for _ in range(MOST_ROUNDS):
+        counts.update(record_round())
+        shares = firmware.shares({leaf: counts[leaf] for leaf in SPLIT})
+        if shares == pytest.approx(SPLIT, abs=3):
+            break
+    assert shares == pytest.approx(SPLIT, abs=3)
 
 
 @pytest.mark.once
 def test_pcsr_gives_the_split_without_a_halt(bench, record):
-    board = bench(*UNSAMPLED, shift=0)
-    recorder = record("--openocd", board.tcl, "--elf", LIBRARY, "--pcsr", "-F", 100000)
-    recorder.wait_for(lambda: board.core.pc_samples >= 5000)
-    errors = stop(recorder)
-    counts = command.samples_by("symbol", recorder.path, "--elf", LIBRARY)
-    assert leaf_shares(counts) == pytest.approx(SPLIT, abs=3)
-    assert sum(counts.values()) == board.core.pc_samples and board.core.halts == 0
-    assert len(board.log.read_text().splitlines()) < 100
-    assert "of the 100000 asked for" in errors and "warning" not in errors
+    def record_round():
+        board.core.pc_samples = 0
+        recorder = record("--openocd", board.tcl, "--elf", BARE, "-F", 100000)
+        recorder.wait_for(lambda: board.core.pc_samples >= SAMPLES_OF_A_ROUND)
+        errors = stop(recorder)
+        assert "of the 100000 asked for" in errors and "warning" not in errors
+        counts = command.samples_by("symbol", recorder.path, "--elf", BARE)
+        assert sum(counts.values()) == board.core.pc_samples
+        return counts
+
+    board = bench(elf=BARE)
+    check_split(record_round)
+    assert board.core.halts == 0 and len(board.log.read_text().splitlines()) < 100
+
+
+@pytest.mark.once
+def test_halts_give_the_split_with_the_right_callers(bench, record):
+    def record_round():
+        board.core.halts = 0
+        recorder = record("--gdb", board.gdb, "--elf", BARE, "-g", "-F", 100000)
+        recorder.wait_for(lambda: board.core.halts >= SAMPLES_OF_A_ROUND)
+        stop(recorder)
+        stacks = command.stacks(recorder.path, "--elf", BARE, "--no-inline")
+        in_leaves = {stack: count for stack, count in stacks.items() if stack[-1] in SPLIT}
+        assert set(in_leaves) == {(*ROOT, *callers, leaf) for leaf, callers in CALLERS.items()}
+        return {stack[-1]: count for stack, count in in_leaves.items()}
+
+    board = bench(elf=BARE)
+    check_split(record_round)
+    assert not board.core.is_halted
+
+
+def test_halting_leaves_the_core_running_and_turns_a_second_debugger_away(bench, record, tmp_path):
+    board = bench(elf=BARE)
+    recorder = record("--gdb", board.gdb, "--elf", BARE, "-g")
+    recorder.wait_for_bytes()
+    assert "another debugger" in command.error_line("record", "--gdb", board.gdb, "--elf", BARE,
+                                                    cwd=tmp_path)
+    stop(recorder)
+    assert board.ask("chip.cpu curstate") == "running"
+    assert "wrote" in record("--gdb", board.gdb, "--elf", BARE, "--duration", 0.5).finish()
+    assert board.ask("chip.cpu curstate") == "running"
+
+
+def test_pcsr_refuses_another_image_and_knows_sleep(bench, record, tmp_path):
+    elf = firmware.image_of("cortex-m3", "bare-kernel")
+    board = bench("tasks", elf=elf)
+    assert "is not the firmware" in command.error_line("record", "--openocd", board.tcl, "--pcsr",
+                                                       "--elf", LIBRARY, cwd=tmp_path)
+    listing = command.run(["arm-none-eabi-objdump", "-d", elf]).stdout
+    board.core.fixed_pcsr = int(re.search(r"(\w+):\s+bf30\s+wfi", listing)[1], 16)
+    recorder = record("--openocd", board.tcl, "--elf", elf)
+    recorder.wait_for_bytes()
+    stop(recorder)
+    assert set(command.samples_by("comm", recorder.path)) == {"sleep (idle)"}
 
 
 def test_a_slow_probe_gives_samples_that_stand_for_their_real_time(bench, record):
-    board = bench(*UNSAMPLED)
+    board = bench(elf=BARE)
     board.core.delay_s = 0.005
     recorder = record("--openocd", board.tcl, "-F", 1000)
     recorder.wait_for(lambda: board.core.pc_samples >= 10)
@@ -81,7 +141,7 @@ def test_a_slow_probe_gives_samples_that_stand_for_their_real_time(bench, record
 
 
 def test_a_core_that_gives_no_address_is_asleep_or_loses_the_sample(bench, record):
-    board = bench(*UNSAMPLED)
+    board = bench(elf=BARE)
     board.core.fixed_pcsr, board.core.is_asleep = debug_port.NO_ADDRESS, True
     recorder = record("--openocd", board.tcl)
     recorder.wait_for(lambda: board.core.pc_samples >= 20)
@@ -94,7 +154,7 @@ def test_a_core_that_gives_no_address_is_asleep_or_loses_the_sample(bench, recor
 
 
 def test_what_cannot_be_sampled_while_it_runs_is_offered_halting(bench, tmp_path):
-    board = bench(*UNSAMPLED)
+    board = bench(elf=BARE)
     board.core.fixed_pcsr = 0
     line = command.error_line("record", "--openocd", board.tcl, cwd=tmp_path)
     assert "no DWT_PCSR" in line and "--gdb" in line
@@ -103,7 +163,7 @@ def test_what_cannot_be_sampled_while_it_runs_is_offered_halting(bench, tmp_path
     assert "Tcl port" in command.error_line("record", "--openocd", board.telnet, cwd=tmp_path)
     assert board.core.halts == 0
 
-    other = bench(*UNSAMPLED, kind="mem_ap")
+    other = bench(elf=BARE, kind="mem_ap")
     line = command.error_line("record", "--openocd", other.tcl, cwd=tmp_path)
     assert "only a Cortex-M" in line and "--gdb" in line
 
@@ -212,10 +272,23 @@ def test_a_mishap_gets_one_line_and_what_came_is_kept(bench, record, mishap, cau
     assert cause in line and samples_in(recorder.path) > 0
 
 
+@pytest.mark.parametrize("mishap, cause", [
+    (end_server, "closed the connection"),
+    (hold_in_reset, "held in reset")])
+def test_a_mishap_ends_halting_likewise(bench, record, mishap, cause):
+    board = bench(elf=BARE)
+    recorder = record("--gdb", board.gdb, "--elf", BARE)
+    recorder.wait_for_bytes()
+    mishap(board)
+    (line,) = [line for line in recorder.finish().splitlines() if "is kept" in line]
+    assert cause in line and samples_in(recorder.path) > 0
+
+
 def test_a_core_that_is_in_reset_from_the_start_gets_one_line(bench, tmp_path):
-    board = bench(*UNSAMPLED)
+    board = bench(elf=BARE)
     hold_in_reset(board)
     openocd.wait_for(lambda: board.ask("chip.cpu curstate") == "reset")
-    for flags in [], ["--duration", 0.1], ["--elf", LIBRARY, "--duration", 0.1]:
-        assert "held in reset" in command.error_line("record", "--openocd", board.tcl, *flags,
+    for flags in (["--openocd", board.tcl], ["--openocd", board.tcl, "--elf", LIBRARY],
+                  ["--gdb", board.gdb, "--elf", BARE]):
+        assert "held in reset" in command.error_line("record", *flags, "--duration", 0.1,
                                                      cwd=tmp_path)

@@ -99,6 +99,7 @@ class Core:
         self.is_asleep = self.is_in_reset = False
         self.halt_ms = 0  # for which timers run on during each halt
         self.has_cache = False  # then RAM stays as it was first read, except to a cacheable access
+        self.is_thrifty = False  # the machine runs only for a moment before each look, to save CPU
         self.delay_s = 0  # of each exchange, as with a slow probe
 
         self.halts, self.pc_samples, self.is_halted = 0, 0, False
@@ -108,7 +109,7 @@ class Core:
 
     def settle(self):
         """Let the machine run on, if it was only stopped for the model to look at it."""
-        if self.is_in_reset:
+        if self.is_in_reset or self.is_thrifty:
             self.emulator.stop()
         elif not self.is_halted:
             self.emulator.run()
@@ -121,10 +122,11 @@ class Core:
     def catch(self):
         """Stop the machine, once it has moved: on a busy host it may not have had the CPU."""
         for _ in range(100):
+            if not self.emulator.is_running:
+                self.emulator.run()
+                time.sleep(0.0002)
             if (registers := self.emulator.registers()) != self.sampled:
                 break
-            self.emulator.run()
-            time.sleep(0.0001)
         self.sampled = registers
 
     def status(self):
