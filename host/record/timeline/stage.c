@@ -70,13 +70,20 @@ static void forget_wait(struct timeline_task *task)
     task->cause.holder_place = HOLDER_NOWHERE;
 }
 
+/* The timer may not have met the thread yet. */
+static bool is_thread_of(struct timeline_stage *stage, uint32_t tid, uint32_t pid)
+{
+    return timeline_task(&stage->tasks, tid)->pid == pid ||
+           task_status_number(tid, "Tgid", -1) == pid;
+}
+
 /* Only a thread of the same process is believed. Between two holders, a mutex names none. */
 static void look_for_holder(struct timeline_stage *stage, uint32_t tid)
 {
     struct timeline_task waiter = *timeline_task(&stage->tasks, tid);
     uint32_t holder = wait_cause_read_holder(&waiter.cause, tid);
     uint64_t time = record_clock_ns();
-    bool is_believed = holder && timeline_task(&stage->tasks, holder)->pid == waiter.pid;
+    bool is_believed = holder && is_thread_of(stage, holder, waiter.pid);
     struct timeline_task *task = timeline_task(&stage->tasks, tid);
     task->cause.holder_place = HOLDER_NOWHERE;
     if (!is_believed)
