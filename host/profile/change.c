@@ -10,7 +10,7 @@ struct comparison comparison_of(struct total before, struct total after, bool is
     double deviations = 2;
     while (erfc(deviations / M_SQRT2) * (double)MAX(cost_count, 1) > false_alarm_rate)
         deviations += 0.01;
-    return (struct comparison){before, after, is_absolute, deviations};
+    return (struct comparison){before, after, is_absolute, deviations, NULL, NULL};
 }
 
 /* Of a sum of periods whose number is Poisson. */
@@ -61,11 +61,33 @@ static void judge_periods(const struct comparison *whole, struct change *change)
     change->noise = sqrt(MAX(own, before * step_after + after * step_before));
 }
 
+/* A large block is always recorded, so no sample's bytes are off by much more than the interval. */
+static double heap_variance(const struct event *event, struct total total)
+{
+    if (!event->is_estimate)
+        return 0;
+    double interval = (double)event->period;
+    return event->period ? (double)total.samples * interval * interval
+                         : period_variance((double)total.period, total.samples);
+}
+
+static void judge_heaps(const struct comparison *whole, struct change *change)
+{
+    double base = (double)MAX(comparison_base(whole), 1);
+    change->delta = ((double)change->after.period - (double)change->before.period) / base;
+    change->noise = sqrt(heap_variance(whole->heap_before, change->before) +
+                         heap_variance(whole->heap_after, change->after)) /
+                    base;
+}
+
 struct change comparison_judge(const struct comparison *comparison, struct total before,
                                struct total after)
 {
     struct change change = {.before = before, .after = after};
-    (comparison->is_absolute ? judge_periods : judge_shares)(comparison, &change);
+    if (comparison->heap_before)
+        judge_heaps(comparison, &change);
+    else
+        (comparison->is_absolute ? judge_periods : judge_shares)(comparison, &change);
     change.delta *= 100;
     change.noise *= 100 * comparison->deviations;
     return change;

@@ -5,10 +5,18 @@
 #include "profile/profile.h"
 
 struct comparison {
-    struct total before, after; /* of the whole recordings, which both have samples */
-    bool is_absolute;           /* compares periods, rather than shares of each whole */
-    double deviations;          /* how many standard deviations noise may reach */
+    struct total before,
+        after;         /* of the whole recordings, which both have samples unless they are heaps */
+    bool is_absolute;  /* compares periods, rather than shares of each whole */
+    double deviations; /* how many standard deviations noise may reach */
+    const struct event *heap_before, *heap_after; /* both NULL, unless it compares heaps */
 };
+
+/* What absolute changes are a part of: the earlier whole, or if that heap is empty, the later. */
+static inline uint64_t comparison_base(const struct comparison *comparison)
+{
+    return comparison->before.period ? comparison->before.period : comparison->after.period;
+}
 
 /* In percent: points of share, or if absolute, of the earlier whole. */
 struct change {

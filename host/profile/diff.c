@@ -59,10 +59,22 @@ static int compare_rows(const void *left, const void *right)
     return order;
 }
 
+static struct comparison compare(const struct diff *diff, struct total earlier, struct total later,
+                                 bool is_absolute, size_t cost_count)
+{
+    struct comparison comparison = comparison_of(earlier, later, is_absolute, cost_count);
+    if (diff_side_is_heap(&diff->before)) {
+        comparison.heap_before = &diff->before.profile->events.items[diff->before.event].about;
+        comparison.heap_after = &diff->after.profile->events.items[diff->after.event].about;
+    }
+    return comparison;
+}
+
 void diff_build(struct diff *diff, struct diff_side before, struct diff_side after,
                 const struct diff_options *options)
 {
     *diff = (struct diff){.options = *options, .before = before, .after = after};
+    diff->options.is_absolute |= diff_side_is_heap(&before);
     const char **labels[2];
     functions_match((const struct profile *[]){before.profile, after.profile}, &diff->names,
                     labels);
@@ -70,9 +82,9 @@ void diff_build(struct diff *diff, struct diff_side before, struct diff_side aft
     diff->after.labels = labels[1];
     struct total earlier = add_side(diff, &diff->before);
     struct total later = add_side(diff, &diff->after);
-    struct comparison of_wholes = comparison_of(earlier, later, true, 1);
+    struct comparison of_wholes = compare(diff, earlier, later, true, 1);
     diff->whole = comparison_judge(&of_wholes, earlier, later);
-    diff->comparison = comparison_of(earlier, later, options->is_absolute, diff->rows.count);
+    diff->comparison = compare(diff, earlier, later, diff->options.is_absolute, diff->rows.count);
     vec_each(row, &diff->rows)
         row->change = comparison_judge(&diff->comparison, row->change.before, row->change.after);
     table_drop_index(&diff->rows);

@@ -15,7 +15,7 @@ struct diff_options {
 
 struct diff_side {
     const struct profile *profile;
-    uint32_t event; /* which has samples */
+    uint32_t event; /* which has samples, or is a heap's */
     const char *name;
     const char **labels; /* of its frames, which diff_build() sets */
 };
@@ -35,6 +35,12 @@ struct diff {
     struct names names;
 };
 
+static inline bool diff_side_is_heap(const struct diff_side *side)
+{
+    return side->event != NO_ID && side->profile->events.items[side->event].about.heap_measure;
+}
+
+/* Heaps are always compared by amounts: a leak that grows tenfold may keep its share. */
 void diff_build(struct diff *diff, struct diff_side before, struct diff_side after,
                 const struct diff_options *options);
 void diff_free(struct diff *diff);

@@ -43,6 +43,11 @@ static const char *stacks_of(const struct diff_side *side)
                : "no stacks";
 }
 
+static const char *precision_of(const struct diff_side *side)
+{
+    return event_of(side)->about.is_estimate ? "estimates" : "every allocation";
+}
+
 static void warn_if_unlike(const struct diff_side *before, const struct diff_side *after,
                            const char *earlier, const char *later)
 {
@@ -81,6 +86,10 @@ static bool have_like_rates(const struct profile_event *a, const struct profile_
 
 void likeness_warn(const struct diff_side *before, const struct diff_side *after)
 {
+    if (diff_side_is_heap(before)) {
+        warn_if_unlike(before, after, precision_of(before), precision_of(after));
+        return;
+    }
     warn_if_unlike(before, after, modes_of(before), modes_of(after));
     warn_if_unlike(before, after, stacks_of(before), stacks_of(after));
     if (have_like_rates(event_of(before), event_of(after)))

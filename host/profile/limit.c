@@ -84,17 +84,19 @@ struct error *limit_check(struct diff_side before, struct diff_side after,
                           struct diff_options options, double limit)
 {
     struct total earlier = busy_total(&before), later = busy_total(&after);
-    if (!earlier.period && later.samples >= LEAST_CONVINCING_SAMPLES)
+    bool is_heap = diff_side_is_heap(&before);
+    if (!is_heap && !earlier.period && later.samples >= LEAST_CONVINCING_SAMPLES)
         return error_new("%s is all idle time, and %s is not", before.name, after.name);
-    if (!earlier.period || !later.period)
+    if (!is_heap && (!earlier.period || !later.period))
         return NULL;
-    bool by_busy_time = !options.is_absolute && is_of_firmware(&before) && is_of_firmware(&after);
+    bool by_busy_time =
+        !is_heap && !options.is_absolute && is_of_firmware(&before) && is_of_firmware(&after);
     if (by_busy_time) {
         options.is_absolute = true;
         options.later_scale =
             firmware_scale(&before, &after, (double)later.period / (double)earlier.period, limit);
     }
-    options.omits_idle = true;
+    options.omits_idle = !is_heap;
     struct diff diff;
     diff_build(&diff, before, after, &options);
     struct error *error = check_rows(&diff, by_busy_time ? "busy time" : "total", limit);

@@ -42,9 +42,9 @@ static void write_row(const struct diff *diff, const struct diff_row *row, struc
 {
     const struct change *change = &row->change;
     const struct comparison *whole = &diff->comparison;
-    uint64_t later_whole = whole->is_absolute ? whole->before.period : whole->after.period;
+    uint64_t later_whole = whole->is_absolute ? comparison_base(whole) : whole->after.period;
     line_format(line, STYLE_PLAIN, "%8.2f%%%8.2f%%",
-                percent_of(change->before.period, whole->before.period),
+                percent_of(change->before.period, comparison_base(whole)),
                 percent_of(change->after.period, later_whole));
     line_format(line, style_of(change), "%+9.2f%%", change->delta);
     line_format(line, STYLE_FAINT, "%8.2f%%", change->noise);
@@ -66,7 +66,9 @@ void diff_write_text(const struct diff *diff, size_t most_noisy_rows, bool has_c
     line_print(&line, out, has_colour);
     out_format(out, "# %s, as shares of %s\n\n",
                diff->options.is_inclusive ? "Inclusive costs" : "Own costs",
-               diff->options.is_absolute ? "the earlier total" : "each recording's total");
+               !diff->options.is_absolute  ? "each recording's total"
+               : diff->whole.before.period ? "the earlier total"
+                                           : "the later total");
     line_add(&line, STYLE_BOLD, "#  Before    After    Change    Noise  Verdict");
     for (size_t i = 0; i < diff->options.keys.count; i++)
         line_format(&line, STYLE_BOLD, "  %-16s", sort_key_headings[diff->options.keys.items[i]]);

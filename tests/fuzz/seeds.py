@@ -96,13 +96,24 @@ def perf_of_simpleperf():
     return file
 
 
+def perf_with_a_heap():
+    file = perf_with_tasks("<")
+    calls = bytes([1, 3, 1, 0, 2, 0xa0, 0x20, 1, 0x10])
+    task, release, end = [1, 9, 1, 1, 1], [4, 1, 0], [6, 1]
+    exact = [0, *task, 2, 1, 0x20, 99, 3, 3, 1, 99, 1, *release, 5, 1, 2, 0x7f, 0x10, 7, 2, *end]
+    sampled = [0x80, 1, *task, 2, 1, 0x30, 16, 3, 0x80, 1, 8]
+    for kind, body in enumerate([calls, exact, sampled]):
+        file.record(78, file.words([0x62700020 + min(kind, 1), 7]) + pf.padded(bytes(body)))
+    return file
+
+
 def perf_data(build):
     file = perf_with_tasks("<")
     return [file.as_file(), file.as_pipe(), perf_with_tasks(">").as_file(),
             *(file.write(build / "seed.data", form).read_bytes() for form in ("zstd1", "zstd2")),
             *(make().as_file() for make in (perf_with_every_field, perf_with_a_tracepoint,
                                             perf_with_a_timeline, perf_with_an_spe_trace,
-                                            perf_of_simpleperf))]
+                                            perf_of_simpleperf, perf_with_a_heap))]
 
 
 def chunks():

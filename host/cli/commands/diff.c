@@ -126,7 +126,9 @@ static const char *event_like(const struct recording *recording, const char *wan
 
 static bool has_samples(const struct diff_side *side)
 {
-    return side->event != NO_ID && side->profile->events.items[side->event].total.period;
+    /* That a heap has nothing live is a result like any other. */
+    return diff_side_is_heap(side) ||
+           (side->event != NO_ID && side->profile->events.items[side->event].total.period);
 }
 
 /* The later recording is asked for the event that the earlier one gave. */

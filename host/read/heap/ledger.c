@@ -20,7 +20,8 @@ struct survey {
     uint64_t change_count;
     struct time_span times;
     uint64_t earliest_after; /* among the changes of all later slices */
-    bool is_estimate, has_failures;
+    uint64_t interval;
+    bool has_failures;
 };
 
 struct surveying {
@@ -38,7 +39,7 @@ struct queue {
 
 static uint64_t bytes_of_change(const struct heap_change *change)
 {
-    return change->estimated_calls ? change->estimated_bytes : change->size;
+    return change->interval ? change->estimated_bytes : change->size;
 }
 
 static void ignore_sample(struct sink *sink, const struct sample *sample)
@@ -53,7 +54,7 @@ static void survey_change(struct sink *sink, const struct heap_change *change)
     survey->change_count++;
     survey->times.first = MIN(survey->times.first, change->time);
     survey->times.last = MAX(survey->times.last, change->time);
-    survey->is_estimate |= change->estimated_calls != 0;
+    survey->interval = MAX(survey->interval, change->interval);
     survey->has_failures |= change->kind == HEAP_FAILURE;
 }
 
@@ -80,7 +81,7 @@ static struct survey sum_surveys(struct ledger *ledger, struct survey *surveys, 
         survey->earliest_after = all.times.first;
         all.times.first = MIN(all.times.first, survey->times.first);
         all.times.last = MAX(all.times.last, survey->times.last);
-        all.is_estimate |= survey->is_estimate;
+        all.interval = MAX(all.interval, survey->interval);
         all.has_failures |= survey->has_failures;
     }
     for (size_t slice = 0; slice < count; slice++) {
@@ -135,7 +136,7 @@ static struct error *replay_slices(const struct recording *recording, const stru
     return error;
 }
 
-static void add_events(struct recording *recording, bool has_failures)
+static void add_events(struct recording *recording, const struct survey *all)
 {
     static const struct event events[HEAP_MEASURE_COUNT] = {
         [HEAP_ALLOCATED_BYTES] = {"alloc-bytes", .unit = UNIT_BYTES},
@@ -149,10 +150,11 @@ static void add_events(struct recording *recording, bool has_failures)
          measure++) {
         struct event event = events[measure];
         event.heap_measure = measure;
+        event.period = event.unit == UNIT_BYTES ? all->interval : 0;
         event.is_estimate = ledger->summary.is_estimate;
         event.is_uncertain = ledger->summary.loss_count &&
                              (measure == HEAP_PEAK_BYTES || measure == HEAP_LIVE_BYTES);
-        bool is_wanted = measure != HEAP_FAILED_CALLS || has_failures;
+        bool is_wanted = measure != HEAP_FAILED_CALLS || all->has_failures;
         ledger->events[measure] = is_wanted ? (uint32_t)recording->events.count : NO_ID;
         if (is_wanted)
             vec_push(&recording->events, event);
@@ -168,12 +170,12 @@ struct error *ledger_open(struct recording *recording)
     struct error *error = parallel_for(slice_count, survey_slice, &surveying);
     if (!error) {
         struct survey all = sum_surveys(ledger, surveying.surveys, slice_count);
-        ledger->summary.is_estimate = all.is_estimate;
+        ledger->summary.is_estimate = all.interval != 0;
         ledger->fates = mem_array(uint8_t, ledger->change_count);
         struct replay *replay = replay_begin(ledger->fates, all.times, &ledger->summary);
         error = replay_slices(recording, surveying.surveys, replay);
         replay_finish(replay);
-        add_events(recording, all.has_failures);
+        add_events(recording, &all);
     }
     free(surveying.surveys);
     return error;
@@ -222,7 +224,7 @@ void heap_yield(const struct recording *recording, struct sink *sink,
     struct sample sample = *site;
     sample.value = change->size;
     sample.fields |= HAS_VALUE;
-    uint64_t calls = MAX(change->estimated_calls, 1);
+    uint64_t calls = change->interval ? change->estimated_calls : 1;
     if (change->kind == HEAP_FAILURE) {
         yield_as(ledger->events[HEAP_FAILED_CALLS], calls, &sample, sink);
         return;

@@ -34,7 +34,8 @@ struct heap_change {
     uint64_t time; /* ns. Changes may come in any order; those of one time count as they come. */
     uint64_t address;
     uint64_t size; /* as asked for; unused by a release */
-    /* What a sampled allocation stands for. With 0 calls, it stands for itself alone. */
+    /* The bytes for each sampling point, and what this stands for. With 0, only for itself. */
+    uint64_t interval;
     uint64_t estimated_bytes, estimated_calls;
 };
 

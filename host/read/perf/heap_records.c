@@ -53,7 +53,7 @@ void perf_heap_note(struct perf_heap *heap, struct recording *recording, struct 
 struct heap_reading {
     const heap_call_tree *tree;
     struct cursor body;
-    bool is_sampled, wants_stacks;
+    bool wants_stacks;
     uint32_t first_heap;
     struct heap_change change;
     struct sample site;
@@ -87,7 +87,7 @@ static void read_request(struct heap_reading *reading)
     uint64_t call = cursor_uleb128(&reading->body);
     if (call != reading->call)
         set_stack(reading, call);
-    if (reading->is_sampled) {
+    if (change->interval) {
         change->estimated_bytes = cursor_uleb128(&reading->body);
         change->estimated_calls = cursor_uleb128(&reading->body);
     }
@@ -134,14 +134,13 @@ void perf_heap_read(const struct perf_heap *heap, const struct recording *record
     /* A loss at the start marks the figures as uncertain, but still shows what was live at the end.
      */
     bool owes_loss = !run->is_complete && run->first_changes == body.data;
-    bool is_sampled = cursor_uleb128(&body) != 0;
+    uint64_t interval = cursor_uleb128(&body);
     struct heap_reading reading = {
         .tree = &run->calls,
         .body = body,
-        .is_sampled = is_sampled,
         .wants_stacks = !sink->ignores_stacks,
         .first_heap = index * HEAPS_PER_RECORDER,
-        .change.estimated_calls = is_sampled,
+        .change.interval = interval,
         .site = {.fields = HAS_IP | HAS_TASK | HAS_TIME | HAS_CHAIN |
                            (section == NO_ID ? 0 : HAS_SECTION),
                  .pid = NO_ID,

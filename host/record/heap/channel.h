@@ -19,6 +19,8 @@
 #define HEAP_LIBRARY_NAME "libbareperf-heap.so"
 
 enum {
+    /* Raise it with any change here: an upgrade may replace the library during a recording. */
+    HEAP_CHANNEL_VERSION = 1,
     HEAP_RING_BYTES = 4 << 20,
     HEAP_MOST_FRAMES = 1024,
     HEAP_TASK_NAME_BYTES = 16,
@@ -40,6 +42,7 @@ enum heap_message_flag {
     MESSAGE_STACK_IS_CUT = 1 << 0,
     MESSAGE_PID_IS_FOREIGN = 1 << 1, /* of a start: the recorder may know it by another number */
     MESSAGE_DROPS_LIBRARY = 1 << 2,  /* of an exec: its environment does not preload us */
+    MESSAGE_CHANGES_USER = 1 << 3,   /* likewise: it will have no right to the channel */
 };
 
 struct heap_message {
@@ -65,9 +68,10 @@ union heap_payload {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the two sides write different lines
 struct heap_channel {
-    uint64_t key;
+    uint64_t version, key;
     uint64_t interval; /* one sampling point lies in each run of this many bytes; 0 records all */
     uint64_t pid_namespace;
+    uid_t owner; /* who may attach, besides root */
     /* Both locks are robust. The recorder holds this one for as long as it reads the ring. */
     pthread_mutex_t presence;
     atomic_bool is_closed;

@@ -20,6 +20,11 @@ enum {
     MOST_PROGRAM_WARNINGS = 5,
 };
 
+static const char DROPPED[] =
+    "was started without the variables LD_PRELOAD and " HEAP_CHANNEL_VARIABLE
+    "; pass them on to it";
+static const char OTHER_USER[] = "was started as another user; run bareperf itself as that user";
+
 /* One program's life in one process. */
 struct process {
     uint32_t heap, pid;
@@ -54,20 +59,18 @@ bool heap_is_alone(const struct measure_options *options)
            !options->wants_switches && !options->uses_timer;
 }
 
-/* Once for each program. */
-static void warn_of_program(struct heap_recorder *recorder, const char *path, bool drops_library)
+/* Once for each program. `flags` are those of a MESSAGE_EXEC. */
+static void warn_of_program(struct heap_recorder *recorder, const char *path, uint8_t flags)
 {
     size_t known = recorder->judged_programs.texts.count;
-    names_format(&recorder->judged_programs, "%d%s", drops_library, path);
+    names_format(&recorder->judged_programs, "%d:%s", flags, path);
     if (recorder->judged_programs.texts.count == known)
         return;
     char *found = program_find(path);
     struct heap_obstacle obstacle = found ? heap_obstacle_of(found) : (struct heap_obstacle){0};
-    if (found && drops_library && !obstacle.is_total)
-        obstacle = (struct heap_obstacle){
-            "was started without the variables LD_PRELOAD and " HEAP_CHANNEL_VARIABLE
-            "; pass them on to it",
-            true};
+    if (found && flags && !obstacle.is_total)
+        obstacle =
+            (struct heap_obstacle){flags & MESSAGE_DROPS_LIBRARY ? DROPPED : OTHER_USER, true};
     if (obstacle.reason && recorder->warning_count++ < MOST_PROGRAM_WARNINGS)
         notice_warning("%s heap of %s is missing: it %s",
                        obstacle.is_total ? "the" : "all or part of the", found, obstacle.reason);
@@ -157,7 +160,7 @@ static void start_process(struct heap_recorder *recorder, const struct received 
     vec_push(&recorder->processes,
              (struct process){message->heap, message->tid, .is_foreign = is_foreign});
     recorder->has_started = true;
-    warn_of_program(recorder, received->payload.text, false);
+    warn_of_program(recorder, received->payload.text, 0);
 }
 
 static void estimate(const struct heap_message *message, uint64_t interval,
@@ -198,7 +201,7 @@ static void take_message(struct heap_recorder *recorder, const struct received *
 {
     const struct heap_message *message = &received->message;
     if (message->kind == MESSAGE_EXEC) {
-        warn_of_program(recorder, received->payload.text, message->flags & MESSAGE_DROPS_LIBRARY);
+        warn_of_program(recorder, received->payload.text, message->flags);
         return;
     }
     if (message->kind == MESSAGE_START)

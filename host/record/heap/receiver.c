@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <sys/shm.h>
+#include <unistd.h>
 
 enum {
     /* Room is given back in steps, since the writers read that line for every message. */
@@ -33,9 +34,11 @@ struct error *receiver_open(struct receiver *receiver, uint64_t interval)
         shmctl(id, IPC_RMID, NULL);
     if (error || !channel)
         return error;
+    channel->version = HEAP_CHANNEL_VERSION;
     channel->key = record_clock_ns();
     channel->interval = interval;
     channel->pid_namespace = own_pid_namespace();
+    channel->owner = geteuid();
     make_lock(&channel->writing);
     make_lock(&channel->presence);
     pthread_mutex_lock(&channel->presence);

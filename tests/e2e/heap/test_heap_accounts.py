@@ -1,5 +1,6 @@
 """Planted allocations are charged to the right caller, in the right event."""
 
+import json
 import re
 import shutil
 
@@ -149,10 +150,28 @@ def test_perf_passes_over_the_heap_and_reads_its_export(sampled, tmp_path):
     assert f"Event count (approx.): {sampled.total('live-bytes')}\n" in text
 
 
-def test_diff_finds_the_new_leak(exact, planted, tmp_path):
-    before = record(tmp_path, "--heap-exact", planted, "family")
-    text = bareperf("diff", before.path, exact.path, "-e", "live-bytes", "--stdio").stdout
-    assert next(line for line in text.splitlines() if line[:1] not in ("#", "")).endswith("leak")
+@pytest.mark.parametrize("mode", ["--heap", "--heap-exact"])
+def test_diff_and_its_gate_find_one_new_leak_and_see_it_go(planted, tmp_path, mode):
+    for scene in "rhythm", "after_exec":
+        bareperf("record", mode, "-N", "-o", scene, planted, scene, cwd=tmp_path)
+
+    def verdicts(*words, status=0):
+        done = bareperf("diff", "-e", "live-bytes", "--fail-above", 5, "--format", "json", *words,
+                        cwd=tmp_path, status=status)
+        return {row["symbol"]: row["verdict"] for row in json.loads(done.stdout)["rows"]}
+
+    assert verdicts("rhythm", "after_exec", status=1) == {"after_exec": "new"}
+    assert verdicts("after_exec", "rhythm") == {"after_exec": "gone"}
+    assert verdicts("rhythm", "rhythm") == {}
+    assert "after_exec" in bareperf("diff", "-e", "live-bytes", "--format", "svg", "rhythm",
+                                    "after_exec", cwd=tmp_path).stdout
+
+
+def test_diff_takes_the_error_of_sampling_for_noise(sampled, exact, planted, tmp_path):
+    again = record(tmp_path, "--heap", planted, "mixture")
+    rows = json.loads(bareperf("diff", sampled.path, again.path, "--format", "json").stdout)["rows"]
+    assert [row["verdict"] for row in rows] == ["noise"] * 3
+    assert "made differently" in bareperf("diff", sampled.path, exact.path).stderr
 
 
 def test_pprof_reads_the_export_as_a_heap_profile(exact, sampled, tmp_path):

@@ -178,6 +178,8 @@ def test_a_privileged_program_is_refused(planted, tmp_path):
     os.chown(copy, 65533, -1)
     copy.chmod(0o4755)
     assert "set-user-ID" in error_line("record", "--heap", copy, cwd=tmp_path)
+    assert "true is missing: it was started as another user" in bareperf(
+        "record", "-N", "--heap", "setpriv", "--reuid=65533", "true", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize("words", [["-P", 1], ["-a", "true"], ["-t", 1, "true"]])

@@ -59,10 +59,10 @@ static void announce(const char *path, bool is_searched, char *const *environmen
     }
     size_t added = strnlen(path, sizeof whole - length);
     memcpy(whole + length, path, added);
-    sender_send(
-        (struct heap_message){.kind = MESSAGE_EXEC,
-                              .flags = preloads_us(environment) ? 0 : MESSAGE_DROPS_LIBRARY},
-        whole, length + added);
+    uint8_t flags = !preloads_us(environment)    ? MESSAGE_DROPS_LIBRARY
+                    : !sender_can_be_inherited() ? MESSAGE_CHANGES_USER
+                                                 : 0;
+    sender_send((struct heap_message){.kind = MESSAGE_EXEC, .flags = flags}, whole, length + added);
     errno = old_errno;
 }
 

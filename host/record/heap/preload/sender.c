@@ -49,7 +49,7 @@ struct heap_channel *sender_attach(void)
     struct heap_channel *found = shmat(id, NULL, 0);
     if ((intptr_t)found == -1)
         return NULL;
-    if (found->key == read_number(&address))
+    if (found->version == HEAP_CHANNEL_VERSION && found->key == read_number(&address))
         channel = found;
     else
         shmdt(found);
@@ -59,6 +59,11 @@ struct heap_channel *sender_attach(void)
 bool sender_is_open(void)
 {
     return channel && !atomic_load_explicit(&channel->is_closed, memory_order_relaxed);
+}
+
+bool sender_can_be_inherited(void)
+{
+    return geteuid() == channel->owner || geteuid() == 0;
 }
 
 uint64_t sender_time(void)

@@ -12,6 +12,8 @@
 struct heap_channel *sender_attach(void);
 /* False before that, and once the recorder has stopped or died. */
 bool sender_is_open(void);
+/* Whether a program that this process starts has the right to attach. */
+bool sender_can_be_inherited(void);
 
 /* The monotonic clock, but later than at any earlier call in any process. */
 uint64_t sender_time(void);
