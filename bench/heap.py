@@ -25,7 +25,7 @@ def cpu_seconds(command: Command) -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     if status:
-        sys.exit(f"{' '.join(map(str, command))} failed")
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
     return float(usage.ru_utime + usage.ru_stime)
 
 
@@ -42,7 +42,10 @@ def compare(title: str, program: Command, rounds: int, bar: float, goal: float) 
     show("plain", f"{plain:.3f} s")
     judge("--heap", ratio, "x", bar, goal, higher_is_better=False)
     show("--heap-exact", f"{slowdown(EXACT, program, SLOW_ROUNDS)[1]:.2f}x")
-    show("heaptrack", f"{slowdown(HEAPTRACK, program, SLOW_ROUNDS)[1]:.2f}x")
+    try:
+        show("heaptrack", f"{slowdown(HEAPTRACK, program, SLOW_ROUNDS)[1]:.2f}x")
+    except subprocess.CalledProcessError as failure:
+        show("heaptrack", f"failed with status {failure.returncode}")
     show("files", ", ".join(f"{path.stem} {path.stat().st_size / 1e6:.1f} MB"
                             for path in sorted(FOLDER.glob("*.*")) if path.suffix != ".old"))
 

@@ -101,8 +101,7 @@ static uint32_t call_of_site(struct heap_writer *writer, const struct heap_site 
         known = MIN(known, level);
         path[level] =
             (struct step){address, hash_word(address + (level ? path[level - 1].hash : 1)), 0};
-        if (map->slots)
-            __builtin_prefetch(&map->slots[hash_word(path[level].hash) & (map->capacity - 1)]);
+        __builtin_prefetch(&map->slots[hash_word(path[level].hash) & (map->capacity - 1)]);
     }
     for (size_t level = known; level < length; level++)
         path[level].call =
@@ -185,6 +184,7 @@ struct heap_writer *heap_writer_new(uint64_t event_id, uint64_t interval, struct
 {
     struct heap_writer *writer = mem_new(struct heap_writer);
     *writer = (struct heap_writer){.event_id = event_id, .interval = interval, .next = next};
+    id_map_grow(&writer->index_of_hash);
     return writer;
 }
 

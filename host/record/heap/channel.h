@@ -20,7 +20,7 @@
 
 enum {
     /* Raise it with any change here: an upgrade may replace the library during a recording. */
-    HEAP_CHANNEL_VERSION = 1,
+    HEAP_CHANNEL_VERSION = 2,
     HEAP_RING_BYTES = 4 << 20,
     HEAP_MOST_FRAMES = 1024,
     HEAP_TASK_NAME_BYTES = 16,
@@ -40,9 +40,8 @@ enum heap_message_kind {
 
 enum heap_message_flag {
     MESSAGE_STACK_IS_CUT = 1 << 0,
-    MESSAGE_PID_IS_FOREIGN = 1 << 1, /* of a start: the recorder may know it by another number */
-    MESSAGE_DROPS_LIBRARY = 1 << 2,  /* of an exec: its environment does not preload us */
-    MESSAGE_CHANGES_USER = 1 << 3,   /* likewise: it will have no right to the channel */
+    MESSAGE_DROPS_LIBRARY = 1 << 1, /* of an exec: its environment does not preload us */
+    MESSAGE_CHANGES_USER = 1 << 2,  /* likewise: it will have no right to the channel */
 };
 
 struct heap_message {
@@ -50,7 +49,7 @@ struct heap_message {
     uint16_t payload_size;
     /* How many sampling points fell in the allocation; 0 if it stands for itself alone. */
     uint32_t points;
-    uint32_t heap, tid; /* in a start, `tid` is the pid */
+    uint32_t heap, tid; /* in a start, `tid` is the pid, and `address` its namespace */
     uint64_t time, address, size;
 };
 
@@ -70,8 +69,7 @@ union heap_payload {
 struct heap_channel {
     uint64_t version, key;
     uint64_t interval; /* one sampling point lies in each run of this many bytes; 0 records all */
-    uint64_t pid_namespace;
-    uid_t owner; /* who may attach, besides root */
+    uid_t owner;       /* who may attach, besides root */
     /* Both locks are robust. The recorder holds this one for as long as it reads the ring. */
     pthread_mutex_t presence;
     atomic_bool is_closed;

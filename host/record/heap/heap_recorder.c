@@ -28,13 +28,14 @@ static const char OTHER_USER[] = "was started as another user; run bareperf itse
 /* One program's life in one process. */
 struct process {
     uint32_t heap, pid;
-    uint64_t last_seen;
-    bool is_foreign, has_exited, is_gone;
+    uint64_t pid_namespace, last_seen;
+    bool is_foreign; /* its pid may mean another process here, or none */
+    bool has_exited, is_gone;
 };
 
 struct heap_recorder {
     const struct measure_options *options;
-    uint64_t interval;
+    uint64_t interval, pid_namespace;
     struct receiver receiver;
     char *preload_setting;
     bool is_alone;
@@ -56,7 +57,7 @@ bool heap_is_alone(const struct measure_options *options)
 {
     return options->wants_heap && !options->events.count && !options->period &&
            !options->frequency && !options->call_graph && !options->wants_off_cpu &&
-           !options->wants_switches && !options->uses_timer;
+           !options->wants_switches && !options->wants_timeline && !options->uses_timer;
 }
 
 /* Once for each program. `flags` are those of a MESSAGE_EXEC. */
@@ -99,6 +100,7 @@ struct error *heap_recorder_open(const struct measure_options *options, text_lis
     TRY(check_command(options));
     struct heap_recorder *recorder = *result = mem_new(struct heap_recorder);
     recorder->options = options;
+    recorder->pid_namespace = own_pid_namespace();
     recorder->interval = options->is_heap_exact ? 0 : SAMPLING_INTERVAL;
     TRY(heap_preload_setting(&recorder->preload_setting));
     TRY(receiver_open(&recorder->receiver, recorder->interval));
@@ -149,16 +151,18 @@ static void end_gone_processes(struct heap_recorder *recorder)
 static void start_process(struct heap_recorder *recorder, const struct received *received)
 {
     const struct heap_message *message = &received->message;
-    bool is_foreign = message->flags & MESSAGE_PID_IS_FOREIGN;
+    struct process started = {message->heap, message->tid, message->address,
+                              .is_foreign =
+                                  !message->address || message->address != recorder->pid_namespace};
     vec_each(process, &recorder->processes) {
         /* An exec ends the heap that was there. */
-        if (process->pid == message->tid && !is_foreign && !process->is_foreign) {
-            process->last_seen = MIN(process->last_seen, message->time);
-            process->is_gone = true;
+        if (process->pid == started.pid && process->pid_namespace == started.pid_namespace &&
+            !process->has_exited) {
+            process->last_seen = message->time;
+            process->is_gone = process->has_exited = true;
         }
     }
-    vec_push(&recorder->processes,
-             (struct process){message->heap, message->tid, .is_foreign = is_foreign});
+    vec_push(&recorder->processes, started);
     recorder->has_started = true;
     warn_of_program(recorder, received->payload.text, 0);
 }
@@ -227,10 +231,10 @@ static void take_census(struct heap_recorder *recorder, uint64_t now)
 {
     recorder->census_time = now;
     vec_each(process, &recorder->processes) {
-        if (process->is_foreign)
-            continue;
-        process->is_gone = kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
-        if (!process->is_gone && !process->has_exited)
+        process->is_gone = process->is_foreign
+                               ? process->has_exited
+                               : kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
+        if (!process->is_gone && !process->has_exited && !process->is_foreign)
             process->last_seen = MAX(process->last_seen, now);
     }
 }

@@ -37,7 +37,6 @@ struct error *receiver_open(struct receiver *receiver, uint64_t interval)
     channel->version = HEAP_CHANNEL_VERSION;
     channel->key = record_clock_ns();
     channel->interval = interval;
-    channel->pid_namespace = own_pid_namespace();
     channel->owner = geteuid();
     make_lock(&channel->writing);
     make_lock(&channel->presence);

@@ -86,6 +86,11 @@ def test_children_are_followed_through_fork_and_exec(planted, tmp_path):
     assert len(samples_by("pid", heap.path, "-e", "live-bytes")) == 4
 
 
+def test_the_peak_is_of_all_processes_together(planted, tmp_path):
+    assert record(tmp_path, "--heap", planted, "overlap").peak == {"in_parent": 3 * MB,
+                                                                   "in_child": 5 * MB}
+
+
 def test_a_killed_program_gives_what_was_live(planted, tmp_path):
     assert record(tmp_path, "--heap-exact", planted, "killed", status=137).live == {
         "leak": 20_000_000}

@@ -17,6 +17,7 @@ static struct {
     __typeof__(execvpe) *execvpe;
     __typeof__(posix_spawn) *posix_spawn;
     __typeof__(posix_spawnp) *posix_spawnp;
+    __typeof__(_exit) *_exit;
 } next;
 
 #define LOOK_UP(name) (next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name))
@@ -27,6 +28,7 @@ static __attribute__((constructor)) void look_up(void)
 {
     if (next.posix_spawnp)
         return;
+    LOOK_UP(_exit);
     LOOK_UP(dlclose);
     LOOK_UP(execve);
     LOOK_UP(execv);
@@ -105,6 +107,16 @@ EXPORTED int posix_spawnp(pid_t *pid, const char *name, const posix_spawn_file_a
 {
     announce(name, true, environment);
     return next.posix_spawnp(pid, name, actions, attributes, words, environment);
+}
+
+/* Forked children usually end so. The time decides whether their heaps were there at the peak. */
+EXPORTED void _exit(int status)
+{
+    look_up();
+    if (tracker_has_own_heap())
+        track_exit();
+    next._exit(status);
+    __builtin_unreachable();
 }
 
 /* Other code may come to the addresses that this frees. */

@@ -91,9 +91,8 @@ static void announce_process(void)
     ssize_t length = readlink("/proc/self/exe", path, PATH_MAX);
     uint32_t heap = atomic_fetch_add(&channel->heap_count, 1) + 1;
     process->pid = getpid();
-    bool is_foreign = !channel->pid_namespace || own_pid_namespace() != channel->pid_namespace;
-    sender_send((struct heap_message){MESSAGE_START, is_foreign ? MESSAGE_PID_IS_FOREIGN : 0,
-                                      .heap = heap, .tid = (uint32_t)process->pid},
+    sender_send((struct heap_message){MESSAGE_START, .address = own_pid_namespace(), .heap = heap,
+                                      .tid = (uint32_t)process->pid},
                 path, (size_t)MAX(length, 0));
     leave_workspace(index);
     process->heap = heap;
@@ -204,6 +203,8 @@ void *track_allocation(void *block, size_t size)
         if ((is_certain || points) && (block || size))
             send_allocation(block, size, points);
         end_tracking();
+    } else if (sender_is_open()) {
+        sender_count_loss();
     }
     errno = old_errno;
     return block;
@@ -257,7 +258,7 @@ bool tracker_start(void)
 
 bool tracker_has_own_heap(void)
 {
-    return sender_is_open() && process->pid == getpid();
+    return process && sender_is_open() && process->pid == getpid();
 }
 
 void track_exit(void)

@@ -148,6 +148,21 @@ SITE void children(void)
     }
 }
 
+/* The child's block is there for only a moment after the parent's. */
+SITE void overlap(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        in_child();
+        raise(SIGSTOP);
+        _exit(0);
+    }
+    waitpid(-1, NULL, WUNTRACED);
+    in_parent();
+    kill(child, SIGCONT);
+    wait(NULL);
+}
+
 /* 20 MB in all, but each child's share is too small to be sure of a sample. */
 KEEPS(in_sibling, for (int i = 0; i < 4; i++) block = used(malloc(10000)))
 
@@ -272,7 +287,8 @@ int main(int count, char **arguments)
         void (*play)(void);
     } scenes[] = {SCENE(mixture),  SCENE(rhythm),     SCENE(family),  SCENE(threads),
                   SCENE(children), SCENE(after_exec), SCENE(killed),  SCENE(siblings),
-                  SCENE(orphaned), SCENE(stacks),     SCENE(plugins), SCENE(observe)};
+                  SCENE(orphaned), SCENE(stacks),     SCENE(plugins), SCENE(observe),
+                  SCENE(overlap)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {
