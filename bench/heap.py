@@ -11,7 +11,8 @@ from measure import BAREPERF, ROOT, WORK, Command, heading, judge, show
 FOLDER = WORK / "heap"
 SAMPLED: Command = [BAREPERF, "record", "--heap", "-o", FOLDER / "sampled.data", "--"]
 EXACT: Command = [BAREPERF, "record", "--heap-exact", "-o", FOLDER / "exact.data", "--"]
-HEAPTRACK: Command = ["heaptrack", "-o", FOLDER / "heaptrack"]
+# --raw leaves the names for later, as bareperf does. Finding those of cc1plus exhausts its memory.
+HEAPTRACK: Command = ["heaptrack", "--raw", "-o", FOLDER / "heaptrack"]
 SLOW_ROUNDS = 3
 # Nearly all that is compiled is libstdc++'s.
 CXX_SOURCE = '#include <regex>\nbool has(char *s) { return std::regex_search(s, std::regex(s)); }\n'
@@ -25,7 +26,7 @@ def cpu_seconds(command: Command) -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+        sys.exit(f"{' '.join(map(str, command))} failed")
     return float(usage.ru_utime + usage.ru_stime)
 
 
@@ -42,11 +43,8 @@ def compare(title: str, program: Command, rounds: int, bar: float, goal: float) 
     show("plain", f"{plain:.3f} s")
     judge("--heap", ratio, "x", bar, goal, higher_is_better=False)
     show("--heap-exact", f"{slowdown(EXACT, program, SLOW_ROUNDS)[1]:.2f}x")
-    try:
-        show("heaptrack", f"{slowdown(HEAPTRACK, program, SLOW_ROUNDS)[1]:.2f}x")
-    except subprocess.CalledProcessError as failure:
-        show("heaptrack", f"failed with status {failure.returncode}")
-    show("files", ", ".join(f"{path.stem} {path.stat().st_size / 1e6:.1f} MB"
+    show("heaptrack --raw", f"{slowdown(HEAPTRACK, program, SLOW_ROUNDS)[1]:.2f}x")
+    show("files", ", ".join(f"{path.name} {path.stat().st_size / 1e6:.1f} MB"
                             for path in sorted(FOLDER.glob("*.*")) if path.suffix != ".old"))
 
 
