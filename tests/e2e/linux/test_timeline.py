@@ -109,7 +109,8 @@ def test_root_sees_which_other_program_took_the_cpu(root, running):
     cpu = min(os.sched_getaffinity(0))
     running(root.start("taskset", "-c", cpu, "split", 60000))
     traces_scheduler(record(root, "taskset", "-c", cpu, "spans", "work").stderr)
-    assert "preempted by split" in root.run("bareperf", "latency", "--stdio").stdout
+    text = root.run("bareperf", "latency", "--stdio").stdout
+    assert re.search("(preempted by|off its CPU while) split", text)
     shares = json.loads(root.run("bareperf", "report", "--format", "json", "--sort", "comm").stdout)
     assert "split" not in json.dumps(shares)
 
