@@ -90,7 +90,10 @@ static void remedy_depth(struct out *advice, const struct stack_capture *stacks)
 static void remedy_frames(struct out *advice, const struct source *source)
 {
     enum stack_method method = source->recording->stacks.method;
-    if (method == STACKS_BY_DEBUGGER)
+    if (method == STACKS_SLICED && source->recording->machine.arch == ARCH_UNKNOWN)
+        out_text(advice, "the capture lacks the target's description, which unwinding needs: "
+                         "record for longer, or from the measurement's start");
+    else if (method == STACKS_BY_DEBUGGER)
         out_text(advice, "a frame could not be unwound: compile all code with -g, and give its "
                          "assembly .cfi directives");
     else if (method == STACKS_BY_TABLE)

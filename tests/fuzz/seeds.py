@@ -300,6 +300,19 @@ def gdb_cores(_):
     return ["".join(f"+${packet}#??" for packet in packets)]
 
 
+def openocd(_):
+    def words(data):
+        return " ".join(map(hex, struct.unpack(f"<{len(data) // 4}I", data)))
+
+    memory = ram()
+    reads = [bytes(16) + b"\0\0\1\0", memory[:28], memory[:44], memory[300:324], memory[44:300],
+             bytes(4)]
+    status, *visit = map(words, reads)
+    answers = ["chip.cpu", "read_memory", "cortex_m", "running", status, "AP#0x0, csw 0xa2000000",
+               "", *visit, ""]
+    return ["".join(f"0 {answer}\x1a" for answer in answers)]
+
+
 def traces(_):
     packets = [swo.SYNC, swo.exception(swo.ENTER, 15), swo.timestamp(900), swo.pc(0x8000218),
                swo.timestamp(3), *swo.OTHER_PACKETS, swo.exception(swo.EXIT, 15),
@@ -370,7 +383,8 @@ MAKERS = {"archive": archives, "jit_dump": jit_dumps, "pprof": pprof_profiles,
           "perf_data": perf_data, "stream": streams, "classic": classics,
           "perf_script": perf_script, "folded": folded, "zephyr": zephyr, "console": console,
           "listing": listing, "call_frames": call_frames, "line_table": line_table,
-          "go_table": go_table, "gdb": gdb, "gdb_cores": gdb_cores, "swo": traces,
+          "go_table": go_table, "gdb": gdb, "gdb_cores": gdb_cores,
+          "openocd": openocd, "swo": traces,
           "embed": embed, "event_names": event_names, "device": device,
           "command_line": command_line}
 ON_TARGET = {"device", "command_line"}

@@ -69,7 +69,7 @@ static void warn_of_ends(const struct stream_index *index, const char *name)
         undescribed += event->name ? 0 : event->samples;
     if (undescribed)
         notice_warning("%s: the description of %" PRIu64 " samples is not in the capture, so their "
-                       "event and period are unknown, and tasks and callers may be; it comes "
+                       "event and period are unknown; it comes "
                        "every 16 chunks, so record for longer, or from the measurement's start",
                        name, undescribed);
 }

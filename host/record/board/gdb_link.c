@@ -94,6 +94,7 @@ static struct error *receive_chunks(struct link *link, int timeout_ms, int wake_
     struct debugger *debugger = link->state;
     struct error *error = receive(debugger, timeout_ms, wake_file, received);
     debugger->has_ended = error != NULL;
+    link->advice = debugger->reader.advice;
     link->saw_stop = debugger->reader.saw_stop;
     link->awaits_description = debugger->reader.awaits_description;
     return error;

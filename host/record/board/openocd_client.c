@@ -1,6 +1,7 @@
 #include "record/board/openocd_client.h"
 
 #include "base/text.h"
+#include "record/board/gdb_client.h"
 #include "record/board/tcp.h"
 #include "record/board/wire.h"
 #include "record/clock.h"
@@ -9,6 +10,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define END_OF_MESSAGE '\x1a'
@@ -18,7 +20,14 @@
 enum {
     ANSWER_TIMEOUT_S = 10,
     LONGEST_ANSWER = 1 << 20,
+    MOST_PARTING_READS = 10,
+    PARTING_READ_MS = 500,
 };
+
+static bool speaks_gdb(const struct out *input)
+{
+    return input->size && input->data[0] && strchr("+-$", input->data[0]);
+}
 
 static struct error *await_answer(struct openocd_client *client)
 {
@@ -29,7 +38,7 @@ static struct error *await_answer(struct openocd_client *client)
         uint64_t now_ms = record_clock_ms();
         if (input->size && input->data[0] == TELNET_COMMAND)
             return error_new("this is a telnet port; " WHICH_PORT);
-        if (input->size && strchr("+-$", input->data[0]))
+        if (speaks_gdb(input))
             return error_new("this is a GDB port, which goes after --gdb; " WHICH_PORT);
         if (input->size > LONGEST_ANSWER)
             return error_new("the answer has no end; " WHICH_PORT);
@@ -111,11 +120,31 @@ static struct error *greet(struct openocd_client *client)
     return result && *result ? NULL : error_new("--openocd needs OpenOCD 0.12 or later");
 }
 
+/* A GDB port halts the core for whoever connects, and takes the next client once that has gone. */
+static void undo_halt(const char *address, struct openocd_client *mistaken)
+{
+    shutdown(mistaken->file, SHUT_WR);
+    struct error *ending = NULL;
+    for (int i = 0; !ending && i < MOST_PARTING_READS; i++)
+        ending = wire_receive(mistaken->file, PARTING_READ_MS, -1, &mistaken->input);
+    error_free(ending);
+
+    struct gdb_client client;
+    struct error *error = gdb_connect(address, &client);
+    if (!error) {
+        error = gdb_detach(&client);
+        gdb_disconnect(&client);
+    }
+    error_free(error);
+}
+
 struct error *openocd_connect(const char *address, struct openocd_client *client)
 {
     *client = (struct openocd_client){.memory = {read_memory, write_word, .is_live = true}};
     TRY(tcp_connect(address, &client->file));
     struct error *error = error_within(greet(client), "%s", address);
+    if (error && speaks_gdb(&client->input))
+        undo_halt(address, client);
     if (error)
         openocd_disconnect(client);
     return error;

@@ -122,6 +122,7 @@ static struct error *receive_chunks(struct link *link, int timeout_ms, int wake_
     struct openocd_ring *ring = link->state;
     struct error *error = receive(ring, timeout_ms, wake_file, received);
     ring->has_ended = error != NULL;
+    link->advice = ring->reader.advice;
     link->saw_stop = ring->reader.saw_stop;
     link->awaits_description = ring->reader.awaits_description;
     return error;

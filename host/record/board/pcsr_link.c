@@ -30,7 +30,7 @@ struct pc_sampler {
     bool has_firmware;
     struct stream_writer *writer;
     uint64_t period_ns;
-    bool is_rate_given;
+    bool is_quiet;
     unsigned short random[3];
 
     uint64_t start_ns, next_read_ns, next_look_ns, last_read_ns;
@@ -75,7 +75,8 @@ static struct error *begin(struct pc_sampler *sampler, const char *name,
     sampler->has_firmware = options->elf_path != NULL;
     if (sampler->has_firmware) {
         TRY(firmware_open(&sampler->firmware, options->elf_path));
-        description.build_id = binary_file(sampler->firmware.binary)->build_id;
+        if (!options->ignores_build_id)
+            description.build_id = binary_file(sampler->firmware.binary)->build_id;
     }
     TRY(openocd_target_open(name, &sampler->target));
     struct error *error =
@@ -86,7 +87,7 @@ static struct error *begin(struct pc_sampler *sampler, const char *name,
     }
     sampler->writer = stream_writer_new(&description);
     sampler->period_ns = description.period_us * NS_PER_US;
-    sampler->is_rate_given = options->period_us != 0;
+    sampler->is_quiet = options->is_quiet;
     sampler->start_ns = record_clock_ns();
     memcpy(sampler->random, &sampler->start_ns, sizeof sampler->random);
     return NULL;
@@ -222,7 +223,7 @@ static void sum_up(const struct pc_sampler *sampler, const char *name)
                        "code that may not be debugged, or at the end of a sleep",
                        name, sampler->withheld);
     uint64_t period_ns = mean_period_ns(sampler);
-    if (sampler->is_rate_given && period_ns > 2 * sampler->period_ns)
+    if (!sampler->is_quiet && period_ns > 2 * sampler->period_ns)
         notice_note("%s: OpenOCD gave %.0f samples a second, of the %.0f asked for; each stands "
                     "for the time that it really took, and a higher 'adapter speed' may give more",
                     name, 1e9 / (double)period_ns, 1e9 / (double)sampler->period_ns);

@@ -304,6 +304,11 @@ struct error *ring_reader_visit(struct ring_reader *reader, struct target_memory
     }
     reader->saw_stop =
         is_there && reader->has_seen_records && reader->rings.header.flags & BAREPERF_CHUNK_STOPPED;
+    bool is_measuring = is_there && !(reader->rings.header.flags & BAREPERF_CHUNK_STOPPED);
+    reader->advice =
+        is_measuring && !reader->has_warned_of_reader && !reader->has_warned_of_staleness
+            ? "the firmware is measuring, but has not filled a chunk yet"
+            : NULL;
     adapt_pause(reader, fullest);
     if (!is_last)
         warn_of_absence(reader);

@@ -15,9 +15,10 @@ struct ring_progress {
 };
 
 struct ring_reader {
-    uint64_t pause_ms; /* until the next visit is due */
-    bool saw_stop;     /* a measurement has left records, and has ended */
-    bool is_cortex_m;  /* by its ELF file */
+    uint64_t pause_ms;  /* until the next visit is due */
+    bool saw_stop;      /* a measurement has left records, and has ended */
+    const char *advice; /* why nothing has come, if the firmware is measuring; else NULL */
+    bool is_cortex_m;   /* by its ELF file */
     /* A measurement is running, and no chunk so far, closed or open, has held its metadata. */
     bool awaits_description;
 

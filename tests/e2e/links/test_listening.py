@@ -12,7 +12,7 @@ import termios
 
 import pytest
 
-from support import classic, command, stream
+from support import classic, command, firmware, stream
 from support.openocd import wait_for
 from support.stream import MAIN, Chunk, Core, first_chunk
 
@@ -161,6 +161,17 @@ def test_a_late_join_waits_past_its_duration_for_the_description(record, port):
         connection.sendall(core.frame(Chunk(2).add(stream.target(), stream.event())))
         assert "warning" not in recorder.finish()
     assert command.report(recorder.path)["events"][0]["name"] == "cycles"
+
+
+def test_a_capture_with_no_description_is_not_blamed_on_the_build(record, port):
+    elf = firmware.image_of("cortex-m3")
+    sliced = Chunk(1, stream.SLICES).add(b"\x41\0\xc1\0" + stream.signed(MAIN))
+    recorder = record("--tcp", port.address)
+    with port.accept() as connection:
+        connection.sendall(Core(sequence=40, stored=400).frame(sliced))
+    assert "record for longer" in recorder.finish()
+    errors = command.bareperf("report", "-i", recorder.path, "--elf", elf).stderr
+    assert "which unwinding needs" in errors and "compile" not in errors
 
 
 def test_a_link_that_cannot_be_opened_is_named(port, tmp_path):

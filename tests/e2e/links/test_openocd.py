@@ -17,7 +17,7 @@ BARE = firmware.image_of("cortex-m3", "bare")
 ROOT = ("firmware", "board_reset", "board_start", "main", "split")
 CALLERS = {"leaf_60": ("caller_60", "inner_60"), "leaf_30": ("caller_30",),
            "leaf_10": ("caller_10",)}
-HARD_FAULT, UNUSED_RAM = 3, 0x21000000
+HARD_FAULT, UNUSED_RAM, SYSTEM_RESET = 3, 0x21000000, 0x05fa0004
 BUSY = ["split=4000000000", "linger=1"]
 SAMPLED = [*BUSY, "clock=2000", "jitter=50", "buffer_size=8192"]
 SAMPLES_OF_A_ROUND, MOST_ROUNDS = 800, 8
@@ -162,6 +162,8 @@ def test_what_cannot_be_sampled_while_it_runs_is_offered_halting(bench, tmp_path
                                          cwd=tmp_path)
     assert "Tcl port" in command.error_line("record", "--openocd", board.telnet, cwd=tmp_path)
     assert board.core.halts == 0
+    assert "GDB port" in command.error_line("record", "--openocd", board.gdb, cwd=tmp_path)
+    assert board.core.halts > 0 and not board.core.is_halted
 
     other = bench(elf=BARE, kind="mem_ap")
     line = command.error_line("record", "--openocd", other.tcl, cwd=tmp_path)
@@ -239,6 +241,19 @@ def test_a_short_recording_waits_for_the_description(bench, record):
         stacks = command.stacks(recorder.path, "--elf", LIBRARY, "--no-inline")
         assert {stack[:2] for stack in stacks if stack[-1] == "leaf_60"} == {
             ("main", "board_reset")}
+
+
+@pytest.mark.parametrize("mode", [0, 2], ids=["emptied", "overwritten"])
+def test_a_reboot_is_recorded_through(bench, record, mode):
+    board = bench(*SAMPLED, f"buffer_mode={mode}")
+    recorder = record("--openocd", board.tcl, "--elf", LIBRARY)
+    recorder.wait_for_bytes(4000)
+    board.ask(f"write_memory {debug_port.AIRCR} 32 {SYSTEM_RESET}")
+    while "rebooted" not in (line := recorder.process.stderr.readline()):
+        assert line and "stale" not in line
+    recorder.wait_for_bytes(recorder.path.stat().st_size + 3000)
+    assert "stale" not in stop(recorder)
+    assert "its 2 boots" in command.bareperf("report", "-i", recorder.path, "--stdio").stderr
 
 
 def end_server(board):

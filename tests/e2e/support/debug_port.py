@@ -11,7 +11,7 @@ import socket
 import struct
 import time
 
-CPUID, ICSR, VTOR, CCR = 0xe000ed00, 0xe000ed04, 0xe000ed08, 0xe000ed14
+CPUID, ICSR, VTOR, AIRCR, CCR = 0xe000ed00, 0xe000ed04, 0xe000ed08, 0xe000ed0c, 0xe000ed14
 DFSR, DHCSR, DCRSR, DCRDR = 0xe000ed30, 0xe000edf0, 0xe000edf4, 0xe000edf8
 DWT_CTRL, DWT_PCSR, FP_CTRL = 0xe0001000, 0xe000101c, 0xe0002000
 PRIVATE_BUS = 0xe0000000
@@ -186,6 +186,8 @@ class Core:
             self.words[DCRDR] = self.core_register(value & 0x7f)
         elif address == DFSR:
             self.words[DFSR] = self.words.get(DFSR, 0) & ~value
+        elif address == AIRCR:
+            self.emulator.ask("qRcmd," + b"system_reset".hex())
         elif address == FP_CTRL:
             self.words[FP_CTRL] = self.words[FP_CTRL] & ~1 | value & 1
         elif address >= PRIVATE_BUS:

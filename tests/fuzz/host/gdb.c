@@ -1,5 +1,5 @@
 /*
- * The GDB protocol, and the buffer and the registers that are read through it. The bytes are all
+ * GDB's and OpenOCD's protocols, and what is read through them. The bytes are all
  * that a server says, over a socket pair that takes the place of the connection.
  */
 #include "targets.h"
@@ -59,12 +59,10 @@ static void prepare_server(const uint8_t *data, size_t size)
     client_end = ends[1];
 }
 
-bool fuzz_gdb(const uint8_t *data, size_t size)
+static bool read_buffer(const struct link_options *options)
 {
-    prepare_server(data, size);
     struct link link;
-    if (!fuzz_succeeded(
-            link_open(&(struct link_options){.gdb = "pair", .buffer_address = 4}, &link)))
+    if (!fuzz_succeeded(link_open(options, &link)))
         return false;
     struct out received = {0};
     for (int i = 0; i < MOST_VISITS && fuzz_succeeded(link_receive(&link, 0, -1, &received)); i++)
@@ -73,6 +71,18 @@ bool fuzz_gdb(const uint8_t *data, size_t size)
     bool has_chunks = received.size > 0;
     out_abandon(&received);
     return has_chunks;
+}
+
+bool fuzz_gdb(const uint8_t *data, size_t size)
+{
+    prepare_server(data, size);
+    return read_buffer(&(struct link_options){.gdb = "pair", .buffer_address = 4});
+}
+
+bool fuzz_openocd(const uint8_t *data, size_t size)
+{
+    prepare_server(data, size);
+    return read_buffer(&(struct link_options){.openocd = "pair", .buffer_address = 4});
 }
 
 bool fuzz_gdb_cores(const uint8_t *data, size_t size)

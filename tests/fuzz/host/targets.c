@@ -18,6 +18,7 @@ const struct fuzz_target fuzz_targets[] = {
     {"embed", fuzz_embed},
     {"gdb", fuzz_gdb},
     {"gdb_cores", fuzz_gdb_cores},
+    {"openocd", fuzz_openocd},
     {"swo", fuzz_swo},
     {"event_names", fuzz_event_names},
     {NULL, NULL},
