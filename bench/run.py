@@ -3,13 +3,14 @@
 
 usage: run.py [PART...]
 The parts, which all run by default: analysis, scaling, recorder, heap, spans, c2c-report,
-c2c-detection, halting, target
+c2c-detection, halting, agent, target
 """
 
 import subprocess
 import sys
 from collections.abc import Callable
 
+import agent
 import analysis
 import halting
 import heap
@@ -32,6 +33,7 @@ PARTS = {
     "analysis": analysis.run,
     "scaling": scaling.run,
     "recorder": recorder.run,
+    "agent": agent.run,
     "spans": spans.run,
     "heap": heap.run,
     "c2c-report": large_report.run,

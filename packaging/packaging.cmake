@@ -29,6 +29,7 @@ write_basic_package_version_file(bareperf-config-version.cmake COMPATIBILITY Any
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/bareperf-config-version.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/bareperf)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/bareperf-agent.service DESTINATION lib/systemd/system)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 
 # dpkg-shlibdeps finds the linked libraries, but not Capstone, which is loaded when it is needed.
@@ -48,6 +49,6 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian-layout.cmake)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${capstone_major})
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fuse3, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fuse3, libdebuginfod1, libcurl4, ca-certificates")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libc6-dbg)
 include(CPack)

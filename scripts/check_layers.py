@@ -11,7 +11,7 @@ import sys
 
 HOST = pathlib.Path(__file__).resolve().parent.parent / "host"
 ROWS = [{"base"}, {"read", "write"}, {"symbol", "unwind", "access"}, {"record"},
-        {"profile", "c2c", "library"}, {"view", "export"}, {"cli"}]
+        {"profile", "c2c", "library"}, {"view", "export", "agent"}, {"cli"}]
 HEIGHTS = {folder: height for height, folders in enumerate(ROWS) for folder in folders}
 
 # For each folder and each other folder that it uses, the files that do so.

@@ -90,12 +90,13 @@ static struct error *set_sample_mask(void *target, const char *value)
     return NULL;
 }
 
-/* A number with K or M after it is in those units, and a bare one in `unit`. */
+/* A number with K, M or G after it is in those units, and a bare one in `unit`. */
 static struct error *parse_size(const char *value, uint64_t unit, uint64_t *bytes)
 {
     size_t digits = strspn(value, "0123456789");
     int suffix = toupper((unsigned char)value[digits]);
-    unit = suffix == 'M'   ? 1 << 20
+    unit = suffix == 'G'   ? 1 << 30
+           : suffix == 'M' ? 1 << 20
            : suffix == 'K' ? 1 << 10
            : suffix == 'B' ? 1
            : suffix        ? 0
@@ -105,6 +106,11 @@ static struct error *parse_size(const char *value, uint64_t unit, uint64_t *byte
         __builtin_mul_overflow(*bytes, unit, bytes))
         return error_usage("'%s' is not a size such as 512K or 4M", value);
     return NULL;
+}
+
+struct error *flag_bytes(void *target, const char *value)
+{
+    return parse_size(value, 1, target);
 }
 
 static struct error *set_ring_size(void *target, const char *value)
@@ -262,6 +268,14 @@ void measure_tell_meant_command(const struct measure_options *options, text_list
         invocation_warn_of_attaching(program_invocation_name, typed->items, typed->count,
                                      options->meant_pid);
     vec_free(typed);
+}
+
+/* A lone -p is left for measure_check(), which explains that it does not attach. */
+void measure_default_to_all(struct measure_options *options)
+{
+    bool may_mean_pid = options->period && !options->events.count;
+    options->is_system_wide |=
+        !options->pids.count && !options->tids.count && !options->cpus.count && !may_mean_pid;
 }
 
 struct error *measure_check(struct measure_options *options, char **operands)

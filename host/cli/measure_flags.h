@@ -6,6 +6,7 @@
 #include "record/options.h"
 
 flag_setter flag_positive; /* uint64_t */
+flag_setter flag_bytes;    /* uint64_t, with K, M or G */
 
 /* What to measure: -P, -t, -a, -C, --no-inherit and --duration. */
 extern const struct flag measure_scope_flags[];
@@ -31,6 +32,8 @@ extern const struct flag measure_mode_flags[];
  * contradict each other or name nothing to measure.
  */
 struct error *measure_check(struct measure_options *options, char **operands);
+/* Before that, for a command that runs none: with nothing named, the whole system is meant. */
+void measure_default_to_all(struct measure_options *options);
 /* The words of the command `name` as typed, since parsing moves them. */
 text_list measure_keep_words(const char *name, char **words);
 /* If -p was a habit from Linux perf, says which command was meant. Frees `typed`. */

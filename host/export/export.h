@@ -13,6 +13,10 @@ struct export_job {
     const char *title;
     const text_list *warnings;
     const struct html_options *page;
+
+    /* For pprof. */
+    bool is_for_store; /* which makes a series of each set of labels, so only the task is one */
+    uint64_t start_ns, duration_ns; /* since 1970, if that is known; else 0 */
 };
 
 static inline uint64_t export_weight(const struct export_job *job, struct total total)
@@ -38,6 +42,9 @@ static inline const struct object *export_recorded_object(const struct profile *
 
 /* Whether choosing this event gives a pprof file with all four of the heap's events. */
 bool export_pprof_holds_heap(const struct event *event);
+
+/* The name of the chosen event's sample type there, to free(). */
+char *export_pprof_type(const struct export_job *job);
 
 typedef struct error *exporter(const struct export_job *job, struct out *out);
 

@@ -4,6 +4,7 @@
 #include "read/pprof/fields.h"
 #include "symbol/build_id.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
 #define ZLIB_CONST
@@ -83,12 +84,27 @@ static uint64_t value_of(const struct writer *writer, uint64_t period)
     return period * MAX(event_unit_ns(event->unit), 1);
 }
 
-/* Stores find a CPU profile by the type "cpu" in "nanoseconds", which waiting time is not. */
+/*
+ * Stores find a CPU profile by the type "cpu" in "nanoseconds", which waiting time is not. Their
+ * queries put colons between the parts of a type, and Pyroscope makes a metric's name of it.
+ */
+char *export_pprof_type(const struct export_job *job)
+{
+    const struct event *event = &job->profile->events.items[job->event].about;
+    char *name =
+        mem_string(event_unit_ns(event->unit) && event->kind == EVENT_CLOCK ? "cpu" : event->name);
+    for (char *letter = name; *letter; letter++) {
+        if (job->is_for_store ? !isalnum((uint8_t)*letter) : *letter == ':')
+            *letter = '_';
+    }
+    return name;
+}
+
 static void put_types(struct writer *writer)
 {
     const struct profile_event *event = &writer->job->profile->events.items[writer->job->event];
     bool is_time = event_unit_ns(event->about.unit);
-    const char *name = is_time && event->about.kind == EVENT_CLOCK ? "cpu" : event->about.name;
+    char *name = export_pprof_type(writer->job);
     const char *unit = is_time                           ? "nanoseconds"
                        : event->about.unit == UNIT_BYTES ? "bytes"
                                                          : "count";
@@ -99,6 +115,7 @@ static void put_types(struct writer *writer)
                value_of(writer, event->total.period) / MAX(event->total.samples, 1));
     put_number(&writer->profile, PROFILE_DEFAULT_TYPE,
                string_id(writer, writer->job->weighs_samples ? "samples" : name));
+    free(name);
 }
 
 static void put_comment(struct writer *writer, const char *text)
@@ -132,9 +149,14 @@ static void put_heap_types(struct writer *writer, const struct event *chosen)
     }
 }
 
-/* Samples have no calendar time, so the file's last change is taken as their end. */
+/* A file's samples have no calendar time, so its last change is taken as their end. */
 static void put_times(struct writer *writer)
 {
+    if (writer->job->start_ns) {
+        put_number(&writer->profile, PROFILE_TIME, writer->job->start_ns);
+        put_number(&writer->profile, PROFILE_DURATION, writer->job->duration_ns);
+        return;
+    }
     const struct profile *profile = writer->job->profile;
     uint64_t duration = profile->time.last - MIN(profile->time.first, profile->time.last);
     put_number(&writer->profile, PROFILE_DURATION, duration);
@@ -158,7 +180,7 @@ static void put_labels(struct writer *writer, struct out *labels, const struct c
     static const char *const keys[] = {"pid", "tid", "cpu", "section"};
     const uint32_t numbers[] = {context->pid, context->tid, context->cpu, context->section};
     put_label(writer, labels, "comm", context->task);
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+    for (size_t i = 0; !writer->job->is_for_store && i < COUNT_OF(keys); i++) {
         if (numbers[i] != NO_ID)
             put_label(writer, labels, keys[i], names_format(&writer->strings, "%u", numbers[i]));
     }
@@ -190,12 +212,42 @@ static void put_values(struct writer *writer, const struct event *event, struct 
     }
 }
 
+struct merged_tally {
+    const char *task;
+    uint32_t event, stack; /* the key ends here */
+    struct tally tally;
+};
+
+typedef VEC(struct tally) tally_list;
+
+/* Tallies that differ only in what has no label become one. */
+static tally_list merge_by_task(const struct profile *profile)
+{
+    TABLE(struct merged_tally) merged = {0};
+    vec_each(tally, &profile->tallies) {
+        const struct context *context = &profile->contexts.items[tally->context];
+        struct merged_tally key = {context->task, context->event, tally->stack, *tally};
+        key.tally.total = (struct total){0};
+        uint32_t id = table_intern(&merged, &key, offsetof(struct merged_tally, tally));
+        total_add(&merged.items[id].tally.total, tally->total);
+    }
+    tally_list tallies = {0};
+    vec_each(entry, &merged)
+        vec_push(&tallies, entry->tally);
+    table_free(&merged);
+    return tallies;
+}
+
 static void put_samples(struct writer *writer)
 {
     const struct profile *profile = writer->job->profile;
     struct out labels = {0};
     const struct context *labelled = NULL;
-    vec_each(tally, &profile->tallies) {
+    bool merges = writer->job->is_for_store;
+    tally_list tallies =
+        merges ? merge_by_task(profile)
+               : (tally_list){.items = profile->tallies.items, .count = profile->tallies.count};
+    vec_each(tally, &tallies) {
         const struct context *context = &profile->contexts.items[tally->context];
         const struct event *event = &profile->events.items[context->event].about;
         if (writer->columns.count ? !export_pprof_holds_heap(event)
@@ -215,6 +267,8 @@ static void put_samples(struct writer *writer)
         put_part(&writer->profile, PROFILE_SAMPLE, &writer->message);
     }
     out_abandon(&labels);
+    if (merges)
+        vec_free(&tallies);
 }
 
 /* pprof takes the first mapping for the main program. */
@@ -315,7 +369,7 @@ struct error *export_pprof(const struct export_job *job, struct out *out)
     else
         put_types(&writer);
     put_times(&writer);
-    if (job->profile->lost)
+    if (job->profile->lost || (job->is_for_store && !job->profile->has_unknown_losses))
         put_comment(&writer, names_format(&writer.strings, "%ju" PPROF_LOST_SUFFIX,
                                           (uintmax_t)job->profile->lost));
     find_locations(&writer);

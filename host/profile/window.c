@@ -6,6 +6,7 @@
 struct batch {
     struct collector *collector; /* NULL until it has a sample */
     uint64_t lost_before;
+    size_t loaded_locations;
 };
 
 struct window {
@@ -16,6 +17,8 @@ struct window {
     VEC(struct batch) batches; /* the oldest first */
     source_list sources;       /* empty until a sample has come */
     struct unwinder *unwinder; /* between two batches, so that its rules last */
+    bool is_symbolizer_borrowed;
+    struct id_map loaded_objects;
 };
 
 struct window *window_new(struct recording *live, const struct symbol_options *symbols,
@@ -23,8 +26,15 @@ struct window *window_new(struct recording *live, const struct symbol_options *s
 {
     struct window *window = mem_new(struct window);
     *window = (struct window){.live = live, .symbols = symbols, .options = *options, .span = span};
-    vec_push(&window->batches, (struct batch){0});
+    vec_push(&window->batches, (struct batch){.lost_before = live->lost});
     return window;
+}
+
+void window_borrow_symbolizer(struct window *window, struct symbolizer *symbolizer)
+{
+    window->is_symbolizer_borrowed = symbolizer;
+    if (symbolizer)
+        vec_push(&window->sources, (struct source){window->live, symbolizer});
 }
 
 static void drop_batches(struct window *window, size_t count)
@@ -41,8 +51,9 @@ void window_free(struct window *window)
     drop_batches(window, window->batches.count);
     vec_free(&window->batches);
     unwinder_free(window->unwinder);
-    vec_each(source, &window->sources)
-        symbolizer_free(source->symbolizer);
+    if (window->sources.count && !window->is_symbolizer_borrowed)
+        symbolizer_free(window->sources.items->symbolizer);
+    id_map_free(&window->loaded_objects);
     vec_free(&window->sources);
     free(window);
 }
@@ -82,6 +93,20 @@ void window_clear(struct window *window)
 {
     window_advance(window);
     drop_batches(window, window->batches.count - 1);
+}
+
+void window_load_some_names(struct window *window)
+{
+    struct batch *batch = vec_last(&window->batches);
+    while (batch->collector && batch->loaded_locations < batch->collector->locations.count) {
+        struct location location = batch->collector->locations.items[batch->loaded_locations++];
+        if (location.object == NO_ID || id_map_get(&window->loaded_objects, location.object) == 0)
+            continue;
+        *id_map_at(&window->loaded_objects, location.object) = 0;
+        symbolizer_resolve(window->sources.items->symbolizer, location.object, 0,
+                           &(struct code_place){.offset = location.offset}, 1);
+        return;
+    }
 }
 
 struct error *window_profile(struct window *window, struct profile *profile)

@@ -12,6 +12,8 @@ struct window;
 /* `live` and `symbols` must outlive the window. It keeps `span` batches, but no single samples. */
 NEVER_NULL struct window *window_new(struct recording *live, const struct symbol_options *symbols,
                                      const struct profile_options *options, size_t span);
+/* Before the first sample: names come from this one, in place of its own. It may be NULL. */
+void window_borrow_symbolizer(struct window *window, struct symbolizer *symbolizer);
 void window_free(struct window *window);
 
 /* Adds to the newest batch. The recording's history may then forget the sample's task and maps. */
@@ -20,6 +22,8 @@ struct error *window_add(struct window *window, const struct sample *sample);
 void window_advance(struct window *window);
 void window_clear(struct window *window);
 
+/* Loads the names of one more sampled object, so that window_profile() need not load them all. */
+void window_load_some_names(struct window *window);
 /* As profile_build(), of the batches that are kept. The window must outlive the profile. */
 struct error *window_profile(struct window *window, struct profile *profile);
 /* How many sums, places, calls and tasks it holds. */

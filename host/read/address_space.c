@@ -127,6 +127,16 @@ const struct mapping *address_space_find(const struct address_spaces *spaces, ui
     return index == NO_ID ? NULL : &spaces->mappings.items[index];
 }
 
+const struct mapping *address_space_next(const struct address_spaces *spaces, uint32_t space,
+                                         uint64_t *address)
+{
+    const struct piece *piece = piece_from(spaces, space, *address);
+    if (!piece)
+        return NULL;
+    *address = piece->end;
+    return &spaces->mappings.items[spaces->layers.items[piece->layers].value];
+}
+
 struct space_copier {
     const struct address_spaces *from;
     struct address_spaces to;

@@ -44,6 +44,9 @@ bool address_space_map(struct address_spaces *spaces, uint32_t space, uint64_t t
 /* Narrows `valid` as history.h describes. */
 const struct mapping *address_space_find(const struct address_spaces *spaces, uint32_t space,
                                          uint64_t address, uint64_t time, struct time_span *valid);
+/* What is now mapped at `*address` or next above it, or NULL. Moves `*address` past that part. */
+const struct mapping *address_space_next(const struct address_spaces *spaces, uint32_t space,
+                                         uint64_t *address);
 /* Replaces all spaces by the listed ones, in that order, less what was mapped over by `time`. */
 void address_spaces_keep(struct address_spaces *spaces, const id_list *kept, uint64_t time);
 void address_spaces_free(struct address_spaces *spaces);

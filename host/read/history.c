@@ -52,9 +52,9 @@ static uint32_t start_space(struct history *history, uint64_t time, uint32_t pid
 uint32_t history_add_object(struct history *history, const struct object *object)
 {
     struct object kept = *object;
-    kept.path = names_add(&history->names, object->path);
+    kept.path = names_add(&history->object_names, object->path);
     if (object->anchor)
-        kept.anchor = names_add(&history->names, object->anchor);
+        kept.anchor = names_add(&history->object_names, object->anchor);
     return table_intern(&history->objects, &kept, offsetof(struct object, first_pid));
 }
 
@@ -168,10 +168,8 @@ static void drop_ended(struct history *history, uint64_t time)
         *id_map_at(&history->index_of_id, history->ids.items[index].id) = index;
 }
 
-bool history_expire(struct history *history, uint64_t time)
+static void expire(struct history *history, uint64_t time)
 {
-    if (history_size(history) < MAX(2 * history->size_after_expiry, LEAST_SIZE_TO_EXPIRE))
-        return false;
     drop_ended(history, time);
 
     struct expiry expiry = {.history = history};
@@ -197,7 +195,39 @@ bool history_expire(struct history *history, uint64_t time)
     vec_free(&old_tasks);
     vec_free(&old_spaces);
     vec_free(&expiry.spaces);
+}
+
+bool history_expire(struct history *history, uint64_t time)
+{
+    if (history_size(history) < MAX(2 * history->size_after_expiry, LEAST_SIZE_TO_EXPIRE))
+        return false;
+    expire(history, time);
     return true;
+}
+
+static void adopt_objects(struct history *history, uint32_t pid)
+{
+    uint32_t space = history_space(history, pid, UINT64_MAX, &ALL_TIME);
+    const struct mapping *mapping;
+    if (space == NO_ID || !history->objects.count)
+        return;
+    for (uint64_t address = 0; (mapping = address_space_next(&history->spaces, space, &address));)
+        history->objects.items[mapping->object].first_pid = pid;
+}
+
+void history_drop_unused_objects(struct history *history, uint64_t time)
+{
+    expire(history, time);
+    struct history old = {.objects = history->objects, .object_names = history->object_names};
+    history->objects = (__typeof__(history->objects)){0};
+    history->object_names = (struct names){0};
+    vec_each(mapping, &history->spaces.mappings)
+        mapping->object = history_add_object(history, &old.objects.items[mapping->object]);
+    history_free(&old);
+    vec_each(entry, &history->ids) {
+        if (entry->ended == UINT64_MAX && entry->id != KERNEL_PID)
+            adopt_objects(history, entry->id);
+    }
 }
 
 void history_free(struct history *history)
@@ -210,6 +240,7 @@ void history_free(struct history *history)
     vec_free(&history->space_versions);
     names_free(&history->task_names);
     names_free(&history->names);
+    names_free(&history->object_names);
     table_free(&history->objects);
 }
 

@@ -33,6 +33,7 @@ struct id_history {
 /* All zeros is an empty history. */
 struct history {
     TABLE(struct object) objects;
+    struct names object_names; /* their paths and anchors */
     struct names names;
     /* Changes whenever an earlier answer may have: live users then drop what they cached. */
     uint64_t generation;
@@ -78,6 +79,11 @@ uint32_t history_map_firmware(struct history *history, uint64_t time,
  * that look-ups gave are freed. Objects and their ids stay.
  */
 bool history_expire(struct history *history, uint64_t time);
+/*
+ * Expires at once, and also drops the objects that nothing maps any more. The others get new ids,
+ * and as their `first_pid` a process that is alive.
+ */
+void history_drop_unused_objects(struct history *history, uint64_t time);
 /* How many records it holds, objects apart. */
 size_t history_size(const struct history *history);
 void history_free(struct history *history);

@@ -39,7 +39,7 @@ struct measure_options {
     uint64_t ring_bytes; /* for each CPU */
     unsigned compression_level;
     uint32_t section;
-    bool is_stopped_by_request; /* by `bareperf stop`, whose signal is no news */
+    bool is_stopped_by_request; /* by `bareperf stop` or systemd, whose signal is no news */
     bool ends_at_stop;          /* of the firmware's own measurement */
     bool wants_off_cpu;
     bool wants_switches;
@@ -47,6 +47,8 @@ struct measure_options {
     bool is_heap_exact;  /* every allocation is recorded */
     bool wants_timeline; /* sets `wants_switches` too */
     bool uses_timer;     /* samples through ptrace, without perf_event_open */
+    bool omits_idle;     /* a clock takes no samples of an idle CPU */
+    bool pauses_to_name; /* between drains, so the rings must last longer */
     bool keeps_no_files; /* no copies of programs are kept by build id */
 };
 

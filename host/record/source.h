@@ -15,9 +15,11 @@ struct source_setup {
     struct sink *sink;
     /* There is no file, and sampling goes on for as long as the user looks. */
     bool is_watched;
+    /* Or NULL. Called by finish() after the last sample, while the recording still exists. */
+    void (*at_end)(struct sink *sink);
 };
 
-/* Each kind of source embeds this, and sets every member when it opens. */
+/* Each kind of source embeds this, and sets its members when it opens. */
 struct live_source {
     /* The machine, events, history and losses so far. It has no slices. */
     struct recording *recording;
@@ -29,6 +31,12 @@ struct live_source {
     const char *(*advice)(const struct live_source *source);
     /* Completes the file and frees the source. `*status` becomes the workload's. */
     struct error *(*finish)(struct live_source *source, int *status);
+
+    /* The rest may be NULL. */
+    /* One that has the files open which stacks went through, even if their processes have ended. */
+    struct symbolizer *(*symbolizer)(struct live_source *source);
+    /* Frees that, and drops the objects that nothing maps any more. The others get new ids. */
+    void (*forget)(struct live_source *source);
 };
 
 /* Follows the source to its end, and finishes it. */

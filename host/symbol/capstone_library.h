@@ -2,7 +2,7 @@
 #ifndef BAREPERF_SYMBOL_CAPSTONE_LIBRARY_H
 #define BAREPERF_SYMBOL_CAPSTONE_LIBRARY_H
 
-#include "base/error.h"
+#include "base/late_library.h"
 
 #include <capstone/capstone.h>
 
@@ -10,9 +10,7 @@
     each(cs_open) each(cs_close) each(cs_option) each(cs_malloc) each(cs_free) each(cs_disasm_iter)
 
 struct capstone_library {
-#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
-    CAPSTONE_FUNCTIONS(DECLARE)
-#undef DECLARE
+    CAPSTONE_FUNCTIONS(LATE_FUNCTION)
 };
 
 /* The functions stay valid until the process ends. Safe from many threads. */

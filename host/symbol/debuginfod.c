@@ -1,9 +1,8 @@
 #include "symbol/debuginfod.h"
 
-#include "base/memory.h"
+#include "base/late_library.h"
 #include "base/notice.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <pthread.h>
@@ -21,9 +20,9 @@ enum {
 /* The library is loaded on first use, since it brings in libcurl and thirty others. */
 static struct {
     pthread_mutex_t lock;
-#define DECLARE(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
-    DEBUGINFOD_FUNCTIONS(DECLARE)
-#undef DECLARE
+    struct {
+        DEBUGINFOD_FUNCTIONS(LATE_FUNCTION)
+    } library;
     debuginfod_client *client;
     bool has_failed;
     const char *subject; /* of the download at hand */
@@ -42,16 +41,14 @@ static int show_progress(debuginfod_client *client, long done, long total)
 
 static bool start_client(void)
 {
-    void *handle = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
-    bool is_whole = handle;
-#define LOOK_UP(name) is_whole = is_whole && (servers.name = dlsym(handle, #name));
-    DEBUGINFOD_FUNCTIONS(LOOK_UP)
-#undef LOOK_UP
-    if (is_whole && (servers.client = servers.debuginfod_begin()))
-        servers.debuginfod_set_progressfn(servers.client, show_progress);
+    struct error *error =
+        LATE_LIBRARY_LOAD(DEBUGINFOD_SONAME, DEBUGINFOD_FUNCTIONS, &servers.library);
+    if (!error && (servers.client = servers.library.debuginfod_begin()))
+        servers.library.debuginfod_set_progressfn(servers.client, show_progress);
     else
         notice_warning("DEBUGINFOD_URLS is set, but nothing is downloaded without libdebuginfod "
                        "(on Debian, libdebuginfod1)");
+    error_free(error);
     return servers.client;
 }
 
@@ -70,8 +67,8 @@ static char *ask(enum download_kind kind, const struct build_id *id, const char 
 {
     servers.subject = subject;
     char *path = NULL;
-    int file = (kind == DOWNLOAD_PROGRAM ? servers.debuginfod_find_executable
-                                         : servers.debuginfod_find_debuginfo)(
+    int file = (kind == DOWNLOAD_PROGRAM ? servers.library.debuginfod_find_executable
+                                         : servers.library.debuginfod_find_debuginfo)(
         servers.client, id->bytes, true_size(id), &path);
     notice_clear_status();
     if (file >= 0) {

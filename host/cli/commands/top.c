@@ -71,10 +71,7 @@ static struct error *parse(struct top *self, char **words)
     if (is_board)
         return board_check(&self->options, NULL);
     struct measure_options *options = &self->options;
-    /* A lone -p is left for measure_check(), which explains that it does not attach. */
-    bool may_mean_pid = options->period && !options->events.count;
-    options->is_system_wide |=
-        !options->pids.count && !options->tids.count && !options->cpus.count && !may_mean_pid;
+    measure_default_to_all(options);
     TRY(measure_check(options, NULL));
     if (options->call_graph == CALL_GRAPH_DWARF)
         options->call_graph = CALL_GRAPH_UNWOUND;

@@ -165,9 +165,10 @@ static void describe_user_object(struct history *history, uint32_t pid, bool is_
         object->kind = OBJECT_VDSO;
         mapping->offset = 0;
     } else if (is_code && is_generated(object, mapping)) {
-        *object = (struct object){.path = names_format(&history->names, "/tmp/perf-%u.map", pid),
-                                  .kind = OBJECT_JIT,
-                                  .owner = pid};
+        *object =
+            (struct object){.path = names_format(&history->object_names, "/tmp/perf-%u.map", pid),
+                            .kind = OBJECT_JIT,
+                            .owner = pid};
         mapping->offset = mapping->start;
     } else if (object->path[0] == '[' || (has_no_file(object->path) && !mapping->is_shared)) {
         *object = (struct object){.path = object->path, .kind = OBJECT_DATA};

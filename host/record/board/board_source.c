@@ -187,7 +187,9 @@ static struct error *finish(struct live_source *source, int *status)
     if (!ending && board->session.dialogue && !board->dialogue.has_ended)
         ending = link_type(&board->session.link, DIALOGUE_INTERRUPT);
     ending = error_first(ending, session_close(&board->session));
-    take_heard(board, NULL);
+    take_heard(board, board->setup.at_end ? board->setup.sink : NULL);
+    if (board->setup.at_end)
+        board->setup.at_end(board->setup.sink);
     /* Ctrl-C reaches an emulator too. */
     *status = is_driven(board)                ? board->dialogue.status
               : board->session.is_interrupted ? 0
@@ -255,8 +257,8 @@ static struct error *begin(struct board_source *board, const struct link_options
     TRY(session_open(&board->session, &board->link_options));
     arrivals_begin(&board->arrivals, &board->session.link,
                    is_driven(board) ? &board->options : NULL);
-    board->source =
-        (struct live_source){live_stream_recording(board->arrivals.stream), step, advice, finish};
+    board->source = (struct live_source){live_stream_recording(board->arrivals.stream), step,
+                                         advice, .finish = finish};
     if (board->end_ms != NEVER)
         board->end_ms += record_clock_ms();
     if (is_driven(board))

@@ -182,6 +182,7 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
         tracker->context_switch |= event->uses_switch_records;
         attr->mmap = attr->mmap2 = attr->mmap_data = attr->comm = attr->task = false;
         attr->read_format = tracker->read_format;
+        attr->exclude_idle |= options->omits_idle && event_is_clock(event);
         rings_prepare_attr(attr);
         if (is_opened(event) && !event->watches_machine)
             sampling_choose_stacks(event, options, capture->rings.size);

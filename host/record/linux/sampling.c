@@ -26,6 +26,9 @@ enum {
     SMALLEST_RING_BYTES = 512 << 10,
     LARGEST_RING_BYTES = 16 << 20,
     ALL_RINGS_BYTES = 256 << 20,
+    /* For one who pauses to name, and stays all day. */
+    PAUSING_FILLS_PER_SECOND = 2,
+    ALL_PAUSING_RINGS_BYTES = 64 << 20,
 };
 
 static bool copies_stacks(const struct measure_options *options)
@@ -114,7 +117,11 @@ uint64_t sampling_ring_bytes(const event_list *events, const struct measure_opti
     uint64_t largest = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / ring_count);
     uint64_t fills =
         options->call_graph == CALL_GRAPH_FP ? FP_FILLS_PER_SECOND : WANTED_FILLS_PER_SECOND;
-    return MAX(MIN(bytes_per_second / fills, largest), SMALLEST_RING_BYTES);
+    uint64_t bytes = bytes_per_second / fills;
+    if (options->pauses_to_name)
+        bytes = MAX(bytes, MIN(bytes_per_second / PAUSING_FILLS_PER_SECOND,
+                               ALL_PAUSING_RINGS_BYTES / ring_count));
+    return MAX(MIN(bytes, largest), SMALLEST_RING_BYTES);
 }
 
 /* The kernel copies only as far as the stack goes, so a large size costs just room in the ring. */

@@ -342,6 +342,11 @@ struct live *live_new(const struct live_setup *setup)
             *id_map_at(&live->event_by_id, *id) = i;
         struct event *event = vec_add(&recording->events);
         event->name = names_add(&recording->history.names, opened->name);
+        if (opened->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+            recording->stacks = (struct stack_capture){
+                .method =
+                    setup->events->items[i].replaces_chain ? STACKS_UNWOUND : STACKS_BY_KERNEL,
+                .searched_bytes = opened->attr.sample_stack_user};
         if (event_is_clock(&setup->events->items[i])) {
             event->kind = EVENT_CLOCK;
             event->unit = UNIT_NANOSECONDS;
@@ -350,19 +355,34 @@ struct live *live_new(const struct live_setup *setup)
     return live;
 }
 
+static void close_files(struct live *live)
+{
+    leaf_frames_free(live->leaf_frames);
+    unwinder_free(live->unwinder);
+    symbolizer_free(live->symbolizer);
+    live->leaf_frames = NULL;
+    live->unwinder = NULL;
+    live->symbolizer = NULL;
+}
+
+void live_forget(struct live *live)
+{
+    close_files(live);
+    struct history *history = &live->recording->history;
+    history_drop_unused_objects(history, record_clock_ns() - LATEST_RECORD_NS);
+    live->objects_seen = 0;
+    note_new_objects(live, true);
+}
+
 void live_free(struct live *live)
 {
     if (!live)
         return;
     if (live->keeper)
         keeper_finish(live->keeper);
-    if (live->unwinder)
-        unwinder_free(live->unwinder);
-    if (live->symbolizer)
-        symbolizer_free(live->symbolizer);
+    close_files(live);
     recording_close(live->recording);
     id_map_free(&live->event_by_id);
-    leaf_frames_free(live->leaf_frames);
     perf_scratch_free(&live->scratch);
     out_abandon(&live->rewritten);
     free(live->layouts);

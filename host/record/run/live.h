@@ -31,6 +31,8 @@ struct record_sink *live_sink(struct live *live);
 struct recording *live_recording(struct live *live);
 /* For that recording; NULL if none can be made. */
 struct symbolizer *live_symbolizer(struct live *live);
+/* Frees that and the unwinder, and drops unused objects. Only for one that writes no file. */
+void live_forget(struct live *live);
 /* The samples that could not be decoded. They count among the recording's losses. */
 uint64_t live_undecodable(const struct live *live);
 /* The index of the event whose records carry this id, or NO_ID. */

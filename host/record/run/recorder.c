@@ -390,6 +390,8 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
         !recorder->options.is_quiet && !recorder->options.is_stopped_by_request)
         notice_note("recording stopped by signal %d (%s)", workload->signals.stop_signal,
                     strsignal(workload->signals.stop_signal));
+    if (recorder->setup.at_end)
+        recorder->setup.at_end(recorder->setup.sample_observer);
     tell_of_losses(recorder, has_overflowed);
     if (recorder->file_sink)
         finish_file(recorder);
@@ -443,15 +445,30 @@ static struct error *finish_source(struct live_source *source, int *status)
     return recorder_finish(recorder_of(source), status);
 }
 
+static struct symbolizer *lend_symbolizer(struct live_source *source)
+{
+    return live_symbolizer(recorder_of(source)->pipeline.live);
+}
+
+static void forget(struct live_source *source)
+{
+    live_forget(recorder_of(source)->pipeline.live);
+}
+
 struct error *recorder_open(const struct source_setup *setup, struct live_source **source)
 {
     struct recorder *recorder;
     TRY(recorder_start(&(struct recorder_setup){.options = setup->options,
                                                 .writes_no_file = setup->is_watched,
-                                                .sample_observer = setup->sink},
+                                                .sample_observer = setup->sink,
+                                                .at_end = setup->at_end},
                        &recorder));
-    recorder->source = (struct live_source){live_recording(recorder->pipeline.live), step_source,
-                                            advise, finish_source};
+    recorder->source = (struct live_source){live_recording(recorder->pipeline.live),
+                                            step_source,
+                                            advise,
+                                            finish_source,
+                                            lend_symbolizer,
+                                            forget};
     *source = &recorder->source;
     return NULL;
 }

@@ -19,6 +19,7 @@ struct recorder_setup {
     struct record_sink *record_observer; /* or NULL. Sees each record as it goes to the file. */
     /* Or NULL. Sees each sample, unwound, once recorder_recording() knows its task and maps. */
     struct sink *sample_observer;
+    void (*at_end)(struct sink *sample_observer); /* as in struct source_setup */
 };
 
 struct recorder;

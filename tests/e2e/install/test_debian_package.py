@@ -2,12 +2,15 @@
 
 import json
 import os
+import pathlib
 import re
 import shutil
 
 import pytest
 
 from support.command import BUILD_DIR, run
+
+UNIT = "usr/lib/systemd/system/bareperf-agent.service"
 
 pytestmark = [pytest.mark.once,
               pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")]
@@ -58,13 +61,23 @@ def test_the_package_installs_records_reports_and_goes_again(installed, tmp_path
     assert not [path for path in (root / "usr").rglob("*") if not path.is_dir()]
 
 
+def test_the_agents_unit_is_valid_and_not_enabled(installed, tmp_path):
+    root, _ = installed
+    assert [path.relative_to(root) for path in root.rglob("bareperf-agent.service")] == [
+        pathlib.Path(UNIT)]
+    assert "systemctl" not in "".join(path.read_text() for path in root.glob("var/**/*.postinst"))
+    unit = tmp_path / "bareperf-agent.service"
+    unit.write_text((root / UNIT).read_text().replace("ExecStart=", f"ExecStart={root}/usr/bin/"))
+    assert unit.name not in run(["systemd-analyze", "verify", "--man=no", unit]).stderr
+
+
 def test_it_depends_on_every_library_that_it_links_or_loads(package, tmp_path):
     run(["dpkg-deb", "--extract", package, tmp_path])
     program = tmp_path / "usr/bin/bareperf"
     # The names of linked libraries are among its strings too.
     libraries = set(re.findall(r"\blib[\w+-]+\.so\.(?:\d+|%d)", run(["strings", program]).stdout))
     assert {"libdw.so.1", "libcapstone.so.%d"} <= libraries
-    listed = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+    listed = run(["dpkg-deb", "--show", "--showformat=${Depends},${Recommends}", package]).stdout
     depends = [item.split()[0] for item in listed.split(",")]
     files = run(["dpkg", "--listfiles", *depends]).stdout
     for library in libraries:

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support import firmware, machine, ports, qemu
-from support.command import bareperf, error_line, read_one_line, run
+from support.command import bareperf, error_line, read_one_line, run, samples_by
 from support.terminal import Terminal
 
 SPINNER = """\
@@ -121,6 +121,17 @@ def test_firmware_that_measures_itself_on_a_serial_link(serial_board):
         terminal.wait_for("<- main")
         machine.kill()
         terminal.wait_for("unplugged", "exit status 1")
+
+
+def test_the_agent_names_a_boards_samples_too(serial_board, tmp_path):
+    elf = firmware.image_of("cortex-m3")
+    _, device = serial_board(elf, "split=1000000", "clock=200", "jitter=50", "drain=1")
+    said = bareperf("agent", "--serial", device, "--elf", elf, "-o", tmp_path, "--interval", 0.5,
+                    "--duration", 3).stderr
+    first, *others = tmp_path.glob("*.pb.gz")
+    samples = samples_by("symbol", first, *(f"--input={path}" for path in others))
+    assert others and f"took {sum(samples.values())} samples" in said
+    assert samples["leaf_60"] > samples["leaf_30"] > samples["leaf_10"]
 
 
 def test_a_boards_perf_command_is_started_and_stopped(serial_board):

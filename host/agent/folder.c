@@ -1,0 +1,174 @@
+#include "agent/folder.h"
+
+#include "base/out.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A name is as 20261230T021000.250Z-10000ms-1980samples-cpu.pb.gz. */
+#define TIME_FORMAT "%Y%m%dT%H%M%S"
+#define SUFFIX ".pb.gz"
+
+static char *path_for(const struct profile_folder *folder, struct profile_facts facts,
+                      const char *type)
+{
+    struct tm parts;
+    char start[32];
+    strftime(start, sizeof start, TIME_FORMAT,
+             gmtime_r(&(time_t){(time_t)(facts.start_ms / 1000)}, &parts));
+    return mem_format("%s/%s.%03" PRIu64 "Z-%" PRIu64 "ms-%" PRIu64 "samples-%s" SUFFIX,
+                      folder->path, start, facts.start_ms % 1000, facts.duration_ms, facts.samples,
+                      type);
+}
+
+static bool take_number(char **text, const char *unit, uint64_t *number)
+{
+    *number = strtoull(*text, text, 10);
+    if (!text_starts_with(*text, unit))
+        return false;
+    *text += strlen(unit);
+    return true;
+}
+
+static bool read_name(const char *name, struct profile_facts *facts)
+{
+    struct tm parts = {0};
+    char *rest = strptime(name, TIME_FORMAT ".", &parts);
+    if (!rest || !take_number(&rest, "Z-", &facts->start_ms) ||
+        !take_number(&rest, "ms-", &facts->duration_ms) ||
+        !take_number(&rest, "samples-", &facts->samples))
+        return false;
+    facts->start_ms += (uint64_t)timegm(&parts) * 1000;
+    return true;
+}
+
+static int by_path(const void *left, const void *right)
+{
+    return strcmp(((const struct stored_profile *)left)->path,
+                  ((const struct stored_profile *)right)->path);
+}
+
+static void keep(struct profile_folder *folder, struct stored_profile profile)
+{
+    folder->bytes += profile.bytes;
+    vec_push(&folder->profiles, profile);
+}
+
+/* Other files are left alone, but for what an agent that was killed had begun to write. */
+static void take_on_profiles(struct profile_folder *folder, DIR *listing)
+{
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        struct stored_profile profile = {0};
+        struct stat status;
+        if (!read_name(entry->d_name, &profile.facts) ||
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        if (text_ends_with(entry->d_name, ".part")) {
+            unlinkat(dirfd(listing), entry->d_name, 0);
+        } else if (text_ends_with(entry->d_name, SUFFIX)) {
+            profile.path = mem_format("%s/%s", folder->path, entry->d_name);
+            profile.bytes = (uint64_t)status.st_size;
+            keep(folder, profile);
+        }
+    }
+    vec_sort(&folder->profiles, by_path);
+}
+
+static void make_folders(const char *path)
+{
+    char *parent = mem_format("%s/", path);
+    for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parent, 0700);
+        *slash = '/';
+    }
+    free(parent);
+}
+
+struct error *folder_open(struct profile_folder *folder, const char *path, uint64_t most_bytes)
+{
+    *folder = (struct profile_folder){.path = path, .most_bytes = most_bytes};
+    make_folders(path);
+    folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder->lock < 0 || access(path, W_OK) != 0)
+        return error_errno("cannot write profiles to %s", path);
+    if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return error_new("another agent is using %s; give this one its own folder with -o", path);
+    DIR *listing = opendir(path);
+    if (!listing)
+        return error_errno("cannot list %s", path);
+    take_on_profiles(folder, listing);
+    closedir(listing);
+    return NULL;
+}
+
+void folder_close(struct profile_folder *folder)
+{
+    vec_each(profile, &folder->profiles)
+        free(profile->path);
+    vec_free(&folder->profiles);
+    if (folder->path && folder->lock >= 0)
+        close(folder->lock);
+}
+
+void folder_remove(struct profile_folder *folder, struct stored_profile *profile)
+{
+    unlink(profile->path);
+    free(profile->path);
+    folder->bytes -= profile->bytes;
+    size_t later = (size_t)(vec_last(&folder->profiles) - profile);
+    memmove(profile, profile + 1, later * sizeof *profile);
+    folder->profiles.count--;
+}
+
+static void count_as_dropped(struct profile_folder *folder, struct profile_facts facts)
+{
+    folder->dropped.profiles++;
+    folder->dropped.samples += facts.samples;
+}
+
+void folder_drop(struct profile_folder *folder, struct stored_profile *profile)
+{
+    count_as_dropped(folder, profile->facts);
+    folder_remove(folder, profile);
+}
+
+static struct error *store(struct profile_folder *folder, const char *path, struct bytes contents)
+{
+    for (size_t i = 0; contents.size <= folder->most_bytes && i < folder->profiles.count &&
+                       folder->bytes + contents.size > folder->most_bytes;) {
+        if (folder->profiles.items[i].is_being_sent)
+            i++;
+        else
+            folder_drop(folder, &folder->profiles.items[i]);
+    }
+    if (folder->bytes + contents.size > folder->most_bytes)
+        return error_new("a profile of %zu bytes does not fit in %s; raise --max-size",
+                         contents.size, folder->path);
+    struct out out;
+    TRY(out_open(&out, path));
+    out_bytes(&out, contents.data, contents.size);
+    return out_close(&out);
+}
+
+struct error *folder_add(struct profile_folder *folder, struct profile_facts facts,
+                         const char *type, struct bytes contents)
+{
+    char *path = path_for(folder, facts, type);
+    struct error *error = store(folder, path, contents);
+    if (error) {
+        count_as_dropped(folder, facts);
+        free(path);
+    } else {
+        keep(folder, (struct stored_profile){.path = path, .bytes = contents.size, .facts = facts});
+    }
+    return error;
+}
