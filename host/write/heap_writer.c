@@ -5,17 +5,19 @@
 
 enum {
     /* Leaves room in a record for its head and one more entry. */
-    FULL_BYTES = 32 << 10
+    FULL_BYTES = 32 << 10,
+    REMEMBERED_CALLS = 1 << 15,
 };
 
-struct written_call {
-    uint64_t address, caller;
+struct remembered_call {
+    uint64_t hash;
+    uint64_t number;
 };
 
 struct step {
     uint64_t address;
     uint64_t hash; /* of the addresses from the root to here */
-    uint32_t call;
+    uint64_t call; /* its number, or 0 if that is not known */
 };
 
 struct heap_writer {
@@ -23,9 +25,9 @@ struct heap_writer {
     struct record_sink *next;
     struct out record;
 
-    VEC(struct written_call) calls; /* a call's number is its index plus one */
-    struct id_map index_of_hash;
-    size_t sent_call_count;
+    /* One that is forgotten is written again, so a recording of any length needs no more memory. */
+    struct remembered_call remembered[REMEMBERED_CALLS];
+    uint64_t call_count, sent_call_count;
     struct out new_calls;
     /* The last stack, from its root. The next mostly repeats it, and that part needs no look-up. */
     VEC(struct step) path;
@@ -62,51 +64,61 @@ static void send_calls(struct heap_writer *writer)
 {
     begin_record(writer, PERF_UPDATE_HEAP_CALLS);
     out_uleb128(&writer->record, writer->sent_call_count + 1);
-    out_uleb128(&writer->record, writer->calls.count - writer->sent_call_count);
-    writer->sent_call_count = writer->calls.count;
+    out_uleb128(&writer->record, writer->call_count - writer->sent_call_count);
+    writer->sent_call_count = writer->call_count;
     end_record(writer, &writer->new_calls);
 }
 
-/* Calls whose hashes clash are told apart, and at worst written again. */
-static uint32_t call_from(struct heap_writer *writer, struct step caller, struct step step)
+static struct remembered_call *memory_of(struct heap_writer *writer, const struct step *step)
 {
-    struct written_call call = {step.address, caller.call};
-    uint32_t *index = id_map_at(&writer->index_of_hash, step.hash);
-    if (*index != NO_ID && memcmp(&writer->calls.items[*index], &call, sizeof call) == 0)
-        return *index + 1;
-    *index = (uint32_t)writer->calls.count;
-    vec_push(&writer->calls, call);
-    out_uleb128(&writer->new_calls, *index + 1 - caller.call);
-    out_sleb128(&writer->new_calls, step.address - caller.address);
-    if (writer->new_calls.size >= FULL_BYTES)
-        send_calls(writer);
-    return *index + 1;
+    return &writer->remembered[step->hash % REMEMBERED_CALLS];
 }
 
-/* The map outgrows the processor's cache. No hash depends on a look-up, so the misses overlap. */
-static uint32_t call_of_site(struct heap_writer *writer, const struct heap_site *site)
+static void add_call(struct heap_writer *writer, struct step caller, struct step *step)
 {
-    const struct id_map *map = &writer->index_of_hash;
+    step->call = ++writer->call_count;
+    *memory_of(writer, step) = (struct remembered_call){step->hash, step->call};
+    out_uleb128(&writer->new_calls, step->call - caller.call);
+    out_sleb128(&writer->new_calls, step->address - caller.address);
+    if (writer->new_calls.size >= FULL_BYTES)
+        send_calls(writer);
+}
+
+static void set_path(struct heap_writer *writer, const struct heap_site *site)
+{
     size_t length = site->depth + site->is_cut;
-    size_t known = writer->path.count;
+    size_t shared = writer->path.count;
     writer->path.count = 0;
     vec_reserve(&writer->path, length);
     writer->path.count = length;
     struct step *path = writer->path.items;
+    uint64_t hash = 1;
     for (size_t level = 0; level < length; level++) {
         size_t index = length - 1 - level;
         uint64_t address = index < site->depth ? site->frames[index] : 0;
-        if (level < known && path[level].address == address)
-            continue;
-        known = MIN(known, level);
-        path[level] =
-            (struct step){address, hash_word(address + (level ? path[level - 1].hash : 1)), 0};
-        __builtin_prefetch(&map->slots[hash_word(path[level].hash) & (map->capacity - 1)]);
+        if (level >= shared || path[level].address != address) {
+            shared = 0;
+            path[level] = (struct step){address, hash_word(hash + address), 0};
+        }
+        hash = path[level].hash;
     }
-    for (size_t level = known; level < length; level++)
-        path[level].call =
-            call_from(writer, level ? path[level - 1] : (struct step){0}, path[level]);
-    return length ? path[length - 1].call : 0;
+}
+
+static uint64_t call_of_site(struct heap_writer *writer, const struct heap_site *site)
+{
+    set_path(writer, site);
+    struct step *path = writer->path.items;
+    size_t level = writer->path.count;
+    for (; level && !path[level - 1].call; level--) {
+        const struct remembered_call *memory = memory_of(writer, &path[level - 1]);
+        if (memory->number && memory->hash == path[level - 1].hash) {
+            path[level - 1].call = memory->number;
+            break;
+        }
+    }
+    for (; level < writer->path.count; level++)
+        add_call(writer, level ? path[level - 1] : (struct step){0}, &path[level]);
+    return level ? path[level - 1].call : 0;
 }
 
 static void begin_entry(struct heap_writer *writer, enum perf_heap_tag tag, uint64_t time)
@@ -183,8 +195,9 @@ void heap_writer_finish(struct heap_writer *writer)
 struct heap_writer *heap_writer_new(uint64_t event_id, uint64_t interval, struct record_sink *next)
 {
     struct heap_writer *writer = mem_new(struct heap_writer);
-    *writer = (struct heap_writer){.event_id = event_id, .interval = interval, .next = next};
-    id_map_grow(&writer->index_of_hash);
+    writer->event_id = event_id;
+    writer->interval = interval;
+    writer->next = next;
     return writer;
 }
 
@@ -195,8 +208,6 @@ void heap_writer_free(struct heap_writer *writer)
     out_abandon(&writer->record);
     out_abandon(&writer->new_calls);
     out_abandon(&writer->changes);
-    vec_free(&writer->calls);
-    id_map_free(&writer->index_of_hash);
     vec_free(&writer->path);
     free(writer);
 }

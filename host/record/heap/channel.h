@@ -20,8 +20,8 @@
 
 enum {
     /* Raise it with any change here: an upgrade may replace the library during a recording. */
-    HEAP_CHANNEL_VERSION = 2,
-    HEAP_RING_BYTES = 4 << 20,
+    HEAP_CHANNEL_VERSION = 3,
+    HEAP_RING_BYTES = 1 << 20,
     HEAP_MOST_FRAMES = 1024,
     HEAP_TASK_NAME_BYTES = 16,
     HEAP_LINE_BYTES = 64, /* of the cache */

@@ -15,8 +15,8 @@ enum {
     /* A site of 20 MB gets 1,220 points, so that its standard error is 2.9% at most. */
     SAMPLING_INTERVAL = 16 << 10,
     /* The ring is read often enough to stay this empty, going by how fast it last filled. */
-    USUAL_BACKLOG = HEAP_RING_BYTES / 4,
-    LONGEST_WAIT_MS = 50,
+    USUAL_BACKLOG = HEAP_RING_BYTES / 3,
+    LONGEST_WAIT_MS = 25,
     MOST_PROGRAM_WARNINGS = 5,
 };
 
@@ -268,9 +268,10 @@ uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *sample_cou
     uint64_t size = drain(recorder, sample_count);
     uint64_t elapsed_ns = MIN(now - recorder->step_time, longest_ns);
     recorder->step_time = now;
-    /* A ring that was half full may have held the program up, which hides its true rate. */
-    return size > HEAP_RING_BYTES / 2 ? 0
-                                      : MIN(elapsed_ns * USUAL_BACKLOG / (size + 1), longest_ns);
+    /* A ring that was nearly full may have held the program up, which hides its true rate. */
+    return size > HEAP_RING_BYTES * 3 / 4
+               ? 0
+               : MIN(elapsed_ns * USUAL_BACKLOG / (size + 1), longest_ns);
 }
 
 void heap_recorder_stop(struct heap_recorder *recorder, uint64_t *sample_count)
