@@ -54,7 +54,7 @@ void firmware_close(struct firmware *firmware)
         symbolizer_free(firmware->symbolizer);
     recording_close(firmware->recording);
     vec_free(&firmware->options.elf_paths);
-    id_map_free(&firmware->trap_entries);
+    id_map_free(&firmware->exception_enders);
 }
 
 static struct code_site site_at(struct firmware *firmware, uint64_t address, bool is_return_address)
@@ -111,16 +111,43 @@ uint64_t firmware_root_of(struct firmware *firmware, const struct sample *sample
 }
 
 /* Start-up code too may return from an exception, to get to a lower level. */
-static bool is_in_trap_entry(struct firmware *firmware, const struct code_site *site)
+static bool ends_exception(struct firmware *firmware, const struct code_site *site)
 {
     struct extent function;
     if (!binary_function(site->binary, site_inside(site), &function))
         return false;
-    uint32_t *answer = id_map_at(&firmware->trap_entries, function.start);
+    uint32_t *answer = id_map_at(&firmware->exception_enders, function.start);
     if (*answer == NO_ID)
         *answer = !site_may_be_root(site) &&
                   function_traits_of(site->binary, site->abi, &function).ends_exception;
     return *answer;
+}
+
+/* Many kernels' entry code calls the dispatcher, and then jumps to code that all entries share. */
+static bool goes_on_to_end_exception(struct firmware *firmware, const struct code_site *site)
+{
+    enum {
+        MOST_INSTRUCTIONS = 16
+    };
+    struct extent function;
+    if (!site->is_return_address || site_may_be_root(site) ||
+        !binary_function(site->binary, site_inside(site), &function))
+        return false;
+    /* That may be written as a call, though it never returns. */
+    bool is_assembly = !binary_frame_entry(site->binary, function.start, &(struct frame_entry){0});
+    uint64_t address = site->address;
+    for (int i = 0; i < MOST_INSTRUCTIONS && address < function.end; i++) {
+        struct instruction next = decode_at(site, site_is_thumb(site), address);
+        bool is_leaving = next.operation == OP_BRANCH || (next.operation == OP_CALL && is_assembly);
+        if (is_leaving && next.condition == ALWAYS) {
+            struct code_site target = site_at(firmware, address + (uint64_t)next.offset, false);
+            return ends_exception(firmware, &target);
+        }
+        if (next.operation == OP_JUMP || instruction_writes_pc(site->abi, &next))
+            break;
+        address += next.size;
+    }
+    return false;
 }
 
 uint64_t firmware_handler_of(struct firmware *firmware, const struct sample *sample)
@@ -135,7 +162,9 @@ uint64_t firmware_handler_of(struct firmware *firmware, const struct sample *sam
         if (step.is_return_address && call_before(&site, &callee) && !callee)
             dispatched = entered;
         entered = function_at(&site);
-        if (is_in_trap_entry(firmware, &site))
+        bool is_outermost = step.next == sample->chain_length;
+        if (ends_exception(firmware, &site) ||
+            (is_outermost && goes_on_to_end_exception(firmware, &site)))
             return dispatched ? dispatched : entered;
     }
     return 0;

@@ -13,7 +13,7 @@ struct firmware {
     struct recording *recording; /* holds only the firmware's map */
     struct symbol_options options;
     struct symbolizer *symbolizer;
-    struct id_map trap_entries; /* by a function's start: whether it is one */
+    struct id_map exception_enders; /* by a function's start: whether it returns from one */
 };
 
 /* It must not move afterwards. Close it even after a failure. */

@@ -8,6 +8,7 @@
 #include "record/halt/image_check.h"
 #include "record/halt/sampler.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
 #define NS_PER_US UINT64_C(1000)
@@ -214,7 +215,7 @@ static struct error *watch_reset(struct halting *link, uint64_t pc)
     if (link->has_left_reset || link->halts < FEWEST_SAMPLES_IN_RESET ||
         record_clock_ns() - link->start_ns < RESET_PATIENCE_MS * NS_PER_MS)
         return NULL;
-    return error_new("the core stays at its first instruction; is it held in reset?");
+    return error_new("the core stays at address %#" PRIx64 ", as if it were held in reset", pc);
 }
 
 static struct error *sample_cores(struct halting *link)

@@ -24,6 +24,7 @@ static struct error *unwind(struct halt_sampler *sampler, const struct core_stat
     sample->stacks[0].address = MAX(sp, 1); /* 0, as after a reset, would mean no stack */
     sample->stacks[1].address = task_sp;
     sampler->stacks.client = sampler->cores->client;
+    sampler->stacks.file = binary_file(sampler->firmware->binary);
     stack_reader_begin(&sampler->stacks, sp, task_sp);
     unwinder_complete_halted(sampler->firmware->unwinder, sample, &sampler->stacks.source);
     return stack_reader_end(&sampler->stacks);
@@ -50,17 +51,21 @@ static void find_unnumbered_interrupt(struct halt_sampler *sampler, const struct
 static struct error *find_task(struct halt_sampler *sampler, const struct core_state *state,
                                const struct sample *sample, struct observed_sample *seen)
 {
-    /* On Cortex-M, the scheduler in which such a kernel idles is a handler. */
+    /* The scheduler in which such a kernel idles is a Cortex-M's PendSV, and elsewhere returns as a
+     * handler does. */
     const struct kernel *kernel = task_reader_kernel(sampler->tasks);
     bool may_idle =
-        kernel && kernel->idles_without_task && core_exception(state) == PENDSV_EXCEPTION;
+        kernel && kernel->idles_without_task &&
+        (state->registers.arch != ARCH_CORTEX_M || core_exception(state) == PENDSV_EXCEPTION);
     if (seen->is_asleep || (seen->irq && !may_idle))
         return NULL;
     struct running_task task;
     TRY(task_reader_read(sampler->tasks, seen->cpu, firmware_root_of(sampler->firmware, sample),
                          &task));
-    if (task.is_idle)
+    if (task.is_idle) {
         seen->irq = 0;
+        seen->handler_name = NULL;
+    }
     seen->task = task.id;
     seen->task_name = task.name;
     seen->is_idle = task.is_idle;

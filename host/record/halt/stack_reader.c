@@ -5,6 +5,12 @@
 enum {
     /* Reading a device's register can change it, so a wild address must not be followed. */
     LARGEST_STACK = 1 << 20,
+    /* Likewise: how far a heap, and so a task's stack, is taken to reach beyond the variables. */
+    LARGEST_HEAP = 16 << 20,
+    /* What lies just under a stack pointer has been popped. */
+    POPPED_BYTES = 256,
+    /* An unwinder reads a frame's return address first, and then the registers saved below. */
+    SAVED_WORDS = 16,
     /* In a stack that is new, or above its known part. Memory ends at a multiple of this. */
     BLIND_FETCH = 1024,
     /* A stack pointer this far under a known stack is taken to be in it. */
@@ -17,13 +23,39 @@ static int stack_of(const struct stack_reader *reader, uint64_t address)
 {
     int nearest = -1;
     uint64_t distance = LARGEST_STACK;
-    for (int i = 0; i < STACK_COUNT; i++) {
+    for (int i = 0; i < MOST_STACKS; i++) {
         if (reader->pointers[i] && address - reader->pointers[i] < distance) {
             distance = address - reader->pointers[i];
             nearest = i;
         }
     }
     return nearest;
+}
+
+static bool is_in_ram(const struct elf_file *file, uint64_t address)
+{
+    vec_each(section, &file->sections) {
+        if (section->flags & SHF_ALLOC && section->flags & SHF_WRITE &&
+            address - section->address < section->size + LARGEST_HEAP)
+            return true;
+    }
+    return false;
+}
+
+/* For where a handler's frames lead to the interrupted task's. Returns the stack, or -1. */
+static int add_stack(struct stack_reader *reader, uint64_t pointer, uint64_t address)
+{
+    int unused = -1;
+    for (int i = 0; i < MOST_STACKS; i++) {
+        if (!reader->pointers[i])
+            unused = i;
+        else if (reader->pointers[i] - address <= POPPED_BYTES)
+            return -1;
+    }
+    if (unused < 0 || !is_in_ram(reader->file, pointer))
+        return -1;
+    reader->pointers[unused] = pointer;
+    return unused;
 }
 
 static uint64_t likely_end(const struct stack_reader *reader, uint64_t address)
@@ -61,12 +93,10 @@ static const struct fetched_bytes *holder_of(const struct stack_reader *reader, 
 
 static bool read_word(struct word_source *source, uint64_t address, unsigned size, uint64_t *value)
 {
-    enum {
-        /* An unwinder reads a frame's return address first, and then the registers saved below. */
-        SAVED_WORDS = 12
-    };
     struct stack_reader *reader = (struct stack_reader *)source;
     int stack = stack_of(reader, address);
+    if (stack < 0)
+        stack = add_stack(reader, address - SAVED_WORDS * (uint64_t)size, address);
     if (stack < 0 || address % size)
         return false;
     if (!holder_of(reader, address, size)) {
@@ -89,6 +119,7 @@ static bool read_word(struct word_source *source, uint64_t address, unsigned siz
 void stack_reader_begin(struct stack_reader *reader, uint64_t sp, uint64_t task_sp)
 {
     reader->source.read = read_word;
+    memset(reader->pointers, 0, sizeof reader->pointers);
     reader->pointers[0] = sp;
     reader->pointers[1] = task_sp;
     memset(reader->used_ends, 0, sizeof reader->used_ends);
@@ -110,7 +141,7 @@ static void learn(struct stack_reader *reader, struct address_range used)
 
 struct error *stack_reader_end(struct stack_reader *reader)
 {
-    for (int i = 0; i < STACK_COUNT; i++) {
+    for (int i = 0; i < MOST_STACKS; i++) {
         if (reader->used_ends[i])
             learn(reader, (struct address_range){reader->pointers[i], reader->used_ends[i]});
     }

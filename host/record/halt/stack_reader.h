@@ -6,10 +6,11 @@
 #define BAREPERF_RECORD_HALT_STACK_READER_H
 
 #include "record/board/gdb_client.h"
+#include "symbol/elf_file.h"
 #include "unwind/unwinder.h"
 
 enum {
-    STACK_COUNT = 2, /* a Cortex-M's handlers have one apart from the task's */
+    MOST_STACKS = 4, /* of one sample: a handler may have one apart from the task's */
 };
 
 struct address_range {
@@ -21,15 +22,16 @@ struct fetched_bytes {
     size_t offset, size; /* in `bytes` */
 };
 
-/* Set `client`, and leave the rest zero. */
+/* Set `client` and `file`, and leave the rest zero. */
 struct stack_reader {
     struct word_source source; /* first, so that its function can find the rest */
     struct gdb_client *client;
+    const struct elf_file *file;
     VEC(struct address_range) known_stacks;
 
     /* Of the sample in hand. */
-    uint64_t pointers[STACK_COUNT];
-    uint64_t used_ends[STACK_COUNT];
+    uint64_t pointers[MOST_STACKS];
+    uint64_t used_ends[MOST_STACKS];
     VEC(struct fetched_bytes) fetched;
     struct out bytes;
     struct error *error;

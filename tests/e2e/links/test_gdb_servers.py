@@ -209,7 +209,7 @@ def test_a_core_that_cannot_be_reached_gets_one_line(record, port, packet, reply
 def test_a_core_that_stays_in_reset_gets_one_line(record, port):
     server = Server()
     server.registers["pc"] = address_of("board_reset")
-    assert "is it held in reset?" in serve(record, port, server, "-F", 20).finish()
+    assert "as if it were held in reset" in serve(record, port, server, "-F", 20).finish()
 
 
 def test_a_busy_server_that_hangs_up_gets_one_line(record, port):

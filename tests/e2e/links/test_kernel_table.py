@@ -1,4 +1,4 @@
-"""Each kernel's row, against variables of the same names and shapes as that kernel's."""
+"""Tasks and interrupts, in stand-ins with the variables and the entry code of real kernels."""
 
 import pytest
 
@@ -68,3 +68,71 @@ def test_idling_is_known_by_the_kernels_variables(tmp_path, kernel):
 @pytest.mark.parametrize("kernel", sorted(KERNELS.keys() - {"Zephyr"}))
 def test_no_task_runs_before_the_scheduler(tmp_path, kernel):
     assert list(task_rows(tmp_path, kernel, running=1, started=0)) == ["start-up"]
+
+
+# Entry code that is got into as an interrupt would, and whose handler never returns.
+TRAP = """
+    .macro function name
+    .type \\name, @function
+\\name:
+    .endm
+    .globl _start
+    function _start
+    .cfi_startproc
+    .cfi_undefined ra
+    la sp, task_stack
+    la t0, 1f
+    j entry
+1:  j 1b
+    .cfi_endproc
+    .size _start, . - _start
+    function handler
+    .cfi_startproc
+    j handler
+    .cfi_endproc
+    .size handler, . - handler
+    function leave
+    mret
+    .size leave, . - leave
+    function entry
+    %s
+    .size entry, . - entry
+    .bss
+    .space 1024
+task_stack:
+    .space 1024
+handler_stack:
+"""
+ON_ITS_OWN_STACK = """
+    .cfi_startproc
+    .cfi_signal_frame
+    .cfi_return_column 64
+    addi sp, sp, -16
+    sw t0, 0(sp)
+    mv s0, sp
+    la sp, handler_stack
+    .cfi_def_cfa s0, 16
+    .cfi_offset 64, -16
+    la a0, handler
+    jalr a0
+    mret
+    .cfi_endproc"""
+
+
+@pytest.mark.parametrize("entry, stack", [
+    ("la a0, handler; jalr a0; j leave", ("entry", "handler")),
+    ("la a0, handler; jalr a0; jal leave", ("entry", "handler")),
+    (ON_ITS_OWN_STACK, ("_start", "entry", "handler"))], ids=["jump", "call", "own stack"])
+def test_an_interrupt_is_known_by_its_entry_code(tmp_path, entry, stack):
+    (tmp_path / "trap.S").write_text(TRAP % entry)
+    command.run(["riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32", "-g", "-nostdlib",
+                 "-Wl,-Ttext=0x80000000,--no-relax", "trap.S", "-o", "firmware"], cwd=tmp_path)
+    for seconds in (0.05, 1, 20):  # until the emulator has had the CPU
+        command.bareperf("record", "-g", "--duration", seconds, "--qemu", "--",
+                         "qemu-system-riscv32", "-M", "virt", "-bios", "none", "-display", "none",
+                         "-kernel", "firmware", cwd=tmp_path)
+        stacks = command.stacks(tmp_path / "perf.data", "--elf", tmp_path / "firmware")
+        if found := {tuple(name for name in found if name != "[cut]")
+                     for found in stacks if found[-1] == "handler"}:
+            break
+    assert found == {("irq/handler", *stack)}
