@@ -13,11 +13,13 @@ struct signal_watch {
     int file;              /* readable after any of those signals, or SIGCHLD */
     int stop_signal;       /* the latest that asked for the end, or 0 */
     bool is_from_terminal; /* so the whole process group got it */
-    sigset_t old_mask;
+    sigset_t held, old_mask;
 };
 
 /* Close it even after a failure. */
 struct error *signal_watch_open(struct signal_watch *watch);
+/* Lets the rarer signals that end a process, such as SIGQUIT, ask for the end too. */
+void signal_watch_widen(struct signal_watch *watch);
 void signal_watch_close(struct signal_watch *watch);
 /* Takes in the signals that have come, without waiting. Returns `stop_signal`. */
 int signal_watch_read(struct signal_watch *watch);

@@ -18,8 +18,10 @@ struct error *session_open(struct session *session, const struct link_options *o
     session->patience_s = options->patience_s;
     /* First, since a debugger's link halts the target as it opens. */
     struct error *error = signal_watch_open(&session->signals);
-    if (!error)
+    if (!error) {
+        signal_watch_widen(&session->signals);
         error = link_open(options, &session->link);
+    }
     if (error)
         signal_watch_close(&session->signals);
     return error;

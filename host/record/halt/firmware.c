@@ -150,22 +150,62 @@ static bool goes_on_to_end_exception(struct firmware *firmware, const struct cod
     return false;
 }
 
+bool firmware_enters_handler_at(struct firmware *firmware, const struct registers *registers)
+{
+    /* Where the vector of an IRQ lies in the table, and the table's alignment or stride. */
+    enum {
+        ARM_VECTOR = 0x18,
+        ARM_VECTORS = 0x20,
+        AARCH64_VECTOR = 0x80,
+        AARCH64_VECTORS = 0x200,
+    };
+    const uint64_t first_exc_return = 0xffffff00;
+    uint64_t pc = registers->pc;
+    struct code_site site = site_at(firmware, pc, false);
+    struct instruction next = decode_at(&site, site_is_thumb(&site), pc);
+    if (!next.size || (next.operation == OP_BRANCH && !next.offset))
+        return false;
+    switch (registers->arch) {
+    case ARCH_CORTEX_M:
+        return function_at(&site) == pc && registers->value[ARM_LR] >= first_exc_return;
+    case ARCH_ARM:
+        return pc % ARM_VECTORS == ARM_VECTOR &&
+               !binary_frame_entry(site.binary, pc, &(struct frame_entry){0});
+    case ARCH_AARCH64:
+        return pc % AARCH64_VECTORS == AARCH64_VECTOR &&
+               !binary_frame_entry(site.binary, pc, &(struct frame_entry){0});
+    default:
+        return function_at(&site) == pc && ends_exception(firmware, &site);
+    }
+}
+
 uint64_t firmware_handler_of(struct firmware *firmware, const struct sample *sample)
 {
+    enum {
+        /* Further in than this, a call through a pointer is the handler's own. */
+        DEEPEST_DISPATCHER = 4
+    };
     uint64_t entered = 0;
     uint64_t dispatched = 0;
-    for (struct chain_step step = {0}; chain_next(sample, &step);) {
-        if (step.count > 1 && !step.is_return_address)
-            return dispatched ? dispatched : entered;
+    unsigned dispatcher_depth = 0;
+    bool is_found = false;
+    for (struct chain_step step = {0}; !is_found && chain_next(sample, &step);) {
+        is_found = step.count > 1 && !step.is_return_address;
+        if (is_found)
+            break;
         struct code_site site = site_at(firmware, step.address, step.is_return_address);
         uint64_t callee;
-        if (step.is_return_address && call_before(&site, &callee) && !callee)
+        dispatcher_depth++;
+        if (step.is_return_address && call_before(&site, &callee) && !callee) {
             dispatched = entered;
+            dispatcher_depth = 0;
+        }
         entered = function_at(&site);
         bool is_outermost = step.next == sample->chain_length;
-        if (ends_exception(firmware, &site) ||
-            (is_outermost && goes_on_to_end_exception(firmware, &site)))
-            return dispatched ? dispatched : entered;
+        is_found = ends_exception(firmware, &site) ||
+                   (is_outermost && goes_on_to_end_exception(firmware, &site));
     }
-    return 0;
+    if (!is_found)
+        return 0;
+    return dispatched && dispatcher_depth <= DEEPEST_DISPATCHER ? dispatched : entered;
 }

@@ -23,6 +23,9 @@ void firmware_close(struct firmware *firmware);
 /* Whether a core that halted here was waiting for an interrupt or an event. */
 bool firmware_sleeps_at(struct firmware *firmware, uint64_t pc);
 
+/* Whether a core that may be in a handler is at its very first instruction, and can get further. */
+bool firmware_enters_handler_at(struct firmware *firmware, const struct registers *registers);
+
 /* Where the outermost function of a whole stack starts, or 0. */
 uint64_t firmware_root_of(struct firmware *firmware, const struct sample *sample);
 /*

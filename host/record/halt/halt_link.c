@@ -318,7 +318,7 @@ static struct error *close_link(struct link *link, struct out *received)
 {
     struct halting *halting = link->state;
     uint64_t now_ns = record_clock_ns();
-    if (received && halting->halts) {
+    if (received && halting->sampler.samples) {
         stream_writer_finish(halting->sampler.writer, stream_time(halting, now_ns), received);
         notice_clear_status();
         sum_up(halting, now_ns - halting->start_ns);

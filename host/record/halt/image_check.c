@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #define OVERRIDE "--ignore-build-id uses it anyway"
+#define REMEDY "flash it, or name the right file; " OVERRIDE
 
 enum {
     PIECE_BYTES = 1024,
@@ -15,6 +16,9 @@ enum {
     PATIENCE_WITH_BUILD_ID_MS = 200,
     /* Every so many pieces come first, so that a part of them still covers the whole image. */
     STRIDE = 16,
+    /* Flashing tools put a checksum among a Cortex-M's first vectors. */
+    VECTOR_BYTES = 64,
+    NOTE_HEADER_BYTES = 16,
 };
 
 struct piece {
@@ -28,6 +32,7 @@ struct check {
     symbol_table functions;
     VEC(struct piece) pieces;
     size_t compared, refused;
+    uint64_t odd_constant; /* the address of one that differs, or 0 */
 };
 
 static int by_start(const void *left, const void *right)
@@ -48,7 +53,9 @@ static bool is_copied(const struct elf_file *file, const struct elf_section *sec
 static void list_pieces(struct check *check, bool takes_copied)
 {
     vec_each(section, &check->file->sections) {
-        if (!(section->flags & SHF_ALLOC) || !(section->flags & SHF_EXECINSTR) ||
+        bool is_fixed = section->flags & SHF_EXECINSTR ||
+                        (section->type == SHT_PROGBITS && !(section->flags & SHF_WRITE));
+        if (!(section->flags & SHF_ALLOC) || !is_fixed ||
             is_copied(check->file, section) != takes_copied)
             continue;
         /* A debugger reads whole words. */
@@ -65,16 +72,22 @@ static struct error *compare_build_id(struct check *check, bool *has_agreed)
     const struct elf_section *note = elf_file_section(check->file, ".note.gnu.build-id");
     uint8_t held[PIECE_BYTES];
     *has_agreed = false;
-    if (!note || !(note->flags & SHF_ALLOC) || note->bytes.size > sizeof held)
+    if (!note || !(note->flags & SHF_ALLOC) || note->bytes.size <= NOTE_HEADER_BYTES ||
+        note->bytes.size > sizeof held)
         return NULL;
     bool is_read;
     TRY(check->memory->read(check->memory, note->address, held, note->bytes.size, &is_read));
     /* Tools that make an image of chosen sections leave the note out, and then code decides. */
-    *has_agreed = is_read && memcmp(held, note->bytes.data, note->bytes.size) == 0;
-    return NULL;
+    if (!is_read || memcmp(held, note->bytes.data, NOTE_HEADER_BYTES) != 0)
+        return NULL;
+    *has_agreed = memcmp(held, note->bytes.data, note->bytes.size) == 0;
+    return *has_agreed ? NULL
+                       : error_new("%s is not the firmware that the target holds: their build ids "
+                                   "differ; " REMEDY,
+                                   check->file->path);
 }
 
-/* What lies between functions may differ, as does the checksum that tools put among the vectors. */
+/* Constants may differ, since tools write checksums and serial numbers among them. */
 static struct error *compare_piece(struct check *check, const struct piece *piece)
 {
     uint8_t held[PIECE_BYTES];
@@ -88,9 +101,11 @@ static struct error *compare_piece(struct check *check, const struct piece *piec
         const struct symbol *function = symbol_table_find(&check->functions, piece->address + at);
         if ((function && !function->is_sizeless) || !check->functions.count)
             return error_new("%s is not the firmware that the target holds: they differ at "
-                             "%#" PRIx64 "%s%s; flash it, or name the right file; " OVERRIDE,
+                             "%#" PRIx64 "%s%s; " REMEDY,
                              check->file->path, piece->address + at, function ? ", in " : "",
                              function ? function->name : "");
+        if (piece != check->pieces.items || at >= VECTOR_BYTES)
+            check->odd_constant = piece->address + at;
     }
     return NULL;
 }
@@ -107,6 +122,10 @@ static struct error *compare(struct check *check)
     }
     if (has_same_id)
         return NULL;
+    if (check->odd_constant)
+        notice_warning("%s has the target's functions, but they differ at %#" PRIx64
+                       ", among the constants; it may be another build",
+                       check->file->path, check->odd_constant);
     if (!count)
         return error_new("%s holds no code; name the linked firmware", check->file->path);
     if (!check->compared)

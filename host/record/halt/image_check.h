@@ -6,8 +6,9 @@
 #include "symbol/elf_file.h"
 
 /*
- * Compares the build id, if the target holds one, and the functions' code. Over a slow link that is
- * a few seconds' worth of pieces from all over the image, and a note then says how much it was.
+ * Compares the build id, if the target holds one, the functions and the constants. Over a slow link
+ * that is a few seconds' worth of pieces from all over the image, and a note then says how much it
+ * was.
  */
 struct error *image_check(const struct elf_file *file, struct target_memory *memory);
 

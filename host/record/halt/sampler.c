@@ -10,6 +10,26 @@ enum {
     MOST_HANDLERS = 4096,
 };
 
+static bool is_in_interrupt_mode(const struct core_state *state)
+{
+    uint32_t mode = state->status & ARM_MODE_MASK;
+    return mode == ARM_MODE_IRQ || mode == ARM_MODE_FIQ;
+}
+
+/*
+ * An emulator that has had no CPU since the last halt wakes only to take the interrupt that has
+ * come meanwhile, and to halt. On a busy machine, handlers would get all of that time.
+ */
+static bool is_emulators_artefact(struct halt_sampler *sampler, const struct core_state *state)
+{
+    enum arch arch = state->registers.arch;
+    bool may_be_in_handler = arch == ARCH_CORTEX_M
+                                 ? core_exception(state)
+                                 : arch != ARCH_ARM || is_in_interrupt_mode(state);
+    return sampler->cores->client->is_qemu && may_be_in_handler &&
+           firmware_enters_handler_at(sampler->firmware, &state->registers);
+}
+
 static struct error *unwind(struct halt_sampler *sampler, const struct core_state *state,
                             struct sample *sample)
 {
@@ -35,8 +55,7 @@ static void find_unnumbered_interrupt(struct halt_sampler *sampler, const struct
                                       const struct sample *sample, struct observed_sample *seen)
 {
     uint64_t handler = firmware_handler_of(sampler->firmware, sample);
-    uint32_t mode = state->status & ARM_MODE_MASK;
-    if (!handler && mode != ARM_MODE_IRQ && mode != ARM_MODE_FIQ)
+    if (!handler && !is_in_interrupt_mode(state))
         return;
     uint32_t *rank =
         id_map_at(&sampler->handlers, sampler->handlers.count < MOST_HANDLERS ? handler : 0);
@@ -88,6 +107,8 @@ struct error *halt_sampler_take(struct halt_sampler *sampler, uint32_t core, uin
                                 struct core_state *state)
 {
     TRY(cores_read(sampler->cores, core, state));
+    if (is_emulators_artefact(sampler, state))
+        return NULL;
     struct firmware *firmware = sampler->firmware;
     const struct registers *registers = &state->registers;
     struct observed_sample seen = {.cpu = core, .time = time, .pc = registers->pc};

@@ -18,6 +18,7 @@ CALLERS = {"leaf_60": ("split", "caller_60", "inner_60"), "leaf_30": ("split", "
 MAIN = ("board_reset", "board_start", "main")
 SETS = ["cortex-m4f", "cortex-a7", "cortex-a53", "rv32"]
 EXIT_STATUS = 7
+WITHOUT_BUILD_ID = ["-R", ".note.gnu.build-id"]
 
 
 class Machine:
@@ -62,10 +63,10 @@ def wait_for_samples(recorder, count):
     recorder.wait_for(has_enough)
 
 
-def sample(record, port, elf, count, *flags):
+def sample(record, port, elf, count, *flags, ending=signal.SIGINT):
     recorder = record("--gdb", port.address, "--elf", elf, "-F", 5000, *flags)
     wait_for_samples(recorder, count)
-    recorder.process.send_signal(signal.SIGINT)
+    recorder.process.send_signal(ending)
     errors = recorder.finish()
     assert "warning" not in errors
     return firmware.Run(elf, recorder.path, {"errors": errors})
@@ -152,7 +153,7 @@ def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record, port
     assert "times are the emulator's" in result.bareperf("report", "--stdio").stdout
 
 
-@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1"])
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGPROF"])
 def test_the_target_runs_on_after_any_signal(boot, record, port, ending, tmp_path):
     machine = boot("cortex-m4f", "split")
     # At this rate the target is nearly always halted when the signal comes.
@@ -172,29 +173,43 @@ def test_the_target_runs_on_when_the_recording_cannot_be_written(boot, port):
     assert "No space left" in done.stderr and machine.is_running()
 
 
-def test_a_target_that_was_halted_is_left_halted(boot, record, port):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGQUIT])
+def test_a_target_that_was_halted_is_left_halted(boot, record, port, ending):
     machine = boot("cortex-m4f", "split", flags=["-S"])
-    result = sample(record, port, image_of("cortex-m4f", "bare"), 200)
+    result = sample(record, port, image_of("cortex-m4f", "bare"), 200, ending=ending)
     assert "is left halted" in result.results["errors"]
     assert "leaf_60" in result.samples_by("symbol") and not machine.is_running()
 
 
-def patched_copy(elf, folder):
-    """Return a copy without a build id, in which one byte of leaf_30 differs."""
+def patched_copy(elf, folder, section, offset, *flags):
+    """Return a copy in which one byte differs."""
     copy = folder / "other.elf"
-    command.run(["arm-none-eabi-objcopy", "-R", ".note.gnu.build-id", elf, copy])
-    address = re.search(r"^(\w+) t leaf_30$", command.run(["nm", copy]).stdout, re.MULTILINE)[1]
-    text = re.search(r" \.text +\w+ +0+ +0+ +(\w+)",
-                     command.run(["arm-none-eabi-objdump", "-h", copy]).stdout)[1]
+    command.run(["arm-none-eabi-objcopy", *flags, elf, copy])
+    start = re.search(rf" {section} +\w+ +\w+ +\w+ +(\w+)",
+                      command.run(["arm-none-eabi-objdump", "-h", copy]).stdout)[1]
     data = bytearray(copy.read_bytes())
-    data[int(text, 16) + (int(address, 16) & ~1)] ^= 1
+    data[int(start, 16) + offset] ^= 1
     copy.write_bytes(data)
     return copy
 
 
+@pytest.mark.parametrize("section, offset, flags, status, message", [
+    (".note.gnu.build-id", 20, [], 1, "their build ids differ"),
+    (".rodata", 0, WITHOUT_BUILD_ID, 0, "among the constants"),
+    (".text", 28, WITHOUT_BUILD_ID, 0, None)], ids=["build id", "constant", "vector checksum"])
+def test_differences_outside_functions(boot, record, port, tmp_path, section, offset, flags,
+                                       status, message):
+    boot("cortex-m4f", "split")
+    other = patched_copy(image_of("cortex-m4f", "bare"), tmp_path, section, offset, *flags)
+    errors = record("--gdb", port.address, "--elf", other, "--duration", 0.01).finish(status)
+    assert message in errors if message else "differ" not in errors.replace(str(tmp_path), "")
+
+
 def test_another_build_is_refused_and_the_advice_works(boot, record, port, tmp_path):
     machine = boot("cortex-m4f", "split")
-    other = patched_copy(image_of("cortex-m4f", "bare"), tmp_path)
+    elf = image_of("cortex-m4f", "bare")
+    address = re.search(r"^(\w+) t leaf_30$", command.run(["nm", elf]).stdout, re.MULTILINE)[1]
+    other = patched_copy(elf, tmp_path, ".text", int(address, 16) & ~1, *WITHOUT_BUILD_ID)
     line = command.error_line("record", "--gdb", port.address, "--elf", other, cwd=tmp_path)
     assert re.search(r"is not the firmware that the target holds.* in leaf_30.*--ignore-build-id",
                      line)
@@ -234,6 +249,14 @@ def test_top_shows_the_tasks(boot, port, start):
     top.send_signal(signal.SIGINT)
     top.communicate(timeout=60)
     assert top.returncode == 0 and machine.is_running()
+
+
+@pytest.mark.parametrize("flags", [[], ["-S"]], ids=["running", "halted"])
+def test_a_closed_pipe_leaves_the_target_as_it_was(boot, port, flags):
+    machine = boot("cortex-m4f", "split", flags=flags)
+    command.read_one_line("top", "--stdio", "--delay", 0.02, "--gdb", port.address, "--elf",
+                          image_of("cortex-m4f", "bare"))
+    assert machine.is_running() == (not flags)
 
 
 @on(["cortex-m4f", "rv32"])

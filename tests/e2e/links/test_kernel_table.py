@@ -4,6 +4,7 @@ import pytest
 
 from support import command
 
+EMULATOR = "--qemu -- qemu-system-arm -M mps2-an385 -display none -kernel firmware".split()
 START = """
 volatile int keep;
 void reset(void) { for (;;) keep++; }
@@ -40,14 +41,16 @@ KERNELS = {
 }
 
 
+def build(folder, *flags):
+    command.run(["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-O2", "-g", "-nostdlib",
+                 "-Wl,-e,reset,-Ttext=0x100,--section-start=.vectors=0,-Tdata=0x20000000", *flags,
+                 "main.c", "-o", "firmware"], cwd=folder)
+
+
 def task_rows(folder, kernel, running, started=1):
     (folder / "main.c").write_text(START + KERNELS[kernel])
-    command.run(["arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-O2", "-g", "-nostdlib",
-                 f"-DRUNNING={running}", f"-DSTARTED={started}", "-Wl,-e,reset,-Ttext=0x100",
-                 "-Wl,--section-start=.vectors=0,-Tdata=0x20000000", "main.c", "-o", "firmware"],
-                cwd=folder)
-    command.bareperf("record", "--duration", 0.01, "--qemu", "--", "qemu-system-arm", "-M",
-                     "mps2-an385", "-display", "none", "-kernel", "firmware", cwd=folder)
+    build(folder, f"-DRUNNING={running}", f"-DSTARTED={started}")
+    command.bareperf("record", "--duration", 0.01, *EMULATOR, cwd=folder)
     rows = command.report(folder / "perf.data", "--sort", "comm,tid")["events"][0]["rows"]
     return {row["comm"]: row["tid"] for row in rows}
 
@@ -88,6 +91,7 @@ TRAP = """
     .size _start, . - _start
     function handler
     .cfi_startproc
+    nop
     j handler
     .cfi_endproc
     .size handler, . - handler
@@ -136,3 +140,17 @@ def test_an_interrupt_is_known_by_its_entry_code(tmp_path, entry, stack):
                      for found in stacks if found[-1] == "handler"}:
             break
     assert found == {("irq/handler", *stack)}
+
+
+def test_the_time_that_an_emulator_lacks_is_not_given_to_handlers(tmp_path):
+    """A tick that is always pending has QEMU wake at its handler, as a busy machine does."""
+    (tmp_path / "main.c").write_text("""
+        void reset(void) { *(volatile int *)0xe000e014 = 250; *(volatile int *)0xe000e010 = 7;
+                           for (;;) {} }
+        void tick(void) { for (volatile int i = 0; i < 100; i++) {} }
+        __attribute__((section(".vectors")))
+        void *const vectors[] = {(void *)0x20001000, reset, reset, reset, [15] = tick};""")
+    build(tmp_path)
+    command.bareperf("record", "-F", "max", "--duration", 0.5, *EMULATOR, cwd=tmp_path)
+    script = command.bareperf("script", "--elf", "firmware", cwd=tmp_path).stdout
+    assert script and " tick+0x0 " not in script.replace("\n", " ")
