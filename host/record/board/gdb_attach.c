@@ -114,7 +114,8 @@ struct error *gdb_connect_through(int file, struct gdb_client *client)
         error_free(error);
         error = error_new("the server closed the connection at once; is another debugger on it?");
     }
-    error_free(gdb_detach(client));
+    if (client->is_attached || client->is_silent)
+        error_free(gdb_detach(client));
     gdb_disconnect(client);
     return error;
 }

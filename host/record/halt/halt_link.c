@@ -55,7 +55,8 @@ static struct error *read_memory(struct target_memory *memory, uint64_t address,
     struct halting *link = (struct halting *)memory;
     struct gdb_client *client = &link->client;
     /* An emulator's time stands still anyway. */
-    if (!client->is_qemu && record_clock_ns() - link->halted_at_ns > CHECK_HALT_MS * NS_PER_MS) {
+    if (!client->is_qemu && !client->has_halted_itself &&
+        record_clock_ns() - link->halted_at_ns > CHECK_HALT_MS * NS_PER_MS) {
         TRY(gdb_resume(client));
         TRY(gdb_wait(client, CHECK_HALT_MS, -1));
         link->halted_at_ns = record_clock_ns();

@@ -49,9 +49,9 @@ class Server:
         self.is_running = packet in ("c", "D") or (self.is_running and packet != "\x03")
         return {"?": "T05", "\x03": "T02", "c": None, "D": "OK"}.get(packet, "")
 
-    def serve(self, file):
+    def serve(self, file, last="D"):
         heard = b""
-        while self.packets[-1:] != ["D"]:
+        while self.packets[-1:] != [last]:
             while not (found := re.match(rb"\+*(\x03|\$([^#]*)#..)", heard)):
                 try:
                     heard += (more := os.read(file, 999))
@@ -151,7 +151,7 @@ def test_a_black_magic_probe_is_a_serial_device_that_must_scan(record, cable, ha
     server = BlackMagic()
     server.has_target = has_target
     recorder = start_recording(record, cable.device, "--duration", 0.2)
-    server.serve(cable.board)
+    server.serve(cable.board, "D" if has_target else "qRcmd," + b"jtag_scan".hex())
     if has_target:
         recorder.finish()
         assert stacks(recorder) == {("firmware", "leaf_30")} and server.is_running
@@ -186,7 +186,8 @@ def test_a_handlers_stack_goes_on_into_the_task_where_the_server_gives_psp(recor
 def test_a_core_that_halts_by_itself_is_left_there(record, port):
     class Breaking(Server):
         def answer(self, packet):
-            return "T05" if self.packets.count("c") == 5 else super().answer(packet)
+            is_hit = packet == "c" and self.packets.count("c") == 5
+            return "T05" if is_hit else super().answer(packet)
 
     server = Breaking()
     recorder = serve(record, port, server, "-F", 20)
@@ -236,7 +237,8 @@ def test_a_server_that_hangs_costs_only_what_is_yet_to_come(record, port):
         def answer(self, packet):
             if self.packets.count("g") <= 5:
                 return super().answer(packet)
-            recorder.process.send_signal(signal.SIGINT)
+            if packet == "g":
+                recorder.process.send_signal(signal.SIGINT)
             return None
 
     recorder = start_recording(record, port.address)

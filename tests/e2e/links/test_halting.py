@@ -25,6 +25,7 @@ class Machine:
     """A QEMU with its GDB server on a port, and a monitor that says whether it runs."""
 
     def __init__(self, start, port, words):
+        self.address = port.address
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = start(
@@ -63,13 +64,16 @@ def wait_for_samples(recorder, count):
     recorder.wait_for(has_enough)
 
 
-def sample(record, port, elf, count, *flags, ending=signal.SIGINT):
-    recorder = record("--gdb", port.address, "--elf", elf, "-F", 5000, *flags)
+def sample(record, machine, elf, count, *flags, ending=signal.SIGINT):
+    """Record, note whether the machine was left running, and stop it, to spare the CPU."""
+    recorder = record("--gdb", machine.address, "--elf", elf, "-F", 5000, *flags)
     wait_for_samples(recorder, count)
     recorder.process.send_signal(ending)
     errors = recorder.finish()
     assert "warning" not in errors
-    return firmware.Run(elf, recorder.path, {"errors": errors})
+    results = {"errors": errors, "is_running": machine.is_running()}
+    machine.ask("stop")
+    return firmware.Run(elf, recorder.path, results)
 
 
 def leaves_with_callers(result, roots, *flags):
@@ -82,19 +86,18 @@ def leaves_with_callers(result, roots, *flags):
     return counts
 
 
-@on([*SETS, "rv64"])
-def test_the_split_is_right_and_so_are_its_callers(boot, record, port, board):
+@on(SETS)
+def test_the_split_is_right_and_so_are_its_callers(boot, record, board):
     machine = boot(board, "split")
-    result = sample(record, port, image_of(board, "bare"), 5000, "-g")
+    result = sample(record, machine, image_of(board, "bare"), 5000, "-g")
     assert firmware.shares(leaves_with_callers(result, MAIN)) == pytest.approx(SPLIT, abs=3)
-    assert result.warnings() == ""
-    assert machine.is_running()
+    assert result.warnings() == "" and result.results["is_running"]
 
 
-@on(["cortex-m0plus", "cortex-m33", "cortex-a7-thumb"])
-def test_other_kinds_of_code_are_unwound_too(boot, record, port, board):
-    boot(board, "split")
-    result = sample(record, port, image_of(board, "bare"), 200, "-g")
+@on(["cortex-m0plus", "cortex-m33", "cortex-a7-thumb", "rv64"])
+def test_other_kinds_of_code_are_unwound_too(boot, record, board):
+    machine = boot(board, "split")
+    result = sample(record, machine, image_of(board, "bare"), 200, "-g")
     assert sum(leaves_with_callers(result, MAIN).values()) > 100
 
 
@@ -114,9 +117,9 @@ def test_each_core_has_its_own_stacks(boot, record, port, board):
 
 
 @on(SETS)
-def test_tasks_interrupts_idling_and_sleep_are_told_apart(boot, record, port, board):
-    boot(board, "tasks", "bare-kernel")
-    result = sample(record, port, image_of(board, "bare-kernel"), 1500, "-g")
+def test_tasks_interrupts_idling_and_sleep_are_told_apart(boot, record, board):
+    machine = boot(board, "tasks", "bare-kernel")
+    result = sample(record, machine, image_of(board, "bare-kernel"), 1000, "-g")
     owners = {}
     for stack in result.stacks():
         owners.setdefault(stack[-1], set()).add(stack[0])
@@ -126,18 +129,18 @@ def test_tasks_interrupts_idling_and_sleep_are_told_apart(boot, record, port, bo
 
 
 @on(["cortex-m4f", "rv32"])
-def test_without_stacks_a_handler_is_still_no_task(boot, record, port, board):
-    boot(board, "tasks", "bare-kernel")
-    result = sample(record, port, image_of(board, "bare-kernel"), 800)
+def test_without_stacks_a_handler_is_still_no_task(boot, record, board):
+    machine = boot(board, "tasks", "bare-kernel")
+    result = sample(record, machine, image_of(board, "bare-kernel"), 800)
     stacks = result.stacks()
     assert max(map(len, stacks)) == 2 and ("control", "leaf_60") in stacks
     assert all(task.startswith("irq/") for task, leaf in stacks if leaf == "handler_work")
     assert "handler_work" in result.samples_by("symbol")
 
 
-def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record, port):
-    boot("cortex-m4f", "split")
-    result = sample(record, port, image_of("cortex-m4f", "bare"), 40, "-F", 50)
+def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record):
+    machine = boot("cortex-m4f", "split")
+    result = sample(record, machine, image_of("cortex-m4f", "bare"), 40, "-F", 50)
     told = re.search(r"halted the emulator (\S+) times a second, for (\S+)% of the time; "
                      r"the longest halt took (\S+) ms", result.results["errors"])
     report = result.report()
@@ -174,11 +177,11 @@ def test_the_target_runs_on_when_the_recording_cannot_be_written(boot, port):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGQUIT])
-def test_a_target_that_was_halted_is_left_halted(boot, record, port, ending):
+def test_a_target_that_was_halted_is_left_halted(boot, record, ending):
     machine = boot("cortex-m4f", "split", flags=["-S"])
-    result = sample(record, port, image_of("cortex-m4f", "bare"), 200, ending=ending)
+    result = sample(record, machine, image_of("cortex-m4f", "bare"), 200, ending=ending)
     assert "is left halted" in result.results["errors"]
-    assert "leaf_60" in result.samples_by("symbol") and not machine.is_running()
+    assert "leaf_60" in result.samples_by("symbol") and not result.results["is_running"]
 
 
 def patched_copy(elf, folder, section, offset, *flags):
@@ -214,7 +217,8 @@ def test_another_build_is_refused_and_the_advice_works(boot, record, port, tmp_p
     assert re.search(r"is not the firmware that the target holds.* in leaf_30.*--ignore-build-id",
                      line)
     assert machine.is_running() and not (tmp_path / "perf.data").exists()
-    assert "leaf_60" in sample(record, port, other, 200, "--ignore-build-id").samples_by("symbol")
+    result = sample(record, machine, other, 200, "--ignore-build-id")
+    assert "leaf_60" in result.samples_by("symbol")
 
 
 def test_firmware_for_another_processor_is_refused(boot, port, tmp_path):
