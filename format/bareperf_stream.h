@@ -57,6 +57,19 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_IRQ_EXIT = 0x14,
     BAREPERF_TAG_STOP = 0x15,
     BAREPERF_TAG_CUT_CAUSE = 0x16,
+    BAREPERF_TAG_SUBJECT = 0x17,
+    /* A delay and a subject; or in a _SAME, a delay alone. */
+    BAREPERF_TAG_RUN = 0x18,
+    BAREPERF_TAG_READY = 0x19,
+    BAREPERF_TAG_ENTER = 0x1A,
+    BAREPERF_TAG_ENTER_SAME = 0x1B,
+    BAREPERF_TAG_LEAVE = 0x1C,
+    BAREPERF_TAG_LEAVE_SAME = 0x1D,
+    BAREPERF_TAG_BEGIN = 0x1E,
+    BAREPERF_TAG_BEGIN_SAME = 0x1F,
+    BAREPERF_TAG_END = 0x20,
+    BAREPERF_TAG_END_SAME = 0x21,
+    BAREPERF_TAG_TASK_END = 0x22,
 
     /* A length byte and a body. */
     BAREPERF_TAG_FIRST_SIZED = 0x28,
@@ -69,6 +82,15 @@ enum bareperf_stream_tag {
     BAREPERF_TAG_TASK_COUNT = 0x2E,
     BAREPERF_TAG_LIMITS = 0x2F,
     BAREPERF_TAG_COST = 0x30,
+    BAREPERF_TAG_TIMELINE = 0x31,
+    BAREPERF_TAG_SPAN_NAME = 0x32,
+    BAREPERF_TAG_OBJECT_NAME = 0x33,
+    BAREPERF_TAG_PROFILER = 0x34,
+    /* These start with a delay. */
+    BAREPERF_TAG_BLOCK = 0x35,
+    BAREPERF_TAG_HOLDER = 0x36,
+    BAREPERF_TAG_PRIORITY = 0x37,
+    BAREPERF_TAG_OVERRUN = 0x38,
     BAREPERF_TAG_OBSERVER = 0x3E,
 
     /* Likewise, about memory. */
@@ -90,15 +112,21 @@ enum bareperf_stream_tag {
 #define BAREPERF_LANE_TAGS ((BAREPERF_LANE_MAX_POP + 1) * (BAREPERF_LANE_MAX_PUSH + 1))
 #define BAREPERF_STREAM_MAX_ENTRIES 256U /* in one stack */
 #define BAREPERF_STREAM_MAX_CACHE_BITS 7U
+#define BAREPERF_STREAM_SPAN_SLOTS 16U
+#define BAREPERF_SUBJECT_BITS 7U /* below the delay, in an operand */
+
+/* The index of an event that has no EVENT record: its samples are the stacks of BLOCK records. */
+#define BAREPERF_STREAM_EVENT_BLOCK 8U
 
 /* CONTEXT's flags. */
 #define BAREPERF_CONTEXT_START 0x1U    /* the section starts here, at this time */
 #define BAREPERF_CONTEXT_SLICES 0x2U   /* stacks are slices, not chains */
 #define BAREPERF_CONTEXT_WIDE 0x4U     /* words have 64 bits, not 32 */
-#define BAREPERF_CONTEXT_TIMELINE 0x8U /* switches and interrupts are recorded */
+#define BAREPERF_CONTEXT_TIMELINE 0x8U /* SWITCH, IRQ_ENTER and IRQ_EXIT are recorded */
 #define BAREPERF_CONTEXT_TABLE 0x10U   /* chains come from the unwind table */
 #define BAREPERF_CONTEXT_LANES                                                                     \
     0x20U /* a chain is told by how it differs from its own task's last */
+#define BAREPERF_CONTEXT_MARKS 0x40U /* a timeline is recorded, in records that follow TIMELINE */
 
 /* In a chain from the table: the entry outside this one was interrupted, and made no call. */
 #define BAREPERF_CHAIN_INTERRUPTED 0U

@@ -24,7 +24,7 @@ extern "C" {
 
 /* bareperf_extras.flags */
 #define BAREPERF_MIXED_TYPES 0x1U /* types[] replaces eventsCfg.type */
-#define BAREPERF_TIMELINE 0x2U    /* record every task switch and interrupt, with its time */
+#define BAREPERF_TIMELINE 0x2U    /* record switches, interrupts, waits and spans, with times */
 #define BAREPERF_SAVE_COUNTS 0x4U /* write the counts to the stream in counting mode too */
 
 /* What happens when the buffer is full. Whatever is dropped is counted as lost. */
@@ -126,6 +126,25 @@ uint32_t bareperf_read_line(char *line, uint32_t size);
 #define BAREPERF_SPAN_NAME_MAX 40U
 void bareperf_span_begin(const char *name);
 void bareperf_span_end(const char *name);
+
+/*
+ * On a target: names a mutex, semaphore or queue in the timeline, in place of any name that the
+ * kernel has for it. The text is kept by reference, and a name of NULL gives its place up. Returns
+ * LOS_ERRNO_PERF_BUF_ERROR if all places are taken. Allowed while running.
+ */
+#define BAREPERF_NAMED_OBJECTS 16U
+uint32_t bareperf_name_object(const void *object, const char *name);
+
+/*
+ * On a target: ends the measurement as soon as the span, or the handler of interrupt n, has ended
+ * after more than that time. With BAREPERF_TIMELINE and BAREPERF_KEEP_NEWEST, the buffer then holds
+ * that instance and what led up to it. A handler's time leaves out nested handlers and the
+ * profiler. Call these while stopped. A limit holds for all later runs, until it is set to 0. The
+ * name is kept by reference. With BAREPERF_TIMELINE_RECORDS and BAREPERF_BUFFER_MODES.
+ */
+#define BAREPERF_MAX_LIMITS 4U
+uint32_t bareperf_limit_span(const char *name, uint32_t microseconds);
+uint32_t bareperf_limit_irq(uint32_t n, uint32_t microseconds);
 
 /* Not for direct use: the parts of the hooks that are inlined. */
 extern uint8_t bareperf_hooks_armed[BAREPERF_USER_EVENT(BAREPERF_USER_EVENTS)];

@@ -79,7 +79,7 @@
 #ifndef BAREPERF_JITTER
 #define BAREPERF_JITTER BAREPERF_FEATURE(JITTER)
 #endif
-/* Task switches and interrupts with their times. */
+/* Task switches, interrupts, waits and spans, with their times. */
 #ifndef BAREPERF_TIMELINE_RECORDS
 #define BAREPERF_TIMELINE_RECORDS BAREPERF_FEATURE(TIMELINE_RECORDS)
 #endif

@@ -140,6 +140,7 @@ enum {
     BAREPERF_ARMED_SWITCHES = 0,
     BAREPERF_ARMED_TIMELINE = PERF_COUNT_SW_MAX,
     BAREPERF_FREEZING = 0xFF, /* in place of what a slot holds */
+    BAREPERF_CALLING = 0xFD,  /* likewise */
 };
 void bareperf_freeze_at(const struct bareperf_regs *regs);
 void bareperf_task_switched(uint32_t task, uint32_t process);
@@ -147,6 +148,22 @@ void bareperf_irq_crossed(uint32_t irq, bool entering);
 
 #define BAREPERF_HOOK static inline __attribute__((always_inline)) void
 #define BAREPERF_IS_ARMED(slot) __builtin_expect(BAREPERF_ARMED(slot), 0)
+
+/* The first member of a hook's arguments, if its record has the stack of the hook's caller. */
+struct bareperf_call {
+    /* Without BAREPERF_SW_PMU, regs is NULL and interrupts have not been masked. */
+    void (*record)(const struct bareperf_call *call, const struct bareperf_regs *regs);
+};
+
+BAREPERF_HOOK bareperf_call_with_stack(const struct bareperf_call *call)
+{
+    if (BAREPERF_SW_PMU) {
+        bareperf_arch_event(BAREPERF_CALLING, (uintptr_t)call);
+        __asm__ volatile("" : : "r"(call) : "memory"); /* the arguments are in use until here */
+    } else {
+        call->record(call, NULL);
+    }
+}
 
 /*
  * For a fault handler or a failed assertion: stores the stack of the code that failed, and ends the
@@ -206,6 +223,116 @@ BAREPERF_HOOK bareperf_hook_alloc(uintptr_t size)
 BAREPERF_HOOK bareperf_hook_mutex_wait(const void *mutex)
 {
     bareperf_event(PERF_COUNT_SW_MUX_PEND, (uintptr_t)mutex);
+}
+
+/* ---- The kernel may call these, so that a timeline tells why a task was late. ---- */
+
+/* Guards work that only these hooks need, such as finding an object's name. */
+#define BAREPERF_HAS_TIMELINE (BAREPERF_TIMELINE_RECORDS && !BAREPERF_CLASSIC_FORMAT)
+#define BAREPERF_TIMELINE_IS_ARMED                                                                 \
+    (BAREPERF_HAS_TIMELINE && BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE))
+
+/* The stream has these numbers too. */
+enum bareperf_wait_kind {
+    BAREPERF_WAIT_UNKNOWN,
+    BAREPERF_WAIT_MUTEX,
+    BAREPERF_WAIT_SEMAPHORE,
+    BAREPERF_WAIT_QUEUE,
+    BAREPERF_WAIT_EVENT,
+    BAREPERF_WAIT_NOTIFICATION,
+    BAREPERF_WAIT_STREAM,
+    BAREPERF_WAIT_DELAY,
+    BAREPERF_WAIT_SUSPENSION,
+    BAREPERF_WAIT_FUTEX,
+    BAREPERF_WAIT_IO,
+    BAREPERF_WAIT_JOIN,
+};
+
+/* Not for direct use: the slow halves. */
+struct bareperf_wait {
+    struct bareperf_call call;
+    uint32_t kind;
+    const void *object;
+    const char *name;
+};
+void bareperf_task_blocks(const struct bareperf_call *call, const struct bareperf_regs *regs);
+void bareperf_task_suspended(uint32_t task);
+void bareperf_task_readied(uint32_t task);
+void bareperf_task_ended(uint32_t task);
+void bareperf_holder_changed(const void *object, uint32_t task);
+void bareperf_priority_seen(uint32_t task, int32_t urgency, uint32_t number);
+void bareperf_ranked_task_switched(uint32_t task, uint32_t process, int32_t urgency,
+                                   uint32_t number);
+
+/*
+ * In a task that will surely wait, before it can be woken. The object and its name may be NULL. If
+ * samples have stacks, this records the caller's.
+ */
+BAREPERF_HOOK bareperf_hook_block(enum bareperf_wait_kind kind, const void *object,
+                                  const char *name)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        const struct bareperf_wait wait = {{bareperf_task_blocks}, kind, object, name};
+        bareperf_call_with_stack(&wait.call);
+    }
+}
+
+/* When a task is suspended by another, or by a handler. */
+BAREPERF_HOOK bareperf_hook_suspend(uint32_t task)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        bareperf_task_suspended(task);
+    }
+}
+
+/* In the task or handler that ends a task's wait, or starts a new task. */
+BAREPERF_HOOK bareperf_hook_ready(uint32_t task)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        bareperf_task_readied(task);
+    }
+}
+
+BAREPERF_HOOK bareperf_hook_task_end(uint32_t task)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        bareperf_task_ended(task);
+    }
+}
+
+/*
+ * Before a wait for a mutex, and when it changes hands while tasks wait. Also when a task takes a
+ * semaphore's last count, since it may serve as a lock.
+ */
+#define BAREPERF_NO_TASK 0xFFFFFFFFU
+BAREPERF_HOOK bareperf_hook_holder(const void *object, uint32_t task)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        bareperf_holder_changed(object, task);
+    }
+}
+
+/*
+ * When a task's priority changes, by inheritance too. The higher urgency runs first, and the number
+ * is the priority as the kernel's users know it. A repeat is not recorded.
+ */
+BAREPERF_HOOK bareperf_hook_priority(uint32_t task, int32_t urgency, uint32_t number)
+{
+    if (BAREPERF_TIMELINE_IS_ARMED) {
+        bareperf_priority_seen(task, urgency, number);
+    }
+}
+
+/* In place of bareperf_hook_task_switch(), with the incoming task's priority. */
+BAREPERF_HOOK bareperf_hook_ranked_switch(uint32_t task, uint32_t process, int32_t urgency,
+                                          uint32_t number)
+{
+    if (!BAREPERF_HAS_TIMELINE || !BAREPERF_TASKS) {
+        bareperf_hook_task_switch(task, process);
+    } else if (BAREPERF_IS_ARMED(BAREPERF_ARMED_SWITCHES)) {
+        bareperf_event(PERF_COUNT_SW_TASK_SWITCH, task);
+        bareperf_ranked_task_switched(task, process, urgency, number);
+    }
 }
 
 #ifdef __cplusplus

@@ -50,14 +50,17 @@ function(add_metered_images build)
 endfunction()
 
 # size-BUILD.elf has what firmware's calls, hooks and interrupts reach, and nothing of the port.
+# The library's options may be followed by ROOTS and more functions to keep.
 function(add_sized_library build)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" ROOTS)
   set(name size-${build})
-  bareperf_add_library(${name}-library OS none CLOCK_BITS 32 BUFFER_SIZE ${BUFFER_SIZE} ${ARGN})
+  bareperf_add_library(${name}-library OS none CLOCK_BITS 32 BUFFER_SIZE ${BUFFER_SIZE}
+                       ${arg_UNPARSED_ARGUMENTS})
   set(roots LOS_PerfInit LOS_PerfConfig LOS_PerfStart LOS_PerfStop LOS_PerfDataRead
             LOS_PerfNotifyHookReg LOS_PerfFlushHookReg bareperf_configure bareperf_start
             bareperf_stop bareperf_read_line bareperf_poll bareperf_cortex_m_regs
             bareperf_timer_interrupt bareperf_arch_event
-            bareperf_task_switched bareperf_irq_crossed)
+            bareperf_task_switched bareperf_irq_crossed ${arg_ROOTS})
   list(TRANSFORM roots PREPEND -Wl,-u,)
   separate_arguments(cpu_flags UNIX_COMMAND ${CMAKE_C_FLAGS})
   add_custom_command(OUTPUT ${name}.elf DEPENDS ${name}-library VERBATIM
@@ -74,7 +77,13 @@ if(BAREPERF_ARCH STREQUAL "armv7a")
   return()
 endif()
 add_metered_images(slices)
+add_executable(timeline firmware/timeline.c ${meter} ${CHECKOUT}/target/os/baremetal/baremetal.c)
+target_link_libraries(timeline slices)
+target_include_directories(timeline PRIVATE ${CHECKOUT}/target ${CHECKOUT}/format)
 add_sized_library(slices)
+add_sized_library(waits ROOTS bareperf_span_begin bareperf_span_end bareperf_task_blocks
+                  bareperf_task_suspended bareperf_task_readied bareperf_task_ended
+                  bareperf_holder_changed bareperf_priority_seen bareperf_ranked_task_switched)
 add_sized_library(timer BACKTRACE OFF EXTRAS OFF HW_PMU OFF SW_PMU OFF COUNTING OFF TASKS OFF)
 if(TABLE_SIZE)
   add_metered_images(table TABLE_SIZE ${TABLE_SIZE})

@@ -63,7 +63,23 @@ BUDGETS = {
     "chains.worst": Budget("Frame pointers: instructions, worst"),
     "hook.stopped": Budget("Software hook: instructions, stopped"),
     "hook.counting": Budget("Software hook: instructions, counting"),
+    "switch.mean": Budget("Task switch: instructions", 121, 60),
+    "switch.bytes": Budget("Task switch: bytes", 5.0, 3),
+    "ranked_switch.mean": Budget("Task switch with its priority: instructions", 121, 60),
+    "ranked_switch.bytes": Budget("Task switch with its priority: bytes", 5.0, 3),
+    "interrupt.mean": Budget("Interrupt entry or exit: instructions", 103, 50),
+    "interrupt.bytes": Budget("Interrupt entry or exit: bytes", 3.5, 2.5),
+    "span.mean": Budget("Span begin or end: instructions", 107, 50),
+    "span.bytes": Budget("Span begin or end: bytes", 4.0, 3),
+    "ready.mean": Budget("Task ready: instructions"),
+    "ready.bytes": Budget("Task ready: bytes"),
+    "block.mean": Budget("Wait, its stack aside: instructions"),
+    "block.bytes": Budget("Wait, its stack aside: bytes"),
+    "timeline.worst": Budget("Any of those: instructions, worst"),
+    "waits.code": Budget("Spans and waits: more bytes of code at -Os"),
+    "waits.ram": Budget("Spans and waits: more bytes of RAM"),
 }
+TIMELINE_RECORDS = ("switch", "ranked_switch", "interrupt", "span", "ready", "block")
 
 Figures = dict[str, float]
 
@@ -95,6 +111,18 @@ def worst_figures(bench: Bench, build: str, rows: dict[Case, Row]) -> Figures:
     return {f"{build}.{name}": value for name, value in figures.items()}
 
 
+def timeline_figures(bench: Bench) -> Figures:
+    figures: Figures = {}
+    worsts = []
+    for kind in TIMELINE_RECORDS:
+        figures[f"{kind}.mean"], worst, figures[f"{kind}.bytes"] = bench.timeline_record(kind)
+        worsts.append(worst)
+    figures["timeline.worst"] = max(worsts)
+    figures["waits.code"], figures["waits.ram"] = (
+        more - less for more, less in zip(bench.sizes("waits"), bench.sizes("slices")))
+    return figures
+
+
 def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     figures: Figures = {}
     for build in bench.builds:
@@ -107,6 +135,8 @@ def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     figures["chains.worst"] = rows[FRAME_POINTERS].worst
     figures["timer.code"], figures["timer.ram"] = bench.sizes("timer")
     figures["hook.stopped"], figures["hook.counting"] = bench.hooks()
+    if bench.has_waits:
+        figures |= timeline_figures(bench)
     return {name: figures[name] for name in BUDGETS if name in figures}
 
 
@@ -160,6 +190,7 @@ def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--row", type=parse_case, action="append", metavar="CASE",
                         help="measure only this row, such as table,tasks,O2,500")
+    parser.add_argument("--timeline", action="store_true", help="measure only its records")
     parser.add_argument("--quick", action="store_true", help="leave out the rows with no gate")
     parser.add_argument("--configure", action="store_true",
                         help="only write the compiler's commands, which the linter needs")
@@ -178,6 +209,9 @@ def main() -> int:
     bench = Bench((flags.checkout or ROOT).resolve(), flags.command.resolve(), work)
     if flags.configure:
         bench.configure(CORTEX_M, "O2")
+        return 0
+    if flags.timeline:
+        print_budgets(timeline_figures(bench), {})
         return 0
     if flags.row:
         measure_rows(bench, flags.row)

@@ -88,6 +88,7 @@ class Bench:
         self.checkout, self.command, self.work = checkout, command, work
         has_table = (checkout / "format/bareperf_table.h").exists()
         self.builds = ["table", "slices"] if has_table else ["slices"]
+        self.has_waits = (checkout / "target/core/timeline_waits.c").exists()
         self.configured: set[pathlib.Path] = set()
 
     def configure(self, board: Board, level: str) -> pathlib.Path:
@@ -171,6 +172,13 @@ class Bench:
         figures, _ = self.run(CORTEX_M, self.link(CORTEX_M, "O2", "single-slices"), "hooks")
         return (round(CORTEX_M.instructions(figures["stopped_ticks"] / figures["calls"])),
                 round(CORTEX_M.instructions(figures["counting_ticks"] / figures["calls"])))
+
+    def timeline_record(self, kind: str) -> tuple[float, int, float]:
+        """Return the mean and the most instructions of one such record, and its bytes."""
+        figures, _ = self.run(CORTEX_M, self.link(CORTEX_M, "O2", "timeline"), kind)
+        return (round(CORTEX_M.instructions(figures["ticks"] / figures["records"]), 1),
+                round(CORTEX_M.instructions(figures["worst_ticks"])),
+                round(figures["bytes"] / figures["records"], 2))
 
     def sizes(self, build: str) -> tuple[int, int]:
         """Return the bytes of flash, the table's room aside, and of RAM, the buffer aside."""

@@ -3,14 +3,12 @@
 #include "core/state.h"
 
 #if BAREPERF_CLOCK_BITS < 64
+uint64_t bareperf_extended_time;
+
 uint64_t bareperf_now(void)
 {
-    static uint64_t extended;
-
     uintptr_t saved = bareperf_arch_irq_save();
-    uint64_t now = extended;
-    now += (bareperf_port_time() - now) & ((1ULL << BAREPERF_CLOCK_BITS) - 1);
-    extended = now;
+    uint64_t now = bareperf_now_masked();
     bareperf_arch_irq_restore(saved);
     return now;
 }

@@ -7,10 +7,30 @@
 #define BAREPERF_MICROSECONDS 1000000U
 
 #if BAREPERF_CLOCK_BITS < 64
+extern uint64_t bareperf_extended_time;
+
 uint64_t bareperf_now(void);
+
+/* The same, for a caller that has masked interrupts. */
+BAREPERF_INLINE uint64_t bareperf_now_masked(void)
+{
+    uint64_t reading = bareperf_port_time();
+    uint64_t now = bareperf_extended_time;
+
+    now += (reading - now) & ((1ULL << BAREPERF_CLOCK_BITS) - 1);
+    bareperf_extended_time = now;
+    return now;
+}
 #else
 #define bareperf_now bareperf_port_time
+#define bareperf_now_masked bareperf_port_time
 #endif
+
+/* From the low bits of two readings that are close together. */
+BAREPERF_INLINE uint32_t bareperf_ticks_between(uint32_t earlier, uint32_t later)
+{
+    return (later - earlier) & (uint32_t)(UINT64_MAX >> (64 - BAREPERF_CLOCK_BITS));
+}
 
 /* While a run lasts: the ticks since its start, but no more than it may last. */
 uint64_t bareperf_run_length(void);

@@ -3,6 +3,7 @@
 #include "core/output.h"
 #include "core/print.h"
 #include "core/tasks.h"
+#include "core/timeline.h"
 #include "pmu/source.h"
 
 struct bareperf_state bareperf_state;
@@ -116,7 +117,11 @@ static void stop_sources(struct bareperf_cpu *cpu)
     bareperf_sources_stop(cpu);
     cpu->running = false;
     cpu->selected = false;
+    if (BAREPERF_TASKS) {
+        cpu->tells_tasks_apart = false;
+    }
     bareperf_tasks_stop(cpu);
+    bareperf_timeline_stop(cpu);
 }
 
 /* It may have stopped already, by a freeze or at the end of its duration. */

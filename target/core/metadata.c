@@ -69,7 +69,7 @@ void bareperf_metadata_age(struct bareperf_writer *writer)
     }
 }
 
-static uint32_t metadata_text_length(const char *text, uint32_t limit)
+uint32_t bareperf_text_length(const char *text, uint32_t limit)
 {
     uint32_t length = 0;
     while (text != NULL && length < limit && text[length] != '\0') {
@@ -130,7 +130,7 @@ static void metadata_put_event(struct bareperf_writer *writer, uint32_t index)
         (event->sampled ? BAREPERF_EVENT_SAMPLED : 0) |
             (bareperf_is_divided(event) ? BAREPERF_EVENT_DIVIDED : 0),
         BAREPERF_JITTER ? bareperf_state.jitter : 0,
-        metadata_text_length(name, METADATA_MAX_NAME),
+        bareperf_text_length(name, METADATA_MAX_NAME),
     };
 
     bareperf_put_sized(writer, BAREPERF_TAG_EVENT, numbers, BAREPERF_COUNT_OF(numbers), name);
@@ -209,7 +209,7 @@ void bareperf_put_task_name(struct bareperf_writer *writer)
     *bareperf_name_slot(writer) = task + 1;
     const char *name = bareperf_port_task_name(task, &idle);
     uintptr_t numbers[] = {task, idle ? BAREPERF_TASK_IDLE : 0,
-                           metadata_text_length(name, METADATA_MAX_NAME)};
+                           bareperf_text_length(name, METADATA_MAX_NAME)};
     bareperf_put_sized(writer, BAREPERF_TAG_TASK_NAME, numbers, BAREPERF_COUNT_OF(numbers), name);
 }
 #endif
@@ -219,7 +219,7 @@ void bareperf_put_name_of(struct bareperf_writer *writer, uint32_t task, const c
                           bool is_idle)
 {
     uintptr_t numbers[] = {task, is_idle ? BAREPERF_TASK_IDLE : 0,
-                           metadata_text_length(name, METADATA_MAX_NAME)};
+                           bareperf_text_length(name, METADATA_MAX_NAME)};
 
     bareperf_put_sized(writer, BAREPERF_TAG_TASK_NAME, numbers, BAREPERF_COUNT_OF(numbers), name);
 }
@@ -244,7 +244,7 @@ bool bareperf_describe_address(struct bareperf_writer *writer, uintptr_t address
         return true;
     }
     /* The end of a path says more than its beginning. */
-    uint32_t length = metadata_text_length(mapping.path, UINT16_MAX);
+    uint32_t length = bareperf_text_length(mapping.path, UINT16_MAX);
     uint32_t kept = length < METADATA_MAX_PATH ? length : METADATA_MAX_PATH;
     if (!bareperf_ring_has_room(&writer->ring, (uint32_t)METADATA_MAPPING_BYTES + kept)) {
         bareperf_ring_end_chunk(&writer->ring);

@@ -10,6 +10,9 @@ void bareperf_metadata_start(struct bareperf_writer *writer);
 /* For each new chunk. Every few chunks it falls due again, so that a reader can join late. */
 void bareperf_metadata_age(struct bareperf_writer *writer);
 
+/* 0 for NULL. */
+uint32_t bareperf_text_length(const char *text, uint32_t limit);
+
 /* These need room for a record. */
 void bareperf_metadata_put_next(struct bareperf_writer *writer);
 void bareperf_put_cost(struct bareperf_writer *writer);

@@ -48,8 +48,8 @@ static uint8_t *sample_put_detail(uint8_t *out, const struct sample *sample)
         *out++ = BAREPERF_TAG_FAULT;
     }
     if ((BAREPERF_SW_PMU || BAREPERF_ACCOUNTS) && sample->detail != 0) {
-        bool is_value =
-            sample_is_fault(sample) || bareperf_event_at(sample->event)->type == PERF_EVENT_TYPE_SW;
+        bool is_value = sample->event >= PERF_MAX_EVENT ||
+                        bareperf_event_at(sample->event)->type == PERF_EVENT_TYPE_SW;
         out = bareperf_put_operand(out, is_value ? BAREPERF_TAG_VALUE : BAREPERF_TAG_LATE,
                                    sample->detail);
     }

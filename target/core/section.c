@@ -3,6 +3,7 @@
 #include "core/metadata.h"
 #include "core/output.h"
 #include "core/stack.h"
+#include "core/timeline.h"
 
 #if !BAREPERF_CLASSIC_FORMAT
 
@@ -10,7 +11,7 @@
 #define SECTION_CHUNK_OVERHEAD (BAREPERF_WORD == 8 ? 144U : 128U)
 
 /* Takes the ring and makes room for a record that is not a sample, or counts that as lost. */
-static bool section_enter(struct bareperf_writer *writer, uint32_t irq, uint32_t *delay)
+static bool section_enter(struct bareperf_writer *writer, uint32_t *delay)
 {
     struct bareperf_ring *ring = &writer->ring;
 
@@ -19,7 +20,7 @@ static bool section_enter(struct bareperf_writer *writer, uint32_t irq, uint32_t
         return false;
     }
     for (uint32_t attempt = 0; attempt < 2; attempt++) {
-        if (bareperf_prepare(writer, writer->event, irq) &&
+        if (bareperf_prepare(writer, writer->event, BAREPERF_IN_TASK) &&
             (delay == NULL || bareperf_take_delay(writer, 0, delay))) {
             return true;
         }
@@ -29,39 +30,16 @@ static bool section_enter(struct bareperf_writer *writer, uint32_t irq, uint32_t
     return false;
 }
 
-/* A record whose operand is the time since the last. */
-static void section_put_moment(uint32_t tag, uint32_t irq)
-{
-    struct bareperf_writer *writer = bareperf_this_writer();
-    uint32_t delay = 0;
-
-    if (section_enter(writer, irq, &delay)) {
-        bareperf_ring_commit(&writer->ring, bareperf_put_operand(writer->ring.cursor, tag, delay));
-        bareperf_ring_leave(&writer->ring);
-    }
-}
-
 static void section_put_count(uint32_t tag, uint32_t event, uint64_t count, uint32_t task)
 {
     struct bareperf_writer *writer = bareperf_this_writer();
     uintptr_t numbers[] = {event, (uint32_t)count, (uint32_t)(count >> 32), task};
 
-    if (section_enter(writer, BAREPERF_IN_TASK, NULL)) {
+    if (section_enter(writer, NULL)) {
         bareperf_put_sized(writer, tag, numbers, tag == BAREPERF_TAG_COUNT ? 3 : 4, NULL);
         bareperf_ring_leave(&writer->ring);
     }
 }
-
-#if BAREPERF_TIMELINE_RECORDS
-void bareperf_irq_crossed(uint32_t irq, bool entering)
-{
-    uintptr_t saved = bareperf_arch_irq_save();
-    if (bareperf_this_cpu()->running && bareperf_has_timeline() && !bareperf_is_frozen()) {
-        section_put_moment(entering ? BAREPERF_TAG_IRQ_ENTER : BAREPERF_TAG_IRQ_EXIT, irq);
-    }
-    bareperf_arch_irq_restore(saved);
-}
-#endif
 
 #if BAREPERF_TASKS
 /*
@@ -85,12 +63,7 @@ static void section_name_ahead(struct bareperf_writer *writer)
 
 void bareperf_output_task_changed(void)
 {
-    if (bareperf_is_frozen()) {
-        return;
-    }
-    if (bareperf_has_timeline()) {
-        section_put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
-    } else {
+    if (!bareperf_is_frozen()) {
         section_name_ahead(bareperf_this_writer());
     }
 }
@@ -149,8 +122,7 @@ void bareperf_output_start_cpu(void)
     writer->starts_section = false;
     bareperf_ring_leave(&writer->ring);
     if (bareperf_has_timeline()) {
-        BAREPERF_POKE(bareperf_hooks_armed[BAREPERF_ARMED_TIMELINE], 1);
-        section_put_moment(BAREPERF_TAG_SWITCH, BAREPERF_IN_TASK);
+        bareperf_timeline_start(writer);
     }
 }
 
@@ -170,7 +142,12 @@ void bareperf_output_stop_cpu(void)
     for (uint32_t i = 0; i < bareperf_event_count(); i++) {
         section_put_count(BAREPERF_TAG_COUNT, i, cpu->tallies[i].count, 0);
     }
-    section_put_moment(BAREPERF_TAG_STOP, BAREPERF_IN_TASK);
+    uint32_t delay = 0;
+    if (section_enter(writer, &delay)) {
+        bareperf_ring_commit(&writer->ring,
+                             bareperf_put_operand(writer->ring.cursor, BAREPERF_TAG_STOP, delay));
+        bareperf_ring_leave(&writer->ring);
+    }
 }
 #endif
 

@@ -109,9 +109,11 @@ struct bareperf_cost {
 /* Changed only by its own core, with interrupts masked. */
 struct bareperf_cpu {
     bool running;
-    bool selected;     /* running, and the task passes the filters */
-    uint8_t timed;     /* the timed event's index + 1 while the timer runs, else 0 */
-    uint32_t counters; /* those of the PMU that are in use */
+    bool selected;          /* running, and the task passes the filters */
+    uint8_t timed;          /* the timed event's index + 1 while the timer runs, else 0 */
+    bool has_timeline;      /* running, with a timeline */
+    bool tells_tasks_apart; /* running, with a filter or with counts for each task */
+    uint32_t counters;      /* those of the PMU that are in use */
     uint32_t task;
     uint32_t process;
     struct bareperf_tally tallies[BAREPERF_EVENTS];
@@ -183,7 +185,7 @@ BAREPERF_INLINE bool bareperf_is_filtered(void)
 
 BAREPERF_INLINE bool bareperf_has_timeline(void)
 {
-    return BAREPERF_TIMELINE_RECORDS && (bareperf_state.flags & BAREPERF_TIMELINE) != 0;
+    return BAREPERF_HAS_TIMELINE && (bareperf_state.flags & BAREPERF_TIMELINE) != 0;
 }
 
 BAREPERF_INLINE bool bareperf_buffer_mode_is(enum bareperf_buffer_mode mode)

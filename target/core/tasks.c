@@ -1,6 +1,7 @@
 #include "core/tasks.h"
 
 #include "core/output.h"
+#include "core/timeline.h"
 #include "pmu/source.h"
 
 #if BAREPERF_TASKS
@@ -80,6 +81,7 @@ void bareperf_tasks_stop(struct bareperf_cpu *cpu)
 
 void bareperf_tasks_start(struct bareperf_cpu *cpu)
 {
+    cpu->tells_tasks_apart = bareperf_is_filtered() || has_task_counts();
     enter_task(cpu, bareperf_port_task(), bareperf_port_process());
 }
 
@@ -95,22 +97,48 @@ void bareperf_tasks_begin(void)
     BAREPERF_POKE(bareperf_hooks_armed[BAREPERF_ARMED_SWITCHES], 1);
 }
 
-void bareperf_task_switched(uint32_t task, uint32_t process)
+static __attribute__((noinline)) void change_selection(struct bareperf_cpu *cpu, uint32_t task,
+                                                       uint32_t process)
+{
+    if (BAREPERF_HW_PMU) {
+        bareperf_hardware_collect(cpu);
+    }
+    bareperf_tasks_stop(cpu);
+    enter_task(cpu, task, process);
+}
+
+BAREPERF_INLINE void switch_task(uint32_t task, uint32_t process, bool is_ranked, int32_t urgency,
+                                 uint32_t number)
 {
     uintptr_t saved = bareperf_arch_irq_save();
     struct bareperf_cpu *cpu = bareperf_this_cpu();
 
-    if (cpu->running) {
-        if (BAREPERF_HW_PMU && (bareperf_is_filtered() || has_task_counts())) {
-            bareperf_hardware_collect(cpu);
+    if (cpu->tells_tasks_apart) {
+        change_selection(cpu, task, process);
+    } else {
+        cpu->task = task;
+        cpu->process = process;
+    }
+    if (BAREPERF_HAS_TIMELINE && cpu->has_timeline) {
+        bareperf_timeline_switch(bareperf_this_writer(), task, process);
+        if (is_ranked) {
+            bareperf_timeline_rank(task, urgency, number);
         }
-        bareperf_tasks_stop(cpu);
-        enter_task(cpu, task, process);
-        if (bareperf_writes()) {
-            bareperf_output_task_changed();
-        }
+    } else if (cpu->running && bareperf_writes()) {
+        bareperf_output_task_changed();
     }
     bareperf_arch_irq_restore(saved);
+}
+
+void bareperf_task_switched(uint32_t task, uint32_t process)
+{
+    switch_task(task, process, false, 0, 0);
+}
+
+void bareperf_ranked_task_switched(uint32_t task, uint32_t process, int32_t urgency,
+                                   uint32_t number)
+{
+    switch_task(task, process, true, urgency, number);
 }
 
 #endif

@@ -60,7 +60,7 @@ static void writer_put_context(struct bareperf_writer *writer)
             (BAREPERF_HAS_TABLE ? BAREPERF_CONTEXT_TABLE : 0) |
             (BAREPERF_HAS_LANES ? BAREPERF_CONTEXT_LANES : 0) |
             (BAREPERF_WORD == 8 ? BAREPERF_CONTEXT_WIDE : 0) |
-            (bareperf_has_timeline() ? BAREPERF_CONTEXT_TIMELINE : 0),
+            (bareperf_has_timeline() ? BAREPERF_CONTEXT_MARKS : 0),
         writer->fields,
         BAREPERF_ARCH_CODE_SHIFT,
         BAREPERF_CACHE_BITS,
@@ -85,10 +85,15 @@ static void writer_put_context(struct bareperf_writer *writer)
         writer->task = 0;
         writer->process = 0;
     }
+#if BAREPERF_HAS_TIMELINE
+    writer->timeline.is_open = false;
+#endif
 #if BAREPERF_BACKTRACE
     writer->cut = BAREPERF_NOT_CUT;
     bareperf_close_lanes(writer);
-    bareperf_stack_clear_cache(writer);
+    if (bareperf_has_field(writer, BAREPERF_FIELD_STACK)) {
+        bareperf_stack_clear_cache(writer);
+    }
 #endif
 }
 

@@ -11,6 +11,7 @@
 #define BAREPERF_CACHE_SLOTS (1U << BAREPERF_CACHE_BITS)
 #define BAREPERF_NAMED_TASKS (BAREPERF_TASKS ? 16U : 1U)
 #define BAREPERF_KNOWN_MAPPINGS 8U
+#define BAREPERF_TOLD_PRIORITIES (BAREPERF_TASKS && !BAREPERF_SMP ? 16U : 1U)
 
 /* Longer delays are not sent as differences, so that 32 bits are enough to encode them. */
 #define BAREPERF_MAX_DELAY 0x3FFFFFFFU
@@ -56,6 +57,22 @@ struct bareperf_change {
     uintptr_t replaced; /* a chain's outermost popped entry */
 };
 
+/* The decoder's state since the last TIMELINE record. */
+struct bareperf_timeline {
+    bool is_open; /* there has been one since the last context, and the core still runs */
+    uint8_t spans_named;
+    uint8_t objects_named; /* a bit for each slot */
+    uint32_t handler;
+    uint32_t span;
+    const void *span_name; /* the one in that slot, or with none an address that is no name */
+    uint32_t spent; /* the ticks in all PROFILER records, which only differences make sense of */
+    uint64_t mark;
+    struct bareperf_priority {
+        uint32_t task;
+        int32_t urgency;
+    } priorities[BAREPERF_TOLD_PRIORITIES];
+};
+
 struct bareperf_writer {
     struct bareperf_ring ring;
     uint8_t fields;
@@ -80,6 +97,9 @@ struct bareperf_writer {
 
     uint32_t stored_at_naming;            /* when a task switch last wrote a name */
     uint32_t named[BAREPERF_NAMED_TASKS]; /* task + 1 */
+#if BAREPERF_HAS_TIMELINE
+    struct bareperf_timeline timeline;
+#endif
 #if BAREPERF_BACKTRACE
     struct bareperf_stack *found; /* the new stack, innermost first, on its way into a lane */
     struct bareperf_lane lanes[BAREPERF_LANES];
@@ -163,13 +183,16 @@ BAREPERF_INLINE bool bareperf_must_tell_process(const struct bareperf_writer *wr
            bareperf_has_field(writer, BAREPERF_FIELD_PROCESS);
 }
 
+/* Small ids get a slot each; the upper bits spread ids that are addresses. */
+BAREPERF_INLINE uint32_t bareperf_task_hash(uint32_t task)
+{
+    return task ^ task >> 4 ^ task >> 8;
+}
+
 /* Holds the running task's id + 1 once it has been named, and 0 if it is free. */
 BAREPERF_INLINE uint32_t *bareperf_name_slot(struct bareperf_writer *writer)
 {
-    uint32_t task = bareperf_cpu_of(writer)->task;
-
-    /* Small ids get a slot each; the upper bits spread ids that are addresses. */
-    return &writer->named[(task ^ task >> 4 ^ task >> 8) % BAREPERF_NAMED_TASKS];
+    return &writer->named[bareperf_task_hash(bareperf_cpu_of(writer)->task) % BAREPERF_NAMED_TASKS];
 }
 
 /*
@@ -191,7 +214,7 @@ bool bareperf_work_ahead(struct bareperf_writer *writer);
 BAREPERF_INLINE bool bareperf_take_delay(struct bareperf_writer *writer, uint32_t low_bits,
                                          uint32_t *delay)
 {
-    uint64_t passed = bareperf_now() - writer->time;
+    uint64_t passed = bareperf_now_masked() - writer->time;
 
     if (passed > BAREPERF_MAX_DELAY) {
         writer->owes_context = true;

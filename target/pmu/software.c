@@ -96,6 +96,10 @@ __attribute__((used, noinline)) void bareperf_software_event(uint32_t armed, uin
             software_find_caller(&regs, pc, sp, fp);
             software_sample(cpu, index, &regs, value);
         }
+    } else if (armed == BAREPERF_CALLING && BAREPERF_ARCH_IS_PRIVILEGED()) {
+        const struct bareperf_call *call = (const struct bareperf_call *)value;
+        software_find_caller(&regs, pc, sp, fp);
+        call->record(call, &regs);
     } else if (BAREPERF_BUFFER_MODES && armed == BAREPERF_FREEZING) {
         software_find_caller(&regs, pc, sp, fp);
         bareperf_freeze_with(&regs, true);

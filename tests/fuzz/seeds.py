@@ -12,6 +12,7 @@ sys.path.insert(0, str(HERE.parent / "e2e"))
 from support import classic, memory_stream, swo, pprof, stream, perf_file as pf  # noqa: E402
 from support import jit_dump as jit  # noqa: E402
 from support.archive import archive  # noqa: E402
+from support import timeline_stream  # noqa: E402
 from support.stream import CHECKSUM, FILTER, MAIN, operand, sized, varint  # noqa: E402
 
 
@@ -159,7 +160,7 @@ def streams(_):
     other = stream.Core(cpu=1, flags=stream.OVERWRITES, sequence=5, stored=9)
     whole = stream.frames(*chunks())
     return [whole, whole + b"boot\n" + whole[:-9], whole + other.frame(chunks()[1], 3, 1),
-            stream.frames(memory_chunk()),
+            stream.frames(memory_chunk()), stream.frames(timeline_stream.every_record()),
             stream.frames(slice_chunk()), stream.frames(table_chunk()), bytes(8) + ram()]
 
 

@@ -41,8 +41,8 @@ add_custom_target(target_tests)
 add_library(target_decoder STATIC support/decoder.c)
 
 add_target_tests(chains TESTS control sampling counting armv7a_pmu defects ring disturbance freeze
-                 OPTIONS FRAME_POINTERS ON CPUS 2 MAPPINGS ON)
-add_target_tests(slices TESTS slices ring freeze OPTIONS CLOCK_BITS 32)
+                 timeline OPTIONS FRAME_POINTERS ON CPUS 2 MAPPINGS ON)
+add_target_tests(slices TESTS slices ring freeze timeline OPTIONS CLOCK_BITS 32)
 add_target_tests(table TESTS lanes ring freeze OPTIONS TABLE_SIZE 1024)
 add_target_tests(lean TESTS lean ring FLAGS -Os -DGCC_FRAME_RECORDS
                  OPTIONS FRAME_POINTERS ON EXTRAS OFF BUFFER_SIZE 0)

@@ -1,4 +1,4 @@
-/* Sampling mode: the fields, sections, filters, each kind of event, and the timeline. */
+/* Sampling mode: the fields, sections, filters, and each kind of event. */
 #include "measuring.h"
 #include "pmu_model.h"
 
@@ -332,37 +332,6 @@ TEST(a_mapping_is_described_once_for_each_process)
     assert_string_equal(record_at(BAREPERF_TAG_MAPPING, 1)->text, library.path);
 }
 
-TEST(the_timeline_has_each_switch_and_interrupt_with_its_time)
-{
-    struct bareperf_extras extras = {.flags = BAREPERF_TIMELINE};
-    static const struct {
-        unsigned tag, index, time, task, irq;
-    } wanted[] = {
-        {BAREPERF_TAG_SWITCH, 0, 0, 0, 0},      {BAREPERF_TAG_SWITCH, 1, 10, 4, 0},
-        {BAREPERF_TAG_IRQ_ENTER, 0, 20, 4, 31}, {BAREPERF_TAG_IRQ_ENTER, 1, 30, 4, 3},
-        {BAREPERF_TAG_IRQ_EXIT, 0, 30, 4, 3},   {BAREPERF_TAG_IRQ_EXIT, 1, 40, 4, 31},
-        {BAREPERF_TAG_STOP, 0, 40, 4, 0},
-    };
-
-    start(counting(PERF_EVENT_TYPE_SW, PERF_COUNT_SW_MEM_ALLOC, 1), &extras);
-    machine.time += 10;
-    switch_to(4, 0);
-    machine.time += 10;
-    bareperf_hook_irq_enter(30);
-    machine.time += 10;
-    bareperf_hook_irq_enter(2);
-    bareperf_hook_irq_exit(2);
-    machine.time += 10;
-    bareperf_hook_irq_exit(30);
-    finish();
-    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        const struct decoded *record = record_at(wanted[i].tag, wanted[i].index);
-        assert_int_equal(record->time, wanted[i].time);
-        assert_int_equal(record->task, wanted[i].task);
-        assert_int_equal(record->irq, wanted[i].irq);
-    }
-}
-
 int main(void)
 {
     static const struct CMUnitTest tests[] = {
@@ -384,7 +353,6 @@ int main(void)
         cmocka_unit_test(a_leaf_with_no_frame_record_has_its_caller_in_the_link_register),
         cmocka_unit_test(a_walk_through_junk_stays_in_the_stack_and_ends),
         cmocka_unit_test(a_mapping_is_described_once_for_each_process),
-        cmocka_unit_test(the_timeline_has_each_switch_and_interrupt_with_its_time),
     };
     return run_each_from_boot(tests, COUNT_OF(tests));
 }

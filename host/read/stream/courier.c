@@ -2,6 +2,7 @@
 
 #include "bareperf_memory.h"
 #include "read/stream/memory_records.h"
+#include "read/stream/moments.h"
 #include "read/stream/publish.h"
 
 #include <endian.h>
@@ -33,6 +34,7 @@ struct courier {
     const struct stream_target *target;
     bool has_clock;
     struct memory_records memory;
+    struct stream_moments moments;
 
     struct registers registers;
     uint64_t chain[2 * (BAREPERF_STREAM_MAX_ENTRIES + 1)];
@@ -67,13 +69,22 @@ static void deliver_interval(struct walker *walker, const struct core_position *
         courier->sink->interval(courier->sink, &interval);
 }
 
+static void deliver_stop(struct walker *walker, const struct core_position *core)
+{
+    const struct courier *courier = (const struct courier *)walker;
+    if (courier->sink->moment)
+        moments_deliver_stop(&courier->moments, core, courier->sink);
+}
+
 struct courier *courier_new(const struct stream_index *index,
                             const struct stream_position *position)
 {
     struct courier *courier = mem_new(struct courier);
     courier->index = index;
     courier->memory = (struct memory_records){.index = index, .walker = &courier->walker};
+    courier->moments = (struct stream_moments){.index = index, .walker = &courier->walker};
     courier->walker.interval_ended = deliver_interval;
+    courier->walker.timeline_ended = deliver_stop;
     courier->walker.position = stream_position_copy(position);
     return courier;
 }
@@ -304,18 +315,32 @@ static void deliver_fault(struct courier *courier)
         paint_slice(courier, &sample, true);
 }
 
+/* After a gap, the sample's BLOCK is among the missing records. */
+static uint64_t block_ticks(const struct walker *walker)
+{
+    const struct core_position *core = walker->core;
+    return core->is_in_timeline && !core->has_gap ? core->block_ticks : core->ticks;
+}
+
 static void deliver_sample(struct courier *courier)
 {
     const struct decoder *decoder = &courier->walker.decoder;
     const struct stream_event *event =
         courier->run ? stream_index_event(courier->index, courier->run, decoder->event) : NULL;
+    if (courier->sink->ignores_samples)
+        return;
     if (!event) {
         courier->sink->unreadable++;
         return;
     }
     /* A switch is the outgoing task's, even where a handler such as PendSV carries it out. */
     bool is_switch = event->type == PERF_EVENT_TYPE_SW && event->id == PERF_COUNT_SW_TASK_SWITCH;
-    struct sample sample = start_sample(courier, decoder->irq && !is_switch);
+    bool is_block = event->index == BAREPERF_STREAM_EVENT_BLOCK;
+    struct sample sample = start_sample(courier, decoder->irq && !is_switch && !is_block);
+    if (is_block && courier->has_clock) {
+        sample.fields |= HAS_TIME;
+        sample.time = stream_time(courier->index, courier->run, block_ticks(&courier->walker));
+    }
     sample.event = event->published;
     sample.period = event->period * event->scale;
     if (event->type == PERF_EVENT_TYPE_SW) {
@@ -325,7 +350,7 @@ static void deliver_sample(struct courier *courier)
     struct detail detail = {event, decoder->prefixes.late};
     if (sample.fields & HAS_VALUE || detail.late)
         sample.payload = (struct bytes){(const uint8_t *)&detail, sizeof detail};
-    add_code(courier, event->type == PERF_EVENT_TYPE_SW, &sample);
+    add_code(courier, event->type == PERF_EVENT_TYPE_SW || is_block, &sample);
     if (courier->index->recording->observer && !decoder->irq && sample.tid == BAREPERF_TASK_ASLEEP)
         add_sleep(courier, &sample);
 
@@ -352,7 +377,10 @@ void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last,
     struct cursor series = cursor_over(chunks.data, chunks.size, false);
     courier->sink = sink;
     for (struct chunk chunk; chunk_take(&series, &chunk);) {
+        uint32_t boot = walker->position.boot;
         walker_enter(walker, &chunk);
+        if (sink->moment && walker->position.boot != boot)
+            moments_deliver_reboot(&courier->moments, sink);
         while (walker_next(walker)) {
             if (walker->decoder.tag != BAREPERF_TAG_SAMPLE)
                 memory_deliver_record(&courier->memory, sink);
@@ -360,6 +388,8 @@ void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last,
                 (walker->decoder.prefixes.is_fault ? deliver_fault : deliver_sample)(courier);
             else if (walker->decoder.tag == BAREPERF_TAG_CONTEXT)
                 enter_context(courier);
+            else if (sink->moment && courier->run && courier->has_clock)
+                moments_deliver_record(&courier->moments, courier->run, sink);
         }
     }
     if (is_last)

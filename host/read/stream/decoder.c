@@ -1,5 +1,7 @@
 #include "read/stream/decoder.h"
 
+#include "read/stream/marks.h"
+
 uint32_t field_u32(struct cursor *body)
 {
     return (uint32_t)cursor_uleb128(body);
@@ -17,10 +19,9 @@ struct bytes field_text(struct cursor *body)
     return (struct bytes){text.data, text.size};
 }
 
-/* In two's complement, so that sums wrap. */
-static uint64_t read_signed(struct cursor *records)
+uint64_t field_signed(struct cursor *body)
 {
-    uint64_t folded = cursor_uleb128(records);
+    uint64_t folded = cursor_uleb128(body);
     return (folded >> 1) ^ (0 - (folded & 1));
 }
 
@@ -46,7 +47,7 @@ static bool read_context(struct decoder *decoder)
     context->cache_bits = field_u32(body);
     context->run = field_u32(body);
     context->section = field_u32(body);
-    decoder->time = field_pair(body);
+    decoder->now = decoder->time = field_pair(body);
     context->time_shift = has_lanes(decoder) ? field_u32(body) : 0;
     if (has_lanes(decoder) &&
         (context->flags & BAREPERF_CONTEXT_SLICES || context->time_shift > 31))
@@ -56,11 +57,14 @@ static bool read_context(struct decoder *decoder)
         return false;
     if (context->fields & BAREPERF_FIELD_STACK)
         context->fields |= BAREPERF_FIELD_IP;
+    if (context->flags & BAREPERF_CONTEXT_MARKS)
+        context->flags |= BAREPERF_CONTEXT_TIMELINE;
 
     decoder->word_mask = context->flags & BAREPERF_CONTEXT_WIDE ? UINT64_MAX : UINT32_MAX;
     decoder->step = decoder->code = 0;
     decoder->event = decoder->task = decoder->process = decoder->irq = decoder->depth = 0;
     decoder->lanes_in_use = 0;
+    decoder->marks = (struct timeline_state){0};
     decoder->is_cut = false;
     decoder->cut_cause = 0;
     decoder->prefixes = (struct sample_prefixes){0};
@@ -84,7 +88,7 @@ static bool read_chain_entry(struct decoder *decoder, uint8_t first, struct stac
         decoder->code = decoder->cache[first].value;
     } else {
         decoder->records.offset--;
-        decoder->code = (decoder->code + read_signed(&decoder->records)) & decoder->word_mask;
+        decoder->code = (decoder->code + field_signed(&decoder->records)) & decoder->word_mask;
         decoder->cache[slot_of(decoder, decoder->code)].value = decoder->code;
     }
     entry->value = code_address(decoder);
@@ -96,7 +100,7 @@ static bool read_slice_entry(struct decoder *decoder, uint8_t first, struct stac
     bool is_cached = first < 0x80;
     uint64_t gap = is_cached ? decoder->cache[first].gap : first & BAREPERF_SLICE_LONG_GAP;
     if (!is_cached && gap == BAREPERF_SLICE_LONG_GAP)
-        gap = read_signed(&decoder->records);
+        gap = field_signed(&decoder->records);
     uint64_t above = entry == decoder->stack ? 0 : entry[-1].place;
     entry->place = (above - gap * decoder_word_size(decoder)) & decoder->word_mask;
     if (is_cached) {
@@ -112,7 +116,7 @@ static bool read_slice_entry(struct decoder *decoder, uint8_t first, struct stac
     unsigned base = first >> 5 & 3;
     if (base >= COUNT_OF(bases))
         return false;
-    entry->value = (bases[base] + read_signed(&decoder->records)) & decoder->word_mask;
+    entry->value = (bases[base] + field_signed(&decoder->records)) & decoder->word_mask;
     if (base == BAREPERF_SLICE_BASE_CODE)
         decoder->code = entry->value >> decoder->context.shift;
     uint32_t slot = slot_of(decoder, entry->value + gap);
@@ -148,7 +152,7 @@ static bool push(struct decoder *decoder, uint64_t count)
 static void read_ip(struct decoder *decoder)
 {
     if (decoder->context.fields & BAREPERF_FIELD_IP)
-        decoder->code = (decoder->code + read_signed(&decoder->records)) & decoder->word_mask;
+        decoder->code = (decoder->code + field_signed(&decoder->records)) & decoder->word_mask;
     decoder->ip = code_address(decoder);
 }
 
@@ -186,8 +190,10 @@ static bool read_sample(struct decoder *decoder, uint8_t tag)
     unsigned number = (unsigned)tag - BAREPERF_TAG_SAMPLE;
     uint32_t fields = decoder->context.fields;
     if (fields & BAREPERF_FIELD_TIME) {
-        decoder->step += read_signed(&decoder->records);
+        decoder->step += field_signed(&decoder->records);
         decoder->time += decoder->step << decoder->context.time_shift;
+        /* Its low bits may have been left out, but it came after the timeline's last record. */
+        decoder->now = MAX(decoder->time, decoder->marks.mark);
     }
     if (fields & BAREPERF_FIELD_STACK) {
         if (has_lanes(decoder))
@@ -199,9 +205,10 @@ static bool read_sample(struct decoder *decoder, uint8_t tag)
     return true;
 }
 
-static bool is_timeline(uint8_t tag)
+static bool is_timed(uint8_t tag)
 {
-    return tag >= BAREPERF_TAG_SWITCH && tag <= BAREPERF_TAG_STOP;
+    return (tag >= BAREPERF_TAG_SWITCH && tag <= BAREPERF_TAG_STOP) ||
+           (tag >= BAREPERF_TAG_RUN && tag <= BAREPERF_TAG_TASK_END);
 }
 
 /* A record with no operand, or with one. */
@@ -261,9 +268,15 @@ static bool read_short_record(struct decoder *decoder, uint8_t tag)
         prefixes->has_outer_sp = true;
         prefixes->outer_sp = operand & decoder->word_mask;
         break;
+    case BAREPERF_TAG_SWITCH:
+    case BAREPERF_TAG_IRQ_ENTER:
+    case BAREPERF_TAG_IRQ_EXIT:
+    case BAREPERF_TAG_STOP:
+        decoder->now = decoder->time += operand;
+        decoder->timeline.subject = tag == BAREPERF_TAG_SWITCH ? decoder->task : decoder->irq - 1;
+        break;
     default:
-        if (is_timeline(tag))
-            decoder->time += operand;
+        return marks_read_operand(decoder, tag, operand);
     }
     return true;
 }
@@ -277,7 +290,7 @@ static bool read_record(struct decoder *decoder, uint8_t tag)
     if (tag < BAREPERF_TAG_FIRST_SIZED)
         return read_short_record(decoder, tag);
     decoder->body = cursor_part(&decoder->records, cursor_u8(&decoder->records));
-    return tag != BAREPERF_TAG_CONTEXT || read_context(decoder);
+    return tag == BAREPERF_TAG_CONTEXT ? read_context(decoder) : marks_read_body(decoder, tag);
 }
 
 bool decoder_next(struct decoder *decoder)
@@ -288,7 +301,7 @@ bool decoder_next(struct decoder *decoder)
         uint8_t tag = cursor_u8(&decoder->records);
         decoder->tag = (enum bareperf_stream_tag)MIN(tag, BAREPERF_TAG_SAMPLE);
         decoder->is_malformed = !read_record(decoder, tag) || decoder->records.overran;
-        if (!decoder->is_malformed && (tag >= BAREPERF_TAG_FIRST_SIZED || is_timeline(tag)))
+        if (!decoder->is_malformed && (tag >= BAREPERF_TAG_FIRST_SIZED || is_timed(tag)))
             return true;
     }
     return false;

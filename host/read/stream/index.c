@@ -47,6 +47,8 @@ static struct stream_event *event_at(struct stream_index *index, uint32_t run, u
         *id = (uint32_t)index->events.count;
         vec_push(&index->events,
                  (struct stream_event){.index = event, .type = NO_ID, .period = 1, .scale = 1});
+        if (event == BAREPERF_STREAM_EVENT_BLOCK)
+            vec_last(&index->events)->name = "block";
     }
     return &index->events.items[*id];
 }
@@ -294,6 +296,20 @@ static void count_losses(struct stream_index *index, const struct chunk *chunk, 
     tally->dropped_other += header->lost_other - previous->lost_other;
 }
 
+static const char *add_label(struct stream_index *index, struct bytes text)
+{
+    return names_add_bytes(&index->labels, (const char *)text.data, text.size);
+}
+
+static void read_overrun(struct stream_index *index, const struct timeline_record *record)
+{
+    index->overrun = (struct stream_overrun){
+        .span = record->subject == NO_ID ? add_label(index, record->text) : NULL,
+        .number = record->subject,
+        .microseconds = record->microseconds,
+    };
+}
+
 static void read_record(struct stream_index *index, uint32_t run)
 {
     struct walker *walker = &index->walker;
@@ -329,6 +345,21 @@ static void read_record(struct stream_index *index, uint32_t run)
     case BAREPERF_TAG_OBSERVER:
         read_observer(index, run, &decoder->body);
         break;
+    case BAREPERF_TAG_SPAN_NAME:
+    case BAREPERF_TAG_OBJECT_NAME:
+        add_label(index, decoder->timeline.text);
+        break;
+    case BAREPERF_TAG_OVERRUN:
+        read_overrun(index, &decoder->timeline);
+        break;
+    case BAREPERF_TAG_READY:
+    case BAREPERF_TAG_BLOCK:
+    case BAREPERF_TAG_HOLDER:
+        stream_index_task(index, walker->position.boot, decoder->timeline.subject);
+        break;
+    case BAREPERF_TAG_IRQ_ENTER:
+        *is_running = true;
+        break;
     case BAREPERF_TAG_STOP:
         *is_running = false;
         break;
@@ -338,7 +369,7 @@ static void read_record(struct stream_index *index, uint32_t run)
             count_sample(index, run);
         __attribute__((fallthrough));
     case BAREPERF_TAG_SWITCH:
-    case BAREPERF_TAG_IRQ_ENTER:
+    case BAREPERF_TAG_TIMELINE:
         *is_running = !decoder->prefixes.is_fault;
         stream_index_task(index, walker->position.boot, walker_task(walker).tid);
         break;
@@ -417,6 +448,7 @@ void stream_index_free(struct stream_index *index)
     table_free(&index->interrupts);
     id_map_free(&index->unreliable_interrupts);
     table_free(&index->costs);
+    names_free(&index->labels);
     id_map_free(&index->processes);
     vec_free(&index->changes);
     vec_free(&index->counts);

@@ -65,6 +65,12 @@ struct stream_cost {
     uint64_t elapsed, spent, longest;
 };
 
+/* A span or a handler passed its limit, and the target froze its buffer. */
+struct stream_overrun {
+    const char *span; /* NULL for a handler */
+    uint32_t number, microseconds;
+};
+
 /* What the user should be told. */
 struct stream_tally {
     uint64_t samples;
@@ -89,8 +95,10 @@ struct stream_index {
     TABLE(struct interrupt_exits) interrupts;
     struct id_map unreliable_interrupts; /* the numbers of those with missed exits */
     TABLE(struct stream_cost) costs;
-    uint64_t damaged;        /* chunks, before the newest whole one */
-    struct id_map processes; /* (boot, pid) pairs that have mappings */
+    struct names labels;           /* of spans and objects */
+    struct stream_overrun overrun; /* the last; with 0 microseconds if there is none */
+    uint64_t damaged;              /* chunks, before the newest whole one */
+    struct id_map processes;       /* (boot, pid) pairs that have mappings */
 
     struct heap_order *heap_order; /* see heap_calls.h; or NULL */
 

@@ -66,18 +66,29 @@ static void publish_boots(struct stream_index *index)
     index->published_boots = index->boots.count;
 }
 
+static void publish_event(struct recording *recording, struct stream_event *event)
+{
+    struct event about = board_event(event->type, event->id);
+    if (event->index == BAREPERF_STREAM_EVENT_BLOCK)
+        about.kind = EVENT_BLOCK;
+    about.name = event->name;
+    if (!about.name)
+        about.name = names_format(&recording->history.names, "event-%u", event->index);
+    about.is_auxiliary |= !event->is_sampled && !event->samples;
+    event->published = recording_add_event(recording, about);
+}
+
 static void publish_events(struct stream_index *index)
 {
     struct recording *recording = index->recording;
-    for (; index->published_events < index->events.count; index->published_events++) {
-        struct stream_event *event = &index->events.items[index->published_events];
-        struct event about = board_event(event->type, event->id);
-        about.name = event->name;
-        if (!about.name)
-            about.name = names_format(&recording->history.names, "event-%u", event->index);
-        about.is_auxiliary |= !event->is_sampled && !event->samples;
-        event->published = recording_add_event(recording, about);
+    /* The stacks of waits come last, so that no view takes them for what was asked for. */
+    for (int are_blocks = 0; are_blocks <= 1; are_blocks++) {
+        for (size_t id = index->published_events; id < index->events.count; id++) {
+            if ((index->events.items[id].index == BAREPERF_STREAM_EVENT_BLOCK) == are_blocks)
+                publish_event(recording, &index->events.items[id]);
+        }
     }
+    index->published_events = index->events.count;
     vec_each(count, &index->counts) {
         const struct stream_event *event = &index->events.items[count->event];
         count->value *= event->type == PERF_EVENT_TYPE_TIMED ? event->period : event->scale;

@@ -62,10 +62,18 @@ static void release(struct walker *walker, struct core_position *core)
     }
 }
 
+static void end_section(struct walker *walker, struct core_position *core)
+{
+    release(walker, core);
+    if (core->is_in_timeline && walker->timeline_ended)
+        walker->timeline_ended(walker, core);
+    core->is_in_timeline = core->has_gap = false;
+}
+
 void walker_release_cores(struct walker *walker)
 {
     vec_each(core, &walker->position.cores)
-        release(walker, core);
+        end_section(walker, core);
 }
 
 static bool counter_fell(uint32_t before, uint32_t after)
@@ -104,7 +112,8 @@ void walker_enter(struct walker *walker, const struct chunk *chunk)
     const struct bareperf_chunk_header *header = &chunk->header;
     struct core_position *core = core_at(position, header->cpu);
     if (core->is_seen && follows_reboot(walker, core, chunk)) {
-        walker_release_cores(walker);
+        vec_each(old, &position->cores)
+            release(walker, old);
         position->boot++;
         position->cores.count = 0;
         core = core_at(position, header->cpu);
@@ -112,10 +121,11 @@ void walker_enter(struct walker *walker, const struct chunk *chunk)
     walker->core = core;
     walker->is_core_new = !core->is_seen;
     walker->previous = core->header;
-    if (!core->is_seen || core->has_hole || header->sequence != core->header.sequence + 1)
+    if (!core->is_seen || core->has_hole || header->sequence != core->header.sequence + 1) {
         release(walker, core);
-    core->has_hole =
-        (core->is_seen || header->sequence == 0) && header->lost_other != core->header.lost_other;
+        core->has_gap = core->is_in_timeline;
+    }
+    core->has_hole = header->lost_other != core->header.lost_other;
     core->is_seen = true;
     core->header = *header;
     decoder_start(&walker->decoder, chunk);
@@ -126,7 +136,7 @@ static void follow_clock(struct walker *walker)
 {
     static const unsigned widths[] = {16, 24, 32};
     struct core_position *core = walker->core;
-    uint64_t reading = walker->decoder.time;
+    uint64_t reading = walker->decoder.now;
     uint64_t fall = core->ticks - (reading + core->wrap_ticks);
     for (size_t i = 0; fall <= 1ULL << 32 && i < COUNT_OF(widths); i++) {
         uint64_t range = 1ULL << widths[i];
@@ -142,9 +152,11 @@ struct owner walker_task(const struct walker *walker)
 {
     const struct decoder *decoder = &walker->decoder;
     uint32_t fields = decoder->context.fields;
-    bool has_task = fields & BAREPERF_FIELD_TASK || decoder->tag == BAREPERF_TAG_SWITCH;
-    return (struct owner){fields & BAREPERF_FIELD_PROCESS ? decoder->process : NO_ID,
-                          has_task ? decoder->task : NO_ID};
+    struct owner owner = {fields & BAREPERF_FIELD_PROCESS ? decoder->process : NO_ID,
+                          fields & BAREPERF_FIELD_TASK ? decoder->task : NO_ID};
+    if (decoder->tag == BAREPERF_TAG_SWITCH || decoder->tag == BAREPERF_TAG_TIMELINE)
+        owner.tid = decoder->timeline.subject;
+    return owner;
 }
 
 static void note_sign_of_tasks(struct core_position *core)
@@ -156,8 +168,10 @@ static void note_sign_of_tasks(struct core_position *core)
 static void follow_switch(struct walker *walker, struct core_position *core)
 {
     struct owner next = walker_task(walker);
-    note_sign_of_tasks(core);
-    if (next.tid == core->task.tid && next.pid == core->task.pid)
+    if (walker->decoder.tag == BAREPERF_TAG_SWITCH)
+        note_sign_of_tasks(core);
+    walker->has_switched = next.tid != core->task.tid || next.pid != core->task.pid;
+    if (!walker->has_switched)
         return;
     end_run(walker, core, END_SEEN);
     core->task = next;
@@ -190,18 +204,37 @@ static void follow_sample(struct walker *walker, struct core_position *core)
     if (!walker->decoder.irq)
         note_sign_of_tasks(core);
     if (walker->decoder.prefixes.is_fault)
-        release(walker, core);
+        end_section(walker, core);
+}
+
+static void follow_timeline(struct walker *walker, struct core_position *core)
+{
+    enum bareperf_stream_tag tag = walker->decoder.tag;
+    uint32_t subject = walker->decoder.timeline.subject;
+    walker->ends_gap = core->has_gap;
+    walker->gap_start = core->timeline_ticks;
+    core->has_gap = false;
+    core->is_in_timeline = true;
+    core->timeline_ticks = core->ticks;
+    if (tag == BAREPERF_TAG_SWITCH || tag == BAREPERF_TAG_TIMELINE)
+        follow_switch(walker, core);
+    else if ((tag == BAREPERF_TAG_IRQ_ENTER || tag == BAREPERF_TAG_IRQ_EXIT) && subject != NO_ID)
+        follow_handler(walker, core, subject);
+    else if (tag == BAREPERF_TAG_BLOCK)
+        core->block_ticks = core->ticks;
 }
 
 bool walker_next(struct walker *walker)
 {
     struct decoder *decoder = &walker->decoder;
     struct core_position *core = walker->core;
-    if (!decoder_next(decoder))
+    if (!decoder_next(decoder)) {
+        core->has_hole |= decoder->is_malformed;
         return false;
+    }
     if (decoder->tag == BAREPERF_TAG_CONTEXT) {
         if (decoder->context.run != core->context.run)
-            release(walker, core);
+            end_section(walker, core);
         core->context = decoder->context;
         walker->context_samples = 0;
     }
@@ -209,11 +242,9 @@ bool walker_next(struct walker *walker)
     if (decoder->tag == BAREPERF_TAG_SAMPLE)
         follow_sample(walker, core);
     else if (decoder->tag == BAREPERF_TAG_STOP)
-        release(walker, core);
-    else if (decoder->tag == BAREPERF_TAG_SWITCH)
-        follow_switch(walker, core);
-    else if (decoder->tag < BAREPERF_TAG_FIRST_SIZED && decoder->irq)
-        follow_handler(walker, core, decoder->irq - 1);
+        end_section(walker, core);
+    else if (decoder_has_timeline_record(decoder))
+        follow_timeline(walker, core);
     return true;
 }
 

@@ -28,7 +28,11 @@ struct open_handler {
 
 struct core_position {
     bool is_seen;
-    bool has_hole; /* timeline records were dropped after the last chunk */
+    bool has_hole;       /* timeline records were dropped after the last chunk, or may have been */
+    bool has_gap;        /* timeline records are missing, and none has come since */
+    bool is_in_timeline; /* one has been read, and its section has not ended */
+    uint64_t timeline_ticks; /* of the last timeline record */
+    uint64_t block_ticks;    /* of the last BLOCK, whose stack may come in the next chunk */
     struct bareperf_chunk_header header;
     struct stream_context context;
     uint64_t ticks;      /* of the last record, with wraps undone */
@@ -55,6 +59,8 @@ struct walker {
     /* Optional. Its times are the core's ticks, in the run of the core's context. */
     void (*interval_ended)(struct walker *walker, const struct core_position *core,
                            struct interval interval, enum interval_end how);
+    /* Optional. The core's timeline has ended with its section or the stream, not by a reboot. */
+    void (*timeline_ended)(struct walker *walker, const struct core_position *core);
     struct stream_position position;
 
     struct decoder decoder;
@@ -63,6 +69,9 @@ struct walker {
     struct bareperf_chunk_header previous; /* otherwise, the one before */
     unsigned wrapped_bits;                 /* the width of a clock that was seen to wrap, or 0 */
     uint32_t context_samples;              /* since the last CONTEXT */
+    bool has_switched;                     /* the last SWITCH or TIMELINE was to another task */
+    bool ends_gap;                         /* the last timeline record was the first after one */
+    uint64_t gap_start;                    /* then, the ticks of the one before it */
 };
 
 void walker_enter(struct walker *walker, const struct chunk *chunk);

@@ -1,6 +1,7 @@
 #include "read/stream/warnings.h"
 
 #include "base/notice.h"
+#include "read/board_names.h"
 #include "read/stream/publish.h"
 
 #include <inttypes.h>
@@ -120,10 +121,25 @@ static void warn_of_timing(const struct stream_index *index, const char *name)
                        name, tally->late_samples, tally->samples, tally->skipped_periods);
 }
 
+static void tell_of_overrun(const struct stream_index *index, const char *name)
+{
+    const struct stream_overrun *overrun = &index->overrun;
+    struct recording *recording = index->recording;
+    if (!overrun->microseconds)
+        return;
+    const char *culprit = overrun->span
+                              ? overrun->span
+                              : board_interrupt_name(&recording->history.names,
+                                                     recording->machine.arch, overrun->number);
+    notice_note("%s: the target froze its buffer when the %s '%s' took more than %" PRIu32 " us",
+                name, overrun->span ? "span" : "handler", culprit, overrun->microseconds);
+}
+
 void stream_warn(const struct stream_index *index, uint64_t damaged)
 {
     const char *name = index->recording->name;
     warn_of_gaps(index, name, damaged);
     warn_of_ends(index, name);
     warn_of_timing(index, name);
+    tell_of_overrun(index, name);
 }

@@ -37,6 +37,7 @@
 #if !defined(__ASSEMBLER__)
 
 #include "bareperf_freertos_memory.h"
+#include "bareperf_freertos_timeline.h"
 #include "bareperf_port.h"
 
 #ifdef __cplusplus
@@ -60,11 +61,11 @@ uint32_t bareperf_freertos_longest_sleep(void);
     (BAREPERF_IS_ARMED(PERF_COUNT_SW_IRQ_RESPONSE) || BAREPERF_IS_ARMED(BAREPERF_ARMED_TIMELINE))
 
 /* The kernel also "switches" from a task to itself. */
-BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
+BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number, uint32_t priority)
 {
     if (task != bareperf_freertos_running) {
         bareperf_freertos_incoming = task;
-        bareperf_hook_task_switch(number, 0);
+        bareperf_hook_ranked_switch(number, 0, (int32_t)priority, priority);
         bareperf_freertos_running = task;
     }
 }
@@ -90,6 +91,7 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
             offsetof(TCB_t, uxTCBNumber), offsetof(TCB_t, pcTaskName), offsetof(TCB_t, pxStack),   \
             offsetof(TCB_t, pxEndOfStack)};                                                        \
         bareperf_freertos_task_created(bareperf_layout);                                           \
+        bareperf_freertos_suspensions = &uxSchedulerSuspended;                                     \
         BAREPERF_FREERTOS_STACK_CREATED(task, &bareperf_layout);                                   \
         BAREPERF_ALSO_traceTASK_CREATE(task);                                                      \
     } while (0)
@@ -104,7 +106,8 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
         if (bareperf_freertos_idle == NULL) {                                                      \
             bareperf_freertos_idle = xTaskGetIdleTaskHandle();                                     \
         }                                                                                          \
-        bareperf_freertos_switch(pxCurrentTCB, (uint32_t)pxCurrentTCB->uxTCBNumber);               \
+        bareperf_freertos_switch(pxCurrentTCB, (uint32_t)pxCurrentTCB->uxTCBNumber,                \
+                                 (uint32_t)pxCurrentTCB->uxPriority);                              \
         BAREPERF_ALSO_traceTASK_SWITCHED_IN();                                                     \
     } while (0)
 
@@ -162,11 +165,11 @@ BAREPERF_HOOK bareperf_freertos_switch(const void *task, uint32_t number)
 #endif
 #define traceBLOCKING_ON_QUEUE_RECEIVE(queue)                                                      \
     do {                                                                                           \
-        if ((queue)->ucQueueType == queueQUEUE_TYPE_MUTEX ||                                       \
-            (queue)->ucQueueType == queueQUEUE_TYPE_RECURSIVE_MUTEX) {                             \
+        if (BAREPERF_FREERTOS_IS_MUTEX(queue)) {                                                   \
             bareperf_hook_mutex_wait(queue);                                                       \
         }                                                                                          \
-        BAREPERF_ALSO_traceBLOCKING_ON_QUEUE_RECEIVE(queue);                                       \
+        BAREPERF_FREERTOS_TRACE(BAREPERF_FREERTOS_AWAIT_QUEUE(queue),                              \
+                                BAREPERF_ALSO_traceBLOCKING_ON_QUEUE_RECEIVE(queue));              \
     } while (0)
 
 #ifndef BAREPERF_ALSO_configPRE_SUPPRESS_TICKS_AND_SLEEP_PROCESSING

@@ -54,19 +54,10 @@ void bareperf_freertos_stack_deleted(const void *task);
 
 #if BAREPERF_STACK_RECORDS
 #define BAREPERF_FREERTOS_STACK_CREATED(task, layout) bareperf_freertos_stack_created(task, layout)
-#ifndef BAREPERF_ALSO_traceTASK_DELETE
-#define BAREPERF_ALSO_traceTASK_DELETE(task)
-#endif
-#define traceTASK_DELETE(task)                                                                     \
-    do {                                                                                           \
-        bareperf_freertos_stack_deleted(task);                                                     \
-        BAREPERF_ALSO_traceTASK_DELETE(task);                                                      \
-    } while (0)
+#define BAREPERF_FREERTOS_STACK_DELETED(task) bareperf_freertos_stack_deleted(task)
 #else
 #define BAREPERF_FREERTOS_STACK_CREATED(task, layout) ((void)0)
-#if defined(BAREPERF_ALSO_traceTASK_DELETE) && !defined(traceTASK_DELETE)
-#define traceTASK_DELETE(task) BAREPERF_ALSO_traceTASK_DELETE(task)
-#endif
+#define BAREPERF_FREERTOS_STACK_DELETED(task) ((void)0)
 #endif
 
 #endif

@@ -16,6 +16,7 @@
 const void *volatile bareperf_freertos_running; /* NULL until the scheduler starts */
 const void *volatile bareperf_freertos_incoming;
 const void *bareperf_freertos_idle;
+const volatile void *bareperf_freertos_suspensions;
 
 static struct bareperf_freertos_layout freertos_layout;
 
@@ -24,16 +25,42 @@ void bareperf_freertos_task_created(struct bareperf_freertos_layout layout)
     freertos_layout = layout;
 }
 
-#if BAREPERF_TASKS
 /* Numbers start at 1 and are not used twice, so a name never changes. */
-static uint32_t freertos_number(const void *task)
+uint32_t bareperf_freertos_number(const void *task)
 {
     return task != NULL ? (uint32_t)*FREERTOS_MEMBER(const UBaseType_t *, task, number) : 0;
 }
 
+/* While the scheduler is suspended, the kernel traces no wake-up until it is resumed. */
+void bareperf_freertos_woken_in_irq(const void *task)
+{
+    if (task != NULL && *(const volatile UBaseType_t *)bareperf_freertos_suspensions != 0) {
+        bareperf_hook_ready(bareperf_freertos_number(task));
+    }
+}
+
+/* If another task comes between a note and its use, the wait passes for a plain notification's. */
+static const void *volatile freertos_stream, *volatile freertos_stream_user;
+
+void bareperf_freertos_note_stream(const void *stream)
+{
+    freertos_stream_user = bareperf_freertos_running;
+    freertos_stream = stream;
+}
+
+const void *bareperf_freertos_noted_stream(void)
+{
+    if (freertos_stream_user != bareperf_freertos_running) {
+        return NULL;
+    }
+    freertos_stream_user = NULL;
+    return freertos_stream;
+}
+
+#if BAREPERF_TASKS
 uint32_t bareperf_port_task(void)
 {
-    return freertos_number(bareperf_freertos_running);
+    return bareperf_freertos_number(bareperf_freertos_running);
 }
 
 uint32_t bareperf_port_process(void)
@@ -48,10 +75,10 @@ const char *bareperf_port_task_name(uint32_t task, bool *idle)
     if (task == 0) {
         return "main";
     }
-    if (freertos_number(found) != task) {
+    if (bareperf_freertos_number(found) != task) {
         found = bareperf_freertos_incoming;
     }
-    if (freertos_number(found) != task) {
+    if (bareperf_freertos_number(found) != task) {
         return NULL;
     }
     *idle = found == bareperf_freertos_idle;

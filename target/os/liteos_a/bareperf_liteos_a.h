@@ -15,8 +15,29 @@ extern "C" {
 #define BAREPERF_TAP_LOS_HOOK_TYPE_ISR_ENTER ~, bareperf_tap_irq_enter
 #define BAREPERF_TAP_LOS_HOOK_TYPE_ISR_EXIT ~, bareperf_tap_irq_exit
 
+/* Every wait ends up at this hook, still on the stack of the task that waits. */
 #define BAREPERF_TAP_SWITCH(next, previous)                                                        \
-    bareperf_hook_task_switch((next)->taskID, OS_PCB_FROM_TCB(next)->processID)
+    do {                                                                                           \
+        BAREPERF_TAP_TIMELINE(bareperf_call_with_stack(&bareperf_liteos_a_leaving));               \
+        bareperf_hook_task_switch((next)->taskID, OS_PCB_FROM_TCB(next)->processID);               \
+        BAREPERF_TAP_TIMELINE(bareperf_liteos_a_tell_priority(next));                              \
+    } while (0)
+#define BAREPERF_TAP_READY(task) BAREPERF_TAP_TIMELINE(bareperf_liteos_a_enqueued(task))
+#define BAREPERF_TAP_PRIORITY(task, priority)                                                      \
+    BAREPERF_TAP_TIMELINE(bareperf_liteos_a_tell_priority(task))
+#define BAREPERF_TAP_SUSPEND(task)                                                                 \
+    ((task) != OsCurrTaskGet() ? bareperf_hook_suspend((task)->taskID) : (void)0)
+#define BAREPERF_TAP_SEM_PEND(semaphore, task, timeout)                                            \
+    BAREPERF_TAP_TIMELINE(bareperf_liteos_a_sem_pend(semaphore))
+#define BAREPERF_TAP_SEM_POST(semaphore, woken)                                                    \
+    BAREPERF_TAP_TIMELINE(bareperf_liteos_a_sem_post(semaphore, woken))
+
+/* The timeline's halves of those. They run under the scheduler's lock. */
+extern const struct bareperf_call bareperf_liteos_a_leaving;
+void bareperf_liteos_a_enqueued(const void *task);
+void bareperf_liteos_a_tell_priority(const void *task);
+void bareperf_liteos_a_sem_pend(const void *semaphore);
+void bareperf_liteos_a_sem_post(const void *semaphore, const void *woken);
 
 /* Notes which interrupt this core is handling. False for the profiler's own, which are not events
  * of the system under measurement. */

@@ -1,6 +1,7 @@
 /* LiteOS-A's tasks, stacks, clock and console, and the library's start at boot. */
 #include "../shared/build_note.h"
 #include "bareperf_memory.h"
+#include "liteos_a_timeline.h"
 #include "liteos_a_user.h"
 
 #include "hal_timer.h"

@@ -5,6 +5,7 @@
 #include "../shared/build_note.h"
 #include "../shared/linker_bounds.h"
 #include "bareperf_liteos_m.h"
+#include "liteos_m_timeline.h"
 
 #include "los_arch_interrupt.h"
 #include "los_debug.h"

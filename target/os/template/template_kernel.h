@@ -8,6 +8,16 @@
  *   bareperf_hook_mutex_wait(mutex)    when a task finds a mutex taken and will wait
  *   bareperf_names_changed()           after it creates or renames a task
  *   bareperf_poll()                    from its tick
+ *
+ * With these as well, a timeline tells why a task was late:
+ *
+ *   bareperf_hook_block(kind, object, name)      in a task that is about to wait or sleep
+ *   bareperf_hook_ready(id)                      when it ends a task's wait
+ *   bareperf_hook_holder(mutex, id)              before a wait for a mutex, and at a hand-over
+ *   bareperf_hook_priority(id, urgency, number)  when a priority changes
+ *   bareperf_hook_ranked_switch(id, 0, urgency, number)   in place of bareperf_hook_task_switch()
+ *   bareperf_hook_suspend(id)                    when it suspends a task that is not running
+ *   bareperf_hook_task_end(id)                   when it deletes a task
  */
 #ifndef BAREPERF_TEMPLATE_KERNEL_H
 #define BAREPERF_TEMPLATE_KERNEL_H

@@ -67,7 +67,8 @@ def test_software_events_match_the_kernels_own_counts(kernel, version):
 def test_irq_in_on_liteos_m_reaches_the_interrupted_task(tmp_path):
     log = saved(tmp_path, ports.console("liteos_m", "split", "perf record -e irq-in sleep 0.5"))
     stacks = command.stacks(log, "--elf", ports.console_image("liteos_m"), "--no-inline")
-    assert {stack[2] for stack in stacks} == {"filter_task", "control_task", "console_task"}
+    whole = [stack for stack in stacks if stack[1] != "[cut]"]  # the console's can be too deep
+    assert {stack[2] for stack in whole} == {"filter_task", "control_task", "console_task"}
 
 
 @each_kernel

@@ -28,8 +28,8 @@ target_include_directories(freertos_table_library PUBLIC freertos)
 bareperf_add_library(liteos_m_library OS liteos_m SHELL ON CLOCK_BITS 25)
 target_sources(liteos_m_library PRIVATE ${top}/target/os/liteos_m/command/liteos_m_command.c)
 standin_headers(liteos_m_library liteos_m/standin.h
-                los_arch_interrupt.h los_debug.h los_interrupt.h los_task.h los_tick.h shell.h
-                show.h uart.h)
+                los_arch_interrupt.h los_debug.h los_interrupt.h los_mux.h los_task.h los_tick.h
+                shell.h show.h uart.h)
 
 bareperf_add_library(template_library OS template SHELL ON CLOCK_BITS 32)
 

@@ -78,6 +78,8 @@ static void obey(char *line)
         printf("[status %d]\n", bareperf_command_line(&shell, line + 4));
     } else if (strncmp(line, "split", 5) == 0) {
         start_split();
+    } else if (strncmp(line, "waiter", 6) == 0) {
+        start_waiter();
     } else if (strncmp(line, "events", 6) == 0) {
         count_events();
     } else if (strncmp(line, "selftest", 8) == 0) {

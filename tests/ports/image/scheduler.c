@@ -6,11 +6,12 @@
 #define CONSOLE_THREAD 1U
 #define STACK_WORDS 1024U
 #define STACK_FILL 0xA5A5A5A5U
+#define UNLOCKING UINT32_MAX /* in place of the tick that a thread waits for */
 #define HEAP_SIZE (1U << 20)
 
 static struct thread {
     void *context;
-    uint32_t wakes_at;
+    uint32_t wakes_at; /* 0 while it does not wait */
     _Alignas(8) uint32_t stack[STACK_WORDS];
 } threads[MAX_THREADS];
 
@@ -20,13 +21,14 @@ static uint32_t last_peer, first_peer = CONSOLE_THREAD + 1;
 static uint32_t starved_from, starved_ms;
 static volatile uint32_t now, switches, interrupts;
 static volatile bool locked;
+static uint32_t mutex_holder;
 
 static bool is_ready(uint32_t thread)
 {
     if (thread == CONSOLE_THREAD && now - starved_from < starved_ms) {
         return false;
     }
-    return thread < thread_count && threads[thread].wakes_at <= now;
+    return thread < thread_count && threads[thread].wakes_at == 0;
 }
 
 static uint32_t pick(void)
@@ -57,12 +59,23 @@ static void *choose(void *context)
     return threads[next].context;
 }
 
+static void wake_all_due_at(uint32_t tick)
+{
+    for (uint32_t thread = 0; thread < thread_count; thread++) {
+        if (threads[thread].wakes_at != 0 && threads[thread].wakes_at == tick) {
+            threads[thread].wakes_at = 0;
+            face_wake(thread);
+        }
+    }
+}
+
 static void on_tick(void)
 {
     board_timer_start(BOARD_IRQ_TICK, BOARD_CLOCK_HZ / TICK_HZ);
     now++;
     interrupts++;
     face_interrupt(true);
+    wake_all_due_at(now);
     board_request_switch();
 }
 
@@ -103,10 +116,20 @@ void system_run(void (*console)(void))
     }
 }
 
+/* Ends the critical section in which the face has been told of the wait. */
+static void wait_until(uint32_t tick, uintptr_t saved)
+{
+    threads[running].wakes_at = tick;
+    board_request_switch();
+    board_unlock(saved);
+}
+
 void system_sleep_ms(uint32_t ms)
 {
-    threads[running].wakes_at = now + (ms > 0 ? ms : 1);
-    board_request_switch();
+    uintptr_t saved = board_lock();
+
+    face_delay();
+    wait_until(now + (ms > 0 ? ms : 1), saved);
 }
 
 void system_lower_console(void)
@@ -127,23 +150,41 @@ void system_allocate(size_t size)
     face_allocated(size <= HEAP_SIZE ? &block : NULL, size);
 }
 
+/* At most one thread waits for it. */
 void system_lock(void)
 {
+    uintptr_t saved = board_lock();
+
     face_lock(locked);
-    while (__atomic_exchange_n(&locked, true, __ATOMIC_ACQUIRE)) {
-        system_sleep_ms(1);
+    if (locked) {
+        wait_until(UNLOCKING, saved);
+        saved = board_lock();
     }
+    locked = true;
+    mutex_holder = running;
+    board_unlock(saved);
 }
 
 void system_unlock(void)
 {
+    uintptr_t saved = board_lock();
+
     locked = false;
+    wake_all_due_at(UNLOCKING);
+    board_unlock(saved);
+}
+
+uint32_t scheduler_mutex_holder(void)
+{
+    return mutex_holder;
 }
 
 void system_wait_in_vain(void)
 {
+    uintptr_t saved = board_lock();
+
     face_queue_wait();
-    system_sleep_ms(2);
+    wait_until(now + 2, saved);
 }
 
 void system_interrupt(void)

@@ -20,5 +20,10 @@ void face_allocated(void *block, size_t size);
 /* At each lock of the mutex. */
 void face_lock(bool waits);
 void face_queue_wait(void);
+void face_delay(void);
+/* After any of those waits. */
+void face_wake(uint32_t thread);
+
+uint32_t scheduler_mutex_holder(void);
 
 #endif

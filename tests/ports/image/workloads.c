@@ -84,6 +84,22 @@ void wait_for_mutex_once(void)
     system_unlock();
 }
 
+static void waiter_task(void)
+{
+    for (;;) {
+        bareperf_span_begin("transfer");
+        wait_for_mutex_once();
+        bareperf_span_end("transfer");
+        system_wait_in_vain();
+    }
+}
+
+void start_waiter(void)
+{
+    start_holder();
+    system_spawn("waiter", waiter_task);
+}
+
 void allocate_once(void)
 {
     system_allocate(100);

@@ -12,6 +12,8 @@ void count_events(void);
 
 /* The parts of that. The wait needs the task that holds the mutex. */
 void start_holder(void);
+/* A task that waits for the holder's mutex, in a span, and then for a semaphore, over and over. */
+void start_waiter(void);
 void allocate_once(void);
 void wait_for_mutex_once(void);
 

@@ -20,6 +20,10 @@ struct decoder {
         unsigned depth;
         uint64_t values[DECODER_ENTRIES];
     } lanes[4];
+    bool has_timeline;
+    uint64_t upper_subject, last_handler, last_span;
+    uint32_t named_spans;
+    char span_names[16][41];
     struct decoded now;
 };
 
@@ -184,6 +188,7 @@ static void apply_context(struct decoder *d)
     d->mask = now->flags & 4 ? UINT64_MAX : UINT32_MAX;
     d->bad |= d->shift > 2 || d->cache_bits < 1 || d->cache_bits > 7;
     d->has_context = true;
+    d->has_timeline = false;
     memset(d->lanes, 0, sizeof d->lanes);
     d->step = d->code = now->event = now->task = now->process = now->irq = 0;
     now->depth = 0;
@@ -192,17 +197,57 @@ static void apply_context(struct decoder *d)
     memset(d->cached_gaps, 0, sizeof d->cached_gaps);
 }
 
+static void apply_timeline_body(struct decoder *d, unsigned tag)
+{
+    struct decoded *now = &d->now;
+
+    if (tag == 0x31) {
+        d->has_timeline = true;
+        d->last_handler = d->last_span = d->named_spans = 0;
+        now->mark = now->numbers[0] | now->numbers[1] << 32;
+    } else if (tag == 0x32) {
+        d->bad |= now->numbers[0] >= 16 || strlen(now->text) >= sizeof d->span_names[0];
+        d->named_spans |= 1U << now->numbers[0] % 16;
+        memcpy(d->span_names[now->numbers[0] % 16], now->text, sizeof d->span_names[0]);
+    } else if (tag >= 0x35) {
+        now->mark += now->numbers[0];
+    }
+    d->bad |= !d->has_timeline;
+}
+
+static void take_moment(struct decoder *d, unsigned tag, uint64_t operand)
+{
+    struct decoded *now = &d->now;
+    bool is_span = tag >= 0x1E && tag <= 0x21;
+    uint64_t *last = is_span ? &d->last_span : tag >= 0x1A && tag <= 0x1D ? &d->last_handler : NULL;
+    bool is_same = last != NULL && tag % 2 == 1;
+
+    now->subject = is_same ? *last : d->upper_subject << 7 | (operand & 0x7F);
+    now->mark += is_same ? operand : operand >> 7;
+    now->tag = tag - is_same;
+    d->upper_subject = 0;
+    d->bad |= !d->has_timeline || tag > 0x22;
+    if (last != NULL) {
+        *last = now->subject;
+    }
+    if (is_span) {
+        d->bad |= now->subject >= 16 || (d->named_spans >> now->subject & 1) == 0;
+        memcpy(now->text, d->span_names[now->subject % 16], sizeof d->span_names[0]);
+    }
+}
+
 static void take_sized(struct decoder *d, unsigned tag)
 {
     static const struct {
         int numbers;
         bool text;
-    } shapes[] = {{8, false}, {4, true},  {6, true},  {2, true}, {4, true},
-                  {3, false}, {4, false}, {5, false}, {7, false}};
+    } shapes[] = {{8, false}, {4, true},  {6, true},  {2, true},  {4, true}, {3, false},
+                  {4, false}, {5, false}, {7, false}, {3, false}, {1, true}, {1, true},
+                  {2, false}, {4, false}, {3, false}, {4, false}, {3, true}};
     const uint8_t *chunk_end = d->end;
     unsigned length = take_byte(d);
 
-    if (tag > 0x30 || length > (size_t)(d->end - d->at)) {
+    if (tag > 0x38 || length > (size_t)(d->end - d->at)) {
         d->bad = true;
         return;
     }
@@ -223,6 +268,8 @@ static void take_sized(struct decoder *d, unsigned tag)
     d->end = chunk_end;
     if (tag == 0x28) {
         apply_context(d);
+    } else if (tag > 0x30) {
+        apply_timeline_body(d, tag);
     }
 }
 
@@ -244,9 +291,12 @@ static void take_operand(struct decoder *d, unsigned tag)
     } else if (tag <= 0x11) {
         *targets[tag - 0x08] = operand;
         now->has_fp |= tag == 0x10;
-    } else {
-        d->bad |= tag > 0x15;
+    } else if (tag <= 0x15) {
         now->time += operand;
+    } else if (tag == 0x17) {
+        d->upper_subject = operand;
+    } else {
+        take_moment(d, tag, operand);
     }
 }
 
@@ -257,6 +307,7 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
 
     while (d->at < d->end && !d->bad) {
         unsigned tag = take_byte(d);
+        d->now.tag = tag < 0x40 ? tag : 0x40;
         if (!d->has_context && tag != 0x28) {
             d->bad = true;
         } else if (tag >= 0x40) {
@@ -273,7 +324,6 @@ static unsigned take_records(struct decoder *d, decoder_visit *visit, void *cont
             d->now.link |= tag == 1;
             d->now.cut = tag == 2 || (d->now.cut && tag != 3);
         }
-        d->now.tag = tag < 0x40 ? tag : 0x40;
         if (!d->bad && visit != NULL) {
             visit(&d->now, context);
         }

@@ -14,7 +14,7 @@
 
 /* One record, with the decoder's state after it. */
 struct decoded {
-    unsigned tag; /* 0x40 for any sample */
+    unsigned tag; /* 0x40 for any sample, and never that of a _SAME */
     unsigned cpu;
     uint32_t sequence;
     uint64_t flags, fields, run, section, time;
@@ -24,6 +24,8 @@ struct decoded {
     unsigned depth; /* entries are outermost first */
     uint64_t places[DECODER_ENTRIES];
     uint64_t values[DECODER_ENTRIES];
+    /* The timeline's. `text` has the name of a span that begins or ends. */
+    uint64_t mark, subject;
     /* A sized record's fields. */
     uint64_t numbers[8];
     char text[256];

@@ -18,7 +18,7 @@ typedef struct tskTaskControlBlock {
     StackType_t *pxStack;
     char pcTaskName[16];
     StackType_t *pxEndOfStack; /* its last word */
-    UBaseType_t uxTCBNumber;
+    UBaseType_t uxTCBNumber, uxPriority;
     uint32_t control; /* the register, whose bit 0 takes a task's privilege away */
 } TCB_t;
 
@@ -30,7 +30,17 @@ enum {
 
 struct queue {
     uint8_t ucQueueType;
+    UBaseType_t uxItemSize;
+    union {
+        struct {
+            TCB_t *xMutexHolder;
+        } xSemaphore;
+    } u;
 };
+
+#define pcQueueGetName(queue) ((queue)->ucQueueType != queueQUEUE_TYPE_BASE ? "bus_lock" : NULL)
+
+static volatile UBaseType_t uxSchedulerSuspended;
 
 unsigned own_allocations, own_entries;
 static TCB_t tasks[MAX_THREADS];
@@ -119,15 +129,26 @@ void face_lock(bool waits)
         mutex.ucQueueType = mutex.ucQueueType == queueQUEUE_TYPE_MUTEX
                                 ? queueQUEUE_TYPE_RECURSIVE_MUTEX
                                 : queueQUEUE_TYPE_MUTEX;
+        mutex.u.xSemaphore.xMutexHolder = &tasks[scheduler_mutex_holder()];
         traceBLOCKING_ON_QUEUE_RECEIVE(&mutex);
     }
 }
 
 void face_queue_wait(void)
 {
-    static const struct queue queue = {queueQUEUE_TYPE_BASE};
+    static const struct queue queue = {.ucQueueType = queueQUEUE_TYPE_BASE};
 
     traceBLOCKING_ON_QUEUE_RECEIVE(&queue);
+}
+
+void face_delay(void)
+{
+    traceTASK_DELAY();
+}
+
+void face_wake(uint32_t thread)
+{
+    tracePOST_MOVED_TASK_TO_READY_STATE(&tasks[thread]);
 }
 
 /* Raises the application's interrupt at every other tick. */

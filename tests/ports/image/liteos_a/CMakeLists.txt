@@ -11,7 +11,7 @@ function(add_image name main)
   standin_headers(${name}_library standin.h
                   hal_hwi.h hal_timer.h los_config.h los_hw.h los_hwi.h los_init.h los_printf.h
                   los_process_pri.h los_sched_pri.h los_sys_stack_pri.h los_task.h los_task_pri.h
-                  los_tick.h los_vm_dump.h los_vm_map.h)
+                  los_tick.h los_vm_dump.h los_vm_map.h los_mux.h los_queue_pri.h los_sem_pri.h)
   add_executable(${name} ${main} kernel.c entry.S)
   target_link_libraries(${name} ${name}_library bareperf_board)
   bareperf_strict_warnings(${name})

@@ -47,6 +47,7 @@ static LosTaskCB *running[BOARD_MAX_CPUS] = {&g_taskCBArray[CONSOLE], &g_taskCBA
 
 #define LOS_HOOK_TYPE_MEM_ALLOC_CallHook(...) traced_calls++
 #define LOS_HOOK_TYPE_TASK_SWITCHEDIN_CallHook(...) traced_calls++
+#define LOS_HOOK_TYPE_MOVEDTASKTOREADYSTATE_CallHook(task) (void)0
 #define LOS_HOOK_TYPE_ISR_ENTER_CallHook(irq) traced_calls += (irq) == SPARE_IRQ
 #define LOS_HOOK_TYPE_ISR_EXIT_CallHook(irq) (void)0
 
@@ -75,6 +76,24 @@ void run_in_user_mode(void (*entry)(void))
 {
     switch_to(APP);
     enter_user_mode(entry, user_stack + STACK_SIZE);
+    switch_to(CONSOLE);
+}
+
+void kernel_wait_for_worker(void (*entry)(void))
+{
+    static LosMux bus_lock;
+    LosTaskCB *console = &g_taskCBArray[CONSOLE];
+
+    bus_lock.owner = &g_taskCBArray[WORKER];
+    console->taskStatus = OS_TASK_STATUS_PENDING;
+    console->waitFlag = OS_TASK_WAIT_MUTEX;
+    console->waitID = (uintptr_t)&bus_lock;
+    console->taskMux = &bus_lock;
+    switch_to(WORKER);
+    enter_kernel_task(entry, worker_stack + STACK_SIZE);
+    bus_lock.owner = console;
+    console->taskStatus = 0;
+    OsHookCall(LOS_HOOK_TYPE_MOVEDTASKTOREADYSTATE, console);
     switch_to(CONSOLE);
 }
 

@@ -17,6 +17,9 @@ void kernel_boot(void);
 void run_in_kernel_task(void (*entry)(void));
 void run_in_user_mode(void (*entry)(void));
 
+/* The worker runs the function while it holds a mutex, for which the console waits. */
+void kernel_wait_for_worker(void (*entry)(void));
+
 void kernel_allocate(size_t size);
 
 /* The process "app" becomes "other", whose file takes the same addresses. */

@@ -102,6 +102,8 @@ static const char *start(int argc, const char *const *argv)
         run_in_kernel_task(OsTaskEntry);
     } else if (strcmp(argv[0], "events") == 0) {
         run_in_kernel_task(raise_events);
+    } else if (strcmp(argv[0], "wait") == 0) {
+        kernel_wait_for_worker(OsTaskEntry);
     } else if (strcmp(argv[0], "stale") == 0) {
         run_in_kernel_task(stale_entry);
     } else if (strcmp(argv[0], "user") == 0) {

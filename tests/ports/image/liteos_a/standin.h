@@ -1,5 +1,5 @@
 /* A stand-in for the names of LiteOS-A that the port uses. The build makes each of the kernel's
- * headers a line that includes this one. It has no mutex: a sample must not take one. */
+ * headers a line that includes this one. It cannot lock a mutex: a sample must not take one. */
 #ifndef STANDIN_LITEOS_A_H
 #define STANDIN_LITEOS_A_H
 
@@ -119,7 +119,39 @@ int LOS_ArchMmuQuery(const LosArchMmu *mmu, VADDR_T address, void *physical, UIN
 
 #define OS_TASK_STATUS_READY 0x02U
 #define OS_TASK_STATUS_RUNNING 0x04U
+#define OS_TASK_STATUS_SUSPENDED 0x08U
 #define OS_TASK_STATUS_PENDING 0x10U
+#define OS_TASK_STATUS_DELAY 0x20U
+#define LOS_SCHED_DEADLINE 6U
+
+enum {
+    OS_TASK_WAIT_ANYPROCESS = 1,
+    OS_TASK_WAIT_PROCESS = 2,
+    OS_TASK_WAIT_GID = 4,
+    OS_TASK_WAIT_SEM,
+    OS_TASK_WAIT_QUEUE,
+    OS_TASK_WAIT_JOIN,
+    OS_TASK_WAIT_SIGNAL,
+    OS_TASK_WAIT_LITEIPC,
+    OS_TASK_WAIT_MUTEX,
+    OS_TASK_WAIT_FUTEX,
+    OS_TASK_WAIT_EVENT,
+};
+
+typedef struct {
+    UINT16 policy, basePrio, priority;
+} SchedHPF;
+
+typedef struct {
+    void *owner;
+} LosMux;
+
+typedef struct {
+    UINT16 semCount;
+} LosSemCB;
+
+#define GET_SEM(id) ((LosSemCB *)(id))
+#define GET_QUEUE_HANDLE(id) ((void *)(id))
 
 typedef void (*TSK_ENTRY_FUNC)(void);
 
@@ -135,7 +167,10 @@ typedef struct {
     TSK_ENTRY_FUNC taskEntry;
     uintptr_t topOfStack;
     UINT32 stackSize;
-    UINT16 taskStatus;
+    UINT16 taskStatus, waitFlag;
+    uintptr_t waitID;
+    void *taskMux, *taskEvent;
+    SchedHPF sp;
 } LosTaskCB;
 
 extern LosTaskCB g_taskCBArray[];

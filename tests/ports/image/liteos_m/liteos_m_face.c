@@ -21,7 +21,10 @@ UINT32 g_idleTaskID = IDLE_THREAD;
 
 void face_created(uint32_t thread, const char *name, uint32_t *stack, size_t words)
 {
-    tasks[thread] = (LosTaskCB){thread, name, (uintptr_t)stack, words * sizeof *stack};
+    tasks[thread] = (LosTaskCB){.taskID = thread,
+                                .taskName = name,
+                                .topOfStack = (uintptr_t)stack,
+                                .stackSize = words * sizeof *stack};
     OsHookCall(LOS_HOOK_TYPE_TASK_CREATE, &tasks[thread]);
 }
 
@@ -63,15 +66,39 @@ void face_allocated(void *block, size_t size)
 
 void face_lock(bool waits)
 {
+    static LosMuxCB bus_lock;
+
     if (waits) {
-        bareperf_hook_mutex_wait(tasks);
+        bareperf_hook_mutex_wait(&bus_lock);
+        bus_lock.owner = &tasks[scheduler_mutex_holder()];
+        g_losTask.runTask->taskMux = &bus_lock;
+        g_losTask.runTask->taskStatus = OS_TASK_STATUS_PEND;
     }
-    OsHookCall(LOS_HOOK_TYPE_MUX_PEND, tasks, 0);
+    OsHookCall(LOS_HOOK_TYPE_MUX_PEND, &bus_lock, 0);
 }
 
 void face_queue_wait(void)
 {
-    OsHookCall(LOS_HOOK_TYPE_SEM_PEND, tasks, g_losTask.runTask, 2);
+    static struct {
+        UINT16 semCount;
+    } semaphore;
+
+    g_losTask.runTask->taskSem = &semaphore;
+    g_losTask.runTask->taskStatus = OS_TASK_STATUS_PEND;
+    OsHookCall(LOS_HOOK_TYPE_SEM_PEND, &semaphore, g_losTask.runTask, 2);
+}
+
+void face_delay(void)
+{
+    g_losTask.runTask->taskStatus = OS_TASK_STATUS_DELAY;
+    OsHookCall(LOS_HOOK_TYPE_MOVEDTASKTODELAYEDLIST, g_losTask.runTask);
+}
+
+void face_wake(uint32_t thread)
+{
+    tasks[thread].taskMux = tasks[thread].taskSem = NULL;
+    tasks[thread].taskStatus = 0;
+    OsHookCall(LOS_HOOK_TYPE_MOVEDTASKTOREADYSTATE, &tasks[thread]);
 }
 
 UINT32 LOS_TaskDelay(UINT32 ticks)

@@ -12,12 +12,26 @@
 #define OS_SYS_VECTOR_CNT 16U
 #define PRINTK printf
 
+#define OS_INT_ACTIVE (LOS_HwiCurIrqNum() != 0)
+#define OS_TASK_STATUS_PEND 0x08U
+#define OS_TASK_STATUS_SUSPEND 0x10U
+#define OS_TASK_STATUS_DELAY 0x20U
+
 typedef struct {
     UINT32 taskID;
     const CHAR *taskName;
     UINT32 topOfStack;
     UINT32 stackSize;
+    UINT16 taskStatus, priority;
+    void *taskMux, *taskSem;
+    struct {
+        void *pstNext;
+    } pendList;
 } LosTaskCB;
+
+typedef struct {
+    LosTaskCB *owner;
+} LosMuxCB;
 
 extern struct running_tasks {
     LosTaskCB *runTask;

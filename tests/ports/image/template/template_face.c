@@ -61,10 +61,25 @@ void face_lock(bool waits)
     if (waits || broken("mutex-hook")) {
         bareperf_hook_mutex_wait(tasks);
     }
+    if (waits) {
+        bareperf_hook_holder(tasks, scheduler_mutex_holder());
+        bareperf_hook_block(BAREPERF_WAIT_MUTEX, tasks, "bus_lock");
+    }
 }
 
 void face_queue_wait(void)
 {
+    bareperf_hook_block(BAREPERF_WAIT_SEMAPHORE, fault, NULL);
+}
+
+void face_delay(void)
+{
+    bareperf_hook_block(BAREPERF_WAIT_DELAY, NULL, NULL);
+}
+
+void face_wake(uint32_t thread)
+{
+    bareperf_hook_ready(thread);
 }
 
 const struct kernel_task *kernel_running_task(void)
