@@ -6,11 +6,7 @@
 /* A heap hands out a whole free block if the rest would be under twice a header's size. */
 #define FREERTOS_MOST_SURPLUS 64U
 
-/* heap_3.c lacks it. An older MPU port makes the name a system call's. */
-#ifdef xPortGetFreeHeapSize
-#undef xPortGetFreeHeapSize
-size_t xPortGetFreeHeapSize(void);
-#endif
+/* heap_3.c lacks it. */
 #pragma weak xPortGetFreeHeapSize
 
 /* The kernel traces under its heap's lock. 0 until the first call, which creates the heap. */
