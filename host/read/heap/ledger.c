@@ -139,11 +139,11 @@ static struct error *replay_slices(const struct recording *recording, const stru
 static void add_events(struct recording *recording, const struct survey *all)
 {
     static const struct event events[HEAP_MEASURE_COUNT] = {
-        [HEAP_ALLOCATED_BYTES] = {"alloc-bytes", .unit = UNIT_BYTES},
-        [HEAP_CALLS] = {"alloc-calls"},
-        [HEAP_PEAK_BYTES] = {"peak-bytes", .unit = UNIT_BYTES},
-        [HEAP_LIVE_BYTES] = {"live-bytes", .unit = UNIT_BYTES},
-        [HEAP_FAILED_CALLS] = {"alloc-failures", .value_unit = UNIT_BYTES},
+        [HEAP_ALLOCATED_BYTES] = {.name = "alloc-bytes", .unit = UNIT_BYTES},
+        [HEAP_CALLS] = {.name = "alloc-calls"},
+        [HEAP_PEAK_BYTES] = {.name = "peak-bytes", .unit = UNIT_BYTES},
+        [HEAP_LIVE_BYTES] = {.name = "live-bytes", .unit = UNIT_BYTES},
+        [HEAP_FAILED_CALLS] = {.name = "alloc-failures", .value_unit = UNIT_BYTES},
     };
     struct ledger *ledger = recording->ledger;
     for (enum heap_measure measure = HEAP_ALLOCATED_BYTES; measure < HEAP_MEASURE_COUNT;

@@ -13,7 +13,7 @@ static void send_code(const struct received *received, const struct record_origi
     if (received->message.payload_size < offsetof(struct heap_code, path))
         return;
     struct mmap2_record map = {
-        .header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER},
+        .header = {.type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER},
         .pid = origin->pid,
         .tid = origin->pid,
         .start = received->message.address,
