@@ -45,7 +45,9 @@ static struct error *read_slice(void *context, size_t slice, unsigned worker)
                                     .first_interval = collector->intervals.count,
                                     .first_switch = collector->switches.count};
     notice_status("reading %s: %zu%%", recording->name, 100 * slice / recording->slice_count);
-    TRY(collector_read_slice(collector, slice));
+    const struct profile_options *options = reading->options;
+    if (!options->wants_slice || options->wants_slice(options->classifier, reading->source, slice))
+        TRY(collector_read_slice(collector, slice));
     result->end_sample = collector->samples.count;
     result->end_interval = collector->intervals.count;
     result->end_switch = collector->switches.count;

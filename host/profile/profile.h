@@ -31,6 +31,8 @@ struct profile_options {
     /* Optional, and called from many threads: false drops a sample; `tag` goes into its context. */
     bool (*classify)(void *classifier, const struct source *source, const struct sample *sample,
                      uint64_t *tag);
+    /* Optional: false passes over a slice of which `classify` would drop every sample. */
+    bool (*wants_slice)(void *classifier, const struct source *source, size_t slice);
     void *classifier;
 };
 

@@ -65,6 +65,10 @@ static struct error *open_by_content(struct recording *recording)
         TRY(decompress_input(recording->name, &recording->input));
     TRY(text_input_to_utf8(&recording->input));
     for (const struct reader *const *reader = readers; *reader; reader++) {
+        if (*reader == &dump_reader && stream_is_evident(recording->input)) {
+            while (*reader != &stream_reader)
+                reader++;
+        }
         if ((*reader)->recognises(recording->input)) {
             recording->reader = *reader;
             TRY((*reader)->open(recording));

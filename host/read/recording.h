@@ -199,6 +199,7 @@ struct recording {
     enum first_names first_names;
     size_t slice_count;
 
+    bool has_timeline;         /* else its reader yields no moments */
     bool has_heap;             /* its reader calls heap_yield() */
     struct ledger *ledger;     /* then, once it is open: see heap/ledger.h */
     struct stitches *stitches; /* see stitch.h; or NULL */

@@ -25,8 +25,19 @@ static struct error *read_moments(const struct recording *recording, size_t slic
 
 struct surveyor {
     struct sink sink;
+    const struct recording *recording;
     struct slice_extent extent;
+    struct time_span samples;
 };
+
+static void survey_sample(struct sink *sink, const struct sample *sample)
+{
+    struct surveyor *surveyor = (struct surveyor *)sink;
+    bool is_wait = surveyor->recording->events.items[sample->event].kind == EVENT_WAIT;
+    uint64_t time = is_wait ? sample_wait(sample).start : sample->time;
+    surveyor->samples.first = MIN(surveyor->samples.first, time);
+    surveyor->samples.last = MAX(surveyor->samples.last, time);
+}
 
 static void survey_moment(struct sink *sink, const struct moment *moment)
 {
@@ -43,10 +54,13 @@ static struct error *survey_slice(void *context, size_t slice, unsigned worker)
     (void)worker;
     struct playback *playback = context;
     struct surveyor surveyor = {
-        {.moment = survey_moment},
+        {.sample = survey_sample, .moment = survey_moment, .ignores_stacks = true},
+        playback->recording,
         {.first = UINT64_MAX, .slice = (uint32_t)slice, .is_in_order = true},
+        {UINT64_MAX, 0},
     };
-    TRY(read_moments(playback->recording, slice, &surveyor.sink));
+    TRY(recording_read_slice(playback->recording, slice, &surveyor.sink));
+    playback->sample_times[slice] = surveyor.samples;
     playback->extents.items[slice] = surveyor.extent;
     return NULL;
 }
@@ -54,6 +68,9 @@ static struct error *survey_slice(void *context, size_t slice, unsigned worker)
 struct error *playback_prepare(struct playback *playback, const struct recording *recording)
 {
     *playback = (struct playback){.recording = recording};
+    if (!recording->has_timeline)
+        return NULL;
+    playback->sample_times = mem_array(struct time_span, recording->slice_count);
     for (size_t slice = 0; slice < recording->slice_count; slice++)
         vec_add(&playback->extents);
     TRY(parallel_for(recording->slice_count, survey_slice, playback));
@@ -228,4 +245,5 @@ struct error *playback_run(const struct playback *playback, uint64_t until, stru
 void playback_free(struct playback *playback)
 {
     vec_free(&playback->extents);
+    free(playback->sample_times);
 }

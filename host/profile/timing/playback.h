@@ -15,6 +15,7 @@ struct slice_extent {
 struct playback {
     const struct recording *recording;
     VEC(struct slice_extent) extents; /* of the slices that have moments, by `first` */
+    struct time_span *sample_times;   /* for each slice; a wait counts from its start */
     uint64_t moment_count, last_time;
     bool has_waits; /* else a task that leaves its CPU may be blocked as well as ready */
 };

@@ -34,6 +34,7 @@ struct piece_tally {
 
 struct gatherer {
     const source_list *sources;
+    const struct playback *playbacks;
     VEC(struct lane) lanes;
     struct id_map *lane_ids; /* for each source: safe to read from many threads */
     VEC(struct cut) cuts;
@@ -122,6 +123,19 @@ static bool classify(void *classifier, const struct source *source, const struct
     return *tag != NO_ID && gatherer->cuts.items[*tag].open > 0;
 }
 
+static bool wants_slice(void *classifier, const struct source *source, size_t slice)
+{
+    const struct gatherer *gatherer = classifier;
+    const struct time_span *times =
+        gatherer->playbacks[source - gatherer->sources->items].sample_times;
+    vec_each(claim, &gatherer->claims) {
+        if (times && claim->part->when.first <= times[slice].last &&
+            claim->part->when.last >= times[slice].first)
+            return true;
+    }
+    return false;
+}
+
 /* A clock says most about time. Failing that, any event that counts what a task does. */
 static uint32_t running_event(const struct profile *profile, const char *name)
 {
@@ -191,9 +205,11 @@ static void fill_parts(struct gatherer *gatherer, const struct profile *profile,
 }
 
 struct error *stacks_attach(struct timing *timing, const source_list *sources,
-                            const case_list *cases, const struct timing_options *options)
+                            const struct playback *playbacks, const case_list *cases,
+                            const struct timing_options *options)
 {
-    struct gatherer gatherer = {sources, .lane_ids = mem_array(struct id_map, sources->count)};
+    struct gatherer gatherer = {sources, playbacks,
+                                .lane_ids = mem_array(struct id_map, sources->count)};
     vec_each(worst, cases) {
         claim_parts(&gatherer, &timing->cast, &(*worst)->parts, (*worst)->episode.actor);
         claim_parts(&gatherer, &timing->cast, &(*worst)->holder_parts, (*worst)->held.other);
@@ -207,6 +223,7 @@ struct error *stacks_attach(struct timing *timing, const source_list *sources,
         .with_inlines = options->with_inlines,
         .ignores_runs = true,
         .classify = classify,
+        .wants_slice = wants_slice,
         .classifier = &gatherer,
     };
     struct error *error = profile_build(&timing->sampled, sources, &wanted);

@@ -19,6 +19,7 @@ struct error *explain_cases(struct timing *timing, const source_list *sources, u
 
 /* stacks.c: builds timing.sampled, and fills in the samples of the cases' parts. */
 struct error *stacks_attach(struct timing *timing, const source_list *sources,
-                            const case_list *cases, const struct timing_options *options);
+                            const struct playback *playbacks, const case_list *cases,
+                            const struct timing_options *options);
 
 #endif

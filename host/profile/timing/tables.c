@@ -2,12 +2,17 @@
 #include "profile/timing/span_windows.h"
 #include "profile/timing/steps.h"
 
+enum {
+    RECENT_ROWS = 1024
+};
+
 struct summer {
     struct tracker tracker;
     struct timing *timing;
     const struct timing_options *options;
     bool filters_actors;
     TABLE(struct timing_row) rows;
+    uint32_t recent[RECENT_ROWS]; /* guesses, by a hash that is cheaper than the table's */
 };
 
 static const size_t ROW_KEY_SIZE = offsetof(struct timing_row, durations);
@@ -17,15 +22,21 @@ static uint32_t row_of(struct summer *summer, const struct episode *episode)
     const struct actor *actors = summer->timing->cast.actors.items;
     bool is_of_actor = episode->kind == EPISODE_HANDLER || episode->kind == EPISODE_WAKEUP;
     bool is_held = episode->kind == EPISODE_WAIT && episode_has_holder(episode);
-    struct timing_row row = {
-        .name = episode->kind == EPISODE_SPAN ? episode->name : actors[episode->actor].name,
-        .holder = is_held ? actors[episode->other].name : NULL,
-        .actor = is_of_actor ? episode->actor : NO_ID,
-        .object = episode->object,
-        .kind = episode->kind,
-        .wait = episode->wait,
-    };
-    return table_intern(&summer->rows, &row, ROW_KEY_SIZE);
+    const char *name = episode->kind == EPISODE_SPAN ? episode->name : actors[episode->actor].name;
+    const char *holder = is_held ? actors[episode->other].name : NULL;
+    uint32_t actor = is_of_actor ? episode->actor : NO_ID;
+    uint64_t mix = (uintptr_t)name + 3 * (uintptr_t)holder +
+                   id_pair(episode->object + actor, episode->kind << 8U | episode->wait);
+    uint32_t *guess = &summer->recent[hash_word(mix) % RECENT_ROWS];
+    const struct timing_row *row = summer->rows.count ? &summer->rows.items[*guess] : NULL;
+    if (!row || row->name != name || row->holder != holder || row->actor != actor ||
+        row->object != episode->object || row->kind != episode->kind ||
+        row->wait != episode->wait) {
+        struct timing_row wanted = {
+            name, holder, actor, episode->object, episode->kind, .wait = episode->wait};
+        *guess = table_intern(&summer->rows, &wanted, ROW_KEY_SIZE);
+    }
+    return *guess;
 }
 
 static struct worst_case case_of(const struct episode *episode, const struct episode *longest_wait)

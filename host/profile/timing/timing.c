@@ -58,7 +58,7 @@ static struct error *explain(struct timing *timing, const source_list *sources,
 
     cases = cases_to_explain(timing, false);
     if (!error)
-        error = stacks_attach(timing, sources, &cases, options);
+        error = stacks_attach(timing, sources, playbacks, &cases, options);
     vec_free(&cases);
     return error;
 }

@@ -52,13 +52,14 @@ static const struct register_numbers {
 
 /* The time of a handler whose end is unknown stays with what it interrupted. */
 static void deliver_interval(struct walker *walker, const struct core_position *core,
-                             struct interval interval, enum interval_end how)
+                             const struct interval *ended, enum interval_end how)
 {
+    struct interval interval = *ended;
     const struct courier *courier = (const struct courier *)walker;
     const struct stream_index *index = courier->index;
     const struct stream_run *run =
         stream_index_run(index, walker->position.boot, core->context.run);
-    if (!courier->sink->interval || !run || !stream_clock_is_usable(index, run))
+    if (!run || !stream_clock_is_usable(index, run))
         return;
     if (how == END_MISSED || (how == END_OF_RECORD && interval.kind == INTERVAL_HANDLER &&
                               id_map_get(&index->unreliable_interrupts, interval.tid) != NO_ID))
@@ -83,7 +84,6 @@ struct courier *courier_new(const struct stream_index *index,
     courier->index = index;
     courier->memory = (struct memory_records){.index = index, .walker = &courier->walker};
     courier->moments = (struct stream_moments){.index = index, .walker = &courier->walker};
-    courier->walker.interval_ended = deliver_interval;
     courier->walker.timeline_ended = deliver_stop;
     courier->walker.position = stream_position_copy(position);
     return courier;
@@ -376,6 +376,7 @@ void courier_deliver(struct courier *courier, struct bytes chunks, bool is_last,
     struct walker *walker = &courier->walker;
     struct cursor series = cursor_over(chunks.data, chunks.size, false);
     courier->sink = sink;
+    walker->interval_ended = sink->interval ? deliver_interval : NULL;
     for (struct chunk chunk; chunk_take(&series, &chunk);) {
         uint32_t boot = walker->position.boot;
         walker_enter(walker, &chunk);

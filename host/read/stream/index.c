@@ -213,13 +213,13 @@ static void note_stack_method(struct stream_index *index, const struct stream_co
 }
 
 static void count_exit(struct walker *walker, const struct core_position *core,
-                       struct interval interval, enum interval_end how)
+                       const struct interval *interval, enum interval_end how)
 {
     (void)core;
     struct stream_index *index = (struct stream_index *)walker;
-    if (interval.kind != INTERVAL_HANDLER || how == END_OF_RECORD)
+    if (interval->kind != INTERVAL_HANDLER || how == END_OF_RECORD)
         return;
-    struct interrupt_exits key = {.number = interval.tid};
+    struct interrupt_exits key = {.number = interval->tid};
     uint32_t id = table_intern(&index->interrupts, &key, sizeof key.number);
     index->interrupts.items[id].seen += how == END_SEEN;
     index->interrupts.items[id].missed += how == END_MISSED;
@@ -229,9 +229,12 @@ static void count_exit(struct walker *walker, const struct core_position *core,
 
 struct stream_task *stream_index_task(struct stream_index *index, uint32_t boot, uint32_t tid)
 {
-    struct stream_task task = {.boot = boot, .tid = tid};
-    uint32_t id = table_intern(&index->tasks, &task, offsetof(struct stream_task, is_named));
-    return &index->tasks.items[id];
+    uint32_t *id = id_map_at(&index->task_ids, id_pair(boot, tid));
+    if (*id == NO_ID) {
+        *id = (uint32_t)index->tasks.count;
+        vec_push(&index->tasks, (struct stream_task){.boot = boot, .tid = tid});
+    }
+    return &index->tasks.items[*id];
 }
 
 static void count_sample(struct stream_index *index, uint32_t run_id)
@@ -444,7 +447,8 @@ void stream_index_free(struct stream_index *index)
     vec_free(&index->events);
     id_map_free(&index->run_ids);
     id_map_free(&index->event_ids);
-    table_free(&index->tasks);
+    vec_free(&index->tasks);
+    id_map_free(&index->task_ids);
     table_free(&index->interrupts);
     id_map_free(&index->unreliable_interrupts);
     table_free(&index->costs);

@@ -55,7 +55,7 @@ struct stream_change {
 };
 
 struct stream_task {
-    uint32_t boot, tid; /* the key */
+    uint32_t boot, tid;
     bool is_named;
 };
 
@@ -91,7 +91,8 @@ struct stream_index {
     VEC(struct stream_run) runs;
     VEC(struct stream_event) events;
     struct id_map run_ids, event_ids; /* by (boot, number) and by (run, index) */
-    TABLE(struct stream_task) tasks;
+    VEC(struct stream_task) tasks;
+    struct id_map task_ids; /* by (boot, tid) */
     TABLE(struct interrupt_exits) interrupts;
     struct id_map unreliable_interrupts; /* the numbers of those with missed exits */
     TABLE(struct stream_cost) costs;

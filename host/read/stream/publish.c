@@ -20,6 +20,9 @@ const struct stream_target *stream_run_target(const struct stream_index *index,
 uint64_t stream_ticks_to_time(const struct stream_target *target, uint64_t ticks)
 {
     uint64_t rate = target->clock_rate;
+    /* One division does for the first 18 billion ticks. */
+    if (rate && ticks <= UINT64_MAX / NS_PER_SECOND)
+        return ticks * NS_PER_SECOND / rate;
     return rate ? ticks / rate * NS_PER_SECOND + ticks % rate * NS_PER_SECOND / rate : ticks;
 }
 

@@ -15,6 +15,7 @@ enum {
     /* A sample takes a tenth of the bytes that it does in perf.data. */
     STREAM_SLICE_BYTES = SLICE_BYTES / 8,
     PROBE_STEP = 64 * 1024,
+    EVIDENT_BYTES = 1 << 20,
 };
 
 struct slice {
@@ -51,6 +52,27 @@ static bool has_chunks(struct bytes input)
     return probe.whole || probe.other_version;
 }
 
+struct measurer {
+    struct deframer deframer;
+    size_t size;
+};
+
+static void measure_chunk(struct deframer *deframer, const struct chunk *chunk)
+{
+    ((struct measurer *)deframer)->size += chunk->bytes.size;
+}
+
+bool stream_is_evident(struct bytes input)
+{
+    if (input.size <= EVIDENT_BYTES)
+        return false;
+    struct measurer measurer = {.deframer.found = measure_chunk};
+    deframer_feed(&measurer.deframer, (struct bytes){input.data, EVIDENT_BYTES});
+    deframer_finish(&measurer.deframer);
+    /* Text framing is under three quarters chunks, and a log may stamp each line. */
+    return measurer.size > EVIDENT_BYTES / 2;
+}
+
 /* Firmware holds the marker too, among its constants. */
 static bool recognises_ruins(struct bytes input)
 {
@@ -83,6 +105,8 @@ static void add_chunk(struct deframer *deframer, const struct chunk *chunk)
                  (struct slice){file->size, stream_position_copy(&file->index.walker.position)});
     stream_index_add(&file->index, chunk, deframer->damaged);
     flow_add_chunk(&file->flow, &file->index);
+    file->index.recording->has_timeline |= file->index.walker.core->context.flags &
+                                           (BAREPERF_CONTEXT_TIMELINE | BAREPERF_CONTEXT_MARKS);
     out_bytes(&file->spool, chunk->bytes.data, chunk->bytes.size);
     file->size += chunk->bytes.size;
 }
@@ -94,7 +118,12 @@ static struct error *index_chunks(struct recording *recording, struct bytes byte
     file->deframer.found = add_chunk;
     file->index.recording = recording;
     TRY(spool_open(&file->spool));
-    deframer_feed(&file->deframer, bytes);
+    for (size_t at = 0; at < bytes.size; at += SLICE_BYTES) {
+        size_t size = MIN(bytes.size - at, SLICE_BYTES);
+        deframer_feed(&file->deframer, (struct bytes){bytes.data + at, size});
+        if (bytes.data == recording->input.data)
+            input_release(bytes, at, size);
+    }
     deframer_finish(&file->deframer);
     input_close(&recording->input);
     TRY(spool_to_input(&file->spool, &recording->input));

@@ -9,4 +9,7 @@ extern const struct reader stream_reader;
 /* Still in the target's buffer, in a copy of its memory. */
 extern const struct reader dump_reader;
 
+/* Whether a long input starts with so many chunks that no other format need search all of it. */
+bool stream_is_evident(struct bytes input);
+
 #endif

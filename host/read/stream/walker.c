@@ -20,26 +20,21 @@ void stream_position_free(struct stream_position *position)
 }
 
 static void announce(struct walker *walker, const struct core_position *core,
-                     struct interval interval, enum interval_end how)
+                     enum interval_kind kind, struct owner owner, uint64_t start,
+                     enum interval_end how)
 {
-    interval.end = core->ticks;
-    interval.cpu = core->header.cpu;
-    interval.section = core->context.section;
-    interval.nesting = core->nesting;
     if (walker->interval_ended)
-        walker->interval_ended(walker, core, interval, how);
+        walker->interval_ended(walker, core,
+                               &(struct interval){start, core->ticks, kind, owner.pid, owner.tid,
+                                                  core->header.cpu, core->context.section,
+                                                  core->nesting},
+                               how);
 }
 
 static void end_run(struct walker *walker, struct core_position *core, enum interval_end how)
 {
-    struct interval run = {
-        .start = core->task_since,
-        .kind = INTERVAL_RUN,
-        .pid = core->task.pid,
-        .tid = core->task.tid,
-    };
-    if (core->is_seen && run.tid != NO_ID)
-        announce(walker, core, run, how);
+    if (core->is_seen && core->task.tid != NO_ID)
+        announce(walker, core, INTERVAL_RUN, core->task, core->task_since, how);
     core->task = NOBODY;
 }
 
@@ -47,10 +42,11 @@ static void end_handler(struct walker *walker, struct core_position *core, uint3
                         enum interval_end how)
 {
     struct open_handler *handler = &core->handlers[level];
-    struct interval interval = {
-        .start = handler->since, .kind = INTERVAL_HANDLER, .pid = NO_ID, .tid = handler->number};
-    memmove(handler, handler + 1, (--core->nesting - level) * sizeof *handler);
-    announce(walker, core, interval, how);
+    struct owner owner = {NO_ID, handler->number};
+    uint64_t start = handler->since;
+    if (level < --core->nesting)
+        memmove(handler, handler + 1, (core->nesting - level) * sizeof *handler);
+    announce(walker, core, INTERVAL_HANDLER, owner, start, how);
 }
 
 static void release(struct walker *walker, struct core_position *core)
@@ -138,7 +134,7 @@ static void follow_clock(struct walker *walker)
     struct core_position *core = walker->core;
     uint64_t reading = walker->decoder.now;
     uint64_t fall = core->ticks - (reading + core->wrap_ticks);
-    for (size_t i = 0; fall <= 1ULL << 32 && i < COUNT_OF(widths); i++) {
+    for (size_t i = 0; fall && fall <= 1ULL << 32 && i < COUNT_OF(widths); i++) {
         uint64_t range = 1ULL << widths[i];
         if (reading < range && fall > range / 2 && fall <= range) {
             core->wrap_ticks += range;

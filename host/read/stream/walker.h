@@ -58,7 +58,7 @@ enum interval_end {
 struct walker {
     /* Optional. Its times are the core's ticks, in the run of the core's context. */
     void (*interval_ended)(struct walker *walker, const struct core_position *core,
-                           struct interval interval, enum interval_end how);
+                           const struct interval *interval, enum interval_end how);
     /* Optional. The core's timeline has ended with its section or the stream, not by a reboot. */
     void (*timeline_ended)(struct walker *walker, const struct core_position *core);
     struct stream_position position;

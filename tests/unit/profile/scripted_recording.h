@@ -60,6 +60,7 @@ static inline const struct timing *script_time(struct script *script, size_t wor
     struct source source = {.recording = mem_new(struct recording)};
     *source.recording = (struct recording){.name = "script",
                                            .slice_count = script->slices.count,
+                                           .has_timeline = true,
                                            .reader = &reader,
                                            .reader_state = script};
     for (uint32_t tid = 0; tid < TASK_COUNT; tid++)
