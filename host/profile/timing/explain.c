@@ -22,6 +22,8 @@ struct watch {
     VEC(struct inversion) inversions; /* one for each intruder */
 };
 
+typedef VEC(struct watch) watch_list;
+
 /* An agent's watches, by start. */
 struct watch_queue {
     struct watch *next, *end;
@@ -31,7 +33,6 @@ struct watch_queue {
 
 struct explainer {
     struct tracker tracker;
-    VEC(struct watch) watches;
     VEC(struct watch_queue) queues; /* by agent */
 };
 
@@ -86,17 +87,17 @@ static inline struct watch_queue *watches_of(struct explainer *explainer, uint32
                                              uint64_t since)
 {
     if (agent >= explainer->queues.count ||
-        explainer->tracker.now <= explainer->queues.items[agent].quiet_until)
+        explainer->tracker.state.now <= explainer->queues.items[agent].quiet_until)
         return NULL;
     struct watch_queue *queue = &explainer->queues.items[agent];
-    update_queue(queue, since, explainer->tracker.now);
+    update_queue(queue, since, explainer->tracker.state.now);
     return queue->begun.count ? queue : NULL;
 }
 
 /* How others see the time that an agent takes from them. */
 static struct part taken_by(struct tracker *tracker, uint32_t agent, struct time_span when)
 {
-    switch (tracker->agents.items[agent].kind) {
+    switch (tracker->state.agents.items[agent].kind) {
     case AGENT_THREAD:
         return part_of(PART_PREEMPTED, tracker_actor(tracker, agent), when);
     case AGENT_HANDLER:
@@ -113,13 +114,13 @@ static struct part taken_by(struct tracker *tracker, uint32_t agent, struct time
 static void charge_on_core(struct explainer *explainer, const struct core *core, uint32_t agent)
 {
     struct tracker *tracker = &explainer->tracker;
-    if (tracker->agents.items[agent].state == STATE_BLOCKED)
+    if (tracker->state.agents.items[agent].state == STATE_BLOCKED)
         return;
     struct watch_queue *queue = watches_of(explainer, agent, core->since);
     if (!queue)
         return;
     vec_each(watch, &queue->begun) {
-        struct time_span when = overlap(*watch, core->since, tracker->now);
+        struct time_span when = overlap(*watch, core->since, tracker->state.now);
         add_part((*watch)->parts, agent == core_owner(core)
                                       ? part_of(PART_RUNNING, tracker_actor(tracker, agent), when)
                                       : taken_by(tracker, core_owner(core), when));
@@ -146,9 +147,9 @@ static void note_delay(struct tracker *tracker, struct watch *watch, const struc
 
     if (watch->waiter == NO_ID || part.kind != PART_PREEMPTED)
         return;
-    const struct agent *waiter = &tracker->agents.items[watch->waiter];
-    const struct agent *holder = &tracker->agents.items[watch->agent];
-    const struct agent *intruder = &tracker->agents.items[core_owner(core)];
+    const struct agent *waiter = &tracker->state.agents.items[watch->waiter];
+    const struct agent *holder = &tracker->state.agents.items[watch->agent];
+    const struct agent *intruder = &tracker->state.agents.items[core_owner(core)];
     if (is_less_urgent(holder, waiter) && is_less_urgent(intruder, waiter))
         delay->inversion = (struct inversion){.intruder = part.other,
                                               .time = delay->inversion.time + part.time,
@@ -163,12 +164,13 @@ static void take_core_time(struct tracker *tracker, const struct core *core)
     charge_on_core(explainer, core, core->task);
     for (uint32_t level = 0; level < core->depth; level++)
         charge_on_core(explainer, core, core->levels[level].agent);
-    vec_each(id, &tracker->ready) {
-        uint64_t since = tracker->agents.items[*id].open.start;
+    vec_each(id, &tracker->state.ready) {
+        uint64_t since = tracker->state.agents.items[*id].open.start;
         struct watch_queue *queue = watches_of(explainer, *id, since);
         for (size_t i = 0; queue && i < queue->begun.count; i++) {
             struct watch *watch = queue->begun.items[i];
-            note_delay(tracker, watch, core, overlap(watch, MAX(since, core->since), tracker->now));
+            note_delay(tracker, watch, core,
+                       overlap(watch, MAX(since, core->since), tracker->state.now));
         }
     }
 }
@@ -223,7 +225,7 @@ static void take_episode(struct tracker *tracker, struct episode *episode,
             charge_wait(queue->begun.items[i], episode);
         else
             charge_ready(queue->begun.items[i], episode,
-                         episode->kind == EPISODE_WAKEUP || tracker->playback->has_waits);
+                         episode->kind == EPISODE_WAKEUP || tracker->timeline->playback.has_waits);
     }
 }
 
@@ -252,47 +254,66 @@ static void finish_watch(struct watch *watch)
     vec_free(&watch->inversions);
 }
 
-static void add_watches(struct explainer *explainer, struct worst_case *worst)
+static void add_watches(watch_list *watches, struct worst_case *worst)
 {
     const struct episode *own = &worst->episode, *held = &worst->held;
-    vec_push(&explainer->watches, (struct watch){own->start, own->end, own->agent, NO_ID,
-                                                 &worst->parts, .worst = worst});
+    vec_push(watches, (struct watch){own->start, own->end, own->agent, NO_ID, &worst->parts,
+                                     .worst = worst});
     if (held->other != NO_ID)
-        vec_push(&explainer->watches, (struct watch){held->start, held->end, held->other_agent,
-                                                     held->is_only_waker ? NO_ID : held->agent,
-                                                     &worst->holder_parts, .worst = worst});
+        vec_push(watches, (struct watch){held->start, held->end, held->other_agent,
+                                         held->is_only_waker ? NO_ID : held->agent,
+                                         &worst->holder_parts, .worst = worst});
 }
 
-struct error *explain_cases(struct timing *timing, const source_list *sources, uint32_t source,
-                            const struct playback *playback, const case_list *cases)
+/* One run of the tracker, for `count` watches that come by start. */
+static struct error *watch_together(struct timing *timing, struct source_timeline *timeline,
+                                    struct watch *watches, size_t count, uint64_t until)
 {
     struct explainer explainer = {.tracker = {.ended = take_episode,
                                               .held = take_core_time,
                                               .wanted_kinds = 1U << EPISODE_WAIT |
                                                               1U << EPISODE_WAKEUP |
-                                                              1U << EPISODE_PREEMPTION}};
-    vec_each(worst, cases) {
-        if (timing->cast.actors.items[(*worst)->episode.actor].source == source)
-            add_watches(&explainer, *worst);
-    }
-    if (!explainer.watches.count)
-        return NULL;
-    vec_sort_by(&explainer.watches, start);
-    vec_sort_by(&explainer.watches, agent);
-    uint64_t until = 0;
-    vec_each(watch, &explainer.watches) {
+                                                              1U << EPISODE_PREEMPTION,
+                                              .cast = &timing->cast}};
+    const struct snapshot *from = snapshots_before(&timeline->snapshots, watches->start);
+    sort_by_number(watches, count, sizeof *watches, offsetof(struct watch, agent),
+                   sizeof watches->agent);
+    for (struct watch *watch = watches; watch < watches + count; watch++) {
         while (explainer.queues.count <= watch->agent)
             vec_push(&explainer.queues, (struct watch_queue){watch, .end = watch});
         vec_last(&explainer.queues)->end = watch + 1;
-        until = MAX(until, watch->end);
     }
-    struct error *error =
-        tracker_run(&explainer.tracker, &timing->cast, sources, source, playback, until);
-    vec_each(watch, &explainer.watches)
-        finish_watch(watch);
+    struct error *error = tracker_run(&explainer.tracker, timeline, from, until);
     vec_each(queue, &explainer.queues)
         vec_free(&queue->begun);
     vec_free(&explainer.queues);
-    vec_free(&explainer.watches);
+    return error;
+}
+
+struct error *explain_cases(struct timing *timing, struct source_timeline *timeline,
+                            const case_list *cases)
+{
+    watch_list watches = {0};
+    vec_each(worst, cases) {
+        if (timing->cast.actors.items[(*worst)->episode.actor].source == timeline->index)
+            add_watches(&watches, *worst);
+    }
+    vec_sort_by(&watches, start);
+    struct error *error = NULL;
+    for (size_t first = 0, end = 0; !error && first < watches.count; first = end) {
+        /* A run goes on until a snapshot offers a short cut to the next watch. */
+        uint64_t until = watches.items[end++].end;
+        for (; end < watches.count; end++) {
+            const struct snapshot *next =
+                snapshots_before(&timeline->snapshots, watches.items[end].start);
+            if (next && next->turn.time > until)
+                break;
+            until = MAX(until, watches.items[end].end);
+        }
+        error = watch_together(timing, timeline, &watches.items[first], end - first, until);
+    }
+    vec_each(watch, &watches)
+        finish_watch(watch);
+    vec_free(&watches);
     return error;
 }

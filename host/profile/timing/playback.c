@@ -7,87 +7,8 @@
 enum {
     MOST_BATCHED_SLICES = 4,
     FARTHEST_INSERTION = 32,
-};
-
-static void ignore_sample(struct sink *sink, const struct sample *sample)
-{
-    (void)sink;
-    (void)sample;
-}
-
-static struct error *read_moments(const struct recording *recording, size_t slice,
-                                  struct sink *sink)
-{
-    sink->sample = ignore_sample;
-    sink->ignores_samples = sink->ignores_stacks = true;
-    return recording_read_slice(recording, slice, sink);
-}
-
-struct surveyor {
-    struct sink sink;
-    const struct recording *recording;
-    struct slice_extent extent;
-    struct time_span samples;
-};
-
-static void survey_sample(struct sink *sink, const struct sample *sample)
-{
-    struct surveyor *surveyor = (struct surveyor *)sink;
-    bool is_wait = surveyor->recording->events.items[sample->event].kind == EVENT_WAIT;
-    uint64_t time = is_wait ? sample_wait(sample).start : sample->time;
-    surveyor->samples.first = MIN(surveyor->samples.first, time);
-    surveyor->samples.last = MAX(surveyor->samples.last, time);
-}
-
-static void survey_moment(struct sink *sink, const struct moment *moment)
-{
-    struct slice_extent *extent = &((struct surveyor *)sink)->extent;
-    extent->is_in_order &= moment->time >= extent->last;
-    extent->first = MIN(extent->first, moment->time);
-    extent->last = MAX(extent->last, moment->time);
-    extent->has_waits |= moment->kind == MOMENT_BLOCK;
-    extent->count++;
-}
-
-static struct error *survey_slice(void *context, size_t slice, unsigned worker)
-{
-    (void)worker;
-    struct playback *playback = context;
-    struct surveyor surveyor = {
-        {.sample = survey_sample, .moment = survey_moment, .ignores_stacks = true},
-        playback->recording,
-        {.first = UINT64_MAX, .slice = (uint32_t)slice, .is_in_order = true},
-        {UINT64_MAX, 0},
-    };
-    TRY(recording_read_slice(playback->recording, slice, &surveyor.sink));
-    playback->sample_times[slice] = surveyor.samples;
-    playback->extents.items[slice] = surveyor.extent;
-    return NULL;
-}
-
-struct error *playback_prepare(struct playback *playback, const struct recording *recording)
-{
-    *playback = (struct playback){.recording = recording};
-    if (!recording->has_timeline)
-        return NULL;
-    playback->sample_times = mem_array(struct time_span, recording->slice_count);
-    for (size_t slice = 0; slice < recording->slice_count; slice++)
-        vec_add(&playback->extents);
-    TRY(parallel_for(recording->slice_count, survey_slice, playback));
-    vec_keep(extent, &playback->extents, extent->count);
-    vec_sort_by(&playback->extents, first);
-    vec_each(extent, &playback->extents) {
-        playback->moment_count += extent->count;
-        playback->last_time = MAX(playback->last_time, extent->last);
-        playback->has_waits |= extent->has_waits;
-    }
-    return NULL;
-}
-
-/* A moment's place in the order: those of one time go by slice. */
-struct turn {
-    uint64_t time;
-    uint32_t slice;
+    /* Without a survey, no moment is expected to precede all of this many slices before its own. */
+    HELD_SLICES = 2,
 };
 
 static const struct turn NEVER = {UINT64_MAX, NO_ID};
@@ -102,26 +23,42 @@ struct ticket {
     uint64_t time, index;
 };
 
-/* The moments of a slice that overlaps others. */
+/* One slice, as it was read. */
 struct queue {
     struct sink sink;
+    const struct recording *recording;
+    struct slice_extent extent;
+    struct time_span samples;
+    bool has_waits;
+
     VEC(struct moment) moments;
     VEC(struct ticket) tickets;
     size_t patience; /* how far back a new ticket may move */
     size_t next;     /* ticket */
-    uint32_t slice;
 };
 
-typedef VEC(struct queue) queue_list; /* by their next turns, the soonest last */
-
-static struct turn next_turn(const struct queue *queue)
+static void survey_sample(struct sink *sink, const struct sample *sample)
 {
-    return (struct turn){queue->tickets.items[queue->next].time, queue->slice};
+    struct queue *queue = (struct queue *)sink;
+    bool is_wait = queue->recording->events.items[sample->event].kind == EVENT_WAIT;
+    uint64_t time = is_wait ? sample_wait(sample).start : sample->time;
+    queue->samples.first = MIN(queue->samples.first, time);
+    queue->samples.last = MAX(queue->samples.last, time);
+}
+
+static void survey_moment(struct sink *sink, const struct moment *moment)
+{
+    struct queue *queue = (struct queue *)sink;
+    queue->extent.first = MIN(queue->extent.first, moment->time);
+    queue->extent.last = MAX(queue->extent.last, moment->time);
+    queue->extent.count++;
+    queue->has_waits |= moment->kind == MOMENT_BLOCK;
 }
 
 static void enqueue_moment(struct sink *sink, const struct moment *moment)
 {
     struct queue *queue = (struct queue *)sink;
+    survey_moment(sink, moment);
     size_t count = queue->tickets.count, place = count;
     vec_add(&queue->tickets);
     /* A moment is often just a few places late, and then the slice needs no sort. */
@@ -139,107 +76,214 @@ static void queue_free(struct queue *queue)
 {
     vec_free(&queue->moments);
     vec_free(&queue->tickets);
+    free(queue);
 }
 
-/* Moves the last queue to its place, or removes it if it is used up. */
-static void settle_last(queue_list *queues)
+static struct turn next_turn(const struct queue *queue)
 {
-    struct queue *place = vec_last(queues);
-    struct queue moved = *place;
-    if (moved.next == moved.moments.count) {
-        queue_free(&moved);
-        queues->count--;
-        return;
-    }
-    for (; place > queues->items && comes_before(next_turn(place - 1), next_turn(&moved)); place--)
-        place[0] = place[-1];
-    *place = moved;
+    return (struct turn){queue->tickets.items[queue->next].time, queue->extent.slice};
 }
 
-static void drain(queue_list *queues, struct turn limit, struct sink *listener)
-{
-    while (queues->count && comes_before(next_turn(vec_last(queues)), limit)) {
-        struct queue *queue = vec_last(queues);
-        struct turn end = limit;
-        if (queues->count > 1 && comes_before(next_turn(queue - 1), limit))
-            end = next_turn(queue - 1);
-        while (queue->next < queue->moments.count && comes_before(next_turn(queue), end))
-            listener->moment(listener,
-                             &queue->moments.items[queue->tickets.items[queue->next++].index]);
-        settle_last(queues);
-    }
-}
-
-/* Slices that the cores decode and sort at the same time. */
-struct batch {
-    const struct recording *recording;
-    const struct slice_extent *extents;
-    struct queue queues[MOST_BATCHED_SLICES];
+/* Merges the slices that are in memory. */
+struct merger {
+    struct playback *playback;
+    struct playback_listener *listener; /* NULL in a survey */
+    VEC(struct queue *) open;           /* by their next turns, the soonest last */
+    VEC(struct queue *) spare;          /* fresh memory would cost a fault for each page */
+    struct queue *batch[MOST_BATCHED_SLICES];
+    struct turn reached;
 };
+
+static struct queue *prepare_queue(struct merger *merger, uint32_t slice)
+{
+    struct queue *queue =
+        merger->spare.count ? merger->spare.items[--merger->spare.count] : mem_new(struct queue);
+    queue->sink = (struct sink){.sample = survey_sample,
+                                .moment = merger->listener ? enqueue_moment : survey_moment,
+                                .ignores_samples = merger->playback->is_surveyed,
+                                .ignores_stacks = true};
+    queue->recording = merger->playback->recording;
+    queue->extent = (struct slice_extent){.first = UINT64_MAX, .slice = slice};
+    queue->samples = (struct time_span){UINT64_MAX, 0};
+    queue->patience = FARTHEST_INSERTION;
+    queue->moments.count = queue->tickets.count = queue->next = 0;
+    return queue;
+}
 
 static struct error *fill_queue(void *context, size_t index, unsigned worker)
 {
     (void)worker;
-    struct batch *batch = context;
-    const struct slice_extent *extent = &batch->extents[index];
-    struct queue queue = {
-        .sink.moment = enqueue_moment, .patience = FARTHEST_INSERTION, .slice = extent->slice};
-    vec_reserve(&queue.moments, extent->count);
-    vec_reserve(&queue.tickets, extent->count);
-    struct error *error = read_moments(batch->recording, extent->slice, &queue.sink);
-    vec_sort_by(&queue.tickets, time);
-    batch->queues[index] = queue;
+    struct queue *queue = ((struct merger *)context)->batch[index];
+    TRY(recording_read_slice(queue->recording, queue->extent.slice, &queue->sink));
+    if (!queue->patience)
+        vec_sort_by(&queue->tickets, time);
+    return NULL;
+}
+
+/* Reads the slices on several cores at once. */
+static struct error *fill_batch(struct merger *merger, const uint32_t *slices, size_t count)
+{
+    const struct recording *recording = merger->playback->recording;
+    notice_status("timing %s: %zu%%", recording->name,
+                  100 * (size_t)slices[0] / recording->slice_count);
+    for (size_t i = 0; i < count; i++)
+        merger->batch[i] = prepare_queue(merger, slices[i]);
+    struct error *error = parallel_for(count, fill_queue, merger);
+    if (error)
+        vec_append(&merger->spare, merger->batch, count);
     return error;
 }
 
-static struct error *enqueue_slices(const struct playback *playback, size_t first, size_t count,
-                                    queue_list *queues)
+static size_t batch_size(size_t left)
 {
-    struct batch batch = {playback->recording, .extents = &playback->extents.items[first]};
-    struct error *error = parallel_for(count, fill_queue, &batch);
-    for (size_t i = 0; i < count; i++) {
-        vec_push(queues, batch.queues[i]);
-        settle_last(queues);
+    return MIN(left, MIN(parallel_worker_count(), MOST_BATCHED_SLICES));
+}
+
+/* Moves the last open queue to its place, or closes it if it is used up. */
+static void settle_last(struct merger *merger)
+{
+    struct queue **place = vec_last(&merger->open), *moved = *place;
+    if (moved->next == moved->tickets.count) {
+        vec_push(&merger->spare, moved);
+        merger->open.count--;
+        return;
     }
-    return error;
+    for (; place > merger->open.items && comes_before(next_turn(place[-1]), next_turn(moved));
+         place--)
+        place[0] = place[-1];
+    *place = moved;
 }
 
-/* The turn of the earliest moment in the slices from that one on. */
-static struct turn first_turn_from(const struct playback *playback, size_t index)
+static void open_queue(struct merger *merger, struct queue *queue)
 {
-    const struct slice_extent *extents = playback->extents.items;
-    return index < playback->extents.count
-               ? (struct turn){extents[index].first, extents[index].slice}
-               : NEVER;
+    while (queue->next < queue->tickets.count && comes_before(next_turn(queue), merger->reached))
+        queue->next++;
+    vec_push(&merger->open, queue);
+    settle_last(merger);
 }
 
-struct error *playback_run(const struct playback *playback, uint64_t until, struct sink *listener)
+static void drain(struct merger *merger, struct turn limit)
 {
-    queue_list queues = {0};
-    struct error *error = NULL;
-    size_t count = playback->extents.count;
-    for (size_t next = 0; !error && next < count && playback->extents.items[next].first <= until;) {
-        const struct slice_extent *extent = &playback->extents.items[next];
-        notice_status("timing %s: %zu%%", playback->recording->name, 100 * next / count);
-        /* One core's slices follow each other, and need no copy. */
-        if (!queues.count && extent->is_in_order &&
-            comes_before((struct turn){extent->last, extent->slice},
-                         first_turn_from(playback, next + 1))) {
-            error = read_moments(playback->recording, extent->slice, listener);
-            next++;
+    struct playback_listener *listener = merger->listener;
+    if (!listener || !comes_before(merger->reached, limit))
+        return;
+    while (merger->open.count && comes_before(next_turn(*vec_last(&merger->open)), limit)) {
+        struct queue **place = vec_last(&merger->open), *queue = *place;
+        struct turn end = limit;
+        if (merger->open.count > 1 && comes_before(next_turn(place[-1]), limit))
+            end = next_turn(place[-1]);
+        while (queue->next < queue->tickets.count && comes_before(next_turn(queue), end))
+            listener->moment(listener,
+                             &queue->moments.items[queue->tickets.items[queue->next++].index]);
+        settle_last(merger);
+    }
+    merger->reached = limit;
+    if (listener->reached)
+        listener->reached(listener, limit);
+}
+
+static struct turn first_turn(const struct slice_extent *extent)
+{
+    return (struct turn){extent->first, extent->slice};
+}
+
+static void explore_queue(struct merger *merger, struct queue *queue)
+{
+    struct playback *playback = merger->playback;
+    struct slice_extent extent = queue->extent;
+    playback->sample_times[extent.slice] = queue->samples;
+    playback->has_waits |= queue->has_waits;
+    playback->moment_count += extent.count;
+    playback->last_time = MAX(playback->last_time, extent.last);
+    if (extent.count)
+        vec_push(&playback->extents, extent);
+    if (extent.count && comes_before(first_turn(&extent), merger->reached)) {
+        playback->has_misled = true;
+        merger->listener = NULL;
+    }
+    if (!merger->listener) {
+        vec_push(&merger->spare, queue);
+        return;
+    }
+    open_queue(merger, queue);
+    if (playback->extents.count <= HELD_SLICES)
+        return;
+    struct turn limit = NEVER;
+    for (size_t i = playback->extents.count - HELD_SLICES; i < playback->extents.count; i++) {
+        struct turn first = first_turn(&playback->extents.items[i]);
+        limit = comes_before(first, limit) ? first : limit;
+    }
+    drain(merger, limit);
+}
+
+/* In the order of the file. */
+static struct error *explore(struct merger *merger)
+{
+    struct playback *playback = merger->playback;
+    size_t count = playback->recording->has_timeline ? playback->recording->slice_count : 0;
+    playback->sample_times = count ? mem_array(struct time_span, count) : NULL;
+    for (uint32_t next = 0; next < count;) {
+        uint32_t slices[MOST_BATCHED_SLICES] = {0};
+        size_t size = batch_size(count - next);
+        for (size_t i = 0; i < size; i++)
+            slices[i] = next++;
+        TRY(fill_batch(merger, slices, size));
+        for (size_t i = 0; i < size; i++)
+            explore_queue(merger, merger->batch[i]);
+    }
+    drain(merger, NEVER);
+    vec_sort_by(&playback->extents, first);
+    playback->is_surveyed = true;
+    return NULL;
+}
+
+/* In the order of the slices' first moments. */
+static struct error *revisit(struct merger *merger, uint64_t until)
+{
+    const struct playback *playback = merger->playback;
+    id_list slices = {0};
+    VEC(struct turn) limits = {0}; /* what is safe to give once each slice is in memory */
+    vec_each(extent, &playback->extents) {
+        if (extent->first > until ||
+            comes_before((struct turn){extent->last, extent->slice}, merger->reached))
             continue;
-        }
-        size_t batched = MIN(count - next, MIN(parallel_worker_count(), MOST_BATCHED_SLICES));
-        error = enqueue_slices(playback, next, batched, &queues);
-        next += batched;
-        if (!error)
-            drain(&queues, first_turn_from(playback, next), listener);
+        if (limits.count)
+            *vec_last(&limits) = first_turn(extent);
+        vec_push(&slices, extent->slice);
+        vec_push(&limits, (struct turn){until, NO_ID});
     }
-    vec_each(queue, &queues)
-        queue_free(queue);
-    vec_free(&queues);
+    struct error *error = NULL;
+    for (size_t next = 0, size; !error && next < slices.count; next += size) {
+        size = batch_size(slices.count - next);
+        error = fill_batch(merger, &slices.items[next], size);
+        for (size_t i = 0; !error && i < size; i++) {
+            open_queue(merger, merger->batch[i]);
+            drain(merger, limits.items[next + i]);
+        }
+    }
+    vec_free(&slices);
+    vec_free(&limits);
+    return error;
+}
+
+struct error *playback_run(struct playback *playback, struct turn from, uint64_t until,
+                           struct playback_listener *listener)
+{
+    struct merger merger = {playback, listener, .reached = from};
+    playback->has_misled = false;
+    struct error *error = playback->is_surveyed ? revisit(&merger, until) : explore(&merger);
+    vec_append(&merger.spare, merger.open.items, merger.open.count);
+    vec_each(queue, &merger.spare)
+        queue_free(*queue);
+    vec_free(&merger.open);
+    vec_free(&merger.spare);
     notice_clear_status();
     return error;
+}
+
+struct error *playback_survey(struct playback *playback)
+{
+    return playback_run(playback, (struct turn){0}, UINT64_MAX, NULL);
 }
 
 void playback_free(struct playback *playback)

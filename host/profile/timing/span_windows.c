@@ -70,7 +70,7 @@ static void choose_span(struct tracker *tracker, struct episode *span, const str
     if (filter->has_span_limit && span->duration <= filter->span_limit)
         return;
     chooser->chosen++;
-    const struct agent *agent = &tracker->agents.items[span->agent];
+    const struct agent *agent = &tracker->state.agents.items[span->agent];
     add_window(chooser->windows, id_pair(agent->kind == AGENT_HANDLER, agent->tid),
                (struct span_window){span->start, span->end});
 }
@@ -106,26 +106,26 @@ static struct error *check_names(const struct filter *filter, const text_list *s
 static struct error *choose_in(struct chooser *chooser, struct span_windows *windows,
                                const source_list *sources, uint32_t source)
 {
-    struct playback playback;
-    struct cast cast = {0};
+    struct source_timeline timeline = source_timeline_of(sources, source);
     chooser->windows = vec_add(&windows->sources);
     chooser->windows->recording = sources->items[source].recording;
-    struct error *error = playback_prepare(&playback, chooser->windows->recording);
+    struct error *error = playback_survey(&timeline.playback);
     if (!error)
-        error = tracker_run(&chooser->tracker, &cast, sources, source, &playback, UINT64_MAX);
-    windows->has_several_tasks |= chooser->tracker.task_count > 1;
-    if (chooser->tracker.task_count == 1)
-        lend_to_taskless(chooser->windows, chooser->tracker.newest_tid);
-    playback_free(&playback);
-    cast_free(&cast);
+        error = tracker_run(&chooser->tracker, &timeline, NULL, UINT64_MAX);
+    windows->has_several_tasks |= chooser->tracker.state.task_count > 1;
+    if (chooser->tracker.state.task_count == 1)
+        lend_to_taskless(chooser->windows, chooser->tracker.state.newest_tid);
+    source_timeline_free(&timeline);
     return error;
 }
 
 struct error *span_windows_new(const source_list *sources, const struct filter *filter,
                                struct span_windows **windows)
 {
-    struct chooser chooser = {{.ended = choose_span, .wanted_kinds = 1U << EPISODE_SPAN},
-                              .filter = filter};
+    struct cast cast = {0};
+    struct chooser chooser = {
+        {.ended = choose_span, .cast = &cast, .wanted_kinds = 1U << EPISODE_SPAN},
+        .filter = filter};
     *windows = mem_new(struct span_windows);
     struct error *error = NULL;
     for (uint32_t source = 0; !error && source < sources->count; source++)
@@ -140,6 +140,7 @@ struct error *span_windows_new(const source_list *sources, const struct filter *
                        "samples; `bareperf latency` says why they are incomplete",
                        chooser.omitted);
     names_free(&chooser.seen);
+    cast_free(&cast);
     return error;
 }
 

@@ -34,7 +34,7 @@ struct piece_tally {
 
 struct gatherer {
     const source_list *sources;
-    const struct playback *playbacks;
+    struct source_timeline *timelines;
     VEC(struct lane) lanes;
     struct id_map *lane_ids; /* for each source: safe to read from many threads */
     VEC(struct cut) cuts;
@@ -127,7 +127,7 @@ static bool wants_slice(void *classifier, const struct source *source, size_t sl
 {
     const struct gatherer *gatherer = classifier;
     const struct time_span *times =
-        gatherer->playbacks[source - gatherer->sources->items].sample_times;
+        gatherer->timelines[source - gatherer->sources->items].playback.sample_times;
     vec_each(claim, &gatherer->claims) {
         if (times && claim->part->when.first <= times[slice].last &&
             claim->part->when.last >= times[slice].first)
@@ -205,10 +205,10 @@ static void fill_parts(struct gatherer *gatherer, const struct profile *profile,
 }
 
 struct error *stacks_attach(struct timing *timing, const source_list *sources,
-                            const struct playback *playbacks, const case_list *cases,
+                            struct source_timeline *timelines, const case_list *cases,
                             const struct timing_options *options)
 {
-    struct gatherer gatherer = {sources, playbacks,
+    struct gatherer gatherer = {sources, timelines,
                                 .lane_ids = mem_array(struct id_map, sources->count)};
     vec_each(worst, cases) {
         claim_parts(&gatherer, &timing->cast, &(*worst)->parts, (*worst)->episode.actor);

@@ -84,8 +84,8 @@ static void suspect(struct timing_row *row, const struct episode *wait, uint64_t
 /* For how long the holder, if it is the less urgent, was ready during a wait that ends now. */
 static uint64_t holder_delay(const struct tracker *tracker, const struct episode *wait)
 {
-    const struct agent *waiter = &tracker->agents.items[wait->agent];
-    const struct agent *holder = &tracker->agents.items[wait->other_agent];
+    const struct agent *waiter = &tracker->state.agents.items[wait->agent];
+    const struct agent *holder = &tracker->state.agents.items[wait->other_agent];
     return is_less_urgent(holder, waiter)
                ? tracker_ready_time(tracker, holder) - waiter->holder_ready_time
                : 0;
@@ -113,11 +113,11 @@ static void count_episode(struct summer *summer, struct episode *episode,
 static bool is_in_chosen_span(const struct summer *summer, const struct episode *episode)
 {
     const struct tracker *tracker = &summer->tracker;
-    const struct agent *agent = &tracker->agents.items[episode->agent];
+    const struct agent *agent = &tracker->state.agents.items[episode->agent];
     /* One window may end where the next begins, so look from just before the episode's end. */
     struct window_range range = span_windows_after(
-        summer->options->filter.windows, tracker->source->recording, agent->kind == AGENT_HANDLER,
-        agent->tid, episode->end - (episode->end > 0));
+        summer->options->filter.windows, tracker->timeline->source->recording,
+        agent->kind == AGENT_HANDLER, agent->tid, episode->end - (episode->end > 0));
     return range.first != range.end && range.first->start <= episode->start;
 }
 
@@ -126,8 +126,6 @@ static void take_episode(struct tracker *tracker, struct episode *episode,
 {
     struct summer *summer = (struct summer *)tracker;
     const struct filter *filter = &summer->options->filter;
-    if (episode->kind == EPISODE_PREEMPTION && !tracker->playback->has_waits)
-        return;
     if (episode->actor != NO_ID &&
         ((summer->filters_actors && !cast_admits(&summer->timing->cast, filter, episode)) ||
          (filter->windows && episode->kind != EPISODE_LOSS && !is_in_chosen_span(summer, episode))))
@@ -255,12 +253,30 @@ static void arrange(struct summer *summer)
     free(identity_of_row);
 }
 
+/* Amends the episodes from `first` on by what only the whole timeline tells. */
+static void amend_episodes(struct timing *timing, size_t first, const struct playback *playback)
+{
+    size_t kept = first;
+    for (size_t i = first; i < timing->episodes.count; i++) {
+        struct episode episode = timing->episodes.items[i];
+        if (episode.kind == EPISODE_LOSS && episode.end == UINT64_MAX) {
+            episode.end = playback->last_time;
+            episode.duration = episode.end - episode.start;
+        }
+        if (episode.kind != EPISODE_PREEMPTION || playback->has_waits)
+            timing->episodes.items[kept++] = episode;
+    }
+    timing->episodes.count = kept;
+}
+
 struct error *tables_fill(struct timing *timing, const source_list *sources,
-                          const struct playback *playbacks, const struct timing_options *options)
+                          struct source_timeline *timelines, const struct timing_options *options)
 {
     const struct filter *filter = &options->filter;
     struct summer summer = {
         .tracker = {.ended = take_episode,
+                    .takes_snapshots = options->worst_count > 0,
+                    .cast = &timing->cast,
                     .wanted_kinds = options->keeps_episodes ? ~0U : (1U << TABLE_COUNT) - 1},
         .timing = timing,
         .options = options,
@@ -269,9 +285,13 @@ struct error *tables_fill(struct timing *timing, const source_list *sources,
     };
     struct error *error = NULL;
     for (uint32_t source = 0; !error && source < sources->count; source++) {
-        error = tracker_run(&summer.tracker, &timing->cast, sources, source, &playbacks[source],
-                            UINT64_MAX);
-        timing->has_readiness |= summer.tracker.has_readiness;
+        const struct playback *playback = &timelines[source].playback;
+        size_t first = timing->episodes.count;
+        error = tracker_run(&summer.tracker, &timelines[source], NULL, UINT64_MAX);
+        amend_episodes(timing, first, playback);
+        timing->has_readiness |= summer.tracker.state.has_readiness;
+        timing->has_waits |= playback->has_waits;
+        timing->moment_count += playback->moment_count;
     }
     cast_name_objects(&timing->cast, sources);
     arrange(&summer);

@@ -43,12 +43,13 @@ static void add_inversion(struct timing *timing, const struct inversion *added)
 }
 
 static struct error *explain(struct timing *timing, const source_list *sources,
-                             const struct playback *playbacks, const struct timing_options *options)
+                             struct source_timeline *timelines,
+                             const struct timing_options *options)
 {
     case_list cases = cases_to_explain(timing, true);
     struct error *error = NULL;
     for (uint32_t source = 0; !error && source < sources->count; source++)
-        error = explain_cases(timing, sources, source, &playbacks[source], &cases);
+        error = explain_cases(timing, &timelines[source], &cases);
     vec_each(worst, &cases) {
         if ((*worst)->inversion.intruder != NO_ID)
             add_inversion(timing, &(*worst)->inversion);
@@ -58,7 +59,7 @@ static struct error *explain(struct timing *timing, const source_list *sources,
 
     cases = cases_to_explain(timing, false);
     if (!error)
-        error = stacks_attach(timing, sources, playbacks, &cases, options);
+        error = stacks_attach(timing, sources, timelines, &cases, options);
     vec_free(&cases);
     return error;
 }
@@ -67,20 +68,23 @@ struct error *timing_build(struct timing *timing, const source_list *sources,
                            const struct timing_options *options)
 {
     *timing = (struct timing){0};
-    struct playback *playbacks = mem_array(struct playback, sources->count);
-    struct error *error = NULL;
-    for (size_t i = 0; !error && i < sources->count; i++) {
-        error = playback_prepare(&playbacks[i], sources->items[i].recording);
-        timing->has_waits |= playbacks[i].has_waits;
-        timing->moment_count += playbacks[i].moment_count;
-    }
-    if (!error && timing->moment_count)
-        error = tables_fill(timing, sources, playbacks, options);
-    if (!error && timing->moment_count && options->worst_count)
-        error = explain(timing, sources, playbacks, options);
+    struct source_timeline *timelines = mem_array(struct source_timeline, sources->count);
+    for (uint32_t i = 0; i < sources->count; i++)
+        timelines[i] = source_timeline_of(sources, i);
+    struct error *error = tables_fill(timing, sources, timelines, options);
+    bool was_misled = false;
     for (size_t i = 0; i < sources->count; i++)
-        playback_free(&playbacks[i]);
-    free(playbacks);
+        was_misled |= timelines[i].playback.has_misled;
+    if (!error && was_misled) {
+        timing_free(timing);
+        *timing = (struct timing){0};
+        error = tables_fill(timing, sources, timelines, options);
+    }
+    if (!error && timing->moment_count && options->worst_count)
+        error = explain(timing, sources, timelines, options);
+    for (size_t i = 0; i < sources->count; i++)
+        source_timeline_free(&timelines[i]);
+    free(timelines);
     return error;
 }
 

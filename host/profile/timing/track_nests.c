@@ -57,9 +57,9 @@ void handlers_enter(struct tracker *tracker, struct core *core, uint32_t agent)
     uint32_t level = agent == core->profiler ? NO_ID : level_of(core, agent);
     if (level != NO_ID || core->depth == MOST_NESTED_HANDLERS)
         drop_level(tracker, core, level == NO_ID ? 0 : level);
-    bool is_blind = tracker->now < MAX(core->blind_until, tracker->all_blind_until);
+    bool is_blind = tracker->state.now < MAX(core->blind_until, tracker->state.all_blind_until);
     core->levels[core->depth++] = (struct open_level){
-        .start = tracker->now, .agent = agent, .omission = is_blind ? OMITTED_FOR_LOSS : 0};
+        .start = tracker->state.now, .agent = agent, .omission = is_blind ? OMITTED_FOR_LOSS : 0};
     if (agent_at(tracker, agent)->never_exits)
         close_level(tracker, core, core->depth - 1, OMITTED_UNMATCHED);
 }
@@ -71,7 +71,8 @@ void handlers_exit(struct tracker *tracker, struct core *core, uint32_t agent)
         if (core->knows_handlers)
             announce_level(
                 tracker, core,
-                &(struct open_level){tracker->now, 0, agent, .omission = OMITTED_UNMATCHED}, 0);
+                &(struct open_level){tracker->state.now, 0, agent, .omission = OMITTED_UNMATCHED},
+                0);
         return;
     }
     while (core->depth > level + 1)
@@ -102,7 +103,7 @@ static void close_span(struct tracker *tracker, uint32_t id, size_t depth, enum 
     struct open_span *span = &agent->spans.items[depth];
     struct episode episode;
     episode_begin(&episode, EPISODE_SPAN, span->start, id);
-    episode.duration = tracker->now - span->start;
+    episode.duration = tracker->state.now - span->start;
     episode.name = span->name;
     episode.cpu = span->cpu;
     episode.section = span->section;
@@ -118,13 +119,14 @@ static void close_span(struct tracker *tracker, uint32_t id, size_t depth, enum 
 static bool is_blind_to(const struct tracker *tracker, const struct agent *agent,
                         const struct moment *moment)
 {
-    if (tracker->now < agent->spans_blind_until || tracker->now < tracker->all_blind_until)
+    if (tracker->state.now < agent->spans_blind_until ||
+        tracker->state.now < tracker->state.all_blind_until)
         return true;
-    if (tracker->now >= tracker->blind_until)
+    if (tracker->state.now >= tracker->state.blind_until)
         return false;
     uint32_t core =
-        moment->cpu == NO_ID ? agent->core : id_map_get(&tracker->core_ids, moment->cpu);
-    return core == NO_ID || tracker->now < tracker->cores.items[core].blind_until;
+        moment->cpu == NO_ID ? agent->core : id_map_get(&tracker->state.core_ids, moment->cpu);
+    return core == NO_ID || tracker->state.now < tracker->state.cores.items[core].blind_until;
 }
 
 static void push_span(struct tracker *tracker, uint32_t id, const struct moment *moment)
@@ -139,7 +141,7 @@ static void push_span(struct tracker *tracker, uint32_t id, const struct moment 
     vec_reserve(&agent->spans, 1);
     struct open_span *span = &agent->spans.items[agent->spans.count++];
     span->name = tracker_intern(tracker, moment->name);
-    span->start = tracker->now;
+    span->start = tracker->state.now;
     span->cpu = moment->cpu == NO_ID ? agent->cpu : moment->cpu;
     span->section = moment->section;
     span->is_spoiled = is_blind_to(tracker, agent, moment);

@@ -20,13 +20,13 @@ static void note_process(struct agent *agent, const struct moment *moment)
 static void begin_state(struct tracker *tracker, uint32_t id, enum episode_kind kind)
 {
     struct agent *agent = agent_at(tracker, id);
-    episode_begin(&agent->open, kind, tracker->now, id);
-    if (tracker->now < tracker->blind_until)
+    episode_begin(&agent->open, kind, tracker->state.now, id);
+    if (tracker->state.now < tracker->state.blind_until)
         agent->open.omission = OMITTED_FOR_LOSS;
     agent->state = kind == EPISODE_WAIT ? STATE_BLOCKED : STATE_READY;
     if (agent->state == STATE_READY) {
-        agent->ready_index = (uint32_t)tracker->ready.count;
-        vec_push(&tracker->ready, id);
+        agent->ready_index = (uint32_t)tracker->state.ready.count;
+        vec_push(&tracker->state.ready, id);
     }
 }
 
@@ -38,17 +38,17 @@ static void end_state(struct tracker *tracker, uint32_t id, enum omission why)
     agent->state = STATE_UNKNOWN;
     if (state != STATE_READY && state != STATE_BLOCKED)
         return;
-    episode->duration = tracker->now - episode->start;
+    episode->duration = tracker->state.now - episode->start;
     episode->cpu = agent->cpu;
     episode->section = agent->section;
     episode->omission = episode->omission ? episode->omission : (uint8_t)why;
     if (state == STATE_READY) {
         agent->ready_time += episode->duration;
-        uint32_t moved = tracker->ready.items[--tracker->ready.count];
-        tracker->ready.items[agent->ready_index] = moved;
+        uint32_t moved = tracker->state.ready.items[--tracker->state.ready.count];
+        tracker->state.ready.items[agent->ready_index] = moved;
         agent_at(tracker, moved)->ready_index = agent->ready_index;
     } else if (agent->resource != NO_ID) {
-        vec_keep(waiter, &tracker->resources.items[agent->resource].unheld, *waiter != id);
+        vec_keep(waiter, &tracker->state.resources.items[agent->resource].unheld, *waiter != id);
         agent->resource = NO_ID;
     }
     announce(tracker, episode, NULL);
@@ -87,14 +87,14 @@ static void end_any_state(struct tracker *tracker, uint32_t id, enum omission wh
 static void settle_its_core(struct tracker *tracker, const struct agent *agent)
 {
     if (agent->core != NO_ID)
-        core_settle(tracker, &tracker->cores.items[agent->core]);
+        core_settle(tracker, &tracker->state.cores.items[agent->core]);
 }
 
 static void take_off_core(struct tracker *tracker, struct agent *agent)
 {
     if (agent->core == NO_ID)
         return;
-    struct core *core = &tracker->cores.items[agent->core];
+    struct core *core = &tracker->state.cores.items[agent->core];
     core_settle(tracker, core);
     core->task = core->unknown_task;
     agent->core = NO_ID;
@@ -116,7 +116,7 @@ static void leave(struct tracker *tracker, uint32_t id)
     take_off_core(tracker, agent);
     agent->has_left = true;
     /* It may go on to the CPU whose records are missing. */
-    if (tracker->now < tracker->blind_until)
+    if (tracker->state.now < tracker->state.blind_until)
         spans_spoil(agent);
     if (agent->kind != AGENT_THREAD)
         agent->state = STATE_UNKNOWN;
@@ -143,7 +143,7 @@ void tasks_switch_in(struct tracker *tracker, const struct moment *moment)
     agent->section = core->section;
     end_any_state(tracker, id, OMITTED_NOT);
     agent->state = STATE_RUNNING;
-    agent->core = (uint32_t)(core - tracker->cores.items);
+    agent->core = (uint32_t)(core - tracker->state.cores.items);
     core->task = id;
 }
 
@@ -164,7 +164,7 @@ void tasks_switch_out(struct tracker *tracker, const struct moment *moment)
 
 void tasks_make_ready(struct tracker *tracker, const struct moment *moment)
 {
-    tracker->has_readiness = true;
+    tracker->state.has_readiness = true;
     uint32_t id = thread_of(tracker, moment);
     if (id == NO_ID)
         return;
@@ -197,7 +197,7 @@ static uint32_t resource_of(struct tracker *tracker, const struct moment *moment
                               .object = NO_ID,
                               .holder = NO_ID};
     const size_t key_size = offsetof(struct resource, name);
-    __typeof__(tracker->resources) *table = &tracker->resources;
+    __typeof__(tracker->state.resources) *table = &tracker->state.resources;
     if (table->count >= MOST_OBJECTS &&
         !table_index_probe(&table->index, table->items, table->count, sizeof wanted, &wanted,
                            key_size)
@@ -215,11 +215,11 @@ static uint32_t object_of(struct tracker *tracker, struct resource *resource, ui
     struct awaited object = {
         .address = resource->address,
         .first_name = resource->name,
-        .source = tracker->source_index,
-        .boot = tracker->boot,
+        .source = tracker->timeline->index,
+        .boot = tracker->state.boot,
         .pid = (uint32_t)resource->pid,
         .user_pid = resource->pid == NO_ID ? user_pid : (uint32_t)resource->pid,
-        .time = tracker->now,
+        .time = tracker->state.now,
         .name = resource->address ? resource->name : tracker_intern(tracker, OTHER_OBJECTS_NAME),
     };
     resource->object =
@@ -240,9 +240,9 @@ static void describe_wait(struct tracker *tracker, uint32_t id, const struct mom
     if (!moment->object || agent->resource != NO_ID)
         return;
     agent->resource = resource_of(tracker, moment);
-    struct resource *resource = &tracker->resources.items[agent->resource];
+    struct resource *resource = &tracker->state.resources.items[agent->resource];
     agent->open.object = object_of(tracker, resource, agent->pid);
-    if (resource->holder != NO_ID && resource->holder != id && resource->era == tracker->era)
+    if (resource->holder != NO_ID && resource->holder != id && resource->era == tracker->state.era)
         learn_holder(tracker, agent, resource->holder);
     else if (resource->address)
         vec_push(&resource->unheld, id);
@@ -255,7 +255,8 @@ void tasks_block(struct tracker *tracker, const struct moment *moment)
         return;
     struct agent *agent = agent_at(tracker, id);
     note_process(agent, moment);
-    if (agent->state == STATE_BLOCKED && (!agent->has_left || agent->open.start == tracker->now)) {
+    if (agent->state == STATE_BLOCKED &&
+        (!agent->has_left || agent->open.start == tracker->state.now)) {
         if (agent->open.wait == WAIT_UNKNOWN)
             describe_wait(tracker, id, moment);
         return;
@@ -287,11 +288,12 @@ void tasks_set_holder(struct tracker *tracker, const struct moment *moment)
     if (holder != NO_ID && agent_at(tracker, holder)->kind != AGENT_THREAD)
         holder = NO_ID;
     uint32_t index = resource_of(tracker, moment);
-    struct resource *resource = &tracker->resources.items[index];
+    struct resource *resource = &tracker->state.resources.items[index];
     if (!resource->address)
         return;
-    resource->holder = moment->is_private || tracker->now < tracker->blind_until ? NO_ID : holder;
-    resource->era = tracker->era;
+    resource->holder =
+        moment->is_private || tracker->state.now < tracker->state.blind_until ? NO_ID : holder;
+    resource->era = tracker->state.era;
     if (holder == NO_ID)
         return;
     vec_each(waiter, &resource->unheld) {
@@ -308,7 +310,7 @@ void tasks_set_priority(struct tracker *tracker, const struct moment *moment)
         return;
     /* An inversion is judged by the priorities that held while a task ran. */
     if (tracker->held) {
-        vec_each(core, &tracker->cores)
+        vec_each(core, &tracker->state.cores)
             core_settle(tracker, core);
     }
     struct agent *agent = agent_at(tracker, id);
@@ -323,7 +325,7 @@ void tasks_name_object(struct tracker *tracker, const struct moment *moment)
         return;
     const char *name = tracker_intern(tracker, moment->name);
     uint32_t index = resource_of(tracker, moment);
-    struct resource *resource = &tracker->resources.items[index];
+    struct resource *resource = &tracker->state.resources.items[index];
     if (!resource->address || resource->name == name)
         return;
     if (resource->name)

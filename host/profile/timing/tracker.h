@@ -53,7 +53,7 @@ struct agent {
     int32_t urgency, priority;
     uint32_t core;              /* the one that it has, or NO_ID */
     uint32_t cpu, section;      /* where it ran last */
-    uint32_t ready_index;       /* in tracker.ready */
+    uint32_t ready_index;       /* in tracker.state.ready */
     uint32_t resource;          /* what it waits for, or NO_ID */
     uint64_t ready_time;        /* in all, before `open` */
     uint64_t holder_ready_time; /* its holder's, when that became known */
@@ -89,38 +89,78 @@ struct resource {
     id_list unheld;  /* the agents that wait for it and know of no holder */
 };
 
-/* Embed this first in a struct of your own, and set the callbacks. */
+/* All that follows from the moments so far. */
+struct tracker_state {
+    uint64_t now;
+    uint64_t blind_until;     /* on some CPU */
+    uint64_t all_blind_until; /* on every one */
+    uint64_t era;             /* changes when what is known of holders becomes void */
+    uint32_t boot;
+    bool has_readiness;
+    uint32_t task_count, newest_tid; /* of threads and idle tasks */
+    VEC(struct agent) agents;
+    VEC(struct core) cores;
+    TABLE(struct resource) resources;
+    struct id_map agent_ids, core_ids;
+    uint32_t last_core;
+    id_list ready; /* agents */
+};
+
+struct snapshot {
+    struct turn turn;
+    size_t size;
+    struct tracker_state state;
+};
+
+/* In bounded memory: the longer the recording, the farther apart. All zeros is none. */
+struct snapshots {
+    VEC(struct snapshot) taken;
+    size_t size;
+    uint64_t offers;
+    unsigned halvings;
+};
+
+/* One recording's timeline, and what runs over it have learnt. End with source_timeline_free(). */
+struct source_timeline {
+    const struct source *source;
+    uint32_t index; /* of that */
+    struct handlers *handlers;
+    struct playback playback;
+    struct snapshots snapshots;
+};
+
+/* Embed this first in a struct of your own, and set the members down to `cast`. */
 struct tracker {
-    struct sink sink;
+    struct playback_listener listener;
     /* For a span, `longest_wait` may be one of its waits. It is otherwise NULL. */
     void (*ended)(struct tracker *tracker, struct episode *episode,
                   const struct episode *longest_wait);
     /* Optional: nothing changed on the core from its `since` until now. */
     void (*held)(struct tracker *tracker, const struct core *core);
     unsigned wanted_kinds; /* a bit for each enum episode_kind that `ended` is to get */
-
+    bool takes_snapshots;
     struct cast *cast;
-    const struct source *source;
-    uint32_t source_index, boot;
-    struct handlers *handlers;
-    const struct playback *playback;
-    uint64_t now;
-    uint64_t blind_until;     /* on some CPU */
-    uint64_t all_blind_until; /* on every one */
-    uint64_t era;             /* changes when what is known of holders becomes void */
-    bool has_readiness;
-    uint32_t task_count, newest_tid; /* of threads and idle tasks */
-    VEC(struct agent) agents;
-    VEC(struct core) cores;
-    TABLE(struct resource) resources;
-    struct id_map agent_ids, core_ids, name_ids;
-    uint32_t last_core;
-    id_list ready; /* agents */
+
+    struct source_timeline *timeline;
+    struct id_map name_ids;
+    struct tracker_state state; /* after a run, only its numbers are left */
 };
 
-/* Follows the moments up to `until` at least, and then ends what is open. */
-struct error *tracker_run(struct tracker *tracker, struct cast *cast, const source_list *sources,
-                          uint32_t source, const struct playback *playback, uint64_t until);
+struct source_timeline source_timeline_of(const source_list *sources, uint32_t index);
+void source_timeline_free(struct source_timeline *timeline);
+
+/* Follows the moments from a snapshot, or with NULL from the start, and then ends what is open. */
+struct error *tracker_run(struct tracker *tracker, struct source_timeline *timeline,
+                          const struct snapshot *from, uint64_t until);
+
+/* snapshots.c. Returns the copy's size in bytes. */
+size_t tracker_state_copy(struct tracker_state *copy, const struct tracker_state *state);
+void tracker_state_free(struct tracker_state *state);
+void snapshots_offer(struct snapshots *snapshots, const struct tracker_state *state,
+                     struct turn turn);
+/* The last one before that time, or NULL. */
+const struct snapshot *snapshots_before(const struct snapshots *snapshots, uint64_t time);
+void snapshots_free(struct snapshots *snapshots);
 
 /* The agent under its present name. */
 uint32_t tracker_actor(struct tracker *tracker, uint32_t id);
@@ -128,7 +168,8 @@ uint32_t tracker_actor(struct tracker *tracker, uint32_t id);
 /* For how long an agent has been ready, in all. */
 static inline uint64_t tracker_ready_time(const struct tracker *tracker, const struct agent *agent)
 {
-    return agent->ready_time + (agent->state == STATE_READY ? tracker->now - agent->open.start : 0);
+    return agent->ready_time +
+           (agent->state == STATE_READY ? tracker->state.now - agent->open.start : 0);
 }
 
 /* False unless both priorities are known. */

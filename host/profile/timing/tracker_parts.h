@@ -6,7 +6,7 @@
 
 static inline struct agent *agent_at(const struct tracker *tracker, uint32_t id)
 {
-    return &tracker->agents.items[id];
+    return &tracker->state.agents.items[id];
 }
 
 /* In place: copying one whose members were just written would stall the processor. */
@@ -30,10 +30,10 @@ static inline void episode_begin(struct episode *episode, enum episode_kind kind
 static inline void core_settle(struct tracker *tracker, struct core *core)
 {
     if (core->depth)
-        core->levels[core->depth - 1].own_time += tracker->now - core->since;
-    if (tracker->held && tracker->now > core->since)
+        core->levels[core->depth - 1].own_time += tracker->state.now - core->since;
+    if (tracker->held && tracker->state.now > core->since)
         tracker->held(tracker, core);
-    core->since = tracker->now;
+    core->since = tracker->state.now;
 }
 
 /* Ends an episode now. Its duration is set already. */
@@ -42,7 +42,7 @@ static inline void announce(struct tracker *tracker, struct episode *episode,
 {
     if (!(tracker->wanted_kinds >> episode->kind & 1))
         return;
-    episode->end = tracker->now;
+    episode->end = tracker->state.now;
     if (episode->agent != NO_ID)
         episode->actor = tracker_actor(tracker, episode->agent);
     if (episode->other_agent != NO_ID)
