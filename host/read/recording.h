@@ -200,6 +200,7 @@ struct recording {
     size_t slice_count;
 
     bool has_timeline;         /* else its reader yields no moments */
+    bool marks_blocks;         /* surely; else it is taken to only if some task blocks */
     bool has_heap;             /* its reader calls heap_yield() */
     struct ledger *ledger;     /* then, once it is open: see heap/ledger.h */
     struct stitches *stitches; /* see stitch.h; or NULL */

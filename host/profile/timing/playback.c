@@ -221,6 +221,7 @@ static struct error *explore(struct merger *merger)
 {
     struct playback *playback = merger->playback;
     size_t count = playback->recording->has_timeline ? playback->recording->slice_count : 0;
+    playback->has_waits = playback->recording->marks_blocks;
     playback->sample_times = count ? mem_array(struct time_span, count) : NULL;
     for (uint32_t next = 0; next < count;) {
         uint32_t slices[MOST_BATCHED_SLICES] = {0};

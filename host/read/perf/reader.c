@@ -139,6 +139,7 @@ static struct error *open_perf(struct recording *recording)
     if (file->spe.is_present)
         vec_push(&recording->events, (struct event){.name = "memory"});
     recording->has_timeline = file->has_switches || file->timeline.lacks;
+    recording->marks_blocks = recording->has_timeline;
     recording->slice_count = file->slices.count + file->spe.traces.count;
     return NULL;
 }
