@@ -2,7 +2,7 @@
 """Run the benchmarks, each beside its peer.
 
 usage: run.py [PART...]
-The parts, which all run by default: analysis, scaling, recorder, heap, spans, c2c-report,
+The parts, which all run by default: analysis, latency, scaling, recorder, heap, spans, c2c-report,
 c2c-detection, halting, agent, target
 """
 
@@ -14,6 +14,7 @@ import agent
 import analysis
 import halting
 import heap
+import latency
 import recorder
 import scaling
 import spans
@@ -31,6 +32,7 @@ def script(title: str, *paths: str) -> Callable[[], None]:
 
 PARTS = {
     "analysis": analysis.run,
+    "latency": latency.run,
     "scaling": scaling.run,
     "recorder": recorder.run,
     "agent": agent.run,
