@@ -196,8 +196,8 @@ def test_diff_matches_namesakes_in_another_build_in_another_folder(same, tmp_pat
     expected = {label: (count, count) for label, count in LABELS.items()}
     expected.update({"work [net/util.c]": (400, 100), "work [disk/util.c]": (300, 600)})
     assert changes(same, later) == changes(same, later, "--children") == expected
-    assert "work [disk/util.c] (600 samples, 57.14%, +28.57%)" in bareperf(
-        "diff", same, later, "--format", "svg").stdout
+    assert re.search(r"work \[disk/util.c\] \(.*600 samples, 57.14%\)\s*Its own cost: \+28.57% here",
+                     bareperf("diff", same, later, "--format", "svg").stdout)
 
 
 def test_diff_labels_a_function_that_clashes_on_one_side_only(same, tmp_path):
