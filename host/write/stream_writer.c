@@ -336,6 +336,17 @@ static void put_timeline_record(struct stream_writer *writer, struct core_writer
     core->has_news = true;
 }
 
+void stream_writer_add_switch(struct stream_writer *writer, uint32_t cpu, uint64_t time,
+                              uint32_t task, const char *name)
+{
+    struct core_writer *core = core_at(writer, cpu, time);
+    if (core->records.size > CHUNK_ROOM - CLOSING_ROOM - 2 * SHORT_RECORD_ROOM - LONGEST_TASK_NAME)
+        close_chunk(writer, core);
+    keep_fields(writer, core);
+    use_task(writer, core, &(struct observed_sample){.task = task, .task_name = name});
+    put_timeline_record(writer, core, BAREPERF_TAG_SWITCH, 0);
+}
+
 void stream_writer_add_handler(struct stream_writer *writer, uint32_t cpu, uint64_t time,
                                uint32_t number, bool is_exit)
 {

@@ -49,6 +49,8 @@ NEVER_NULL struct stream_writer *stream_writer_new(const struct stream_descripti
 void stream_writer_free(struct stream_writer *writer);
 
 void stream_writer_add_sample(struct stream_writer *writer, const struct observed_sample *sample);
+void stream_writer_add_switch(struct stream_writer *writer, uint32_t cpu, uint64_t time,
+                              uint32_t task, const char *name);
 /* The entry into interrupt `number`, or the exit from it. */
 void stream_writer_add_handler(struct stream_writer *writer, uint32_t cpu, uint64_t time,
                                uint32_t number, bool is_exit);

@@ -100,7 +100,8 @@ static struct error *load(struct request *request)
         }));
     if (!request->timing.moment_count)
         return error_new("%s has no timeline; on Linux, record with --timeline, and in firmware, "
-                         "build with BAREPERF_TIMELINE and start the measurement with a timeline",
+                         "build with BAREPERF_TIMELINE and start the measurement with a timeline; "
+                         "SWO needs exception trace, timestamps and --swo-clock",
                          analysis->paths.items[0]);
     const struct profile *sampled = &request->timing.sampled;
     if (analysis->event_name && sampled->sources &&

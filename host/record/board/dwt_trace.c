@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* The trace shows no tasks. Without this one, handlers would seem to take all of the CPU. */
+static const char THREAD_MODE[] = "thread mode";
+
 static void begin_writing(struct dwt_trace *trace)
 {
     struct stream_description *description = &trace->description;
@@ -18,9 +21,9 @@ static void begin_writing(struct dwt_trace *trace)
 /* Handlers that are open may have ended unseen. Holes with nothing between them are one. */
 static void write_hole(struct dwt_trace *trace)
 {
-    if (trace->edges && !trace->is_in_hole)
+    if (trace->is_following)
         stream_writer_add_losses(trace->writer, 0, 0, 1);
-    trace->is_in_hole = true;
+    trace->is_following = false;
 }
 
 static void write_sample(struct dwt_trace *trace, const struct itm_packet *packet)
@@ -28,13 +31,15 @@ static void write_sample(struct dwt_trace *trace, const struct itm_packet *packe
     bool is_asleep = packet->kind == ITM_SLEEP;
     bool is_in_handler = trace->exception != ITM_THREAD_MODE && !is_asleep;
     trace->samples++;
-    stream_writer_add_sample(trace->writer, &(struct observed_sample){
-                                                .time = trace->time,
-                                                .pc = packet->value,
-                                                .lacks_pc = is_asleep,
-                                                .is_asleep = is_asleep,
-                                                .irq = is_in_handler ? trace->exception + 1 : 0,
-                                            });
+    stream_writer_add_sample(trace->writer,
+                             &(struct observed_sample){
+                                 .time = trace->time,
+                                 .pc = packet->value,
+                                 .lacks_pc = is_asleep,
+                                 .is_asleep = is_asleep,
+                                 .task_name = trace->is_following ? THREAD_MODE : NULL,
+                                 .irq = is_in_handler ? trace->exception + 1 : 0,
+                             });
 }
 
 /* Whether a handler's entry and exit share the timestamp, which leaves its length unknown. */
@@ -63,7 +68,9 @@ static void write_edge(struct dwt_trace *trace, size_t index, const struct itm_p
     } else {
         trace->edges++;
         trace->delayed_edges += timestamp->is_delayed;
-        trace->is_in_hole = false;
+        if (!trace->is_following)
+            stream_writer_add_switch(trace->writer, 0, trace->time, 0, THREAD_MODE);
+        trace->is_following = true;
         stream_writer_add_handler(trace->writer, 0, trace->time, edge->value, !is_entry);
     }
 }

@@ -20,7 +20,8 @@ struct dwt_trace {
     size_t undated_count;
     uint64_t time;
     uint32_t exception; /* the active one */
-    bool has_timestamps, is_in_hole;
+    bool has_timestamps;
+    bool is_following; /* the timeline has begun, and has had no hole since its last record */
 
     uint64_t samples, overflows, damages;
     uint64_t entries, unmeasured_entries;

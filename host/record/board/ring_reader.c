@@ -14,6 +14,8 @@ enum {
     /* While no samples come, so that a measurement which starts finds the buffer looked after. */
     IDLE_PAUSE_MS = 20,
     PATIENCE_MS = 5000,
+    /* A visit may fall in the middle of LOS_PerfInit(), before any chunk is open. */
+    DOUBTS_WORTH_A_WARNING = 4,
 };
 
 static const char CACHE_ADVICE[] =
@@ -228,9 +230,11 @@ static struct error *empty_ring(const struct visit *visit, bool is_last, uint32_
     bool is_ring_as_left = progress->has_begun && state->tail == progress->tail && sequence != 0;
     if (!is_sound ||
         (is_ring_as_left && sequence < progress->sequence && !races_with_writer(visit))) {
-        warn_of_staleness(visit);
+        if (++progress->doubts >= DOUBTS_WORTH_A_WARNING)
+            warn_of_staleness(visit);
         return NULL;
     }
+    progress->doubts = 0;
     if (!visit->memory->is_live)
         halt_delays_note(&progress->delays, &open);
     bool has_taken_some = races_with_writer(visit) && open.sequence >= progress->sequence;

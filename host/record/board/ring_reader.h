@@ -11,6 +11,7 @@ struct ring_progress {
     bool has_begun;
     uint32_t tail;     /* as we left it */
     uint32_t sequence; /* of the first chunk that has not been taken */
+    unsigned doubts;   /* visits in a row at which the open chunk made no sense */
     struct halt_delays delays;
 };
 

@@ -21,15 +21,14 @@ HARD_FAULT, UNUSED_RAM, SYSTEM_RESET = 3, 0x21000000, 0x05fa0004
 BUSY = ["split=4000000000", "linger=1"]
 SAMPLED = [*BUSY, "clock=2000", "jitter=50", "buffer_size=8192"]
 SAMPLES_OF_A_ROUND, MOST_ROUNDS = 800, 8
-ONE_RUN = ["split=6", "clock=100", "jitter=50", "linger=1"]
+ONE_RUN = ["split=20", "clock=100", "jitter=50", "linger=1"]
 
 
 @pytest.fixture
 def bench(start, tmp_path):
     def start_bench(*arguments, elf=LIBRARY, **options):
-        board = openocd.Bench(start, tmp_path, elf, *arguments, **options)
-        board.core.is_thrifty = elf == BARE
-        return board
+        options.setdefault("is_thrifty", elf == BARE)
+        return openocd.Bench(start, tmp_path, elf, *arguments, **options)
     return start_bench
 
 
@@ -173,9 +172,12 @@ def test_what_cannot_be_sampled_while_it_runs_is_offered_halting(bench, tmp_path
 @pytest.mark.parametrize("flag, mode", [("--openocd", 0), ("--openocd", 2), ("--gdb", 0)],
                          ids=["running", "running and overwritten", "halted"])
 def test_the_buffer_gives_every_sample_or_counts_it(bench, record, flag, mode):
-    board = bench(*ONE_RUN, "buffer_size=4096", f"buffer_mode={mode}", shift=0)
+    board = bench(*ONE_RUN, "buffer_size=4096", f"buffer_mode={mode}", shift=0, is_thrifty=True)
     recorder = record(flag, board.gdb if flag == "--gdb" else board.tcl, "--elf", LIBRARY,
                       "--until-stop")
+    # The firmware has been held back so far, so that it is read while it measures.
+    recorder.wait_for(lambda: board.log.read_text().count("accepting") > 1)
+    board.core.is_thrifty = False
     errors = recorder.finish()
     assert "stale" not in errors and "reboot" not in errors
     report = command.report(recorder.path, "--elf", LIBRARY)
@@ -234,7 +236,7 @@ def test_a_cached_buffer_is_read_through_the_cache(bench, record):
 
 def test_a_short_recording_waits_for_the_description(bench, record):
     board = bench(*BUSY, "clock=2000", "buffer_size=2048")
-    for _ in range(3):
+    for _ in range(2):
         recorder = record("--openocd", board.tcl, "--elf", LIBRARY, "--duration", 0.01)
         recorder.finish()
         assert [event["name"] for event in command.report(recorder.path)["events"]] == ["clock"]

@@ -1,7 +1,9 @@
 """`record --swo`, on traces whose every packet is known."""
 
 import collections
+import json
 import random
+import re
 import signal
 
 import pytest
@@ -38,6 +40,13 @@ class Conversion:
 
     def samples_by(self, key):
         return command.samples_by(key, self.path, "--symbols", self.symbols)
+
+    def handlers(self):
+        """Return {name: (count, total microseconds)}."""
+        found = json.loads(command.bareperf("latency", "-i", self.path, "--format", "json").stdout)
+        return {row["name"].removeprefix("irq/"):
+                (row["duration"]["count"], row["duration"]["total_ns"] / 1000)
+                for row in found["interrupts"]}
 
 
 @pytest.fixture
@@ -108,6 +117,36 @@ def nested_handlers():
             exception(EXIT, UART), timestamp(3), exception(RETURN, SYSTICK), timestamp(1),
             pc(MOTORS), timestamp(4), exception(EXIT, SYSTICK), timestamp(15),
             exception(RETURN, 0), timestamp(1), pc(SENSORS), timestamp(300000)]
+
+
+@each_framing
+def test_exceptions_become_intervals_and_own_their_samples(convert, framed):
+    result = convert(framed(nested_handlers() * 200, random.Random(3)), *CLOCK)
+    assert "warning" not in result.errors
+    assert result.handlers() == {"SysTick": (200, 200 * 50), "5": (200, 200 * 5)}
+    assert result.samples_by("comm") == {"irq/SysTick": 400, "irq/5": 200, "thread mode": 200}
+    table = command.bareperf("report", "-i", result.path, "--stdio").stdout.split("# CPU time")[1]
+    assert re.search(r"99\.98% .* thread mode", table)
+
+
+def test_an_overflow_is_a_loss_and_no_handler_lasts_across_it(convert):
+    gap = [exception(ENTER, SYSTICK), timestamp(7), swo.OVERFLOW, timestamp(90000),
+           exception(EXIT, SYSTICK), timestamp(50), exception(RETURN, 0), timestamp(1)]
+    result = convert(b"".join((nested_handlers() + gap) * 3), *CLOCK)
+    assert "overflowed 3 times" in result.errors and "buffer" not in result.errors
+    assert command.report(result.path)["lost"] == 3
+    assert result.handlers() == {"SysTick": (3, 150), "5": (3, 15)}
+
+
+def test_a_length_that_the_trace_does_not_show_is_not_made_up(convert):
+    unstamped = [exception(ENTER, UART), exception(EXIT, UART), exception(RETURN, 0),
+                 timestamp(40, is_delayed=True)]
+    late = [exception(ENTER, SYSTICK), timestamp(9), exception(EXIT, SYSTICK),
+            timestamp(50, is_delayed=True)]
+    result = convert(b"".join(nested_handlers() + unstamped + late), *CLOCK)
+    assert "1 of 4 exceptions ended before" in result.errors
+    assert "1 of 6 entries and exits were stamped late" in result.errors
+    assert result.handlers() == {"SysTick": (2, 100), "5": (1, 5)}
 
 
 def test_missing_times_are_explained(convert):

@@ -42,17 +42,18 @@ def wait_for(condition):
 class Bench:
     """A running board with OpenOCD attached. `tcl`, `gdb` and `telnet` are its addresses."""
 
-    def __init__(self, start, folder, elf, *arguments, shift=3, kind="cortex_m", commands=()):
+    def __init__(self, start, folder, elf, *arguments, shift=3, kind="cortex_m",
+                 is_thrifty=False):
         """`start` starts a process, and sees to its end."""
         with socket.create_server(("127.0.0.1", 0)) as stub:
             device = f"socket,id=stub,host=127.0.0.1,port={stub.getsockname()[1]},nodelay=on"
             self.machine = start([*qemu.command("cortex-m3", elf, *arguments, shift=shift), "-S",
                                   "-chardev", device, "-gdb", "chardev:stub"])
             self.core = debug_port.Core(debug_port.Emulator(accept(stub)))
+        self.core.is_thrifty = is_thrifty
         script, self.log = folder / "openocd.cfg", folder / "openocd.log"
         with socket.create_server(("127.0.0.1", 0)) as pins, self.log.open("w") as log:
-            script.write_text(CONFIGURATION.format(port=pins.getsockname()[1], kind=kind)
-                              + "\n".join(commands))
+            script.write_text(CONFIGURATION.format(port=pins.getsockname()[1], kind=kind))
             self.server = start(["openocd", "-f", script], stdout=log, stderr=subprocess.STDOUT)
             threading.Thread(target=debug_port.serve, args=(accept(pins), self.core),
                              daemon=True).start()
