@@ -12,6 +12,8 @@ from measure import (BAREPERF, ROOT, WORK, Command, heading, judge, measure, out
 
 sys.path.append(str(ROOT / "tests/e2e"))
 from support import stream, timeline  # type: ignore[import]  # noqa: E402
+from support.timeline_stream import (  # type: ignore[import]  # noqa: E402
+    DELAY, ENTER, LEAVE, MUTEX, QUEUE)
 
 FOLDER = WORK / "latency"
 LEAST_MILLIONS_A_SECOND = 5
@@ -26,16 +28,16 @@ def add_tick(chunk: timeline.Timeline, at: int, dice: random.Random) -> None:
     def soon(most: int = 9) -> int:
         return int(chunk.mark) + dice.randint(1, most)
 
-    chunk.event(at, timeline.ENTER, SYSTICK).ready(soon(), 1).profiler(soon(), 2)
-    chunk.event(soon() + 11, timeline.LEAVE, SYSTICK).run(soon(), 1).holder(soon(), 1, LOCK)
-    chunk.event(soon(), timeline.ENTER, UART).ready(soon(), 2).ready(soon(), 3)
-    chunk.event(soon(), timeline.LEAVE, UART).run(soon(), 3).begin(soon(), "control step")
-    chunk.block(soon(), timeline.MUTEX, LOCK).run(soon(), 2).begin(soon(), "send")
+    chunk.moment(at, ENTER, SYSTICK).ready(soon(), 1).profiler(soon(), 2)
+    chunk.moment(soon() + 11, LEAVE, SYSTICK).run(soon(), 1).holder(soon(), 1, LOCK)
+    chunk.moment(soon(), ENTER, UART).ready(soon(), 2).ready(soon(), 3)
+    chunk.moment(soon(), LEAVE, UART).run(soon(), 3).begin(soon(), "control step")
+    chunk.wait(soon(), MUTEX, LOCK).run(soon(), 2).begin(soon(), "send")
     chunk.sampled(chunk.mark, dice.choice([stream.FILTER, stream.CHECKSUM]), stream.MAIN)
-    chunk.end(soon(300), "send").block(soon(), timeline.QUEUE, INBOX).run(soon(), 1)
-    chunk.holder(soon(100), None, LOCK).ready(soon(), 3).run(soon(), 3)
-    chunk.end(soon(200), "control step").block(soon(), timeline.DELAY).run(soon(), 1)
-    chunk.block(soon(), timeline.DELAY).run(soon(), 0)
+    chunk.end(soon(300), "send").wait(soon(), QUEUE, INBOX).run(soon(), 1)
+    chunk.holder(soon(100), timeline.NOBODY, LOCK).ready(soon(), 3).run(soon(), 3)
+    chunk.end(soon(200), "control step").wait(soon(), DELAY).run(soon(), 1)
+    chunk.wait(soon(), DELAY).run(soon(), 0)
 
 
 def write_board(path: pathlib.Path, seconds: int) -> None:
@@ -51,7 +53,7 @@ def write_board(path: pathlib.Path, seconds: int) -> None:
     first = timeline.Timeline(0, 0, timeline.metadata(TASKS)).name(LOCK, "bus_lock")
     core = stream.Core()
     with path.open("wb") as file:
-        file.write(core.frame(first.priority(1, 1).priority(2, 2).priority(3, 3)))
+        file.write(core.frame(first.priority(0, 1, 1).priority(0, 2, 2).priority(0, 3, 3)))
         for at in range(0, seconds * 1_000_000, TICKS_IN_CHUNK * TICK_US):
             kind = dice.choice(kinds)
             chunk = timeline.Timeline(at, 0).add(kind.records)

@@ -1,6 +1,7 @@
 #include "profile/handlers.h"
 
 #include "bareperf_stream.h"
+#include "base/text.h"
 #include "read/chain.h"
 #include "symbol/vector_table.h"
 #include "unwind/row.h"
@@ -69,6 +70,15 @@ static bool read_witness(struct binary *binary, const struct sample *sample,
     return false;
 }
 
+/* A handler's last act is often a tail call of its exit hook, which leaves no sign of the handler.
+ */
+static bool is_our_hook(struct binary *binary, uint64_t address)
+{
+    struct extent function;
+    return binary_function(binary, address, &function) && function.name &&
+           text_starts_with(function.name, "bareperf_irq_");
+}
+
 static void take_sample(struct sink *sink, const struct sample *sample)
 {
     struct handlers *handlers = (struct handlers *)sink;
@@ -84,7 +94,8 @@ static void take_sample(struct sink *sink, const struct sample *sample)
     struct witness witness;
     /* A debugger that cannot find the task's stack ends a whole one where the handler began. */
     bool ends_at_entry = handlers->source->recording->observer && whole.stack_end == STACK_WHOLE;
-    if (read_witness(handlers->binary, &whole, &witness) || ends_at_entry)
+    if ((read_witness(handlers->binary, &whole, &witness) || ends_at_entry) &&
+        !is_our_hook(handlers->binary, witness.entered))
         vec_push(&interrupt->witnesses, witness);
 }
 

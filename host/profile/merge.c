@@ -1,4 +1,5 @@
 /* Folds a collector's sums, which are by address, into the profile's, which are by frame. */
+#include "base/text.h"
 #include "profile/builder.h"
 #include "profile/heap.h"
 
@@ -61,13 +62,27 @@ static enum stack_verdict judge(const struct leaf_tally *tally, enum root_verdic
                                   : VERDICT_NONE;
 }
 
+/* A task blocks in its kernel, not in the hooks that are inlined there to record that. */
+static uint32_t without_hooks(const struct builder *builder, uint32_t stack)
+{
+    const struct stack *stacks = builder->profile->stacks.items;
+    while (stacks[stack].parent != NO_ID &&
+           text_starts_with(builder->frames.items[stacks[stack].frame].name, "bareperf_"))
+        stack = stacks[stack].parent;
+    return stack;
+}
+
 /* If kept samples refer to the tally, leaves the profile's ids in it. */
 static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_t context)
 {
     struct builder *builder = merger->builder;
     struct profile *profile = builder->profile;
     struct merged_call leaf = merge_call(merger, tally->call, tally->location);
-    if (profile->events.items[builder->contexts.items[context].event].about.heap_measure)
+    const struct event *event =
+        &profile->events.items[builder->contexts.items[context].event].about;
+    if (event->kind == EVENT_BLOCK)
+        leaf.stack = without_hooks(builder, leaf.stack);
+    if (event->heap_measure)
         leaf.stack = heap_callers_stack(profile, builder->frames.items, leaf.stack);
     uint8_t *verdict = &builder->verdicts.items[leaf.stack];
     *verdict = MAX(*verdict, (uint8_t)judge(tally, leaf.root));

@@ -107,6 +107,26 @@ uint64_t distribution_percentile(const struct distribution *set, unsigned percen
     return distribution_at_rank(set, (int64_t)((set->count * percent + 99) / 100));
 }
 
+uint64_t distribution_count_above(const struct distribution *set, uint64_t duration)
+{
+    if (set->buckets) {
+        uint64_t count = 0;
+        for (size_t i = bucket_of(duration) + 1; i < BUCKET_COUNT; i++)
+            count += set->buckets[i].count;
+        const struct duration_bucket *shared = &set->buckets[bucket_of(duration)];
+        return count + (shared->count && bucket_value(set, shared) > duration ? shared->count : 0);
+    }
+    size_t low = 0;
+    for (size_t high = set->values.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (set->values.items[middle] > duration)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return set->values.count - low;
+}
+
 static size_t lay_out_bins(const struct distribution *set, struct histogram_bin *bins)
 {
     double first = (double)MAX(set->min, 1);

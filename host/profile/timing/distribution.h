@@ -36,6 +36,7 @@ void distribution_free(struct distribution *set);
 uint64_t distribution_at_rank(const struct distribution *set, int64_t rank);
 /* The duration whose rank is count * percent / 100, rounded up. */
 uint64_t distribution_percentile(const struct distribution *set, unsigned percent);
+uint64_t distribution_count_above(const struct distribution *set, uint64_t duration);
 /* Bins from the least to the greatest, each wider by one factor. Returns how many there are. */
 size_t distribution_histogram(const struct distribution *set,
                               struct histogram_bin bins[HISTOGRAM_BINS]);

@@ -13,35 +13,58 @@ struct error *span_diff_read(struct span_diff *diff, size_t side, const source_l
     return timing_build(&diff->sides[side], sources, &(struct timing_options){.filter = *filter});
 }
 
-/*
- * Where the true percentile lies, whatever the distribution: the number of instances below it is
- * binomial. Each end is wrong with a chance of at most `risk`. Too few instances leave it open.
- */
-static struct time_span percentile_range(const struct distribution *set, unsigned percent,
-                                         double risk)
+/* How many of each side's instances are longer than some duration. */
+struct split {
+    uint64_t before, after;
+};
+
+static struct split split_at(const struct span_diff_row *row, uint64_t duration)
 {
-    double count = (double)set->count, share = percent / 100.0;
-    double reach = 10 * sqrt(count * share * (1 - share)) + 10;
-    int64_t first = (int64_t)MAX(0, count * share - reach);
-    int64_t last = (int64_t)MIN(count, count * share + reach);
-    int64_t low = 0, high = (int64_t)set->count + 1;
-    double below = 0;
-    for (int64_t rank = first; rank <= last; rank++) {
-        double k = (double)rank;
-        if (below <= risk)
-            low = rank;
-        below += exp(lgamma(count + 1) - lgamma(k + 1) - lgamma(count - k + 1) + k * log(share) +
-                     (count - k) * log1p(-share));
-        if (below >= 1 - risk) {
-            high = rank + 1;
-            break;
-        }
-    }
-    return (struct time_span){low < 1 ? 0 : distribution_at_rank(set, low),
-                              high > (int64_t)set->count ? UINT64_MAX
-                                                         : distribution_at_rank(set, high)};
+    return (struct split){distribution_count_above(row->before, duration),
+                          distribution_count_above(row->after, duration)};
 }
 
+/* The split that leaves about `wanted` instances above it, as nearly as equal durations allow. */
+static struct split split_for(const struct span_diff_row *row, uint64_t wanted)
+{
+    uint64_t low = 0;
+    for (uint64_t high = MAX(row->before->max, row->after->max); low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        struct split split = split_at(row, middle);
+        if (split.before + split.after <= wanted)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    struct split upper = split_at(row, low), lower = split_at(row, low - (low > 0));
+    uint64_t fewer = upper.before + upper.after, more = lower.before + lower.after;
+    bool is_lower_useful = more < row->before->count + row->after->count;
+    return !fewer || (is_lower_useful && more - wanted < wanted - fewer) ? lower : upper;
+}
+
+static double log_choices(uint64_t count, uint64_t chosen)
+{
+    return lgamma((double)count + 1) - lgamma((double)chosen + 1) -
+           lgamma((double)(count - chosen) + 1);
+}
+
+/* Fisher's exact test: the chance that at least `seen` of `drawn` instances are one side's own. */
+static double chance_of(uint64_t seen, uint64_t drawn, uint64_t own, uint64_t others)
+{
+    if ((double)seen <= (double)drawn * (double)own / (double)(own + others))
+        return 1;
+    double chance = 0;
+    for (; seen <= MIN(drawn, own); seen++) {
+        double term = exp(log_choices(own, seen) + log_choices(others, drawn - seen) -
+                          log_choices(own + others, drawn));
+        chance += term;
+        if (term <= chance * 1e-9)
+            break;
+    }
+    return chance;
+}
+
+/* If the sides are alike, the instances above their joint percentile fall to either by chance. */
 static struct span_change judge(const struct span_diff_row *row, unsigned percent, double risk)
 {
     struct span_change change = {distribution_percentile(row->before, percent),
@@ -49,15 +72,20 @@ static struct span_change judge(const struct span_diff_row *row, unsigned percen
     if (change.after != change.before)
         change.percent = change.before ? 100 * ((double)change.after / (double)change.before - 1)
                                        : (double)INFINITY;
-    struct time_span before = percentile_range(row->before, percent, risk);
-    struct time_span after = percentile_range(row->after, percent, risk);
+    uint64_t before = row->before->count, after = row->after->count;
+    uint64_t wanted = ((before + after) * (100 - percent) + 50) / 100;
+    struct split split = split_for(row, wanted);
+    uint64_t drawn = split.before + split.after;
     /* Ranks are rough in a very large set. */
     double margin = row->before->buckets || row->after->buckets ? 100.0 / 128 : 0;
-    bool is_open = before.last == UINT64_MAX || after.last == UINT64_MAX;
-    change.verdict = after.first > before.last && change.percent > margin    ? SPAN_SLOWER
-                     : before.first > after.last && change.percent < -margin ? SPAN_FASTER
-                     : is_open                                               ? SPAN_TOO_FEW
-                                                                             : SPAN_NOISE;
+    if (change.percent > margin && chance_of(split.after, drawn, after, before) <= risk)
+        change.verdict = SPAN_SLOWER;
+    else if (change.percent < -margin && chance_of(split.before, drawn, before, after) <= risk)
+        change.verdict = SPAN_FASTER;
+    else if (chance_of(MIN(wanted, after), wanted, after, before) > risk)
+        change.verdict = SPAN_TOO_FEW;
+    else
+        change.verdict = SPAN_NOISE;
     return change;
 }
 

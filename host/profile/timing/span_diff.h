@@ -9,7 +9,7 @@ enum span_verdict {
     SPAN_FASTER,
     SPAN_NEW,
     SPAN_GONE,
-    SPAN_TOO_FEW, /* instances, for any difference to count */
+    SPAN_TOO_FEW, /* instances, for any rise to count */
     SPAN_NOISE,
 };
 

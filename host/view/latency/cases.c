@@ -132,7 +132,7 @@ static void add_heading(struct latency_sheet *page, const struct timing_row *row
     line = sheet_add(&page->lines);
     line_format(line, STYLE_PLAIN, "  --time %s,%s", words_time(words, episode->start),
                 words_time(words, episode->end));
-    bool has_tid = actor->kind == TASK_THREAD && actor->pid != NO_ID;
+    bool has_tid = actor->kind == TASK_THREAD && actor->pid && actor->pid != NO_ID;
     if (has_tid || (episode->kind == EPISODE_SPAN && actor->tid != NO_ID))
         line_format(line, STYLE_PLAIN, " in %s", actor->name);
     if (has_tid)

@@ -30,7 +30,9 @@ static void fill_change(struct grid *grid, const struct span_diff_row *row,
 {
     if (row->before && row->after)
         grid_value(grid, "Change", "%+.1f%%%c", change->percent,
-                   change->verdict <= SPAN_FASTER ? '*' : ' ');
+                   change->verdict <= SPAN_FASTER    ? '*'
+                   : change->verdict == SPAN_TOO_FEW ? '?'
+                                                     : ' ');
     else
         grid_value(grid, "Change", "- ");
 }
@@ -70,7 +72,8 @@ void span_diff_write_text(struct out *out, const struct span_diff *diff, bool ha
         grid_begin_row(&grid, NULL);
         fill_row(&grid, &words, row);
     }
-    line_add(sheet_add(&lines), STYLE_BOLD, "# Spans; * marks a change beyond noise");
+    line_add(sheet_add(&lines), STYLE_BOLD,
+             "# Spans; * marks a change beyond noise, and ? one with too few instances to tell");
     grid_add_headings(&grid, "", &lines);
     vec_each(row, &diff->rows) {
         grid_begin_row(&grid, sheet_add(&lines));

@@ -56,6 +56,7 @@ def test_the_maxima_are_those_that_the_firmware_saw(late):
 
 def test_every_tick_is_timed_without_the_samples_that_land_in_it(late):
     (tick,) = latency(late[1])["interrupts"]
+    assert tick["name"] == "tick_handler"
     assert tick["duration"]["count"] >= 1000 and tick["duration"]["max_ns"] < 15000
     assert "lack of a begin" not in command.bareperf("latency", *late[1], "--stdio").stdout
 
@@ -64,7 +65,7 @@ def test_the_inversion_is_named_with_the_code_that_waited_and_the_code_that_ran(
     text = " ".join(command.bareperf("latency", *late[1], "--stdio").stdout.split())
     assert re.search(r"control \(priority 3\) waited [^,]* bus_lock, which logger \(priority 1\) "
                      r"held, while telemetry \(priority 2\)", text)
-    assert "mutex_lock < read_encoder < control_task" in text
+    assert "waiting in mutex_lock < read_encoder < control_task" in text
     assert "compress_history < telemetry_task" in text
 
 

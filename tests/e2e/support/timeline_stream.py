@@ -7,7 +7,7 @@ MARKS = 0x40
 SUBJECT, RUN, READY = range(0x17, 0x1a)
 ENTER, LEAVE, BEGIN, END, TASK_END = range(0x1a, 0x24, 2)
 TIMELINE, SPAN_NAME, OBJECT_NAME, PROFILER, BLOCK, HOLDER, PRIORITY, OVERRUN = range(0x31, 0x39)
-MUTEX, SEMAPHORE, DELAY = 1, 2, 7
+MUTEX, SEMAPHORE, QUEUE, DELAY = 1, 2, 3, 7
 BLOCK_EVENT = 8
 
 
@@ -18,10 +18,10 @@ def zigzag(number):
 class TimelineChunk(stream.Chunk):
     """A chunk in which `task` runs at first. The first chunk of a run has the metadata."""
 
-    def __init__(self, time, task, is_first=False, **context):
+    def __init__(self, time, task, is_first=False, metadata=b"", **context):
         super().__init__(time, MARKS | (stream.START if is_first else 0), **context)
         if is_first:
-            self.add(stream.target(), stream.event())
+            self.add(metadata or stream.target() + stream.event())
         self.add(sized(TIMELINE, time % 2**32, time >> 32, task))
         self.mark, self.last = time, {ENTER: 0, BEGIN: 0}
         self.spans = []

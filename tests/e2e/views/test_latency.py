@@ -9,7 +9,8 @@ from support import stream
 from support.command import bareperf, error_line, report, stacks
 from support.stream import CHECKSUM, FILTER, MAIN
 from support.terminal import Terminal
-from support.timeline import DELAY, ENTER, LEAVE, MUTEX, Timeline, metadata, whole_stream
+from support.timeline import NOBODY, Timeline, metadata, whole_stream
+from support.timeline_stream import DELAY, ENTER, LEAVE, MUTEX
 
 IDLE, LOGGER, TELEMETRY, CONTROL = range(4)
 TASKS = {IDLE: "idle", LOGGER: "logger", TELEMETRY: "telemetry", CONTROL: "control"}
@@ -23,19 +24,19 @@ def step(number, name="control step"):
     at = number * PERIOD
     chunk = Timeline(at, LOGGER, b"" if number else metadata(TASKS))
     for task in (LOGGER, TELEMETRY, CONTROL):
-        chunk.priority(task, task)
-    chunk.name(BUS_LOCK, "bus_lock").holder(at, LOGGER if number == LATE_STEP else None, BUS_LOCK)
-    chunk.event(at + 10, ENTER, TICK).ready(at + 12, CONTROL).event(at + 15, LEAVE, TICK)
+        chunk.priority(at, task, task)
+    chunk.name(BUS_LOCK, "bus_lock").holder(at, LOGGER if number == LATE_STEP else NOBODY, BUS_LOCK)
+    chunk.moment(at + 10, ENTER, TICK).ready(at + 12, CONTROL).moment(at + 15, LEAVE, TICK)
     chunk.run(at + 20, CONTROL).begin(at + 30, name).sampled(at + 50, FILTER, MAIN)
     if number == LATE_STEP:
-        chunk.block(at + 60, MUTEX, BUS_LOCK).blocked_in(CHECKSUM, MAIN).run(at + 60, LOGGER)
+        chunk.wait(at + 60, MUTEX, BUS_LOCK).blocked_in(CHECKSUM, MAIN).run(at + 60, LOGGER)
         chunk.ready(at + 100, TELEMETRY).run(at + 100, TELEMETRY).sampled(at + 150, CHECKSUM, MAIN)
-        chunk.event(at + 200, ENTER, TICK).profiler(at + 202, 30).event(at + 240, LEAVE, TICK)
-        chunk.block(at + 2140, DELAY).run(at + 2140, LOGGER).holder(at + 2160, None, BUS_LOCK)
+        chunk.moment(at + 200, ENTER, TICK).profiler(at + 202, 30).moment(at + 240, LEAVE, TICK)
+        chunk.wait(at + 2140, DELAY).run(at + 2140, LOGGER).holder(at + 2160, NOBODY, BUS_LOCK)
         chunk.ready(at + 2160, CONTROL).run(at + 2160, CONTROL).sampled(at + 2170, MAIN)
         at += 2100
     chunk.end(at + 130, name).sampled(at + 135, CHECKSUM, FILTER, MAIN)
-    return chunk.block(at + 140, DELAY).run(at + 140, LOGGER)
+    return chunk.wait(at + 140, DELAY).run(at + 140, LOGGER)
 
 
 def saved(folder, data, name="board.data"):

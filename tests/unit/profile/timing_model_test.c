@@ -4,6 +4,7 @@
  * come out of order, must give that truth.
  */
 #include "profile/scripted_recording.h"
+#include "profile/timing/span_diff.h"
 
 enum {
     TICKS = 3000,
@@ -526,12 +527,48 @@ static void test_a_large_set_keeps_its_ranks_within_the_stated_error(void **stat
     vec_free(&all);
 }
 
+/* Durations come in `steps` values. On the later side, `late` of them take ten times as long. */
+static enum span_verdict verdict_on(uint64_t *random, size_t count, uint64_t steps, size_t late)
+{
+    struct span_diff diff = {0};
+    for (size_t side = 0; side < 2; side++) {
+        struct timing_row *row = vec_add(&diff.sides[side].tables[EPISODE_SPAN].rows);
+        row->name = "step";
+        for (size_t i = 0; i < count; i++)
+            distribution_add(&row->durations,
+                             (steps + random_below(random, steps)) * (side && i < late ? 10 : 1));
+        distribution_finish(&row->durations);
+    }
+    span_diff_compare(&diff);
+    enum span_verdict verdict = diff.rows.items->verdict;
+    span_diff_free(&diff);
+    return verdict;
+}
+
+static void test_like_spans_seldom_differ_and_a_late_tail_does(void **state)
+{
+    (void)state;
+    uint64_t random = 3;
+    size_t alarms = 0;
+    for (size_t pair = 0; pair < 3000; pair++)
+        alarms +=
+            verdict_on(&random, pair % 2 ? 40 : 1000, pair % 3 ? 100000 : 3, 0) <= SPAN_FASTER;
+    assert_in_range(alarms, 1, 30);
+    assert_int_equal(verdict_on(&random, 450, 100000, 10), SPAN_SLOWER);
+    assert_int_equal(verdict_on(&random, 6, 100000, 6), SPAN_SLOWER);
+    assert_int_equal(verdict_on(&random, 5, 100000, 5), SPAN_TOO_FEW);
+    assert_int_equal(verdict_on(&random, 20, 1, 20), SPAN_SLOWER);
+    assert_int_equal(verdict_on(&random, 20, 1, 0), SPAN_NOISE);
+    assert_int_equal(verdict_on(&random, 2 * MOST_EXACT_DURATIONS, 1, 2000), SPAN_SLOWER);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rows_and_explanations_equal_the_model),
         cmocka_unit_test(test_a_loss_costs_only_what_touches_it_and_invents_nothing),
         cmocka_unit_test(test_a_large_set_keeps_its_ranks_within_the_stated_error),
+        cmocka_unit_test(test_like_spans_seldom_differ_and_a_late_tail_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
