@@ -3,6 +3,7 @@
 import json
 import pathlib
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -61,14 +62,22 @@ def write_board(path: pathlib.Path, seconds: int) -> None:
             file.write(core.frame(chunk))
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def time_latency(label: str, words: Command, least_wakeups: int) -> tuple[float, float]:
     """Return its seconds and its megabytes."""
+    before = children_cpu_seconds()
     found = json.loads(output_of([BAREPERF, *words, "--format", "json"]))
+    cpu_seconds = children_cpu_seconds() - before
     records, wakeups = found["records"], sum(task["wakeup"]["count"] for task in found["tasks"])
     if wakeups < least_wakeups:
         sys.exit(f"{label}: latency found {wakeups} wake-ups, and not {least_wakeups}")
     cost = show_ours(words, f"{label}, {records / 1e6:.1f} million records")
     judge("million records a second", records / 1e6 / cost.seconds, "", LEAST_MILLIONS_A_SECOND)
+    show("million records a second of CPU time", f"{records / 1e6 / cpu_seconds:.2f}")
     return cost.seconds, cost.megabytes
 
 

@@ -179,7 +179,9 @@ static struct error *read_slice(const struct recording *recording, size_t number
     courier_deliver(courier, (struct bytes){recording->input.data + slice->offset, size}, is_last,
                     sink);
     courier_free(courier);
-    input_release(recording->input, slice->offset, size);
+    /* A fault also maps the pages around it, which an earlier slice had let go. */
+    size_t behind = MIN(slice->offset, SLICE_BYTES);
+    input_release(recording->input, slice->offset - behind, behind + size);
     return NULL;
 }
 

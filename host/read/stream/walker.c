@@ -10,6 +10,9 @@ enum {
 struct stream_position stream_position_copy(const struct stream_position *position)
 {
     struct stream_position copy = {.boot = position->boot};
+    /* Each slice keeps one, so it has no room to spare. */
+    copy.cores.capacity = MAX(position->cores.count, 1);
+    copy.cores.items = mem_array(struct core_position, copy.cores.capacity);
     vec_append(&copy.cores, position->cores.items, position->cores.count);
     return copy;
 }
