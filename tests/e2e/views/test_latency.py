@@ -236,7 +236,8 @@ def test_diff_tells_a_slower_span_from_noise(tmp_path):
 
 
 def test_a_trace_has_spans_waits_and_arrows_from_wakers(board):
-    events = json.loads(bareperf("export", "-i", *board, "--format", "chrome").stdout)["traceEvents"]
+    trace = bareperf("export", "-i", *board, "--format", "chrome").stdout
+    events = json.loads(trace)["traceEvents"]
     tracks = {event["tid"]: event["args"]["name"] for event in events
               if event.get("name") == "thread_name"}
     late = [event for event in events if LATE <= event.get("ts", 0) < LATE + 2300]
