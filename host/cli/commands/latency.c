@@ -147,6 +147,11 @@ static void judge(struct request *request, const struct gate_result *result, str
                    : gate->percentile == 99 ? "99th percentile"
                                             : "median",
                    what, words_duration(words, result->value), words_duration(words, gate->limit));
+    else if (gate->percentile == 100 && result->row->longest_open > gate->limit)
+        out_format(
+            failures, "%sthe last %s was unfinished after %s, which is above the limit of %s",
+            failures->size ? "; " : "", what, words_duration(words, result->row->longest_open),
+            words_duration(words, gate->limit));
     else if (result->row->omitted)
         notice_warning("the %s is within its limit, but %" PRIu64 " of its %" PRIu64
                        " instances could not be timed",

@@ -26,7 +26,7 @@ static uint32_t row_of(struct summer *summer, const struct episode *episode)
     const char *holder = is_held ? actors[episode->other].name : NULL;
     uint32_t actor = is_of_actor ? episode->actor : NO_ID;
     uint64_t mix = (uintptr_t)name + 3 * (uintptr_t)holder +
-                   id_pair(episode->object + actor, episode->kind << 8U | episode->wait);
+                   id_pair(episode->object + actor, (uint32_t)episode->kind << 8 | episode->wait);
     uint32_t *guess = &summer->recent[hash_word(mix) % RECENT_ROWS];
     const struct timing_row *row = summer->rows.count ? &summer->rows.items[*guess] : NULL;
     if (!row || row->name != name || row->holder != holder || row->actor != actor ||
@@ -98,10 +98,13 @@ static void count_episode(struct summer *summer, struct episode *episode,
     struct timing_row *row = &summer->rows.items[index];
     if (episode->omission) {
         row->omitted++;
+        if (episode->omission == OMITTED_UNFINISHED && episode->start >= row->latest_start)
+            row->longest_open = MAX(row->longest_open, episode->duration);
         summer->timing->tables[episode->kind].omitted[episode->omission]++;
         return;
     }
     episode->row = index;
+    row->latest_start = episode->start;
     distribution_add(&row->durations, episode->duration);
     size_t most = summer->options->worst_count;
     if (is_among_worst(row, episode, most))
@@ -190,6 +193,7 @@ static void absorb(struct timing_row *row, struct timing_row *other, size_t most
 {
     distribution_merge(&row->durations, &other->durations);
     row->omitted += other->omitted;
+    row->longest_open = MAX(row->longest_open, other->longest_open);
     vec_each(worst, &other->worst) {
         if (is_among_worst(row, &worst->episode, most))
             add_case(row, *worst, most);

@@ -80,7 +80,11 @@ struct timing_row {
     uint32_t kind; /* enum episode_kind */
     uint32_t wait; /* enum wait_kind; the key ends here */
     struct distribution durations;
-    uint64_t omitted;             /* of waits, only those whose holder was known in time */
+    uint64_t omitted; /* of waits, only those whose holder was known in time */
+    /* For how long an unfinished one had lasted, unless later ones show that it just lacks an end.
+     */
+    uint64_t longest_open;
+    uint64_t latest_start;        /* of a complete one */
     VEC(struct worst_case) worst; /* the longest first, and of equals the earliest */
     /* The wait whose holder was kept from running longest, as the likeliest inversion. */
     struct worst_case *suspect;

@@ -187,6 +187,10 @@ static void write_row(struct writer *writer, const struct timing_row *row)
                             &row->durations);
     json_bool(json, "exact_percentiles", !row->durations.buckets);
     json_unsigned(json, "left_out", row->omitted);
+    if (row->longest_open)
+        json_unsigned(json, "unfinished_ns", row->longest_open);
+    else
+        json_null(json, "unfinished_ns");
     write_histogram(json, &row->durations);
     json_begin_array(json, "worst");
     vec_each(worst, &row->worst)

@@ -126,6 +126,19 @@ static void add_omissions(struct latency_sheet *page, enum omission why)
     out_abandon(&text);
 }
 
+/* What hangs has no duration, yet may be the worst case of all. */
+static void add_hangs(struct latency_sheet *page, enum episode_kind kind)
+{
+    vec_each(row, &page->timing->tables[kind].rows) {
+        if (row->longest_open > row->durations.max && (kind != EPISODE_WAIT || row->holder))
+            line_format(
+                sheet_add(&page->lines), STYLE_HOT,
+                "# The last %s was unfinished after %s, which is longer than any that ended.",
+                words_row(&page->words, page->timing, row),
+                words_duration(&page->words, row->longest_open));
+    }
+}
+
 void latency_add_caveats(struct latency_sheet *page)
 {
     size_t first = page->lines.count;
@@ -151,6 +164,8 @@ void latency_add_caveats(struct latency_sheet *page)
                     MOST_EXACT_DURATIONS);
     for (enum omission why = OMITTED_NOT + 1; why < OMISSION_COUNT; why++)
         add_omissions(page, why);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        add_hangs(page, latency_table_order[i]);
     if (page->lines.count > first)
         sheet_add(&page->lines);
 }

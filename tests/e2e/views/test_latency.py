@@ -184,6 +184,16 @@ def test_what_crosses_a_hole_or_a_reboot_is_counted_and_not_timed(tmp_path):
     assert "6 of its 10 instances could not be timed" in done.stderr
 
 
+def test_a_hang_fails_the_gate_but_a_forgotten_end_does_not(tmp_path):
+    chunk = Timeline(0, CONTROL, metadata(TASKS))
+    chunk.begin(1, "leaky").begin(2, "leaky").end(3, "leaky")
+    chunk.begin(10, "hung").end(15, "hung").begin(20, "hung").run(30, LOGGER).run(9020, IDLE)
+    words = ["latency", "-i", *saved(tmp_path, whole_stream(chunk)), "--fail-above"]
+    assert "last span hung was unfinished after 9.000 ms" in error_line(*words, "hung=1ms")
+    text = bareperf(*words, "leaky=1ms").stdout
+    assert "hung was unfinished" in text and "leaky was unfinished" not in text
+
+
 def test_without_waits_a_switch_is_not_called_a_preemption(tmp_path):
     chunk = Timeline(0, CONTROL, metadata(TASKS)).begin(10, "a").run(20, LOGGER).run(90, CONTROL)
     [span] = latency(*saved(tmp_path, whole_stream(chunk.end(95, "a"))))["spans"]
