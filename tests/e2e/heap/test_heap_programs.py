@@ -162,6 +162,10 @@ def test_a_program_out_of_reach_is_refused_or_named(planted, tmp_path):
         return bareperf("record", "-qN", "--heap", *command, cwd=tmp_path).stderr
 
     assert "static is missing: it is linked statically" in warnings("sh", "-c", "./static; :")
+    (tmp_path / "copy.c").write_text("#include <stdlib.h>\n#include <string.h>\nint main(void) "
+                                     "{ free(realloc(strdup(\"a\"), 99999)); return 7; }")
+    run(["musl-gcc", "-o", "musl", "copy.c"], cwd=tmp_path)
+    assert "musl is missing" in warnings("sh", "-c", "./musl; test $? = 7")
     assert "planted is missing: it was started without" in warnings("env", "-i", planted, "family")
     (tmp_path / "script").write_text(f"#!{tmp_path}/static\n")
     (tmp_path / "script").chmod(0o755)

@@ -1,10 +1,10 @@
 #include "record/heap/preload/allocators.h"
 
+#include "record/heap/preload/glibc.h"
 #include "record/heap/preload/redirect.h"
 #include "record/heap/preload/tracker.h"
 
 #include <errno.h>
-#include <gnu/libc-version.h>
 
 /* The sizes are in terms of the arguments, a to d. */
 // clang-format off

@@ -3,6 +3,7 @@
  * keeps its allocator. libstdc++'s operator new and Rust's default allocator call these.
  */
 #include "record/heap/preload/allocators.h"
+#include "record/heap/preload/glibc.h"
 #include "record/heap/preload/tracker.h"
 
 #include <dlfcn.h>
@@ -31,7 +32,7 @@ static struct {
  */
 static void look_up(void)
 {
-    if (next.pvalloc)
+    if (next.valloc)
         return;
     LOOK_UP(malloc);
     LOOK_UP(calloc);
@@ -40,8 +41,9 @@ static void look_up(void)
     LOOK_UP(posix_memalign);
     LOOK_UP(aligned_alloc);
     LOOK_UP(memalign);
+    if (has_glibc())
+        LOOK_UP(pvalloc);
     LOOK_UP(valloc);
-    LOOK_UP(pvalloc);
 }
 
 static void free_before_lookup(void *block)

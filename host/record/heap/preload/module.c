@@ -1,5 +1,6 @@
 #include "record/heap/preload/module.h"
 
+#include "record/heap/preload/glibc.h"
 #include "record/heap/preload/sender.h"
 #include "symbol/build_id.h"
 

@@ -1,6 +1,7 @@
 #include "record/heap/preload/sender.h"
 
 #include "record/clock.h"
+#include "record/heap/preload/glibc.h"
 
 #include <errno.h>
 #include <sys/shm.h>
@@ -40,7 +41,7 @@ static uint64_t read_number(const char **text)
 struct heap_channel *sender_attach(void)
 {
     const char *address = environment_value(environ, HEAP_CHANNEL_VARIABLE);
-    if (!address)
+    if (!address || !has_glibc())
         return NULL;
     int id = (int)read_number(&address);
     struct shmid_ds status;

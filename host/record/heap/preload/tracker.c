@@ -1,6 +1,7 @@
 #include "record/heap/preload/tracker.h"
 
 #include "base/hash.h"
+#include "record/heap/preload/glibc.h"
 #include "record/heap/preload/stack.h"
 
 #include <errno.h>
@@ -251,7 +252,7 @@ bool tracker_start(void)
 {
     if (!begin_tracking())
         return false;
-    pthread_atfork(NULL, NULL, leave_parents_points);
+    register_fork_handlers(NULL, NULL, leave_parents_points, NULL);
     end_tracking();
     return true;
 }
