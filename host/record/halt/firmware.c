@@ -179,6 +179,34 @@ bool firmware_enters_handler_at(struct firmware *firmware, const struct register
     }
 }
 
+/* Whether a function has a jump through a register that is no return. */
+static bool jumps_through_pointer(struct firmware *firmware, uint64_t start)
+{
+    enum {
+        LONGEST_DISPATCHER = 512
+    };
+    struct extent function;
+    for (struct code_site site = site_at(firmware, start, false);
+         site.address - start < LONGEST_DISPATCHER;) {
+        struct instruction next = instruction_at(&site, &function);
+        if (!next.size || function.start != start)
+            break;
+        if (next.operation == OP_JUMP && next.base != site.abi->link && next.base != NO_REGISTER)
+            return true;
+        site.address += next.size;
+    }
+    return false;
+}
+
+/* Whether the call before `site` got to `function` through a pointer, if only by a tail call. */
+static bool calls_through_pointer(struct firmware *firmware, const struct code_site *site,
+                                  uint64_t function)
+{
+    uint64_t callee;
+    return site->is_return_address && call_before(site, &callee) &&
+           (!callee || (callee != function && jumps_through_pointer(firmware, callee)));
+}
+
 uint64_t firmware_handler_of(struct firmware *firmware, const struct sample *sample)
 {
     enum {
@@ -194,9 +222,8 @@ uint64_t firmware_handler_of(struct firmware *firmware, const struct sample *sam
         if (is_found)
             break;
         struct code_site site = site_at(firmware, step.address, step.is_return_address);
-        uint64_t callee;
         dispatcher_depth++;
-        if (step.is_return_address && call_before(&site, &callee) && !callee) {
+        if (calls_through_pointer(firmware, &site, entered)) {
             dispatched = entered;
             dispatcher_depth = 0;
         }

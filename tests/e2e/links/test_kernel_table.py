@@ -95,6 +95,10 @@ TRAP = """
     j handler
     .cfi_endproc
     .size handler, . - handler
+    function dispatch
+    la a0, handler
+    jr a0
+    .size dispatch, . - dispatch
     function leave
     mret
     .size leave, . - leave
@@ -126,7 +130,9 @@ ON_ITS_OWN_STACK = """
 @pytest.mark.parametrize("entry, stack", [
     ("la a0, handler; jalr a0; j leave", ("entry", "handler")),
     ("la a0, handler; jalr a0; jal leave", ("entry", "handler")),
-    (ON_ITS_OWN_STACK, ("_start", "entry", "handler"))], ids=["jump", "call", "own stack"])
+    ("jal dispatch; mret", ("entry", "handler")),
+    (ON_ITS_OWN_STACK, ("_start", "entry", "handler"))],
+    ids=["jump", "call", "dispatch by a tail call", "own stack"])
 def test_an_interrupt_is_known_by_its_entry_code(tmp_path, entry, stack):
     (tmp_path / "trap.S").write_text(TRAP % entry)
     command.run(["riscv64-unknown-elf-gcc", "-march=rv32imac", "-mabi=ilp32", "-g", "-nostdlib",
