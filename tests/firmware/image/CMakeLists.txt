@@ -66,11 +66,15 @@ if(NOT board STREQUAL "cortex-a7-clang")
   target_compile_definitions(bare PRIVATE pxCurrentTCB=running_block)
 endif()
 
-# The demo's main() and the stepped test's walk, for the linter.
+# The demo's main(), the halting benchmark's, and the stepped test's walk, for the linter.
 if(board STREQUAL "cortex-a7")
   add_library(demo_main OBJECT ${top}/examples/firmware/main.c)
   target_link_libraries(demo_main slices_library)
   bareperf_strict_warnings(demo_main)
+  add_library(halting_main OBJECT ${top}/bench/halting_firmware/main.c)
+  target_include_directories(halting_main PRIVATE ${top}/bench/target/firmware)
+  target_link_libraries(halting_main bareperf_board)
+  bareperf_strict_warnings(halting_main)
   add_library(replay OBJECT ${top}/tests/e2e/symbols/programs/replay.c)
   target_include_directories(replay PRIVATE ${top}/target ${top}/format)
   target_link_libraries(replay table_library)
