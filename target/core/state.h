@@ -109,16 +109,16 @@ struct bareperf_cost {
 /* Changed only by its own core, with interrupts masked. */
 struct bareperf_cpu {
     bool running;
-    bool selected;          /* running, and the task passes the filters */
-    uint8_t timed;          /* the timed event's index + 1 while the timer runs, else 0 */
-    bool has_timeline;      /* running, with a timeline */
-    bool tells_tasks_apart; /* running, with a filter or with counts for each task */
-    uint32_t counters;      /* those of the PMU that are in use */
+    bool selected;     /* running, and the task passes the filters */
+    uint8_t timed;     /* the timed event's index + 1 while the timer runs, else 0 */
+    bool has_timeline; /* running, with a timeline */
+    uint32_t counters; /* those of the PMU that are in use */
     uint32_t task;
     uint32_t process;
     struct bareperf_tally tallies[BAREPERF_EVENTS];
     uint32_t random;
     struct bareperf_task_counts *task_row;
+    bool tells_tasks_apart; /* running, with a filter or with counts for each task */
     struct bareperf_cost cost;
 };
 
