@@ -70,7 +70,8 @@ def test_the_bundle_builds_with_one_command_and_survives_link_time_optimisation(
     run(["make", "-C", clone, "bundle"])
     bundle = (clone / "build/bundle").rename(project / "bareperf")
     assert sorted(path.name for path in bundle.iterdir()) == [
-        "LICENSE", "bareperf.c", "bareperf.h", "bareperf_cortex_m.h", "bareperf_options.h",
+        "LICENSE", "bareperf.c", "bareperf.h", "bareperf_cortex_m.h", "bareperf_memory.h",
+        "bareperf_options.h",
         "bareperf_port.h", "los_perf.h"]
     run([*CORTEX_M0, "-Os", "-g", "-flto", "-Wall", "-Wextra", "-Werror", "-nostartfiles",
          "-Tfirmware.ld", "-Wl,--gc-sections", "main.c", "drivers.c", "-o", "firmware",
