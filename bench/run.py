@@ -2,8 +2,8 @@
 """Run the benchmarks, each beside its peer.
 
 usage: run.py [PART...]
-The parts, which all run by default: analysis, latency, scaling, recorder, heap, spans, c2c-report,
-c2c-detection, halting, agent, target
+The parts, which all run by default: analysis, latency, scaling, recorder, heap, spans, page,
+c2c-report, c2c-detection, halting, agent, target
 """
 
 import subprocess
@@ -15,6 +15,7 @@ import analysis
 import halting
 import heap
 import latency
+import page
 import recorder
 import scaling
 import spans
@@ -38,6 +39,7 @@ PARTS = {
     "agent": agent.run,
     "spans": spans.run,
     "heap": heap.run,
+    "page": page.run,
     "c2c-report": large_report.run,
     "c2c-detection": detection.run,
     "halting": halting.run,

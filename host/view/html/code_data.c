@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    INSTRUCTION_BUDGET = 200000,
+    INSTRUCTION_BUDGET = 100000,
     CONTEXT_LINES = 3, /* of source, around each line that has code */
 };
 

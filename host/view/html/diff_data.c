@@ -56,7 +56,7 @@ static void write_heading(struct page_writer *writer, const struct diff *diff)
     page_begin_event(writer, "event", &diff->after.profile->events.items[diff->after.event].about);
     json_end_object(json);
     json_bool(json, "is_inclusive", diff->options.is_inclusive);
-    json_bool(json, "is_absolute", diff->options.is_absolute);
+    json_bool(json, "is_absolute", diff->comparison.is_absolute);
     json_begin_object(json, "whole");
     diff_write_json_change(json, &diff->whole);
     json_end_object(json);

@@ -12,18 +12,25 @@ static void write_base64(struct out *out, const uint8_t *bytes, size_t size)
     }
 }
 
+static void write_column(struct json *json, const char *key, struct out *column)
+{
+    /* The row count says where the data ends, so zeros can fill the last group. */
+    out_repeat(column, 0, 3 - column->size % 3);
+    out_format(json->out, ",\n\"%s\": \"", key);
+    write_base64(json->out, (const uint8_t *)column->data, column->size);
+    out_char(json->out, '"');
+}
+
 void packed_finish(struct packed *table, struct json *json, const char *key)
 {
     json_begin_object(json, key);
     json_unsigned(json, "count", table->row_count);
     for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++) {
-        struct out *column = &table->columns[i];
-        /* The row count says where the data ends, so zeros can fill the last group. */
-        out_repeat(column, 0, 3 - column->size % 3);
-        out_format(json->out, ",\n\"%s\": \"", table->names[i]);
-        write_base64(json->out, (const uint8_t *)column->data, column->size);
-        out_char(json->out, '"');
-        out_abandon(column);
+        if (table->varies[i])
+            write_column(json, table->names[i], &table->columns[i]);
+        else
+            json_unsigned(json, table->names[i], table->first_row[i]);
+        out_abandon(&table->columns[i]);
     }
     json_end_object(json);
 }

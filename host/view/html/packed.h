@@ -1,4 +1,7 @@
-/* A long table of numbers for the page: each column is a run of varints, in base64. */
+/*
+ * A long table of numbers for the page: each column is a run of varints in base64, or the one
+ * number that all its rows have.
+ */
 #ifndef BAREPERF_VIEW_HTML_PACKED_H
 #define BAREPERF_VIEW_HTML_PACKED_H
 
@@ -13,6 +16,8 @@ enum {
 struct packed {
     const char *names[MOST_PACKED_COLUMNS];
     struct out columns[MOST_PACKED_COLUMNS];
+    uint64_t first_row[MOST_PACKED_COLUMNS];
+    bool varies[MOST_PACKED_COLUMNS];
     size_t row_count;
 };
 
@@ -22,8 +27,12 @@ struct packed {
 
 static inline void packed_add_values(struct packed *table, const uint64_t *values)
 {
-    for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++)
+    for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++) {
+        if (!table->row_count)
+            table->first_row[i] = values[i];
+        table->varies[i] |= values[i] != table->first_row[i];
         out_uleb128(&table->columns[i], values[i]);
+    }
     table->row_count++;
 }
 

@@ -133,7 +133,7 @@ def show(window, tmp_path):
         return pages[-1]
 
     yield open_page
-    pages[-1].run("")
+    window.run("if (document.querySelector('#failure')) throw 'the page failed';")
     if window.name == "chromium":
         assert window.driver.get_log("browser") == []
         assert window.requests() - {"data:,", "about:blank"} == {page.url for page in pages}

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from c2c import memory_file
-from support import stream
-from support.command import BAREPERF, error_line, run
+from support import board_stories, stream
+from support.command import BAREPERF, bareperf, error_line, run
 from support.program import Program
 
 ROW_HEIGHT = 20
@@ -173,6 +173,58 @@ void _start(void) {
     assert "only --format html" in error_line("export", "--format=svg", "--with-source", status=2)
 
 
+def test_a_worst_case_is_one_click_from_its_place_and_its_cause(show, tmp_path):
+    (tmp_path / "perf.data").write_bytes(board_stories.inversion())
+    (tmp_path / "listing").write_text(stream.SYMBOLS)
+    page = show("export", "--symbols", "listing")
+    [row] = page.rows("#latency")
+    assert row[:7] == ["step", "2", "650 µs", "50 µs", "50 µs", "600 µs", "600 µs"]
+
+    def colour(time, task):
+        """Return the name of the colour in a task's lane, while all 1,000 us are in sight."""
+        return page.run("""
+            const canvas = find('#lane-canvas'), y = find(`#lane-names [title="${b}"]`).offsetTop;
+            const copy = new OffscreenCanvas(1, 1).getContext('2d');
+            copy.drawImage(canvas, -Math.round(a * canvas.width), -y - 2);
+            const pixel = copy.getImageData(0, 0, 1, 1).data;
+            const found = [...pixel.slice(0, 3)].map(part => part.toString(16).padStart(2, '0'));
+            const style = getComputedStyle(canvas);
+            return ['task', 'ready', 'blocked', 'interrupt', 'handler'].find(name =>
+                style.getPropertyValue(`--${name}`).trim() === `#${found.join('')}`);""",
+                        time / 1000, task)
+
+    tick = page.run("return find('#lane-names [title^=irq]').title;")
+    assert [colour(time, "control") for time in (150, 270, 320, 500)] == [
+        "blocked", "ready", "task", "blocked"]
+    assert colour(500, "logger") == "ready" and colour(500, "radio") == "task"
+    assert (colour(205, tick), colour(220, tick)) == ("interrupt", "handler")
+
+    def pick(time, task):
+        top = page.run("return find(`#lane-names [title=${a}]`).offsetTop;", task)
+        page.click("#lane-canvas", time / 1000, top + 10)
+        return page.text("#interval")
+
+    assert f"{tick} woke it" in pick(270, "control")
+    assert "400 µs 100.0% running · 3 samples 3× checksum ← main" in pick(500, "radio")
+    text = pick(500, "control")
+    assert "control was blocked on mutex bus_lock" in text and "logger held it" in text
+    assert "in filter ← main" in text
+    page.press("Right")
+    assert "logger woke it" in page.text("#interval")
+
+    page.click("#latency .link")
+    assert page.text("#interval-facts").startswith("600 µs · at 0.0003 s")
+    assert "Priority inversion: control" in page.text("#inversion")
+    page.click("#interval-select")
+    assert page.own_samples() == {"checksum": 3, "filter": 1}
+    page.focus("#timeline")
+    page.press("w" * 12)
+    assert page.text("#in-sight") == "3.55 µs in sight"
+    before = page.text("#axis-base")
+    page.press("d" * 25)
+    assert page.text("#axis-base") != before
+
+
 def test_the_page_of_a_diff(show, tmp_path):
     folded(tmp_path, ["a;main;parse;hash 500", "a;main;legacy 300", "a;main;store 200"], "old")
     folded(tmp_path, ["a;main;parse;hash 700", "a;main;fresh 100", "a;main;store 200"], "new")
@@ -190,6 +242,21 @@ def test_the_page_of_a_diff(show, tmp_path):
     assert page.text("#after-absent") and not page.text("#before-absent")
     page.browser.command("Refresh")
     assert page.text("#before-status") == status and len(page.rows("#rows")) == 1
+
+
+@in_one_browser
+def test_a_leak_shows_in_bytes_with_the_size_of_the_heap(show, tmp_path):
+    (tmp_path / "leak.c").write_text("""#include <stdlib.h>
+        void lose(void) { malloc(3000000); }
+        int main(void) { void *brief = malloc(5000000); lose(); free(brief); }""")
+    run(["gcc", "-g", "-w", "-o", tmp_path / "leak", tmp_path / "leak.c"])
+    bareperf("record", "--heap", "./leak", cwd=tmp_path)
+    page = show("export", view="#event=live-bytes")
+    assert page.text("#selected") == "1 sample, 3 MB (an estimate)"
+    assert page.rows("#functions")[0][:6] == ["100.00%", "3 MB", "100.00%", "3 MB", "1", "lose"]
+    assert " · 3 MB · " in page.text("#flame-status")
+    page.move(page.point("#lane-canvas", 0.001, 30))
+    assert page.text("#tooltip").startswith("Heap: 5 MB at")
 
 
 @in_one_browser

@@ -8,7 +8,7 @@ import urllib.parse
 
 import pytest
 
-from support import perf_file
+from support import board_stories, perf_file, stream
 from support.command import run
 from support.page import number
 from support.program import Program
@@ -85,12 +85,13 @@ def percent(text):
     return float(text.rstrip("%"))
 
 
-def check_functions(page, event):
-    assert page.text("#selected").startswith(f"{event['samples']} samples")
+def check_functions(page, event, unit_ns=1):
+    assert number(page.text("#selected")) == event["samples"] > 0
     assert {row[5]: [percent(row[0]), number(row[1]), percent(row[2]), number(row[3]),
                      number(row[4])] for row in page.rows("#functions", exact=True)} == {
-        row["symbol"]: [share(row["period"], event["period"]), row["period"],
-                        share(row["children"], event["period"]), row["children"], row["samples"]]
+        row["symbol"]: [share(row["period"], event["period"]), row["period"] * unit_ns,
+                        share(row["children"], event["period"]), row["children"] * unit_ns,
+                        row["samples"]]
         for row in event["rows"]}
 
 
@@ -152,6 +153,31 @@ def test_random_selections(show, code, tmp_path, seed):
         check_flame(page, tmp_path)
         if not page.text("#code-title").startswith("0 "):
             check_code(page, tmp_path)
+
+
+def check_latency(page, folder):
+    latency = json.loads(page.repeat(folder, "--format", "json", selector="#latency-command"))
+    for table in "spans", "tasks", "interrupts", "waits":
+        page.run("find(`#latency-tabs [value=${a}]`).click();", table)
+        expected = (row.get("duration", row.get("wakeup")) for row in latency[table])
+        assert sorted(list(map(number, row[1:7])) for row in page.rows("#latency", exact=True)
+                      ) == sorted(list(figures.values()) for figures in expected), table
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_selections_of_a_timeline(show, tmp_path, seed):
+    chance = random.Random(seed)
+    (tmp_path / "perf.data").write_bytes(board_stories.RandomBoard(chance).stream(12, 5))
+    (tmp_path / "listing").write_text(stream.SYMBOLS)
+    page = show("export", "--symbols", "listing", *["--time", "0.002,0.03"] * seed)
+    for view in [{}, {"task": "radio"}, {"span": "read bus"}, {"span": "step", "slower": "90us"}]:
+        ends = chance.randrange(2000, 9000), chance.randrange(20000, 30000)
+        view |= {name: f"{end / 1e6:.6f}" for name, end in zip(["from", "to"], ends) if view}
+        page.run("location.hash = a;", urllib.parse.urlencode(view))
+        assert ("--span" in page.text("#command")) == ("span" in view)
+        [event] = json.loads(page.repeat(tmp_path, "--sort=symbol", "--format=json"))["events"]
+        check_functions(page, event, unit_ns=1000)
+        check_latency(page, tmp_path)
 
 
 @pytest.mark.parametrize("count, is_exact", [(600_000, True), (2_000_100, False)])

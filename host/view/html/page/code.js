@@ -106,7 +106,8 @@ class CodeView {
           if (file.lines.has(near)) numbers.add(near);
         }
       }
-      return [{isHeading: true, title: file.path}, ...[...numbers].sort((a, b) => a - b).map(
+      const heading = {isHeading: true, title: baseName(file.path), detail: file.path};
+      return [heading, ...[...numbers].sort((a, b) => a - b).map(
         number => ({number, text: file.lines.get(number), ...lines.get(number),
           followsGap: file.lines.size > 0 && !numbers.has(number - 1)}))];
     });
@@ -131,8 +132,9 @@ class CodeView {
       cell('samples', formatCount(samples))];
   }
 
-  headingCells({title}, list) {
-    return [element('td', {className: 'code', colSpan: list.columns.length, title}, title)];
+  headingCells({title, detail}, list) {
+    return list.columns.map(({className}) =>
+      (className === 'text' ? cell('text', title, detail) : cell(`${className} blank`, '')));
   }
 
   lineCells(row) {

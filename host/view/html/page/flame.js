@@ -18,6 +18,7 @@ function pathTo(box) {
 }
 
 function functionColour({function: named}, theme) {
+  if (theme.colours.has(named)) return theme.colours.get(named);
   let hash = 0;
   for (let i = 0; i < named.name.length; i++) hash = (hash * 31 + named.name.charCodeAt(i)) % 1009;
   const [hue, spread, vividness] = {
@@ -27,7 +28,9 @@ function functionColour({function: named}, theme) {
     [KIND.unnamed]: [215, 0, 0.1],
   }[named.kind];
   const lightness = theme.light + hash % 5;
-  return `hsl(${hue + spread * hash / 1009},${theme.colour * vividness}%,${lightness}%)`;
+  const colour = `hsl(${hue + spread * hash / 1009},${theme.colour * vividness}%,${lightness}%)`;
+  theme.colours.set(named, colour);
+  return colour;
 }
 
 class FlameGraph {
@@ -73,18 +76,29 @@ class FlameGraph {
     const isElsewhere = path !== this.path || root.constructor !== this.root.constructor;
     Object.assign(this, {root, path, zoomed, cursor: zoomed});
     const width = this.canvas.clientWidth;
-    const scale = width / zoomed.weight;
+    this.scale = width / zoomed.weight;
     this.rows = pathTo(zoomed).map(box => [{box, x: 0, width}]);
-    while (zoomed.weight) {
-      const row = this.rows[this.rows.length - 1].flatMap(({box, x}) =>
-        box.children(NARROWEST_BOX / scale).filter(({weight}) => weight * scale >= NARROWEST_BOX)
-          .map(child => ({box: child, x: x + child.offset * scale, width: child.weight * scale})));
-      if (!row.length) break;
-      this.rows.push(row);
-    }
+    this.isWhole = !zoomed.weight;
     this.canvas.style.height = '0';
-    this.canvas.parentNode.style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    this.extend(isElsewhere ? zoomed.depth : this.frame.scrollTop / ROW_HEIGHT);
     if (isElsewhere) this.reveal(zoomed, 3);
+  }
+
+  // Rows are laid out as they come near sight, so a deep graph grows while it is scrolled.
+  extend(topRow) {
+    const {rows, scale} = this;
+    while (!this.isWhole && rows.length < topRow + innerHeight / ROW_HEIGHT) {
+      const row = [];
+      for (const {box, x} of rows[rows.length - 1]) {
+        for (const child of box.children(NARROWEST_BOX / scale)) {
+          const width = child.weight * scale;
+          if (width >= NARROWEST_BOX) row.push({box: child, x: x + child.offset * scale, width});
+        }
+      }
+      this.isWhole = !row.length;
+      if (row.length) rows.push(row);
+    }
+    this.canvas.parentNode.style.height = `${rows.length * ROW_HEIGHT}px`;
   }
 
   // Scrolls no further than shows the box and that many rows below it.
@@ -95,13 +109,15 @@ class FlameGraph {
   }
 
   draw() {
-    const {scrollTop, clientHeight} = this.frame;
+    const {scrollTop} = this.frame;
+    this.extend(scrollTop / ROW_HEIGHT);
+    const {clientHeight} = this.frame;
     const height = Math.min(clientHeight, this.rows.length * ROW_HEIGHT);
     const context = prepareCanvas(this.canvas, height);
     const theme = {
       light: Number(cssValue('--flame-light')), colour: Number(cssValue('--flame-colour')),
       text: cssValue('--flame-text'), match: cssValue('--match'), rule: cssValue('--rule'),
-      font: `11.5px ${cssValue('--mono')}`,
+      font: `11.5px ${cssValue('--mono')}`, colours: new Map(),
     };
     context.font = theme.font;
     theme.letterWidth = context.measureText('m').width;
@@ -120,9 +136,11 @@ class FlameGraph {
     const isMatch = this.matches && named && this.matches[named.id];
     context.globalAlpha = box.depth < this.zoomed.depth || (this.matches && !isMatch) ? 0.45 : 1;
     context.fillStyle = isMatch ? theme.match : named ? this.how.colour(box, theme) : theme.rule;
-    context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+    // Whole pixels are sharper, and quicker to fill.
+    const pixels = Math.round(x + width) - Math.round(x);
+    context.fillRect(Math.round(x), y, pixels > 3 ? pixels - 1 : pixels, ROW_HEIGHT - 1);
     context.globalAlpha = 1;
-    this.drawLabel(context, theme, box, x, width);
+    if (width > 2 * theme.letterWidth) this.drawLabel(context, theme, box, x, width);
     if (box === this.cursor && document.activeElement === this.frame) {
       context.strokeStyle = theme.text;
       context.lineWidth = 1.5;

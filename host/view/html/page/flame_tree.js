@@ -16,7 +16,12 @@ function boxKey(named, isInlined) {
 class Box {
   // `offset` is the weight of the siblings before it.
   constructor(tree, sums, parent, node, offset) {
-    Object.assign(this, {tree, sums, parent, node, offset, depth: parent ? parent.depth + 1 : 0});
+    this.tree = tree;
+    this.sums = sums;
+    this.parent = parent;
+    this.node = node;
+    this.offset = offset;
+    this.depth = parent ? parent.depth + 1 : 0;
     this.function = parent && tree.functions[tree.nodes.function[node]];
     this.isInlined = Boolean(parent && tree.nodes.isInlined[node]);
     this.found = [];
@@ -60,25 +65,33 @@ class CalleeBox extends Box {
   }
 }
 
-// `leaves` are the nodes whose samples the box holds, and `next` their callers at the next level.
+// Small typed arrays are slow to make.
+function nodeArrays(count) {
+  const Type = count > 256 ? Int32Array : Array;
+  return {leaves: new Type(count), next: new Type(count)};
+}
+
+// From `first` to `end`, `leaves` are the nodes whose samples the box holds, and `next` their
+// callers at the next level. Siblings share the two arrays.
 class CallerBox extends Box {
-  reserve(count) {
-    Object.assign(this, {weight: 0, samples: 0, count: 0});
-    this.leaves = new Int32Array(count);
-    this.next = new Int32Array(count);
-    return this;
+  constructor(tree, sums, parent, node, offset, {leaves, next}, first) {
+    super(tree, sums, parent, node, offset);
+    this.weight = this.samples = 0;
+    this.leaves = leaves;
+    this.next = next;
+    this.first = this.end = first;
   }
 
   add(leaf, next) {
     this.weight += this.sums.ended[leaf];
     this.samples += this.sums.endedSamples[leaf];
     if (next < 0) return;
-    this.leaves[this.count] = leaf;
-    this.next[this.count++] = next;
+    this.leaves[this.end] = leaf;
+    this.next[this.end++] = next;
   }
 
   find(least) {
-    const {tree, sums, leaves, next, count} = this;
+    const {tree, sums, leaves, next, first, end} = this;
     const {function: functionOf, parent} = tree.nodes;
     // By function, and left all zero for the next box.
     tree.scratch = tree.scratch || {
@@ -88,20 +101,23 @@ class CallerBox extends Box {
     };
     const {weights, counts, places} = tree.scratch;
     const firsts = [];
-    for (let i = 0; i < count; i++) {
+    for (let i = first; i < end; i++) {
       const id = functionOf[next[i]];
       if (!counts[id]++) firsts.push(next[i]);
       weights[id] += sums.ended[leaves[i]];
     }
+    const arrays = nodeArrays(end - first);
     let offset = 0;
+    let used = 0;
     const found = firsts.filter(node => weights[functionOf[node]] >= least)
       .sort((a, b) => weights[functionOf[b]] - weights[functionOf[a]]).map((node, place) => {
-        const box = new CallerBox(tree, sums, this, node, offset).reserve(counts[functionOf[node]]);
+        const box = new CallerBox(tree, sums, this, node, offset, arrays, used);
+        used += counts[functionOf[node]];
         places[functionOf[node]] = place + 1;
         offset += weights[functionOf[node]];
         return box;
       });
-    for (let i = 0; i < count; i++) {
+    for (let i = first; i < end; i++) {
       const place = places[functionOf[next[i]]];
       if (place) found[place - 1].add(leaves[i], parent[next[i]]);
     }
@@ -115,7 +131,7 @@ class CallerBox extends Box {
 // `tree` has nodes and functions.
 function flameRoot(tree, sums, isInverted) {
   if (!isInverted) return new CalleeBox(tree, sums, null, -1, 0);
-  const root = new CallerBox(tree, sums, null, -1, 0).reserve(tree.nodes.count);
+  const root = new CallerBox(tree, sums, null, -1, 0, nodeArrays(tree.nodes.count), 0);
   for (let node = 0; node < tree.nodes.count; node++) {
     if (sums.endedSamples[node]) root.add(node, tree.nodes.real[node]);
   }

@@ -116,7 +116,8 @@ class Breakdown {
       });
     }
     const known = [...parts.values()].reduce((sum, {ns}) => sum + ns, 0);
-    if (known < to - from) add('unknown', 'interrupted, or not recorded', to - from - known);
+    const unknown = to - from - known;
+    if (unknown > 0) add('unknown', 'off its CPU, interrupted or not recorded', unknown);
     return [...parts.values()].sort((a, b) => b.ns - a.ns).map((part, rank) => {
       if (part.longest && rank < MOST_PARTS) this.countWait(part.counts, part.wait);
       return {...part, ...this.stacks(part.counts)};
@@ -146,17 +147,30 @@ class IntervalPanel {
     };
   }
 
-  stackLine({samples, frames}, part) {
-    const {abbreviations} = this.page.profile;
-    const names = [...frames].reverse();
-    // Of the kernel's frames, the innermost says enough. The rest would hide the program's.
+  // From the leaf, with each function once. Of the kernel's frames, the innermost says enough.
+  shorten(frames) {
+    const names = [...new Set([...frames].reverse())];
     const inKernel = Math.max(0, names.findIndex(name => !this.kernelNames.has(name)));
-    const [leaf, ...callers] = (inKernel > 2 ? [names[0], '…', ...names.slice(inKernel)] : names)
-      .map(name => abbreviations.fit(name, LONGEST_FRAME));
-    return element('li', {className: 'code', title: names.join('\n')},
-      element('span', {className: 'faint'},
-        part.kind === 'blocked' ? 'in' : `${formatCount(samples)}×`),
-      element('b', {}, leaf), callers.map(name => ` ← ${name}`).join(''));
+    return (inKernel > 2 ? [names[0], '…', ...names.slice(inKernel)] : names)
+      .map(name => this.page.profile.abbreviations.fit(name, LONGEST_FRAME));
+  }
+
+  stackLines({kind, stacks, samples: all}) {
+    // Once stacks are shortened, a line may also stand for some that are too rare to be listed.
+    const isMinimum = stacks.reduce((sum, {samples}) => sum + samples, 0) < all &&
+      stacks.some(({frames}) => this.shorten(frames).length < frames.length);
+    const lines = new Map();
+    for (const {samples, frames} of stacks) {
+      const [leaf, ...callers] = this.shorten(frames);
+      const key = [leaf, ...callers].join('\n');
+      lines.set(key, {leaf, callers, frames, samples: samples + (lines.get(key)?.samples || 0)});
+    }
+    return [...lines.values()].sort((a, b) => b.samples - a.samples).slice(0, MOST_STACKS)
+      .map(({leaf, callers, frames, samples}) =>
+        element('li', {className: 'code', title: [...frames].reverse().join('\n')},
+          element('span', {className: 'faint'},
+            kind === 'blocked' ? 'in' : `${isMinimum ? '≥' : ''}${formatCount(samples)}×`),
+          ' ', element('b', {}, leaf), callers.map(name => ` ← ${name}`).join('')));
   }
 
   partList(title, parts) {
@@ -166,13 +180,14 @@ class IntervalPanel {
       made.style.flexGrow = ns / whole;
       return made;
     };
+    const sampled = ({kind, samples}) =>
+      (samples && kind !== 'blocked' ? ` · ${formatPlural(samples, 'sample')}` : '');
     const line = part => element('li', {},
       element('div', {className: 'part'}, swatch(part),
         element('b', {title: `${formatCount(part.ns)} ns`}, formatTime(part.ns)),
         element('span', {className: 'faint'}, formatShare(part.ns, whole, 1)),
-        element('span', {}, part.text)),
-      element('ul', {className: 'stacks'},
-        ...part.stacks.slice(0, MOST_STACKS).map(stack => this.stackLine(stack, part))));
+        element('span', {}, part.text, element('span', {className: 'faint'}, sampled(part)))),
+      element('ul', {className: 'stacks'}, ...this.stackLines(part)));
     const rest = parts.slice(MOST_PARTS);
     const restTime = formatTime(rest.reduce((sum, {ns}) => sum + ns, 0));
     return element('div', {}, element('h3', {}, title),

@@ -2,10 +2,11 @@
 /* global EPISODE, cssValue, cutText, formatBytes, lowerBound */
 /* exported LanePainter, nameHue */
 
-const LEAST_BAR = 0.3; // of a row's height, so that a brief interval shows
+const LEAST_BAR = 0.1; // of a row's height
+const LONELY_GAP = 8; // pixels: a narrow interval with this much room on each side is a full mark
 const HISTOGRAM_BIN = 3;
 const LEAST_ARROW_SPACING = 16;
-const NAME_HUES = [212, 150, 275, 185, 330, 100, 245, 50, 305, 168];
+const NAME_HUES = [212, 330, 182, 245, 8, 198, 305, 228]; // none is a state's
 const THEME_COLOURS = ['task', 'interrupt', 'idle', 'ready', 'blocked', 'handler', 'profiler',
   'lost', 'heap', 'samples', 'rule', 'text', 'faint', 'accent', 'on-strong', 'on-ready'];
 
@@ -45,21 +46,23 @@ class LanePainter {
     return {
       holder: {...named, colour: id => muted[taskOf(id).kind] || tint(table.task[id])},
       nested: {...plain, colour: () => colours.interrupt, label: named.label},
-      span: {...named, colour: id => tint(table.text[id]), label: id => texts[table.text[id]]},
+      span: {ink: colours.text, colour: id => tint(table.text[id]),
+        label: id => texts[table.text[id]]},
       task: {...plain, label: () => 'running'},
       ready: {...plain, ink: colours['on-ready'],
         label: id => (table.kind[id] === EPISODE.wakeup ? 'woken' : 'preempted')},
       blocked: {...plain, ink: colours.faint, isSolid: true,
         label: id => (table.wait ? `${texts[table.wait[id]]} ${texts[table.text[id]]}` : '')},
-      handler: {...plain, isSolid: true},
-      profiler: {...plain, isFaint: true},
+      handler: {...plain, isBackdrop: true},
     }[style] || plain;
   }
 
   drawRow(row) {
     this.used.fill(0);
     for (const {style, strips} of row.layers) {
-      for (const strip of strips) this.drawStrip(row, strip, this.look(style, strip.table));
+      // The profiler's work lies along the foot of its row, where it hides no name.
+      const band = style === 'profiler' ? {top: row.top + row.height - 5, height: 5} : row;
+      for (const strip of strips) this.drawStrip(band, strip, this.look(style, strip.table));
     }
   }
 
@@ -76,7 +79,10 @@ class LanePainter {
       const x = Math.max(0, Math.floor(this.x(start[i])));
       let next = lowerBound(start, this.timeAt(x + 1), i + 1);
       if (end[next - 1] - start[next - 1] >= 2 * pixel) next--;
-      this.drawColumn(row, look, ids[(i + next) >> 1], x, (before[next] - before[i]) / pixel);
+      const room = Math.min(start[i] - (end[i - 1] ?? -Infinity),
+        (start[next] ?? Infinity) - end[next - 1]);
+      const covered = room > LONELY_GAP * pixel ? 1 : (before[next] - before[i]) / pixel;
+      this.drawColumn(row, look, ids[(i + next) >> 1], x, covered);
       if (this.x(end[next - 1]) > x + 1.5) {
         this.drawColumn(row, look, ids[next - 1], x + 1, this.x(end[next - 1]) - x - 1);
       }
@@ -95,20 +101,20 @@ class LanePainter {
     this.context.fillRect(x, top + 1, width > 5 ? width - 0.5 : width, height - 1);
     const letters = Math.floor((width - 6) / this.letterWidth);
     const label = letters >= 4 ? look.label(id).trim() : '';
-    if (!label) return;
+    if (!label || letters < Math.min(label.length, 8)) return;
     this.fill(look.ink);
     this.context.fillText(cutText(label, letters), Math.max(x, 0) + 3, top + height / 2 + 1);
   }
 
   // The height of a column is the part of its time that was covered, and columns stack.
   drawColumn({top, height}, look, id, x, covered) {
+    if (look.isBackdrop) return;
     this.fill(look.colour(id));
     if (look.isSolid) {
       this.context.fillRect(x, top + 1, 1, height - 1);
       return;
     }
-    const least = look.isFaint ? 0 : LEAST_BAR;
-    const level = Math.min(1, Math.max(covered, this.used[x] ? least / 2 : least));
+    const level = Math.min(1, Math.max(covered, LEAST_BAR));
     this.used[x] = Math.min(1, this.used[x] + level);
     this.context.fillRect(x, top + height - this.used[x] * (height - 1), 1, level * (height - 1));
   }

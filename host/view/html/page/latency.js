@@ -45,9 +45,6 @@ class LatencyTables {
     this.tabs = this.tables.map(({key, title}) =>
       button(title, () => address.change({table: key}), {value: key}));
     byId('latency-tabs').append(...this.tabs);
-    byId('inversions').append(...this.latency.inversions.map(({text}, i) => element('li', {},
-      `${text} `, ...profile.inversion_episodes[i] === null ? []
-        : [button('Show', () => this.open(profile.inversion_episodes[i]))])));
     this.draw = remembering((filter, table) => this.drawTable(filter, table));
   }
 
@@ -90,6 +87,7 @@ class LatencyTables {
   select(ids, {tasks, section, range, spans}) {
     const {task, start, end, section: sectionOf} = this.page.tracks.episodes;
     const [from, to] = range || [0, Infinity];
+    if (!tasks && section === null && !range && !spans) return ids;
     const kept = new Int32Array(ids.length);
     let count = 0;
     for (let i = 0; i < ids.length; i++) {
@@ -105,13 +103,16 @@ class LatencyTables {
   summarize(ids, wholeBins) {
     const {duration} = this.page.tracks.episodes;
     const percentile = percent => duration[ids[ids.length - Math.ceil(ids.length * percent / 100)]];
-    const histogram = wholeBins.map(bin => ({...bin, count: 0}));
+    const floors = Float64Array.from(wholeBins, bin => bin.from_ns);
+    const counts = new Int32Array(floors.length);
     let total = 0;
-    for (let i = 0, bin = histogram.length - 1; i < ids.length; i++) {
-      total += duration[ids[i]];
-      while (bin && duration[ids[i]] < histogram[bin].from_ns) bin--;
-      histogram[bin].count++;
+    for (let i = 0, bin = floors.length - 1; i < ids.length; i++) {
+      const time = duration[ids[i]];
+      total += time;
+      while (bin && time < floors[bin]) bin--;
+      counts[bin]++;
     }
+    const histogram = wholeBins.map((bin, i) => ({...bin, count: counts[i]}));
     return {
       histogram, count: ids.length, total_ns: total, min_ns: duration[ids[ids.length - 1]],
       p50_ns: percentile(50), p99_ns: percentile(99), max_ns: duration[ids[0]],
@@ -146,8 +147,18 @@ class LatencyTables {
     ];
   }
 
+  drawInversions(filter, isWhole) {
+    byId('inversions').replaceChildren(...this.latency.inversions.flatMap(({text}, i) => {
+      const id = this.page.profile.inversion_episodes[i];
+      if (!isWhole && !this.select(Int32Array.of(id), filter).length) return [];
+      return element('li', {}, element('span', {}, text),
+        id === null ? '' : button('Show', () => this.open(id)));
+    }));
+  }
+
   drawTable(filter, table) {
     const isWhole = this.page.profile.cut_ns !== null;
+    this.drawInversions(filter, isWhole);
     const rows = this.latency[table.key].flatMap((source, index) => {
       const all = this.instances[table.kind][index];
       const ids = isWhole ? all : this.select(all, filter);
@@ -165,7 +176,7 @@ class LatencyTables {
       ...Object.entries(TIME_COLUMNS).map(([member, title]) =>
         ({title, className: `time ${member}`})),
       {title: 'Histogram', className: 'histogram'},
-      {title: 'Worst cases', className: 'worst'},
+      {title: 'Worst', className: 'worst'},
     ]);
     this.list.show(rows);
     const omitted = Object.values(this.latency.left_out[table.key]).reduce((sum, n) => sum + n, 0);

@@ -3,8 +3,7 @@
 /* exported List, shareCell */
 
 const LIST_ROW_HEIGHT = 24;
-const SPARE_ROWS = 12; // above and below those in sight
-const MOST_ROWS_IN_SIGHT = 20;
+const SPARE_ROWS = 6; // above and below those in sight
 const CODE_LETTER_WIDTH = 7.3;
 
 function shareCell(part, whole) {
@@ -81,7 +80,8 @@ class List {
 
   draw() {
     this.first = this.firstToDraw();
-    const end = Math.min(this.items.length, this.first + MOST_ROWS_IN_SIGHT + 2 * SPARE_ROWS);
+    const bottom = (this.frame.scrollTop + this.frame.clientHeight) / LIST_ROW_HEIGHT;
+    const end = Math.min(this.items.length, Math.ceil(bottom) + SPARE_ROWS);
     const rows = [];
     for (let index = this.first; index < end; index++) rows.push(this.row(index));
     this.extent.style.paddingTop = `${this.first * LIST_ROW_HEIGHT}px`;

@@ -16,10 +16,11 @@ function parseSearch(text) {
   }
 }
 
-// The end of a name says most, so the cut falls near its start.
+// The end of a long name says most, so the cut falls near its start.
 function cutText(text, letters) {
   if (text.length <= letters) return text;
-  if (letters < 12) return `${text.slice(0, Math.max(letters - 1, 1))}…`;
+  const isPlain = text.length <= LONGEST_PLAIN_NAME && !text.endsWith('›');
+  if (letters < 12 || isPlain) return `${text.slice(0, Math.max(letters - 1, 1))}…`;
   const head = Math.floor(letters / 4);
   return `${text.slice(0, head)}…${text.slice(head + 1 - letters)}`;
 }

@@ -13,8 +13,9 @@ function readData() {
 }
 
 function unpack(packed, column, Type = Float64Array) {
-  const bytes = atob(packed[column]);
   const values = new Type(packed.count);
+  if (typeof packed[column] === 'number') return values.fill(packed[column]);
+  const bytes = atob(packed[column]);
   for (let row = 0, at = 0; row < values.length; row++) {
     let byte = bytes.charCodeAt(at++);
     let value = byte & 127;

@@ -14,7 +14,8 @@ function drawAxis(canvas, start, [from, to]) {
   const decade = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].map(factor => factor * decade).find(size => size >= rough);
   const roundDown = (time, unit) => time - Number((start + BigInt(time)) % BigInt(unit));
-  const baseUnit = 10 ** Math.ceil(Math.log10(Math.max(to - from, 1)) + 0.5);
+  const power = Math.ceil(Math.log10(Math.max(to - from, 1)) + 0.5);
+  const baseUnit = 10 ** (power === 10 ? 9 : power);
   const base = roundDown(Math.floor(from), baseUnit);
   context.font = `11px ${getComputedStyle(canvas).fontFamily}`;
   for (let time = roundDown(Math.ceil(from) + step - 1, step); time <= to; time += step) {

@@ -1,5 +1,5 @@
 // The data that timeline_data.c wrote, arranged in lanes. Times are in ns from the page's start.
-/* global accumulate, lowerBound, unpack, unpackIds */
+/* global accumulate, formatDoubts, lowerBound, unpack, unpackIds */
 /* exported EPISODE, Tracks, SpanFilter, sampleMarks, packStrips */
 
 // As enum episode_kind.
@@ -103,8 +103,7 @@ class Tracks {
     };
     this.hasIntervals = this.runs.count + episodes.count > 0;
     this.sortIntoStrips();
-    this.lanes = [...this.heap ? [{label: 'Heap', rows: [{isHeap: true, height: HEAP_ROW}]}] : [],
-      ...this.cpuLanes(), ...this.taskLanes()];
+    this.lanes = [...this.heap ? [this.heapLane()] : [], ...this.cpuLanes(), ...this.taskLanes()];
     this.height = 0;
     for (const lane of this.lanes) {
       lane.top = this.height;
@@ -135,6 +134,10 @@ class Tracks {
     this.episodesOf = (id, which, level = 0) => ofTask.get(key(id, which, level)) || [];
     this.episodesOnCpu = (id, which, level = 0) => ofCpu.get(key(id, which, level)) || [];
     this.losses = this.episodesOf(-1, EPISODE.loss);
+  }
+
+  heapLane() {
+    return {label: `Heap${formatDoubts(this.heap)}`, rows: [{isHeap: true, height: HEAP_ROW}]};
   }
 
   // A row for each depth that is used.
