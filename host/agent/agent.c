@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "base/input.h"
 #include "base/notice.h"
 #include "export/export.h"
 #include "profile/window.h"
@@ -28,6 +29,7 @@ struct agent {
     uint64_t due_ms, renewal_due_ms;
     size_t objects_in_use;
     uint64_t taken, lost;
+    uint64_t next_loss_warning_ms;
     bool has_judged;
 };
 
@@ -85,6 +87,9 @@ static void end_interval(struct agent *agent)
     struct profile_facts facts = {MIN(agent->start_ms, end_ms), .samples = 0};
     facts.duration_ms = end_ms - facts.start_ms;
     agent->start_ms = end_ms;
+    struct live_source *source = agent->source;
+    if (source->symbolizer && symbolizer_disown_overwritten(source->symbolizer(source)))
+        agent->renewal_due_ms = 0;
     struct profile profile;
     struct error *error = window_profile(agent->window, &profile);
     for (uint32_t event = 0; !error && event < profile.events.count; event++) {
@@ -92,6 +97,7 @@ static void end_interval(struct agent *agent)
             error = post_event(agent, &profile, event, facts);
     }
     if (!agent->has_judged && profile.quality.samples >= LEAST_SAMPLES_TO_JUDGE) {
+        profile.lost = 0; /* Losses have a warning of their own. */
         profile_warn(&profile);
         agent->has_judged = true;
     }
@@ -103,13 +109,28 @@ static void end_interval(struct agent *agent)
 static void renew_if_due(struct agent *agent)
 {
     struct live_source *source = agent->source;
-    if (!source->forget ||
-        (record_clock_ms() < agent->renewal_due_ms &&
-         source->recording->history.objects.count < 2 * agent->objects_in_use + SPARE_OBJECTS))
+    if (!source->forget)
         return;
+    if (!input_has_shrunk() && record_clock_ms() < agent->renewal_due_ms &&
+        source->recording->history.objects.count < 2 * agent->objects_in_use + SPARE_OBJECTS) {
+        symbolizer_release_pages(source->symbolizer(source));
+        return;
+    }
     window_free(agent->window);
     source->forget(source);
     open_window(agent);
+}
+
+static void warn_of_losses(struct agent *agent)
+{
+    uint64_t lost = agent->source->recording->lost;
+    if (lost == agent->lost || !is_time_to_warn(&agent->next_loss_warning_ms))
+        return;
+    agent->lost = lost;
+    notice_warning("%" PRIu64 " samples were lost so far, against %" PRIu64 " taken; sample less "
+                   "often%s",
+                   lost, agent->taken,
+                   link_is_chosen(&agent->options->link) ? "" : ", or enlarge the rings with -m");
 }
 
 static void end_last_interval(struct sink *sink)
@@ -139,6 +160,7 @@ static void follow(struct agent *agent)
             continue;
         }
         end_interval(agent);
+        warn_of_losses(agent);
         renew_if_due(agent);
         agent->due_ms += ((now_ms - agent->due_ms) / interval_ms + 1) * interval_ms;
     }
@@ -174,6 +196,9 @@ struct error *agent_run(const struct agent_options *options)
     struct error *error = source_open(&setup, &options->link, &agent.source);
     bool has_sampled = !error;
     if (has_sampled) {
+        /* Anyone may overwrite a program at any time. A board's firmware is not opened again. */
+        if (agent.source->forget)
+            input_outlive_shrinking();
         follow(&agent);
         error = agent.source->finish(agent.source, &(int){0});
     }

@@ -16,6 +16,10 @@
 #define TIME_FORMAT "%Y%m%dT%H%M%S"
 #define SUFFIX ".pb.gz"
 
+enum {
+    MOST_HELD = 16
+};
+
 static char *path_for(const struct profile_folder *folder, struct profile_facts facts,
                       const char *type)
 {
@@ -112,8 +116,10 @@ struct error *folder_open(struct profile_folder *folder, const char *path, uint6
 
 void folder_close(struct profile_folder *folder)
 {
-    vec_each(profile, &folder->profiles)
+    vec_each(profile, &folder->profiles) {
         free(profile->path);
+        free(profile->held);
+    }
     vec_free(&folder->profiles);
     if (folder->path && folder->lock >= 0)
         close(folder->lock);
@@ -122,6 +128,7 @@ void folder_close(struct profile_folder *folder)
 void folder_remove(struct profile_folder *folder, struct stored_profile *profile)
 {
     unlink(profile->path);
+    free(profile->held);
     free(profile->path);
     folder->bytes -= profile->bytes;
     size_t later = (size_t)(vec_last(&folder->profiles) - profile);
@@ -141,34 +148,72 @@ void folder_drop(struct profile_folder *folder, struct stored_profile *profile)
     folder_remove(folder, profile);
 }
 
-static struct error *store(struct profile_folder *folder, const char *path, struct bytes contents)
+void folder_drop_held(struct profile_folder *folder, size_t spared)
 {
-    for (size_t i = 0; contents.size <= folder->most_bytes && i < folder->profiles.count &&
-                       folder->bytes + contents.size > folder->most_bytes;) {
+    size_t newer = 0;
+    for (size_t i = folder->profiles.count; i--;) {
+        struct stored_profile *profile = &folder->profiles.items[i];
+        if (profile->held && !profile->is_being_sent && newer++ >= spared)
+            folder_drop(folder, profile);
+    }
+}
+
+static void shrink_to(struct profile_folder *folder, uint64_t bytes)
+{
+    for (size_t i = 0; i < folder->profiles.count && folder->bytes > bytes;) {
         if (folder->profiles.items[i].is_being_sent)
             i++;
         else
             folder_drop(folder, &folder->profiles.items[i]);
     }
-    if (folder->bytes + contents.size > folder->most_bytes)
-        return error_new("a profile of %zu bytes does not fit in %s; raise --max-size",
-                         contents.size, folder->path);
+}
+
+static struct error *write_file(const char *path, struct bytes contents)
+{
     struct out out;
     TRY(out_open(&out, path));
     out_bytes(&out, contents.data, contents.size);
     return out_close(&out);
 }
 
+/* On a full disk the oldest give way too, but not time after time for nothing. */
+static bool write_after_all(struct profile_folder *folder, const struct error *failure,
+                            const char *path, struct bytes contents)
+{
+    if ((failure->number != ENOSPC && failure->number != EDQUOT) || folder->is_room_futile)
+        return false;
+    /* Twice the size, since the disk counts in blocks. */
+    shrink_to(folder, folder->bytes - MIN(2 * contents.size, folder->bytes));
+    struct error *error = write_file(path, contents);
+    bool is_written = !error;
+    error_free(error);
+    return is_written;
+}
+
 struct error *folder_add(struct profile_folder *folder, struct profile_facts facts,
                          const char *type, struct bytes contents)
 {
-    char *path = path_for(folder, facts, type);
-    struct error *error = store(folder, path, contents);
-    if (error) {
+    if (contents.size <= folder->most_bytes)
+        shrink_to(folder, folder->most_bytes - contents.size);
+    if (folder->bytes + contents.size > folder->most_bytes) {
         count_as_dropped(folder, facts);
-        free(path);
+        return error_new("a profile of %zu bytes does not fit in %s; raise --max-size",
+                         contents.size, folder->path);
+    }
+    struct stored_profile profile = {
+        .path = path_for(folder, facts, type), .bytes = contents.size, .facts = facts};
+    struct error *error = write_file(profile.path, contents);
+    bool is_written = !error || write_after_all(folder, error, profile.path, contents);
+    folder->is_room_futile = !is_written;
+    if (is_written) {
+        keep(folder, profile);
+    } else if (folder->may_hold) {
+        profile.held = memcpy(mem_alloc(contents.size, 1), contents.data, contents.size);
+        keep(folder, profile);
+        folder_drop_held(folder, MOST_HELD);
     } else {
-        keep(folder, (struct stored_profile){.path = path, .bytes = contents.size, .facts = facts});
+        count_as_dropped(folder, facts);
+        free(profile.path);
     }
     return error;
 }

@@ -16,6 +16,7 @@ struct profile_facts {
 
 struct stored_profile {
     char *path;
+    uint8_t *held; /* its contents, if the disk would not take them; else NULL */
     uint64_t bytes;
     struct profile_facts facts;
 
@@ -35,17 +36,24 @@ struct profile_folder {
     uint64_t bytes, most_bytes;
     VEC(struct stored_profile) profiles; /* the oldest first */
     struct profile_sum dropped;
+    bool may_hold;       /* a few profiles in memory, for a sender */
+    bool is_room_futile; /* the disk stayed full when room was last made on it */
 };
 
 /* Makes it if need be, and takes on the profiles that it holds. Close it after a failure too. */
 struct error *folder_open(struct profile_folder *folder, const char *path, uint64_t most_bytes);
 void folder_close(struct profile_folder *folder);
 
-/* Drops the oldest to make room. After a failure, the profile counts as dropped. */
+/*
+ * Drops the oldest to make room. An error says what was in the way, though the profile may have
+ * been kept after all. If not, it counts as dropped.
+ */
 struct error *folder_add(struct profile_folder *folder, struct profile_facts facts,
                          const char *type, struct bytes contents);
 void folder_remove(struct profile_folder *folder, struct stored_profile *profile);
 /* The same, and counts it. */
 void folder_drop(struct profile_folder *folder, struct stored_profile *profile);
+/* Drops those in memory, but for the newest `spared`. */
+void folder_drop_held(struct profile_folder *folder, size_t spared);
 
 #endif

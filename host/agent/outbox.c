@@ -25,12 +25,12 @@ struct outbox {
     pthread_cond_t has_news;
     struct profile_folder folder;
     struct profile_sum sent;
-    bool is_closing, is_failing;
+    bool is_closing, has_warned_of_outage;
     uint64_t pause_ms, resume_ms;
     uint64_t next_warning_ms, next_drop_warning_ms, dropped_at_warning;
 };
 
-static bool is_time_to_warn(uint64_t *next_ms)
+bool is_time_to_warn(uint64_t *next_ms)
 {
     uint64_t now_ms = record_clock_ms();
     if (now_ms < *next_ms)
@@ -88,18 +88,19 @@ static void take_result(struct outbox *outbox, struct stored_profile *profile,
         outbox->sent.profiles++;
         outbox->sent.samples += profile->facts.samples;
         folder_remove(&outbox->folder, profile);
-        if (outbox->is_failing)
+        if (outbox->has_warned_of_outage)
             notice_note("%s takes profiles again", url);
-        outbox->is_failing = false;
-        outbox->pause_ms = outbox->next_warning_ms = 0;
+        outbox->has_warned_of_outage = false;
+        outbox->pause_ms = 0;
     } else if (result.outcome == PUSH_REFUSED && is_at_fault(outbox, profile)) {
         folder_drop(&outbox->folder, profile);
         warn_of_drops(outbox, result.why);
     } else {
-        if (is_time_to_warn(&outbox->next_warning_ms))
+        if (is_time_to_warn(&outbox->next_warning_ms)) {
             notice_warning("cannot push to %s: %s; profiles wait in %s", url, result.why,
                            outbox->folder.path);
-        outbox->is_failing = true;
+            outbox->has_warned_of_outage = true;
+        }
         if (result.outcome == PUSH_FAILED || profile->was_refused)
             pause_sending(outbox, result.retry_s);
         if (result.outcome == PUSH_REFUSED) {
@@ -112,8 +113,9 @@ static void take_result(struct outbox *outbox, struct stored_profile *profile,
 /* The lock is let go meanwhile, so the profile may move in its list. */
 static enum push_outcome send_profile(struct outbox *outbox, struct stored_profile *profile)
 {
-    struct bytes contents;
-    struct error *error = input_open(profile->path, &contents);
+    struct bytes contents = {profile->held, profile->bytes};
+    bool is_held = profile->held;
+    struct error *error = is_held ? NULL : input_open(profile->path, &contents);
     if (error) {
         folder_drop(&outbox->folder, profile);
         warn_of_drops(outbox, error->message);
@@ -124,7 +126,8 @@ static enum push_outcome send_profile(struct outbox *outbox, struct stored_profi
     profile->is_being_sent = true;
     pthread_mutex_unlock(&outbox->lock);
     struct push_result result = pyroscope_push(outbox->server, facts, contents);
-    input_close(&contents);
+    if (!is_held)
+        input_close(&contents);
     pthread_mutex_lock(&outbox->lock);
     for (profile = outbox->folder.profiles.items; !profile->is_being_sent;)
         profile++;
@@ -189,6 +192,7 @@ struct error *outbox_open(const struct outbox_options *options, struct outbox **
         error = pyroscope_open(&options->server, &opened->server);
     if (!error)
         error = folder_open(&opened->folder, options->folder, options->most_bytes);
+    opened->folder.may_hold = opened->server;
     if (!error && opened->server)
         error = start_sender(opened);
     if (error)
@@ -222,6 +226,7 @@ struct outbox_totals outbox_close(struct outbox *outbox)
         pthread_mutex_unlock(&outbox->lock);
         pthread_join(outbox->sender, NULL);
     }
+    folder_drop_held(&outbox->folder, 0);
     struct outbox_totals totals = {.sent = outbox->sent, .dropped = outbox->folder.dropped};
     vec_each(profile, &outbox->folder.profiles) {
         totals.kept.profiles++;

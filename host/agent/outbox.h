@@ -27,4 +27,7 @@ void outbox_add(struct outbox *outbox, struct profile_facts facts, const char *t
 /* Sends what it can within one timeout, the newest first. Then frees the outbox. */
 struct outbox_totals outbox_close(struct outbox *outbox);
 
+/* Keeps warnings of one kind ten minutes apart. `next_ms` starts at 0. */
+bool is_time_to_warn(uint64_t *next_ms);
+
 #endif

@@ -10,6 +10,7 @@
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -21,7 +22,8 @@
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 enum {
-    LONGEST_QUOTED_REPLY = 300
+    LONGEST_QUOTED_REPLY = 300,
+    LONGEST_SECRET = 64 << 10,
 };
 
 struct pyroscope {
@@ -32,6 +34,8 @@ struct pyroscope {
     struct curl_slist *headers;
     char *endpoint; /* with the parameters that every push has */
     char *secret;   /* or NULL */
+    const char *secret_path;
+    bool has_token, was_denied;
     struct out reply;
     char failure[CURL_ERROR_SIZE];
     uint64_t deadline_ms;
@@ -101,21 +105,62 @@ static struct error *choose_endpoint(struct pyroscope *server,
     return error;
 }
 
+/* Not through lines_next(), which would take a part of a secret for a log's timestamp. */
 static struct error *read_secret(const char *path, char **secret)
 {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    static const char spaces[] = " \t\r\n";
     struct bytes input;
     TRY(input_open(path, &input));
     struct error *error = error_within(text_input_to_utf8(&input), "%s", path);
-    struct lines lines = lines_over(input);
-    size_t count = 0;
-    for (char *line; !error && (line = lines_next(&lines));) {
-        if (*line && !count++)
-            *secret = mem_string(skip_blanks(line));
-    }
-    lines_free(&lines);
+    char *text = mem_format("%.*s", (int)MIN(input.size, LONGEST_SECRET + 1), input.data);
+    bool is_whole = strlen(text) == input.size && input.size <= LONGEST_SECRET;
     input_close(&input);
-    TRY(error);
-    return count == 1 ? NULL : error_new("%s must hold the credentials alone, on one line", path);
+    char *start = text + (text_starts_with(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    start += strspn(start, spaces);
+    for (char *end = strchr(start, '\0'); end > start && strchr(spaces, end[-1]);)
+        *--end = '\0';
+    if (!error && (!is_whole || !*start || strpbrk(start, "\r\n")))
+        error = error_new("%s must hold the credentials alone, on one line", path);
+    *secret = error ? NULL : mem_string(start);
+    free(text);
+    return error;
+}
+
+static struct error *check_secret(const struct pyroscope *server, const char *secret)
+{
+    if (!server->has_token)
+        return strchr(secret, ':') ? NULL
+                                   : error_new("%s must hold USER:PASSWORD", server->secret_path);
+    if (consists_of(secret, strlen(secret), NAME_LETTERS "-~+/=:!#$%&*?@^|,;()[]{}<>"))
+        return NULL;
+    return error_new("%s must hold the token alone, without 'Bearer', quotes or blanks",
+                     server->secret_path);
+}
+
+/* After a failure, the earlier credentials stay. */
+static struct error *load_credentials(struct pyroscope *server)
+{
+    char *secret;
+    TRY(read_secret(server->secret_path, &secret));
+    struct error *error = check_secret(server, secret);
+    if (error) {
+        free(secret);
+        return error;
+    }
+    free(server->secret);
+    server->secret = secret;
+    SET(server, CURLOPT_HTTPAUTH, server->has_token ? CURLAUTH_BEARER : CURLAUTH_BASIC);
+    SET(server, server->has_token ? CURLOPT_XOAUTH2_BEARER : CURLOPT_USERPWD, secret);
+    return NULL;
+}
+
+/* They may have been renewed. A pipe gave all that it had at the start. */
+static void reload_credentials(struct pyroscope *server)
+{
+    struct stat status;
+    if (server->secret_path && stat(server->secret_path, &status) == 0 && S_ISREG(status.st_mode))
+        error_free(load_credentials(server));
 }
 
 static struct error *add_credentials(struct pyroscope *server,
@@ -123,18 +168,9 @@ static struct error *add_credentials(struct pyroscope *server,
 {
     if (options->token_path && options->basic_auth_path)
         return error_usage("give --token-file or --basic-auth-file, not both");
-    if (options->token_path) {
-        TRY(read_secret(options->token_path, &server->secret));
-        SET(server, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        SET(server, CURLOPT_XOAUTH2_BEARER, server->secret);
-    } else if (options->basic_auth_path) {
-        TRY(read_secret(options->basic_auth_path, &server->secret));
-        if (!strchr(server->secret, ':'))
-            return error_new("%s must hold USER:PASSWORD", options->basic_auth_path);
-        SET(server, CURLOPT_HTTPAUTH, CURLAUTH_BASIC);
-        SET(server, CURLOPT_USERPWD, server->secret);
-    }
-    return NULL;
+    server->has_token = options->token_path;
+    server->secret_path = server->has_token ? options->token_path : options->basic_auth_path;
+    return server->secret_path ? load_credentials(server) : NULL;
 }
 
 static void add_header(struct pyroscope *server, const char *name, const char *value)
@@ -239,13 +275,14 @@ static struct push_result judge_reply(struct pyroscope *server)
     curl_off_t retry_s = 0;
     server->curl.curl_easy_getinfo(server->handle, CURLINFO_RESPONSE_CODE, &status);
     server->curl.curl_easy_getinfo(server->handle, CURLINFO_RETRY_AFTER, &retry_s);
+    server->was_denied = status == 401 || status == 403;
     if (status / 100 == 2)
         return (struct push_result){.outcome = PUSH_ACCEPTED};
     bool is_refusal = status == 400 || status == 413 || status == 422;
-    const char *detail = is_refusal || status == 429      ? quotable_reply(server)
-                         : status == 401 || status == 403 ? "check the credentials and the tenant"
-                         : status == 404 || status < 400  ? "check the address after --push"
-                                                          : "";
+    const char *detail = is_refusal || status == 429     ? quotable_reply(server)
+                         : server->was_denied            ? "check the credentials and the tenant"
+                         : status == 404 || status < 400 ? "check the address after --push"
+                                                         : "";
     return (struct push_result){
         is_refusal ? PUSH_REFUSED : PUSH_FAILED,
         mem_format("the server answered %ld%s%s", status, *detail ? ": " : "", detail),
@@ -255,6 +292,8 @@ static struct push_result judge_reply(struct pyroscope *server)
 struct push_result pyroscope_push(struct pyroscope *server, struct profile_facts facts,
                                   struct bytes profile)
 {
+    if (server->was_denied)
+        reload_credentials(server);
     char *url = mem_format("%s&from=%" PRIu64 "&until=%" PRIu64, server->endpoint,
                            facts.start_ms / 1000, (facts.start_ms + facts.duration_ms) / 1000);
     SET(server, CURLOPT_URL, url);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -111,6 +112,35 @@ void input_release(struct bytes input, size_t offset, size_t size)
     size_t end = MIN(offset + size, input.size) / page * page;
     if (start < end)
         madvise((void *)(input.data + start), end - start, MADV_DONTNEED);
+}
+
+static bool has_shrunk;
+
+static void supply_zeros(int signal_number, siginfo_t *fault, void *context)
+{
+    (void)context;
+    int saved_errno = errno;
+    size_t page = (size_t)getpagesize();
+    char *start = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page;
+    if (fault->si_code != BUS_ADRERR ||
+        mmap(start, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED) {
+        signal(signal_number, SIG_DFL);
+        raise(signal_number);
+    }
+    __atomic_store_n(&has_shrunk, true, __ATOMIC_RELAXED);
+    errno = saved_errno;
+}
+
+void input_outlive_shrinking(void)
+{
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = supply_zeros, .sa_flags = SA_SIGINFO},
+              NULL);
+}
+
+bool input_has_shrunk(void)
+{
+    return __atomic_exchange_n(&has_shrunk, false, __ATOMIC_RELAXED);
 }
 
 char *file_read_text(const char *path, size_t *size_or_null)

@@ -13,6 +13,13 @@ void input_close(struct bytes *input);
 /* Lets a part that has been read leave resident memory. It can still be read again. */
 void input_release(struct bytes input, size_t offset, size_t size);
 
+/*
+ * From now on, the part that a mapped file loses by shrinking reads as zeros, and does not end the
+ * program. The second function tells whether any such part was read since it was last called.
+ */
+void input_outlive_shrinking(void);
+bool input_has_shrunk(void);
+
 /* A nameless temporary file in TMPDIR, for data that must be converted before it is read. */
 struct error *spool_open(struct out *spool);
 /* Closes the spool, and maps what was written for input_close() to end. */

@@ -1,5 +1,6 @@
 #include "symbol/binary.h"
 
+#include "base/input.h"
 #include "base/sort.h"
 #include "symbol/compressed_section.h"
 #include "symbol/elf_symbols.h"
@@ -196,6 +197,15 @@ void binary_free(struct binary *binary)
     elf_file_close(binary->file);
     pthread_mutex_destroy(&binary->lock);
     free(binary);
+}
+
+void binary_release_pages(struct binary *binary)
+{
+    const struct elf_file *files[] = {binary->file, binary->debug};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        if (files[i] && files[i]->is_mapped)
+            input_release(files[i]->image, 0, files[i]->image.size);
+    }
 }
 
 const struct elf_file *binary_file(const struct binary *binary)

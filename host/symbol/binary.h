@@ -86,5 +86,7 @@ NEVER_NULL struct binary *binary_of_jit_dump(struct elf_file *file, struct jit_d
                                              const struct object *object,
                                              const struct symbol_options *options);
 void binary_free(struct binary *binary);
+/* Lets its files leave resident memory until they are read again. */
+void binary_release_pages(struct binary *binary);
 
 #endif

@@ -208,6 +208,15 @@ struct error *elf_file_open_nameless(const char *name, int descriptor, struct el
     return error;
 }
 
+bool elf_file_was_overwritten(const struct elf_file *file)
+{
+    const struct stat *old = &file->status;
+    struct stat now;
+    return file->is_mapped && stat(file->path, &now) == 0 && is_same_file(old, &now) &&
+           (now.st_size != old->st_size || now.st_mtim.tv_sec != old->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != old->st_mtim.tv_nsec);
+}
+
 int elf_file_reopen(const struct elf_file *file)
 {
     if (file->is_nameless)

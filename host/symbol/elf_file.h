@@ -60,6 +60,8 @@ static inline bool is_same_file(const struct stat *one, const struct stat *other
 struct error *elf_file_open(const char *path, struct elf_file **file);
 /* Takes over `descriptor`, even on failure. */
 struct error *elf_file_open_nameless(const char *name, int descriptor, struct elf_file **file);
+/* Whether it has been written to since it was mapped, so that `image` is no longer what it was. */
+bool elf_file_was_overwritten(const struct elf_file *file);
 /* A new descriptor of the very file that is mapped, or -1. */
 int elf_file_reopen(const struct elf_file *file);
 /* Takes over `image`, which came from malloc(), even on failure. */

@@ -19,6 +19,7 @@ struct subject {
     bool has_searched;
     struct binary *binary;
     struct error *no_binary;
+    bool is_overwritten; /* so the binary names nothing */
 
     /* Where names come from, if not from the binary. */
     const struct listing *listing;
@@ -207,6 +208,25 @@ struct binary *symbolizer_binary(struct symbolizer *symbolizer, uint32_t object,
         *why_or_null = subject->no_binary->message;
     pthread_mutex_unlock(&subject->lock);
     return binary;
+}
+
+bool symbolizer_disown_overwritten(struct symbolizer *symbolizer)
+{
+    bool has_any = false;
+    vec_each(slot, &symbolizer->subjects) {
+        struct subject *subject = *slot;
+        if (subject && subject->binary && elf_file_was_overwritten(binary_file(subject->binary)))
+            subject->is_overwritten = has_any = true;
+    }
+    return has_any;
+}
+
+void symbolizer_release_pages(struct symbolizer *symbolizer)
+{
+    vec_each(slot, &symbolizer->subjects) {
+        if (*slot && (*slot)->binary)
+            binary_release_pages((*slot)->binary);
+    }
 }
 
 static const struct listing *kernel_listing(struct symbolizer *symbolizer)
@@ -430,7 +450,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
                           unsigned detail, struct code_place *place, struct last_function *last)
 {
     *place = (struct code_place){.offset = place->offset};
-    struct binary *binary = subject->listing ? NULL : subject->binary;
+    struct binary *binary = subject->listing || subject->is_overwritten ? NULL : subject->binary;
     struct extent function = {0};
     uint64_t address = place->offset;
     bool is_found = false;
@@ -441,7 +461,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
     place->has_function_start = is_found;
     place->function_start = is_found ? place->offset - (address - function.start) : 0;
 
-    if (!is_found || !function.name) {
+    if (!is_found || !function.name || !*function.name) {
         subject->unnamed_count++;
         subject->outside_count += binary && !elf_file_is_code(binary_file(binary), address);
         place->root = judge_root(&subject->object, binary, address, is_found ? &function : NULL);
@@ -530,6 +550,8 @@ static const char *problem_of(struct symbolizer *symbolizer, struct subject *sub
                             symbolizer->options.listing_path);
     if (subject->listing)
         return NULL;
+    if (subject->is_overwritten)
+        return "its file was overwritten";
     if (!subject->binary) {
         bool is_kernel = object_kind_is_kernel(object->kind);
         return (is_kernel && symbolizer->no_kallsyms ? symbolizer->no_kallsyms : subject->no_binary)

@@ -93,6 +93,14 @@ const char *symbolizer_unit(struct symbolizer *symbolizer, uint32_t object, uint
 uint64_t symbolizer_address(struct symbolizer *symbolizer, uint32_t object, uint64_t offset);
 /* Why an object has few names or none, with the remedy, as one line; NULL if nothing is wrong. */
 const char *symbolizer_problem(struct symbolizer *symbolizer, uint32_t object);
+/*
+ * For one who stays long, and uses it from one thread. The first stops naming from files that were
+ * written to since they were opened, and returns whether there are any. The second lets the files
+ * leave resident memory until they are read again.
+ */
+bool symbolizer_disown_overwritten(struct symbolizer *symbolizer);
+void symbolizer_release_pages(struct symbolizer *symbolizer);
+
 const struct symbol_options *symbolizer_options(const struct symbolizer *symbolizer);
 /* Whether the user named the object's file. */
 bool symbolizer_was_given(const struct symbolizer *symbolizer, uint32_t object);

@@ -206,6 +206,90 @@ def test_a_push_over_tls_with_credentials_and_labels(me, start_agent, flag, save
     assert (push.headers["authorization"], push.headers["x-scope-orgid"]) == (header, "team-a")
 
 
+def test_a_server_that_comes_and_goes_gets_one_warning(server, start_agent):
+    server.judge = lambda _: (200 if server.attempts % 2 else 503, "")
+    agent = start_agent("--push", server.url)
+    wait_until(lambda: len(server.accepted) > 4)
+    said, _ = stop(agent)
+    assert said.count("cannot push to") == said.count("takes profiles again") == 1
+
+
+def test_renewed_credentials_are_read_after_a_denial(me, server, start_agent):
+    """The new ones look like a log's timestamp, and are sent as they are."""
+    wanted = "Basic " + base64.b64encode(b"10:11:12 x").decode()
+    server.judge = lambda push: (200 if push.headers["authorization"] == wanted else 401, "")
+    (me.folder / "secret").write_text("ada:old")
+    agent = start_agent("--push", server.url, "--basic-auth-file", "secret")
+    wait_until(lambda: server.attempts)
+    (me.folder / "secret").write_text("\ufeff10:11:12 x \r\n\r\n")
+    wait_until(lambda: server.accepted)
+    _, totals = stop(agent)
+    assert totals["sent"] == totals["taken"]
+
+
+@pytest.mark.parametrize("text, cause", [
+    ("Bearer s3cret", "without 'Bearer'"), ('"s3cret"', "quotes"), ("s3cret\u00a0", "blanks"),
+    ("# mine\ns3cret", "on one line"), ("\n", "on one line")])
+def test_a_file_with_more_than_the_token_is_refused(folder, server, text, cause):
+    (folder / "token").write_text(text)
+    line = error_line("agent", "--push", server.url, "--token-file", "token", cwd=folder)
+    assert cause in line and "s3cret" not in line
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("is_pushed", [False, True], ids=["folder", "push"])
+def test_on_a_full_disk_the_newest_profiles_survive(root, server, running, is_pushed):
+    """The folder has room for four profiles, and the queue for none."""
+    if run(["unshare", "-m", "mount", "-t", "tmpfs", "none", root.folder], status=None).returncode:
+        pytest.skip("cannot mount a small file system here")
+    busy = running(root.start("split", 10**6))
+    root.options["env"]["no_proxy"] = "*"
+    prepare = "head -c 16K /dev/zero >queue/other;" if is_pushed else ""
+    push = f"--push {server.url}" if is_pushed else ""
+    agent = running(root.start(
+        "unshare", "-m", "sh", "-c",
+        f"mkdir queue; mount -t tmpfs -o size=16k none queue; {prepare} exec bareperf agent "
+        f"-P {busy.pid} -F 997 --interval 0.1 -o queue {push}"))
+    queue, seen = pathlib.Path(f"/proc/{agent.pid}/root{root.folder}/queue"), set()
+    wait_until(lambda: seen.update(queue.glob("*.gz")) or len(seen) + len(server.accepted) > 6)
+    said, totals = stop(agent)
+    assert totals["sent"] + totals["kept"] + totals["dropped"] == totals["taken"]
+    if is_pushed:
+        assert sum(samples_in(saved(server.accepted, root.folder)).values()) == totals["taken"]
+    else:
+        assert "No space left on device; profiles dropped so far" in said
+
+
+def test_a_program_that_is_overwritten_in_place_costs_only_its_own_names(me, programs, running):
+    shutil.copy(programs / "split", me.folder / "service")
+    (me.folder / "script").write_text(
+        f"read go; ./service 100; sleep 0.3; : >service; sleep 2; cat {programs}/split >service\n"
+        "exec ./service 1000\n")
+    shell = running(me.start("sh", "script", stdin=-1))
+    agent = running(me.start("bareperf", "agent", "-P", shell.pid, "-F", 997, "-e", "cpu-clock:u",
+                             "--interval", 2, "-o", "queue"))
+    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    time.sleep(0.3)
+    shell.stdin.close()
+    assert agent.wait(timeout=120) == 0
+    samples = samples_in(files(me))
+    assert f"took {sum(samples.values())} samples" in agent.stderr.read()
+    assert "" not in samples
+    assert_split({name: count for name, count in samples.items() if name.startswith("leaf")})
+
+
+def test_losses_are_told_while_it_runs(busy, start_agent):
+    agent = start_agent("-m", 8)
+    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    time.sleep(0.3)
+    agent.send_signal(signal.SIGSTOP)
+    spent = cpu_seconds(busy)
+    wait_until(lambda: cpu_seconds(busy) > spent + 0.2)
+    agent.send_signal(signal.SIGCONT)
+    wait_until(lambda: cpu_seconds(busy) > spent + 0.6)
+    assert stop(agent)[0].count("samples were lost so far") == 1
+
+
 @pytest.mark.parametrize("words, cause", [
     ([], "name a folder"), (["--push", "http://ada:s3cret@127.0.0.1:1"], "--basic-auth-file"),
     (["--push", "127.0.0.1:1"], "as in http://"), (["-o", "x", "--tenant", "a"], "are for --push"),
