@@ -41,10 +41,21 @@ struct error *board_check(struct measure_options *options, char **operands)
         bool is_given;
         const char *flag;
     } linux_flags[] = {
-        {options->cpus.count != 0, "-C"},        {options->omits_children, "--no-inherit"},
-        {options->ring_bytes != 0, "-m"},        {options->stack_bytes != 0, "--stack-size"},
-        {options->compression_level != 0, "-z"}, {options->wants_off_cpu, "--off-cpu"},
+        {options->cpus.count != 0, "-C"},
+        {options->omits_children, "--no-inherit"},
+        {options->ring_bytes != 0, "-m"},
+        {options->stack_bytes != 0, "--stack-size"},
+        {options->compression_level != 0, "-z"},
+        {options->wants_off_cpu, "--off-cpu"},
         {options->uses_timer, "--timer"},
+        {options->choice.names.count != 0, "--name"},
+        {options->choice.user != NULL, "-u"},
+        {options->choice.cgroup != NULL, "-G"},
+        {options->choice.has_children, "--with-children"},
+        {options->filters.count != 0, "--filter"},
+        {options->delay_ms != 0, "--delay"},
+        {options->wants_branches, "-b"},
+        {options->is_per_thread, "--per-thread"},
     };
     for (size_t i = 0; i < COUNT_OF(linux_flags); i++) {
         if (linux_flags[i].is_given)

@@ -25,14 +25,43 @@ static struct arena pieces;
 
 static struct error *set_events(void *target, const char *value)
 {
+    struct measure_options *options = target;
+    options->latest_events = options->events.count;
     const char *next = value;
     do {
         size_t length = events_item_length(next);
         if (!length)
             return error_usage("'%s' has an empty item", value);
-        vec_push((text_list *)target, arena_copy(&pieces, next, length));
+        vec_push(&options->events, arena_copy(&pieces, next, length));
         next += length;
     } while (*next++);
+    return NULL;
+}
+
+static struct error *set_filter(void *target, const char *value)
+{
+    struct measure_options *options = target;
+    if (!options->events.count)
+        return error_usage("must follow the -e of a tracepoint");
+    vec_push(&options->filters,
+             (struct event_filter){options->latest_events, options->events.count, value});
+    return NULL;
+}
+
+static struct error *set_cgroup(void *target, const char *value)
+{
+    const char **cgroup = target;
+    if (!*value || *cgroup || strchr(value, ','))
+        return error_usage("takes one cgroup, for all the events");
+    *cgroup = value;
+    return NULL;
+}
+
+static struct error *set_delay(void *target, const char *value)
+{
+    uint64_t *delay_ms = target;
+    if (!text_to_number(value, delay_ms) || *delay_ms > UINT32_MAX)
+        return error_usage("'%s' is not a number of milliseconds", value);
     return NULL;
 }
 
@@ -179,6 +208,12 @@ static struct error *set_timeline(void *target, const char *value)
 const struct flag measure_scope_flags[] = {
     {'P', "pid", "PIDS", flag_ids, AT(pids), "measure these running processes"},
     {'t', "tid", "IDS", flag_ids, AT(tids), "measure these running threads"},
+    {0, "name", "NAMES", flag_names, AT(choice.names), "measure the running processes so named"},
+    {'u', "uid|user", "USER", flag_text, AT(choice.user), "measure this user's running processes"},
+    {'G', "cgroup|unit", "NAME", set_cgroup, AT(choice.cgroup),
+     "measure this cgroup or systemd unit"},
+    {0, "with-children", NULL, flag_true, AT(choice.has_children),
+     "also measure the children that those processes already have"},
     {'a', "all-cpus", NULL, flag_true, AT(is_system_wide), "measure everything that runs"},
     {'C', "cpu", "IDS", flag_ids, AT(cpus), "measure on these CPUs only"},
     {0, "no-inherit", NULL, flag_true, AT(omits_children),
@@ -188,8 +223,10 @@ const struct flag measure_scope_flags[] = {
 };
 
 const struct flag measure_event_flags[] = {
-    {'e', "event", "EVENTS", set_events, AT(events),
+    {'e', "event", "EVENTS", set_events, WHOLE,
      "the events, with commas between; see 'bareperf list'"},
+    {0, "filter", "CONDITION", set_filter, WHOLE,
+     "for the tracepoints of the -e before it, such as 'fd == 2'"},
     {'p', "period", "N", set_period, WHOLE,
      "events between samples: microseconds for clock, nanoseconds for cpu-clock"},
     {'c', "count", "N", flag_positive, AT(period), "the same as -p"},
@@ -236,6 +273,9 @@ const struct flag measure_mode_flags[] = {
     {0, "switch-events", NULL, flag_true, AT(wants_switches), "also record each context switch"},
     {0, "timeline", NULL, set_timeline, WHOLE,
      "also record spans, switches, waits and wake-ups, for 'bareperf latency'"},
+    {'D', "delay", "MS", set_delay, AT(delay_ms), "take no samples for this long at the start"},
+    {'b', "branch-any", NULL, flag_true, AT(wants_branches),
+     "also record the CPU's last branches, for 'perf report -b'"},
     {0, "timer", NULL, flag_true, AT(uses_timer),
      "sample through ptrace, where perf_event_open is forbidden"},
     {0},
@@ -275,13 +315,26 @@ void measure_default_to_all(struct measure_options *options)
 {
     bool may_mean_pid = options->period && !options->events.count;
     options->is_system_wide |=
-        !options->pids.count && !options->tids.count && !options->cpus.count && !may_mean_pid;
+        !measure_names_tasks(options) && !options->cpus.count && !may_mean_pid;
+}
+
+static struct error *check_choice(struct measure_options *options)
+{
+    bool chooses = measure_chooses_processes(options);
+    if (chooses && (options->pids.count || options->tids.count))
+        return error_usage("--name, -u and -G choose processes, so they cannot go with -P or -t");
+    if (options->choice.has_children && (options->tids.count || !(chooses || options->pids.count)))
+        return error_usage("--with-children needs -P, --name, -u or -G, and no -t");
+    /* Linux perf wants -a beside -G. */
+    options->is_system_wide &= !chooses;
+    return NULL;
 }
 
 struct error *measure_check(struct measure_options *options, char **operands)
 {
     options->command = operands && *operands ? operands : NULL;
-    bool names_tasks = options->pids.count || options->tids.count;
+    TRY(check_choice(options));
+    bool names_tasks = measure_names_tasks(options);
     bool names_cpus = options->is_system_wide || options->cpus.count;
     if (!options->command && !names_tasks && !names_cpus) {
         if (options->may_mean_pid)

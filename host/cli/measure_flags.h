@@ -8,9 +8,9 @@
 flag_setter flag_positive; /* uint64_t */
 flag_setter flag_bytes;    /* uint64_t, with K, M or G */
 
-/* What to measure: -P, -t, -a, -C, --no-inherit and --duration. */
+/* What to measure: processes, threads or CPUs, with which children, and for how long. */
 extern const struct flag measure_scope_flags[];
-/* -e, -p and -d. */
+/* -e, --filter, -p and -d. */
 extern const struct flag measure_event_flags[];
 /* -F, -s, -g, --call-graph, --stack-size and -m. */
 extern const struct flag measure_sampling_flags[];

@@ -48,6 +48,7 @@ static void average_row(const counts_list *runs, size_t index, struct counts *me
     struct count_row row = *model;
     row.name = copy_text(mean, row.name);
     row.reason = copy_text(mean, row.reason);
+    row.task = copy_text(mean, row.task);
     row.unit = copy_text(mean, row.unit);
     if (counted.count > 1)
         row.count = (uint64_t)(counted.mean + 0.5);
@@ -78,12 +79,14 @@ static const char *modifiers_of(const struct count_row *row)
     return colon ? colon : "";
 }
 
-/* The count of the row with this role on the same CPU and, but for a clock, in the same modes. */
+/* The count of the row with this role on the same CPU or thread and, but for a clock, in the same
+ * modes. */
 static double partner_count(const struct counts *counts, const struct count_row *row,
                             enum count_role role)
 {
     vec_each(other, &counts->rows) {
-        if (other->role != role || other->cpu != row->cpu || other->reason)
+        if (other->role != role || other->cpu != row->cpu || other->tid != row->tid ||
+            other->reason)
             continue;
         if (role == ROLE_CPU_TIME)
             return count_seconds(other);

@@ -25,7 +25,9 @@ enum count_role {
 
 struct count_row {
     const char *name;
-    uint32_t cpu;       /* NO_ID: all of them */
+    uint32_t cpu;     /* NO_ID: all of them */
+    const char *task; /* with `tid`, the one thread that it is about; or NULL */
+    uint32_t tid;
     const char *reason; /* why there is no count; NULL if there is one */
     uint64_t count;     /* an estimate, if `missed_share` is not 0 */
     enum count_role role;
@@ -37,6 +39,11 @@ struct count_row {
     bool omits_kernel;   /* for lack of privilege */
     double spread;       /* the standard deviation over the runs */
 };
+
+static inline bool count_is_total(const struct count_row *row)
+{
+    return row->cpu == NO_ID && !row->task;
+}
 
 /* In the row's unit. */
 static inline double count_value(const struct count_row *row)
@@ -50,7 +57,7 @@ static inline double count_seconds(const struct count_row *row)
     return (double)row->count / (row->unit && strcmp(row->unit, "us") == 0 ? 1e6 : 1e9);
 }
 
-/* Each event has a row for all CPUs, which any rows for single CPUs follow. */
+/* Each event has a row for its total, which any rows for single CPUs or threads follow. */
 struct counts {
     VEC(struct count_row) rows;
     double elapsed_s, elapsed_spread_s;

@@ -25,12 +25,22 @@ struct text_table {
     struct footnotes *reasons; /* or NULL */
 };
 
+/* As perf labels a thread: "name-tid". Free it. */
+static char *thread_label(const struct count_row *row)
+{
+    return mem_format("%s-%u", row->task, row->tid);
+}
+
 static struct text_table text_table(const struct stat_view *view, const struct counts *counts)
 {
     struct text_table table = {view->out, view->width, strlen("  CPU999"),
                                view->width < NARROW_WIDTH ? NARROW_VALUE_WIDTH : VALUE_WIDTH, NULL};
-    vec_each(row, &counts->rows)
-        table.name_width = MAX(table.name_width, inert_width(row->name));
+    vec_each(row, &counts->rows) {
+        char *label = row->task ? thread_label(row) : NULL;
+        size_t width = label ? 2 + inert_width(label) : inert_width(row->name);
+        table.name_width = MAX(table.name_width, width);
+        free(label);
+    }
     return table;
 }
 
@@ -96,14 +106,19 @@ static void write_text_rows(const struct text_table *table, double end_s,
                             const struct counts *counts)
 {
     vec_each(row, &counts->rows) {
-        if (row->reason && row->cpu != NO_ID)
+        if (row->reason && !count_is_total(row))
             continue;
         struct out start = {0};
         struct out remarks = {0};
         if (end_s >= 0)
             out_format(&start, "%10.3f s", end_s);
         write_text_value(&start, row, table->value_width);
-        if (row->cpu == NO_ID) {
+        if (row->task) {
+            char *label = thread_label(row);
+            out_text(&start, "   ");
+            out_inert_column(&start, label, table->name_width - 2);
+            free(label);
+        } else if (row->cpu == NO_ID) {
             out_char(&start, ' ');
             out_inert_column(&start, row->name, table->name_width);
         } else {
@@ -173,19 +188,25 @@ static void write_csv_row(const struct stat_view *view, const struct counts *cou
     out_char(out, '\n');
 }
 
-/* As in perf, rows for single CPUs take the place of their total. */
+/* As in perf, rows for single CPUs or threads take the place of their total. */
 static void write_csv_rows(const struct stat_view *view, double end_s, const struct counts *counts)
 {
-    bool is_per_cpu = false;
+    bool has_parts = false;
     vec_each(row, &counts->rows)
-        is_per_cpu |= row->cpu != NO_ID;
+        has_parts |= !count_is_total(row);
     vec_each(row, &counts->rows) {
-        if (is_per_cpu && row->cpu == NO_ID)
+        if (has_parts && count_is_total(row))
             continue;
         if (end_s >= 0)
             out_format(view->out, "%.9f%s", end_s, view->separator);
-        if (is_per_cpu)
+        if (row->task) {
+            char *label = thread_label(row);
+            out_csv_field(view->out, label, view->separator);
+            out_text(view->out, view->separator);
+            free(label);
+        } else if (has_parts) {
             out_format(view->out, "CPU%u%s", row->cpu, view->separator);
+        }
         write_csv_row(view, counts, row);
     }
 }
@@ -225,11 +246,16 @@ static void write_json_events(struct json *json, const struct counts *counts)
         json_begin_object(json, NULL);
         json_string(json, "name", rows[i].name);
         write_json_count(json, counts, &rows[i++]);
-        if (i < counts->rows.count && rows[i].cpu != NO_ID) {
-            json_begin_array(json, "cpus");
-            for (; i < counts->rows.count && rows[i].cpu != NO_ID; i++) {
+        if (i < counts->rows.count && !count_is_total(&rows[i])) {
+            json_begin_array(json, rows[i].task ? "threads" : "cpus");
+            for (; i < counts->rows.count && !count_is_total(&rows[i]); i++) {
                 json_begin_object(json, NULL);
-                json_unsigned(json, "cpu", rows[i].cpu);
+                if (rows[i].task) {
+                    json_unsigned(json, "tid", rows[i].tid);
+                    json_string(json, "comm", rows[i].task);
+                } else {
+                    json_unsigned(json, "cpu", rows[i].cpu);
+                }
                 write_json_count(json, counts, &rows[i]);
                 json_end_object(json);
             }

@@ -50,7 +50,7 @@ static struct error *choose_scope(struct measure_options *options)
     if (options->output && text_equals(options->output, "-"))
         return error_usage(
             "start cannot write to standard output; leave -o out and use 'bareperf read'");
-    if (!options->pids.count && !options->tids.count && !options->cpus.count) {
+    if (!measure_names_tasks(options) && !options->cpus.count) {
         struct error *refusal = access_check(ACCESS_ALL_CPUS);
         TRY(error_within(
             refusal, "name what to measure with -P or -t, since the whole system is out of reach"));

@@ -51,6 +51,8 @@ static const struct flag flags[] = {
      "also show the counts of each interval"},
     {'A', "per-cpu|no-aggr", NULL, flag_true, AT(counting.is_per_cpu),
      "also show each CPU's count"},
+    {0, "per-thread", NULL, flag_true, AT(options.is_per_thread),
+     "also show each running thread's count"},
     {0, "format", "FORMAT", set_format, WHOLE,
      "text (to standard error), csv or json (to standard output)", CHOICES(formats)},
     {'j', "json", NULL, set_format, WHOLE, NULL},
@@ -78,6 +80,12 @@ static struct error *count(struct request *request, char **operands, struct coun
     TRY((is_on_board ? board_check : measure_check)(&request->options, operands));
     if (counting->run_count > 1 && !request->options.command && request->options.duration_s <= 0)
         return error_usage("-r needs a command to repeat, or --duration");
+    if (request->options.is_per_thread && (counting->is_per_cpu || counting->run_count > 1))
+        return error_usage("--per-thread cannot go with -A or -r");
+    if (request->options.is_per_thread && !measure_names_tasks(&request->options) &&
+        !request->options.is_system_wide)
+        return error_usage("--per-thread needs threads that already run: name them with -P, -t, "
+                           "--name, -u, -G or -a");
     if (counting->interval_ms > LONGEST_INTERVAL_MS)
         return error_usage("-I: the longest interval is a day");
     counting->options = &request->options;

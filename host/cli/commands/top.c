@@ -161,6 +161,14 @@ static char *describe_scope(const struct top *self)
     } else {
         vec_each(pid, &options->pids)
             out_format(&title, "%sprocess %u", title.size ? ", " : "", *pid);
+        vec_each(name, &options->choice.names)
+            out_format(&title, "%s%s", title.size ? ", " : "", *name);
+        if (options->choice.user)
+            out_format(&title, "%suser %s", title.size ? ", " : "", options->choice.user);
+        if (options->choice.cgroup)
+            out_format(&title, "%scgroup %s", title.size ? ", " : "", options->choice.cgroup);
+        if (options->choice.has_children)
+            out_text(&title, ", with children");
         vec_each(tid, &options->tids)
             out_format(&title, "%sthread %u", title.size ? ", " : "", *tid);
         vec_each(cpu, &options->cpus)

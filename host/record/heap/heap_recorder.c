@@ -80,7 +80,7 @@ static void warn_of_program(struct heap_recorder *recorder, const char *path, ui
 
 static struct error *check_command(const struct measure_options *options)
 {
-    if (options->pids.count || options->tids.count || options->is_system_wide || !options->command)
+    if (measure_names_tasks(options) || options->is_system_wide || !options->command)
         return error_usage("--heap cannot follow a process that is already running, so it takes a "
                            "command to start, and no -P, -t or -a");
     if (options->cpus.count || options->omits_children)

@@ -14,6 +14,13 @@ int perf_event_open(struct perf_event_attr *attr, int tid, int cpu, int group)
     return (int)syscall(SYS_perf_event_open, attr, tid, cpu, group, PERF_FLAG_FD_CLOEXEC);
 }
 
+int perf_event_open_in_cgroup(struct perf_event_attr *attr, int folder, int cpu, int group)
+{
+    attr->size = sizeof *attr;
+    return (int)syscall(SYS_perf_event_open, attr, folder, cpu, group,
+                        PERF_FLAG_FD_CLOEXEC | PERF_FLAG_PID_CGROUP);
+}
+
 struct perf_event_attr dummy_attr(void)
 {
     return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,

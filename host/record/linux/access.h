@@ -14,6 +14,7 @@ enum access_level {
 
 /* The system call, with close-on-exec. */
 int perf_event_open(struct perf_event_attr *attr, int tid, int cpu, int group);
+int perf_event_open_in_cgroup(struct perf_event_attr *attr, int folder, int cpu, int group);
 /* An event that counts nothing, and that needs no more than ACCESS_OWN_TASKS. */
 struct perf_event_attr dummy_attr(void);
 /* Whether the kernel opens the event for this thread. */

@@ -3,6 +3,7 @@
 #include "base/notice.h"
 #include "record/clock.h"
 #include "record/linux/access.h"
+#include "record/linux/attach.h"
 #include "record/linux/kernel_files.h"
 #include "record/linux/rings.h"
 #include "record/linux/sampling.h"
@@ -25,9 +26,10 @@ struct losses {
 struct capture {
     struct record_sink sink;
     struct record_sink *next; /* during a drain */
-    const struct scope *scope;
+    struct scope *scope;
     bool keeps_switches, is_stopping;
-    uint64_t start_time; /* of the sampling; the tracker starts earlier */
+    uint64_t start_time;         /* of the sampling; the tracker starts earlier */
+    uint64_t delay_ns, due_time; /* the latter is 0 unless the sampling is yet to start */
 
     VEC(struct source) sources;
     /* Maps, names and forks come from an event of their own, which runs on every CPU. */
@@ -174,6 +176,7 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
     /* Linux perf finds call-frame information through the maps that are not executable. */
     tracker->mmap_data = options->call_graph == CALL_GRAPH_DWARF;
     rings_prepare_attr(tracker);
+    capture->tracker.opens_running = capture->scope->selection;
 
     vec_each(source, &capture->sources) {
         struct linux_event *event = source->event;
@@ -184,6 +187,14 @@ static void prepare_attrs(struct capture *capture, const struct measure_options 
         attr->read_format = tracker->read_format;
         attr->exclude_idle |= options->omits_idle && event_is_clock(event);
         rings_prepare_attr(attr);
+        event->is_delayed = options->delay_ms;
+        event->opens_running =
+            capture->scope->selection && !event->watches_machine && !event->decode_trace;
+        if (options->wants_branches && is_opened(event) && !event->watches_machine &&
+            !event->is_wait) {
+            attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+            attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
+        }
         if (is_opened(event) && !event->watches_machine)
             sampling_choose_stacks(event, options, capture->rings.size);
     }
@@ -202,28 +213,41 @@ static struct error *open_traces(struct capture *capture)
     return error_within(error, "cannot sample into a trace");
 }
 
-static struct error *open_events(struct capture *capture)
+static struct error *open_for_scope(void *context, const struct scope *scope)
 {
-    struct scope everywhere = *capture->scope;
+    struct capture *capture = context;
+    /* A process may bring its maps from outside a cgroup, so all are tracked. */
+    struct scope everywhere = *scope;
     everywhere.cpus = everywhere.online_cpus;
+    everywhere.has_cgroup = false;
     TRY(descriptors_open(&capture->trackers, &capture->tracker, &everywhere, true, NULL));
-    TRY(rings_connect_to_sides(&capture->rings, &capture->trackers));
 
     const struct scope machine = {.cpus = everywhere.cpus};
     const descriptor_list *leader = NULL;
     vec_each(source, &capture->sources) {
-        if (!source->event->joins_group)
+        struct linux_event *event = source->event;
+        if (!event->joins_group)
             leader = NULL;
-        if (!is_opened(source->event))
+        if (!is_opened(event) || (event->watches_machine && source->descriptors.count))
             continue;
-        const struct scope *scope = source->event->watches_machine ? &machine : capture->scope;
-        struct error *error =
-            descriptors_open(&source->descriptors, source->event, scope, true, leader);
-        TRY(error_within(error, "cannot sample %s", source->event->name));
-        TRY((source->event->watches_machine ? rings_connect_to_sides : rings_connect)(
-            &capture->rings, &source->descriptors));
+        struct error *error = descriptors_open(
+            &source->descriptors, event, event->watches_machine ? &machine : scope, true, leader);
+        TRY(error_within(error, "cannot sample %s", event->name));
         if (!leader)
             leader = &source->descriptors;
+    }
+    return NULL;
+}
+
+static struct error *connect_events(struct capture *capture)
+{
+    if (!capture->tracker.opens_running)
+        TRY(rings_connect_to_sides(&capture->rings, &capture->trackers));
+    vec_each(source, &capture->sources) {
+        if (source->event->opens_running)
+            continue;
+        TRY((source->event->watches_machine ? rings_connect_to_sides : rings_connect)(
+            &capture->rings, &source->descriptors));
     }
     return open_traces(capture);
 }
@@ -234,6 +258,28 @@ static void close_events(struct capture *capture)
     vec_each(source, &capture->sources)
         descriptors_close(&source->descriptors);
     descriptors_close(&capture->trackers);
+}
+
+static void close_for_task(void *context, uint32_t tid)
+{
+    struct capture *capture = context;
+    vec_each(source, &capture->sources)
+        descriptors_close_task(&source->descriptors, tid);
+    descriptors_close_task(&capture->trackers, tid);
+}
+
+static struct error *open_events(struct capture *capture)
+{
+    struct scope *scope = capture->scope;
+    if (scope->selection)
+        return attach_to_selection(
+            scope, &(struct attacher){open_for_scope, close_for_task, capture, &capture->rings});
+    TRY(open_for_scope(capture, scope));
+    for (int i = 1; i < MAX_ATTACH_ATTEMPTS && scope_refresh(scope); i++) {
+        close_events(capture);
+        TRY(open_for_scope(capture, scope));
+    }
+    return NULL;
 }
 
 static void add_ids(struct written_event *written, const descriptor_list *descriptors)
@@ -283,10 +329,7 @@ static struct error *set_up(struct capture *capture, event_list *events, struct 
                        capture->rings.size / 1024);
     prepare_attrs(capture, options);
     TRY(open_events(capture));
-    for (int i = 1; i < MAX_ATTACH_ATTEMPTS && scope_refresh(scope); i++) {
-        close_events(capture);
-        TRY(open_events(capture));
-    }
+    TRY(connect_events(capture));
     describe_events(capture);
     return NULL;
 }
@@ -298,6 +341,7 @@ struct error *capture_open(event_list *events, struct scope *scope,
     capture->sink = (struct record_sink){take_record, expect_sample};
     capture->scope = scope;
     capture->keeps_switches = options->wants_switches;
+    capture->delay_ns = options->delay_ms * NS_PER_MS;
     vec_each(event, events)
         vec_add(&capture->sources)->event = event;
     struct error *error = set_up(capture, events, scope, options);
@@ -339,12 +383,35 @@ static bool sees_kernel(const struct capture *capture)
     return false;
 }
 
+static void start_sampling(struct capture *capture)
+{
+    vec_each(source, &capture->sources) {
+        if (source->event->opens_running)
+            rings_connect_late(&capture->rings, &source->descriptors, false);
+    }
+    enable_sources(capture, true);
+    capture->start_time = record_clock_ns();
+    capture->due_time = 0;
+}
+
+uint64_t capture_end_delay(struct capture *capture)
+{
+    uint64_t now = record_clock_ns();
+    if (capture->due_time && now >= capture->due_time)
+        start_sampling(capture);
+    return capture->due_time ? capture->due_time - now : UINT64_MAX;
+}
+
 /* The tracker starts before the snapshot and the sampling after it, so nothing falls between. */
 void capture_start(struct capture *capture, struct record_sink *sink)
 {
-    const struct scope *scope = capture->scope;
+    struct scope *scope = capture->scope;
     if (sees_kernel(capture))
         snapshot_kernel(sink);
+    if (capture->delay_ns) {
+        capture->due_time = record_clock_ns() + capture->delay_ns;
+        capture->start_time = UINT64_MAX;
+    }
     if (scope->starts_at_exec) {
         vec_each(source, &capture->sources) {
             if (source->event->watches_machine)
@@ -353,7 +420,11 @@ void capture_start(struct capture *capture, struct record_sink *sink)
         return;
     }
     uint64_t time = record_clock_ns();
+    if (capture->tracker.opens_running)
+        rings_connect_late(&capture->rings, &capture->trackers, true);
     descriptors_enable(&capture->trackers, true);
+    if (scope->selection)
+        scope_refresh(scope);
     id_list everyone = {0};
     if (!scope->tids.count)
         kernel_numbered_entries(&everyone, "/proc");
@@ -362,8 +433,8 @@ void capture_start(struct capture *capture, struct record_sink *sink)
         snapshot_maps(*pid, time, capture->tracker.attr.mmap_data, sink);
     }
     vec_free(&everyone);
-    enable_sources(capture, true);
-    capture->start_time = record_clock_ns();
+    if (!capture->delay_ns)
+        start_sampling(capture);
 }
 
 static uint64_t count_lost(const descriptor_list *descriptors)

@@ -14,7 +14,8 @@ struct capture;
  * Maps, names and forks are always recorded; data maps too, if an attr has mmap_data.
  *
  * Of the options, this reads period, frequency, call_graph, stack_bytes, ring_bytes,
- * wants_switches and wants_timeline. The events and the scope must outlive the result.
+ * delay_ms, wants_branches, wants_switches and wants_timeline. The events and the scope must
+ * outlive the result.
  */
 struct error *capture_open(event_list *events, struct scope *scope,
                            const struct measure_options *options, struct capture **result);
@@ -28,6 +29,8 @@ const written_event_list *capture_events(const struct capture *capture);
  * already run. A capture may be started again after a stop.
  */
 void capture_start(struct capture *capture, struct record_sink *sink);
+/* Starts sampling once its delay is over. Returns the ns until then, or UINT64_MAX. */
+uint64_t capture_end_delay(struct capture *capture);
 /* Stops sampling and drains the rings, with a last record for any loss not yet reported. */
 void capture_stop(struct capture *capture, struct record_sink *sink);
 

@@ -13,6 +13,8 @@ struct counters;
  */
 struct error *counters_open(event_list *events, struct scope *scope, bool is_per_cpu,
                             struct counters **result);
+/* Adds a row for each thread that has events of its own. It includes those that it makes later. */
+void counters_split_by_thread(struct counters *counters);
 void counters_close(struct counters *counters);
 
 /* A scope that starts at exec needs no start. */

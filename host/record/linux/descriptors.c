@@ -92,6 +92,8 @@ static struct error *explain_rejection(const struct linux_event *event, int fail
                         event->attr.type == PERF_TYPE_HW_CACHE || event->attr.type == PERF_TYPE_RAW;
     if (is_cpu_event && !access_has_pmu())
         return error_new("this machine has no hardware counters (PMU), as is usual in a VM");
+    if (event->attr.branch_sample_type && (failure == EOPNOTSUPP || !event_is_hardware(event)))
+        return error_new("-b needs a hardware event, on a CPU that records its last branches");
     if (event->omits_kernel && failure == EINVAL)
         TRY(access_check(ACCESS_KERNEL));
     if (event->attr.precise_ip)
@@ -158,7 +160,8 @@ static uint64_t staggered(uint64_t period, uint32_t cpu)
 
 /* `place` has all but the file. A task that has ended is passed over. */
 static struct error *open_one(descriptor_list *descriptors, struct linux_event *event,
-                              struct descriptor place, const descriptor_list *leader)
+                              const struct scope *scope, struct descriptor place,
+                              const descriptor_list *leader)
 {
     int group = group_file(leader, &place);
     do {
@@ -171,7 +174,10 @@ static struct error *open_one(descriptor_list *descriptors, struct linux_event *
         attr.exclude_callchain_kernel |= attr.exclude_kernel;
         if (event->staggers_period && !attr.freq)
             attr.sample_period = staggered(attr.sample_period, place.cpu);
-        place.file = perf_event_open(&attr, (int)place.tid, (int)place.cpu, group);
+        place.file =
+            scope->has_cgroup
+                ? perf_event_open_in_cgroup(&attr, scope->cgroup_file, (int)place.cpu, group)
+                : perf_event_open(&attr, (int)place.tid, (int)place.cpu, group);
     } while (place.file < 0 && !descriptors->count && relax(event, errno));
     if (place.file < 0)
         return errno == ESRCH ? NULL : event_open_failure(event, place.tid, errno);
@@ -193,7 +199,8 @@ static struct error *open_part(descriptor_list *descriptors, struct linux_event 
         uint32_t tid = scope->tids.count ? scope->tids.items[task] : NO_ID;
         vec_each(cpu, cpus) {
             if (*cpu == NO_ID || !own_cpus->count || ids_hold(own_cpus, *cpu))
-                TRY(open_one(descriptors, event, (struct descriptor){-1, tid, *cpu, part}, leader));
+                TRY(open_one(descriptors, event, scope, (struct descriptor){-1, tid, *cpu, part},
+                             leader));
         }
     }
     return NULL;
@@ -215,24 +222,25 @@ struct error *descriptors_open(descriptor_list *descriptors, struct linux_event 
         return error_new("%s", event->problem);
     if (scope->program)
         TRY(program_check(scope->program));
-    if (event->is_uncore && scope->tids.count)
+    if (event->is_uncore && (scope->tids.count || scope->has_cgroup))
         return error_new("it counts for a whole socket, so it needs -a");
     if (event->attr.exclude_kernel && event->attr.type != PERF_TYPE_TRACEPOINT &&
         happens_only_in_kernel(event))
         return error_new("it happens only in the kernel, which :u leaves out");
-    if (event->is_allocator)
+    if (event->is_allocator && !descriptors->count)
         TRY(allocator_probe_place(event, scope));
-    event->attr.disabled = !leader; /* or the kernel would not check that the group fits */
+    /* A member is never stopped, or the kernel would not check that the group fits. */
+    event->attr.disabled = !leader && !event->opens_running;
     event->attr.inherit = scope->inherits;
     event->attr.inherit_thread = scope->inherits && scope->omits_processes && can_omit_processes();
-    event->attr.enable_on_exec = scope->starts_at_exec;
+    event->attr.enable_on_exec = scope->starts_at_exec && !event->is_delayed;
 
     const id_list any_cpu = {.items = (uint32_t[]){NO_ID}, .count = 1};
     const id_list *cpus = is_per_cpu || !scope->tids.count ? &scope->cpus : &any_cpu;
     struct error *error = NULL;
     for (uint32_t part = 0; !error && part < MAX(event->parts.count, 1); part++)
         error = open_part(descriptors, event, part, scope, cpus, leader);
-    if (!error && !descriptors->count)
+    if (!error && !descriptors->count && !scope->selection)
         error = error_new(scope->tids.count ? "the tasks to be measured have ended"
                                             : "the chosen CPUs do not have the event");
     if (error)
@@ -245,6 +253,15 @@ void descriptors_close(descriptor_list *descriptors)
     vec_each(descriptor, descriptors)
         close(descriptor->file);
     vec_free(descriptors);
+}
+
+void descriptors_close_task(descriptor_list *descriptors, uint32_t tid)
+{
+    vec_each(descriptor, descriptors) {
+        if (descriptor->tid == tid)
+            close(descriptor->file);
+    }
+    vec_keep(descriptor, descriptors, descriptor->tid != tid);
 }
 
 void descriptors_enable(const descriptor_list *descriptors, bool is_enabled)

@@ -19,14 +19,16 @@ enum {
 };
 
 /*
- * Opens the event, stopped, in the group of `leader` unless that is NULL. Without privilege, it
- * drops the kernel's part if something true is left, and sets omits_kernel. After a failure
- * nothing is open, and the error says why without naming the event.
+ * Opens the event, stopped unless it `opens_running`, in the group of `leader` unless that is NULL.
+ * Without privilege, it drops the kernel's part if something true is left, and sets omits_kernel.
+ * After a failure nothing is open, and the error says why without naming the event. A scope with a
+ * selection is opened a task at a time, into one list: see attach.h.
  */
 struct error *descriptors_open(descriptor_list *descriptors, struct linux_event *event,
                                const struct scope *scope, bool is_per_cpu,
                                const descriptor_list *leader);
 void descriptors_close(descriptor_list *descriptors);
+void descriptors_close_task(descriptor_list *descriptors, uint32_t tid);
 void descriptors_enable(const descriptor_list *descriptors, bool is_enabled);
 
 /* Says why perf_event_open gave the errno `failure`, and what to do about it. */

@@ -50,6 +50,8 @@ struct linux_event {
     bool staggers_period; /* so that the CPUs' samples drift past each other */
     bool is_wait;         /* its samples become waits, whose stacks are always unwound */
     bool watches_machine; /* on every CPU whatever the scope, with no stack; not for the file */
+    bool is_delayed;      /* an exec does not start it */
+    bool opens_running;   /* see attach.h */
     bool is_injected;     /* never opened: the caller makes its samples, with made_event_id() */
     trace_decoder *decode_trace; /* if its PMU writes a trace instead of samples; else NULL */
 
@@ -69,7 +71,7 @@ typedef VEC(struct linux_event) event_list;
  * `pmu_root` stands in for /sys/bus/event_source/devices, unless it is NULL.
  */
 struct error *events_parse(event_list *events, const char *text, const char *pmu_root);
-/* Appends the options' events, prescaled if they say so. */
+/* Appends the options' events, filtered and prescaled if they say so. */
 struct error *events_parse_options(event_list *events, const struct measure_options *options);
 /* The length of the first item in a list with commas, such as the value of -e. */
 size_t events_item_length(const char *list);

@@ -257,10 +257,34 @@ struct error *events_parse(event_list *events, const char *text, const char *pmu
     return error;
 }
 
+static struct error *add_filter(struct linux_event *event, const char *condition)
+{
+    if (event->attr.type != PERF_TYPE_TRACEPOINT && !event->problem)
+        return error_usage("--filter is for tracepoints, and %s is none", event->name);
+    char *earlier = event->filter;
+    event->filter =
+        earlier ? mem_format("(%s) && (%s)", earlier, condition) : mem_string(condition);
+    free(earlier);
+    return NULL;
+}
+
+static struct error *parse_item(event_list *events, const struct measure_options *options,
+                                size_t item)
+{
+    size_t first = events->count;
+    TRY(events_parse(events, options->events.items[item], NULL));
+    vec_each(filter, &options->filters) {
+        for (size_t i = first; item >= filter->first && item < filter->end && i < events->count;
+             i++)
+            TRY(add_filter(&events->items[i], filter->text));
+    }
+    return NULL;
+}
+
 struct error *events_parse_options(event_list *events, const struct measure_options *options)
 {
-    vec_each(text, &options->events)
-        TRY(events_parse(events, *text, NULL));
+    for (size_t item = 0; item < options->events.count; item++)
+        TRY(parse_item(events, options, item));
     if (options->is_prescaled)
         events_prescale(events);
     return NULL;

@@ -12,6 +12,7 @@ enum {
     MAX_RANGE_LENGTH = 1 << 16,
     /* Counted from 1, as proc(5) does. */
     STAT_FIELD_STATE = 3,
+    STAT_FIELD_PARENT = 4,
     STAT_FIELD_PRIORITY = 18,
     STAT_FIELD_SIZE = 23,
     STAT_FIELD_CPU = 39,
@@ -136,6 +137,8 @@ bool task_read_stat(uint32_t tid, struct task_stat *stat)
         field++;
         if (number == STAT_FIELD_STATE)
             stat->state = *field;
+        else if (number == STAT_FIELD_PARENT)
+            stat->parent = (uint32_t)leading_number(field, 0);
         else if (number == STAT_FIELD_PRIORITY)
             stat->priority = (int32_t)leading_number(field, 0) + PRIORITY_BIAS;
         else if (number == STAT_FIELD_SIZE)

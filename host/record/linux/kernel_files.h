@@ -23,7 +23,8 @@ int64_t task_status_number(uint32_t tid, const char *key, int64_t otherwise);
 
 struct task_stat {
     char name[64];
-    char state; /* 'R' runs or could, 'S' and 'D' wait, 'Z' has ended */
+    char state;      /* 'R' runs or could, 'S' and 'D' wait, 'Z' has ended */
+    uint32_t parent; /* its process's */
     uint32_t cpu;
     int32_t priority; /* the kernel's own number, in which lower runs first */
     uint64_t mapped_bytes;

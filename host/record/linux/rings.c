@@ -1,5 +1,6 @@
 #include "record/linux/rings.h"
 
+#include "base/notice.h"
 #include "record/linux/access.h"
 
 #include <errno.h>
@@ -144,6 +145,15 @@ struct error *rings_connect(const struct rings *rings, const descriptor_list *de
 struct error *rings_connect_to_sides(const struct rings *rings, const descriptor_list *descriptors)
 {
     return connect_all(rings, descriptors, rings->has_sides);
+}
+
+void rings_connect_late(const struct rings *rings, const descriptor_list *descriptors,
+                        bool to_sides)
+{
+    struct error *error = connect_all(rings, descriptors, to_sides && rings->has_sides);
+    if (error)
+        notice_warning("some tasks are not measured: %s", error->message);
+    error_free(error);
 }
 
 static const char *ring_data(const struct ring *ring)

@@ -44,6 +44,9 @@ void rings_prepare_attr(struct perf_event_attr *attr);
 struct error *rings_connect(const struct rings *rings, const descriptor_list *descriptors);
 /* Likewise to the side rings, if there are any. */
 struct error *rings_connect_to_sides(const struct rings *rings, const descriptor_list *descriptors);
+/* Either of those, to start events that already run. A failure is a warning. */
+void rings_connect_late(const struct rings *rings, const descriptor_list *descriptors,
+                        bool to_sides);
 
 /* Hands over all that was written before the call, in order of time. */
 void rings_drain(struct rings *rings, struct record_sink *sink);

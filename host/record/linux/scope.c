@@ -1,8 +1,11 @@
 #include "record/linux/scope.h"
 
 #include "base/id_map.h"
+#include "record/linux/access.h"
 #include "record/linux/kernel_files.h"
+#include "record/linux/selection.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static void add_once(id_list *ids, uint32_t id)
@@ -41,6 +44,44 @@ static struct error *choose_processes(struct scope *scope, const id_list *pids)
     return scope_refresh(scope) ? NULL : error_new("process %u has ended", pids->items[0]);
 }
 
+/*
+ * The kernel's own filter also follows tasks that join the cgroup later. It takes the right to
+ * measure whole CPUs, and does not tell a task's switches from those of others.
+ */
+static bool let_kernel_filter(struct scope *scope, const struct measure_options *options)
+{
+    const struct process_choice *choice = &options->choice;
+    if (!choice->cgroup || choice->names.count || choice->user || choice->has_children ||
+        options->omits_children || options->wants_switches || options->uses_timer ||
+        options->is_per_thread)
+        return false;
+    int folder = open(selection_cgroup(scope->selection), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    struct perf_event_attr probe = dummy_attr();
+    int file = perf_event_open_in_cgroup(&probe, folder, (int)scope->cpus.items[0], -1);
+    close(file < 0 ? folder : file);
+    if (file < 0)
+        return false;
+    selection_free(scope->selection);
+    scope->selection = NULL;
+    scope->has_cgroup = true;
+    scope->cgroup_file = folder;
+    scope->inherits = false;
+    return true;
+}
+
+static struct error *select_processes(struct scope *scope, const struct measure_options *options)
+{
+    TRY(selection_new(options, &scope->selection));
+    if (let_kernel_filter(scope, options))
+        return NULL;
+    scope->has_whole_processes = true;
+    scope_refresh(scope);
+    return scope->pids.count && scope->tids.count ? NULL
+                                                  : selection_explain_emptiness(scope->selection);
+}
+
 /* As in LiteOS-A, a task must pass both filters. */
 static struct error *choose_threads(struct scope *scope, const id_list *tids, const id_list *pids)
 {
@@ -68,8 +109,12 @@ struct error *scope_resolve(struct scope *scope, const struct measure_options *o
     TRY(choose_cpus(scope, &options->cpus));
     if (options->tids.count)
         return choose_threads(scope, &options->tids, &options->pids);
-    if (options->pids.count)
-        return choose_processes(scope, &options->pids);
+    if (options->pids.count) {
+        TRY(choose_processes(scope, &options->pids));
+        return options->choice.has_children ? select_processes(scope, options) : NULL;
+    }
+    if (measure_chooses_processes(options) || options->is_per_thread)
+        return select_processes(scope, options);
     if (options->is_system_wide || options->cpus.count) {
         scope->inherits = false;
         return NULL;
@@ -85,6 +130,8 @@ bool scope_refresh(struct scope *scope)
 {
     if (!scope->has_whole_processes)
         return false;
+    if (scope->selection)
+        selection_list(scope->selection, &scope->pids);
     struct id_map known = {0};
     vec_each(tid, &scope->tids)
         *id_map_at(&known, *tid) = 0;
@@ -115,6 +162,8 @@ static bool has_ended(uint32_t tid, bool is_process)
 
 bool scope_has_ended(const struct scope *scope)
 {
+    if (scope->has_cgroup)
+        return faccessat(scope->cgroup_file, "cgroup.procs", F_OK, 0) != 0;
     vec_each(task, scope->has_whole_processes ? &scope->pids : &scope->tids) {
         if (!has_ended(*task, scope->has_whole_processes))
             return false;
@@ -124,6 +173,11 @@ bool scope_has_ended(const struct scope *scope)
 
 void scope_free(struct scope *scope)
 {
+    selection_free(scope->selection);
+    if (scope->has_cgroup)
+        close(scope->cgroup_file);
+    scope->selection = NULL;
+    scope->has_cgroup = false;
     vec_free(&scope->pids);
     vec_free(&scope->tids);
     vec_free(&scope->cpus);

@@ -18,7 +18,7 @@ static struct error *choose_events(const struct measure_options *options, event_
     TRY(events_parse_options(events, options));
     if (events->count)
         return NULL;
-    bool has_tasks = options->pids.count || options->tids.count ||
+    bool has_tasks = measure_names_tasks(options) || options->is_per_thread ||
                      !(options->is_system_wide || options->cpus.count);
     TRY(events_parse(events, has_tasks ? "task-clock" : "cpu-clock", NULL));
     for (size_t i = 0; i < COUNT_OF(usual); i++)
@@ -119,6 +119,8 @@ static struct error *count_once(struct counting *counting, struct counts *counts
     if (!error)
         error = counters_open(&counting->events, &workload->scope, counting->setup->is_per_cpu,
                               &counters);
+    if (!error && counting->setup->options->is_per_thread)
+        counters_split_by_thread(counters);
     if (!error)
         error = count_until_end(counting, counters, counts);
     counters_close(counters);

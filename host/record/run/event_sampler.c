@@ -19,7 +19,7 @@ static void start(struct sampler *sampler)
 static uint64_t step(struct sampler *sampler)
 {
     capture_drain(capture_of(sampler), live_sink(sampler->live));
-    return UINT64_MAX;
+    return capture_end_delay(capture_of(sampler));
 }
 
 static bool stop(struct sampler *sampler)

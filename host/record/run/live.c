@@ -149,6 +149,9 @@ static void rewrite(struct live *live, const struct perf_event_header *record,
     if (layout->sample_type & PERF_SAMPLE_RAW)
         pass_part(&body, sizeof(uint32_t) + sample->payload.size, true, out);
     struct cursor ahead = body;
+    if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        pass_part(&body, 8 + cursor_u64(&ahead) * sizeof(struct perf_branch_entry), true, out);
+    ahead = body;
     uint64_t register_count = cursor_u64(&ahead) ? layout->user_register_count : 0;
     pass_part(&body, 8 + 8 * register_count, !(dropped & PERF_SAMPLE_REGS_USER), out);
     ahead = body;

@@ -100,6 +100,11 @@ static struct error *choose_events(struct recorder *recorder, char **change)
     options->wants_off_cpu |= options->wants_timeline;
     if (!recorder->events->count && !heap_is_alone(options))
         TRY(choose_default_event(recorder, change));
+    if (options->delay_ms && (options->uses_timer || options->wants_off_cpu || options->wants_heap))
+        return error_usage("--delay cannot go with the timer, --off-cpu, --timeline or --heap; "
+                           "record it all, and choose the time with 'report --time'");
+    if (options->wants_branches && options->uses_timer)
+        return error_usage("-b needs a hardware event, so it cannot go with the timer");
     if (options->wants_off_cpu) {
         recorder->wait_event = (uint32_t)recorder->events->count;
         off_cpu_add_event(recorder->events, !options->uses_timer);

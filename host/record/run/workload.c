@@ -112,6 +112,7 @@ struct error *workload_prepare(struct workload *workload, bool guards_output)
         workload->child = child;
     }
     TRY(scope_resolve(&workload->scope, workload->options, (uint32_t)workload->child));
+    left_out_begin(&workload->left_out, workload->options);
     open_witness(workload);
     return NULL;
 }
@@ -172,6 +173,7 @@ static uint64_t time_left_ns(const struct workload *workload)
     double duration_ns = workload->options->duration_s * 1e9;
     if (duration_ns <= 0 || duration_ns > (double)INT64_MAX)
         return NO_TIMEOUT;
+    duration_ns += (double)(workload->options->delay_ms * NS_PER_MS);
     uint64_t spent = record_clock_ns() - workload->start_ns;
     return (uint64_t)duration_ns - MIN(spent, (uint64_t)duration_ns);
 }
@@ -180,11 +182,13 @@ bool workload_wait(struct workload *workload, uint64_t timeout_ns, int file, int
 {
     if (workload->signals.stop_signal || workload->has_child_ended)
         return false;
-    bool watches_tasks = !workload->child && workload->scope.tids.count;
+    bool watches_tasks =
+        !workload->child && (workload->scope.tids.count || workload->scope.has_cgroup);
     if (watches_tasks)
         timeout_ns = MIN(timeout_ns, WATCH_INTERVAL_MS * NS_PER_MS);
     uint64_t left_ns = time_left_ns(workload);
     wait_for_files(workload, MIN(timeout_ns, left_ns), file, other_file);
+    left_out_check(&workload->left_out);
     workload->has_timed_out = !workload->has_child_ended && time_left_ns(workload) == 0;
     return !workload->signals.stop_signal && !workload->has_child_ended &&
            !workload->has_timed_out && !(watches_tasks && scope_has_ended(&workload->scope));
@@ -227,6 +231,7 @@ int workload_end(struct workload *workload)
     else if (workload->child && !workload->has_child_ended)
         end_child(workload);
     close_witness(workload);
+    left_out_end(&workload->left_out, workload->start_ns != 0);
     workload->gate = -1;
     workload->child = 0;
     scope_free(&workload->scope);

@@ -4,6 +4,7 @@
 
 #include "record/clock.h"
 #include "record/linux/scope.h"
+#include "record/run/left_out.h"
 #include "record/signals.h"
 
 #include <sys/resource.h>
@@ -18,6 +19,7 @@ struct workload {
 
     /* The rest is about the current run. */
     struct scope scope;
+    struct left_out left_out;
     pid_t child; /* or 0 */
     int gate;    /* a socket to the child, until it is released */
     int witness; /* an event whose time enabled is the CPU time that events could see; or -1 */

@@ -239,7 +239,7 @@ struct error *timeline_stage_new(event_list *events, struct workload *workload,
         return error_usage("--timeline cannot go with -C, since a task on another CPU would seem "
                            "to wait; use -a, or confine the program with taskset");
     TRY(shared_memory_listen(&stage->spans.listener));
-    if (!options->pids.count && !options->tids.count) {
+    if (!measure_names_tasks(options)) {
         stage->setting = mem_format(SPAN_VARIABLE "=%s", stage->spans.listener.address);
         vec_push(&workload->environment, stage->setting);
         stage->switches.is_address_inherited = true;

@@ -20,7 +20,7 @@ def programs():
         folder.chmod(0o755)
         shutil.copy(BAREPERF, folder)
         plain = ["gcc", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls"]
-        for program in ("split", "known", "forbid", "interrupted"):
+        for program in ("split", "known", "forbid", "interrupted", "family"):
             run([*plain, "-fomit-frame-pointer", SOURCES / f"{program}.c", "-o", folder / program])
         run([*plain, "-fno-omit-frame-pointer", SOURCES / "split.c", "-o", folder / "split-fp"])
         yield folder

@@ -10,6 +10,7 @@ import pytest
 
 from support import machine, perf_file
 from support.archive import archive
+from support.bare_root import bare_root
 from support.command import BAREPERF, bareperf, error_line, run, samples_by
 from support.elf_program import PID, addresses, build_id, compile_text, leaf_names, recording_of
 
@@ -103,12 +104,8 @@ def test_an_interpreter_is_unwound_in_a_root_without_its_files(tmp_path, perf_re
         pytest.skip("may not mount file systems in a namespace")
     recording = perf_record(f"-F 200 {flags}", sys.executable, "-c",
                             "import json\nfor i in range(10**5): json.loads(json.dumps([i]))")
-    root = tmp_path / "root"
-    root.mkdir()
+    root = bare_root(tmp_path / "root")
     bareperf("archive", "-i", recording, "-o", root / "packed")
-    for path in [BAREPERF, *re.findall(r"/\S+", run(["ldd", BAREPERF]).stdout)]:
-        (root / str(path)[1:]).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, root / str(path)[1:])
     view = ["export", "--format", "folded", "-i"]
     expected = bareperf(*view, recording).stdout
     assert "_start;__libc_start_main" in expected and "_PyEval_EvalFrameDefault" in expected
