@@ -2,6 +2,8 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "cli/measure_flags.h"
+#include "profile/stack_limit.h"
 #include "profile/timing/span_windows.h"
 
 #include <ctype.h>
@@ -136,6 +138,12 @@ const struct flag analysis_filter_flags[] = {
     {0},
 };
 
+const struct flag analysis_depth_flags[] = {
+    {0, "max-stack", "N", flag_positive, AT(most_frames),
+     "keep only the N innermost frames of each stack"},
+    {0},
+};
+
 struct error *analysis_open(struct analysis *analysis)
 {
     if (!analysis->paths.count)
@@ -181,6 +189,8 @@ struct error *analysis_load(struct analysis *analysis, struct profile_options op
         return error_new("--by-value needs an event whose samples carry an amount, such as a "
                          "board's mem-alloc, and the recording has none");
     profile_warn(&analysis->profile);
+    if (analysis->most_frames)
+        profile_limit_stacks(&analysis->profile, analysis->most_frames);
     return NULL;
 }
 

@@ -11,6 +11,7 @@ struct analysis {
     struct symbol_options symbols;
     struct filter filter;
     const char *event_name;
+    uint64_t most_frames; /* of a stack; 0 for all */
     bool omits_inlines, weighs_values;
 
     text_list warnings; /* for notice_keep_warnings() */
@@ -24,6 +25,7 @@ struct analysis {
 extern const struct flag analysis_input_flags[];
 extern const struct flag analysis_symbol_flags[];
 extern const struct flag analysis_filter_flags[];
+extern const struct flag analysis_depth_flags[]; /* --max-stack */
 
 flag_setter flag_sort_keys; /* struct sort_keys */
 

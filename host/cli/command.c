@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/perf_habits.h"
 
 #include <unistd.h>
 
@@ -50,6 +51,8 @@ static struct error *find_subcommand(const struct command **command, const char 
         }
         suggestion_offer(&meant, command_word(*next));
     }
+    if (*command == &bareperf_command)
+        TRY(perf_habit_command(word));
     if (meant.best)
         return error_usage("unknown command '%s'; did you mean '%s'?", word, meant.best);
     const char *name = (*command)->name;
@@ -72,7 +75,8 @@ struct error *command_run(const struct command *command, char **words, int *stat
             TRY(find_subcommand(&command, *words));
     }
     if (!command->subcommands)
-        return command->run(wants_help ? (char *[]){(char[]){"--help"}, NULL} : words, status);
+        return perf_habit_run(command, wants_help ? (char *[]){(char[]){"--help"}, NULL} : words,
+                              status);
     *status = wants_help ? 0 : 2;
     return help_print(command, &(flag_list){0}, wants_help ? STDOUT_FILENO : STDERR_FILENO);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/help.h"
+#include "cli/perf_habits.h"
 
 struct parser {
     const struct command *command;
@@ -75,7 +76,10 @@ static struct error *parse_name(struct parser *parser, const char *name)
     }
     if (text_equals(name, "help"))
         help_print_and_exit(parser->command, parser->flags);
-    return unknown_name(parser, name, length);
+    char *typed = mem_format("--%.*s", (int)length, name);
+    struct error *habit = perf_habit_flag(parser->command, typed);
+    free(typed);
+    return habit ? habit : unknown_name(parser, name, length);
 }
 
 static struct error *parse_letters(struct parser *parser, const char *letters)
@@ -95,9 +99,11 @@ static struct error *parse_letters(struct parser *parser, const char *letters)
         }
         if (!found && *letters == 'h')
             help_print_and_exit(parser->command, parser->flags);
-        if (!found)
+        if (!found) {
+            TRY(perf_habit_flag(parser->command, (char[]){'-', *letters, '\0'}));
             return error_usage("unknown flag -%c; see 'bareperf %s --help'", *letters,
                                parser->command->name);
+        }
         const char *attached = found->value_name && letters[1] ? letters + 1 : NULL;
         TRY(error_within(apply(parser, found, attached), "-%c", found->letter));
         if (found->value_name)
@@ -131,7 +137,13 @@ flag_list flags_of(const struct command *command)
     for (const struct flag_group *group = command->flags; group && group->flags; group++) {
         for (const struct flag *flag = group->flags; flag->set; flag++) {
             vec_push(&flags, *flag);
-            flags.items[flags.count - 1].offset += group->offset;
+            struct flag *added = vec_last(&flags);
+            added->offset += group->offset;
+            /* A command's own flag keeps its letter from a shared one that comes later. */
+            for (const struct flag *earlier = flags.items; earlier < added; earlier++) {
+                if (earlier->letter == added->letter)
+                    added->letter = 0;
+            }
         }
     }
     return flags;

@@ -4,6 +4,36 @@
 
 #include "profile/call_tree.h"
 
+/* A column is an enum sort_key, or one of these. */
+enum {
+    FIELD_SELF = KEY_COUNT,
+    FIELD_CHILDREN,
+    FIELD_SAMPLES,
+    FIELD_PERIOD,
+    FIELD_COUNT,
+};
+
+struct report_fields {
+    unsigned items[FIELD_COUNT];
+    size_t count;
+};
+
+static inline void report_fields_add(struct report_fields *fields, unsigned field)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        if (fields->items[i] == field)
+            return;
+    }
+    fields->items[fields->count++] = field;
+}
+
+/* What stands before a folded chain. */
+enum chain_value {
+    CHAIN_PERCENT,
+    CHAIN_COUNT,
+    CHAIN_PERIOD,
+};
+
 struct report_style {
     struct sort_keys keys;
     uint32_t event; /* NO_ID for all */
@@ -13,6 +43,13 @@ struct report_style {
     uint64_t most_rows; /* 0 for all */
     size_t width;       /* SIZE_MAX for no limit */
     bool has_colour;
+
+    /* Only for text. */
+    struct report_fields fields; /* empty for the usual ones; the keys follow in any case */
+    const char *separator;       /* or NULL */
+    bool is_quiet, shows_header, shows_only_header;
+    bool is_folded; /* chains take the place of trees */
+    enum chain_value chain_value;
 };
 
 static inline bool report_shows_event(const struct profile *profile,

@@ -1,5 +1,8 @@
 #include "base/text.h"
+#include "view/header.h"
 #include "view/report.h"
+#include "view/report_fields.h"
+#include "view/report_folded.h"
 #include "view/report_tree.h"
 #include "view/summary.h"
 
@@ -20,6 +23,7 @@ struct printer {
     unsigned samples_width;
     size_t widths[KEY_COUNT]; /* by position */
     struct out scratch, marked;
+    struct field_printer chosen; /* with no fields, unless the user chose the layout */
 };
 
 static void write_event_heading(struct out *out, const struct profile_event *event)
@@ -98,6 +102,28 @@ static void write_row(struct printer *printer, const struct row *row)
     out_char(printer->out, '\n');
 }
 
+static void write_headings(struct printer *printer)
+{
+    const struct sort_keys *keys = &printer->style->keys;
+    out_format(printer->out, "%s%*s",
+               printer->shows_children ? "# Children      Self" : "#     Self",
+               (int)printer->samples_width, "Samples");
+    for (size_t i = 0; i < keys->count; i++)
+        write_cell(printer, i, sort_key_headings[keys->items[i]]);
+    out_char(printer->out, '\n');
+}
+
+/* With no row, the headings. */
+static void write_line(struct printer *printer, const struct row *row)
+{
+    if (printer->chosen.fields.count)
+        field_printer_write(&printer->chosen, printer->out, row);
+    else if (row)
+        write_row(printer, row);
+    else
+        write_headings(printer);
+}
+
 static void write_table(struct out *out, const struct row_table *table,
                         const struct report_style *style)
 {
@@ -112,17 +138,19 @@ static void write_table(struct out *out, const struct row_table *table,
         if (report_shows_row(table, style, &table->rows.items[id], shown.count))
             vec_push(&shown, id);
     }
-    measure_columns(&printer, &shown);
+    if (style->fields.count || style->separator)
+        printer.chosen = field_printer_new(table, style, printer.shows_children, &shown);
+    else
+        measure_columns(&printer, &shown);
 
-    out_format(out, "%s%*s", printer.shows_children ? "# Children      Self" : "#     Self",
-               (int)printer.samples_width, "Samples");
-    for (size_t i = 0; i < style->keys.count; i++)
-        write_cell(&printer, i, sort_key_headings[style->keys.items[i]]);
-    out_char(out, '\n');
+    if (!style->is_quiet)
+        write_line(&printer, NULL);
     bool *is_node_shown = mem_array(bool, table->nodes.count);
     vec_each(id, &shown) {
-        write_row(&printer, &table->rows.items[*id]);
-        if (style->shows_trees && has_stacks)
+        write_line(&printer, &table->rows.items[*id]);
+        if (style->shows_trees && has_stacks && style->is_folded)
+            report_write_folded(out, table, &table->rows.items[*id], style);
+        else if (style->shows_trees && has_stacks)
             report_write_tree(out, table, &table->rows.items[*id], style, is_node_shown);
     }
     free(is_node_shown);
@@ -130,6 +158,7 @@ static void write_table(struct out *out, const struct row_table *table,
     free(by_children);
     out_abandon(&printer.scratch);
     out_abandon(&printer.marked);
+    out_abandon(&printer.chosen.cell);
 }
 
 static void write_shares(struct out *out, const struct profile *profile,
@@ -195,23 +224,32 @@ static void write_heading(struct out *out, const struct profile *profile)
 void report_write_text(struct out *out, const struct profile *profile,
                        const struct report_style *style)
 {
-    write_heading(out, profile);
+    if (style->shows_header || style->shows_only_header)
+        header_write(out, profile);
+    if (style->shows_only_header)
+        return;
+    if (!style->is_quiet)
+        write_heading(out, profile);
     for (uint32_t event = 0; event < profile->events.count; event++) {
         const struct profile_event *listed = &profile->events.items[event];
         if (!report_shows_event(profile, style, event))
             continue;
         if (!listed->total.samples) {
             /* That nothing is live is an answer. */
-            if (listed->about.heap_measure)
+            if (listed->about.heap_measure && !style->is_quiet)
                 write_event_heading(out, listed);
             continue;
         }
         struct row_table table;
         query_run(&table, profile, &(struct query){.event = event, .keys = style->keys});
-        write_event_heading(out, listed);
+        if (!style->is_quiet)
+            write_event_heading(out, listed);
         write_table(out, &table, style);
+        out_repeat(out, '\n', style->is_quiet);
         row_table_free(&table);
     }
+    if (style->is_quiet && profile->quality.samples)
+        return;
     if (profile->shares.count)
         write_shares(out, profile, style);
     if (profile->counts.count)

@@ -1,6 +1,7 @@
 #include "view/script.h"
 
 #include "base/text.h"
+#include "view/header.h"
 #include "view/summary.h"
 
 enum {
@@ -33,24 +34,37 @@ struct scribe {
     struct stack_text last;
 };
 
-static bool has_stacks(const struct profile *profile, uint32_t event)
+static bool shows(const struct scribe *scribe, enum script_field field)
 {
-    return profile->events.items[event].fields & HAS_CHAIN;
+    return scribe->style->fields & field;
 }
 
-static void write_place(struct out *out, const struct profile *profile, const struct frame *frame,
+static bool shows_stacks(const struct scribe *scribe, uint32_t event)
+{
+    return (scribe->profile->events.items[event].fields & HAS_CHAIN) && shows(scribe, SCRIPT_IP) &&
+           !scribe->style->hides_stacks;
+}
+
+static void write_place(struct out *out, const struct scribe *scribe, const struct frame *frame,
                         uint64_t address)
 {
     out_hex(out, address, ADDRESS_WIDTH);
-    out_char(out, ' ');
-    out_inert(out, frame->is_named || !frame->offset ? frame->name : UNKNOWN_NAME);
-    if (frame->is_named) {
+    if (shows(scribe, SCRIPT_SYMBOL)) {
+        out_char(out, ' ');
+        out_inert(out, frame->is_named || !frame->offset ? frame->name : UNKNOWN_NAME);
+    }
+    if (frame->is_named && shows(scribe, SCRIPT_SYMBOL) && shows(scribe, SCRIPT_OFFSET)) {
         out_text(out, "+0x");
         out_hex(out, frame->function_offset, 0);
     }
-    out_text(out, " (");
-    out_inert(out, frame->is_inlined ? "inlined" : profile->objects.items[frame->object].path);
-    out_text(out, ")\n");
+    if (frame->is_inlined) {
+        out_text(out, " (inlined)");
+    } else if (shows(scribe, SCRIPT_OBJECT)) {
+        out_text(out, " (");
+        out_inert(out, scribe->profile->objects.items[frame->object].path);
+        out_char(out, ')');
+    }
+    out_char(out, '\n');
     if (frame->file) {
         out_text(out, "  ");
         out_inert(out, text_base_name(frame->file));
@@ -60,15 +74,20 @@ static void write_place(struct out *out, const struct profile *profile, const st
 
 static void write_task(struct out *out, const struct scribe *scribe, const struct context *context)
 {
-    size_t width = inert_width(context->task);
-    if (!has_stacks(scribe->profile, context->event) && width < TASK_WIDTH)
-        out_repeat(out, ' ', TASK_WIDTH - width);
-    out_inert(out, context->task);
-    if (scribe->style->shows_pid)
-        out_format(out, " %*d/%-*d ", ID_WIDTH, (int)context->pid, ID_WIDTH, (int)context->tid);
-    else
-        out_format(out, " %*d ", ID_WIDTH, (int)context->tid);
-    if (context->cpu != NO_ID)
+    if (shows(scribe, SCRIPT_COMM)) {
+        size_t width = inert_width(context->task);
+        if (!shows_stacks(scribe, context->event) && width < TASK_WIDTH)
+            out_repeat(out, ' ', TASK_WIDTH - width);
+        out_inert(out, context->task);
+        out_char(out, ' ');
+    }
+    if (shows(scribe, SCRIPT_PID) && shows(scribe, SCRIPT_TID))
+        out_format(out, "%*d/%-*d ", ID_WIDTH, (int)context->pid, ID_WIDTH, (int)context->tid);
+    else if (shows(scribe, SCRIPT_PID))
+        out_format(out, "%*d ", ID_WIDTH, (int)context->pid);
+    else if (shows(scribe, SCRIPT_TID))
+        out_format(out, "%*d ", ID_WIDTH, (int)context->tid);
+    if (context->cpu != NO_ID && shows(scribe, SCRIPT_CPU))
         out_format(out, "[%03u] ", context->cpu);
 }
 
@@ -84,9 +103,12 @@ static void prepare_snippets(struct scribe *scribe)
     for (size_t i = 0; i < profile->events.count; i++) {
         size_t start = texts->size;
         const char *name = profile->events.items[i].about.name;
-        out_repeat(texts, ' ', 1 + event_width - inert_width(name));
-        out_inert(texts, name);
-        out_text(texts, ": ");
+        out_repeat(texts, ' ', shows(scribe, SCRIPT_PERIOD));
+        if (shows(scribe, SCRIPT_EVENT)) {
+            out_repeat(texts, ' ', event_width - inert_width(name));
+            out_inert(texts, name);
+            out_text(texts, ": ");
+        }
         scribe->events[i] = (struct snippet){start, texts->size - start};
     }
     for (size_t i = 0; i < profile->contexts.count; i++) {
@@ -98,7 +120,7 @@ static void prepare_snippets(struct scribe *scribe)
     for (size_t i = 0; i < profile->frames.count; i++) {
         size_t start = texts->size;
         out_char(texts, '\t');
-        write_place(texts, profile, &profile->frames.items[i], profile->frames.items[i].offset);
+        write_place(texts, scribe, &profile->frames.items[i], profile->frames.items[i].offset);
         scribe->frames[i] = (struct snippet){start, texts->size - start};
     }
 }
@@ -165,15 +187,20 @@ static void write_sample(struct out *out, struct scribe *scribe, const struct ke
 {
     const struct profile *profile = scribe->profile;
     write_snippet(out, scribe, scribe->tasks[sample->context]);
-    if (profile->events.items[event].fields & HAS_TIME)
+    if (profile->events.items[event].fields & HAS_TIME && shows(scribe, SCRIPT_TIME))
         write_time(out, sample->time, scribe->style->shows_nanoseconds);
-    out_decimal(out, sample->period, PERIOD_WIDTH);
+    if (shows(scribe, SCRIPT_PERIOD))
+        out_decimal(out, sample->period, PERIOD_WIDTH);
     write_snippet(out, scribe, scribe->events[event]);
-    if (sample->detail)
+    if (sample->detail && shows(scribe, SCRIPT_TRACE))
         out_inert(out, sample->detail);
-    if (!has_stacks(profile, event)) {
+    if (!shows(scribe, SCRIPT_IP)) {
+        out_char(out, '\n');
+        return;
+    }
+    if (!shows_stacks(scribe, event)) {
         out_char(out, ' ');
-        write_place(out, profile, profile_leaf(profile, profile_real_stack(profile, sample->stack)),
+        write_place(out, scribe, profile_leaf(profile, profile_real_stack(profile, sample->stack)),
                     sample->ip);
         return;
     }
@@ -199,6 +226,10 @@ static size_t write_faults(struct out *out, const struct profile *profile, size_
 
 void script_write(struct out *out, const struct profile *profile, const struct script_style *style)
 {
+    if (style->shows_header || style->shows_only_header)
+        header_write(out, profile);
+    if (style->shows_only_header)
+        return;
     struct scribe scribe = {
         .profile = profile,
         .style = style,

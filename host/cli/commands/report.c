@@ -1,6 +1,7 @@
 #include "view/report.h"
 #include "base/notice.h"
 #include "cli/analysis.h"
+#include "cli/layout_flags.h"
 #include "cli/terminal.h"
 #include "view/tui/report_browser.h"
 
@@ -37,14 +38,17 @@ static struct error *flag_callees(void *target, const char *value)
     return NULL;
 }
 
-static const char *const graph_words[] = {"graph", "none", "caller", "callee"};
+static const char *const graph_words[] = {"graph", "none", "caller", "callee", "folded"};
 
 /* perf's words name the end that a tree starts from, not what it lists. */
 static struct error *set_graph_word(struct report *report, const char *word)
 {
     if (word[0] >= '0' && word[0] <= '9')
         return flag_real(&report->style.least_branch_percent, word);
-    static const enum tree_choice choices[] = {TREE_BY_DEFAULT, TREE_NONE, TREE_DOWN, TREE_UP};
+    if (layout_take_graph_word(&report->style, word))
+        return NULL;
+    static const enum tree_choice choices[] = {TREE_BY_DEFAULT, TREE_NONE, TREE_DOWN, TREE_UP,
+                                               TREE_BY_DEFAULT};
     size_t index;
     TRY(flag_choice(word, graph_words, COUNT_OF(graph_words), &index));
     if (choices[index] != TREE_BY_DEFAULT)
@@ -74,7 +78,8 @@ static const struct flag flags[] = {
     {0, "callers", NULL, flag_callers, AT(tree), "under each row, what calls it"},
     {0, "callees", NULL, flag_callees, AT(tree), "under each row, what it calls"},
     {'g', "call-graph", "[HOW]", flag_graph, WHOLE,
-     "none; the least percentage of a branch (0.5); or perf's orders, caller and callee",
+     "none; the least percentage of a branch (0.5); perf's orders, caller and callee; "
+     "or folded, perhaps with count or period",
      CHOICES(graph_words)},
     {0, "percent-limit", "N", flag_real, AT(style.least_row_percent), "leave out rows under N%"},
     {0, "rows", "N", flag_number, AT(style.most_rows), "at most N rows for each event"},
@@ -90,6 +95,12 @@ static struct error *parse(struct report *report, char **words)
 {
     struct report_style *style = &report->style;
     TRY(flags_parse(&report_command, report, words, NULL));
+    if (report->is_json && layout_is_chosen(style))
+        return error_usage("-F, -t, -q, --header and -g folded shape text, so not --format json");
+    if (style->chain_value != CHAIN_PERCENT && !style->is_folded)
+        return error_usage("-g: count and period are for folded chains, as in -g folded,count");
+    report->is_plain |= layout_is_chosen(style);
+    layout_apply_fields(style);
 
     style->shows_trees =
         report->tree == TREE_BY_DEFAULT ? !report->is_json : report->tree != TREE_NONE;
@@ -186,6 +197,7 @@ const struct command report_command = {
                 "bareperf report --sort srcline -g none --format json",
     .flags =
         FLAG_GROUPS({analysis_input_flags, AT(analysis)}, {flags, WHOLE},
+                    {report_layout_flags, AT(style)}, {analysis_depth_flags, AT(analysis)},
                     {analysis_symbol_flags, AT(analysis)}, {analysis_filter_flags, AT(analysis)}),
     .run = run,
 };

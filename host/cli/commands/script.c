@@ -1,5 +1,6 @@
 #include "view/script.h"
 #include "cli/analysis.h"
+#include "cli/layout_flags.h"
 
 extern const struct command script_command;
 
@@ -8,12 +9,13 @@ struct request {
     struct script_style style;
     struct profile_options options;
     const char *output_path;
+    bool shows_pid;
 };
 
 #define AT(member) FLAG_AT(struct request, member)
 
 static const struct flag flags[] = {
-    {0, "show-pid", NULL, flag_true, AT(style.shows_pid), "print pid/tid, not the tid alone"},
+    {0, "show-pid", NULL, flag_true, AT(shows_pid), "print pid/tid, not the tid alone"},
     {0, "ns", NULL, flag_true, AT(style.shows_nanoseconds), "print times to the nanosecond"},
     {0, "lines", NULL, flag_true, AT(options.with_lines), "print each frame's source line"},
     {'o', "output", "FILE", flag_text, AT(output_path), "write to a file"},
@@ -25,6 +27,8 @@ static struct error *print(struct request *request, char **words)
 {
     struct analysis *analysis = &request->analysis;
     TRY(flags_parse(&script_command, request, words, NULL));
+    request->style.fields |= request->shows_pid ? SCRIPT_PID : 0;
+    request->options.with_lines |= (request->style.fields & SCRIPT_LINE) != 0;
     TRY(analysis_load(analysis, request->options));
     if (analysis->event_name)
         TRY(analysis_event(analysis, &request->style.event));
@@ -38,7 +42,7 @@ static struct error *print(struct request *request, char **words)
 static struct error *run(char **words, int *status)
 {
     (void)status;
-    struct request request = {.style.event = NO_ID,
+    struct request request = {.style = {.event = NO_ID, .fields = SCRIPT_USUAL_FIELDS},
                               .options = {.with_inlines = true,
                                           .with_offsets = true,
                                           .keeps_samples = true,
@@ -56,6 +60,7 @@ const struct command script_command = {
                 "bareperf script -i firmware.data --elf firmware.elf --time 0.5,0.6",
     .flags =
         FLAG_GROUPS({analysis_input_flags, AT(analysis)}, {flags, WHOLE},
+                    {script_layout_flags, AT(style)}, {analysis_depth_flags, AT(analysis)},
                     {analysis_symbol_flags, AT(analysis)}, {analysis_filter_flags, AT(analysis)}),
     .run = run,
 };

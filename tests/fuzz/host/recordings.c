@@ -51,7 +51,8 @@ static void write_views(const struct profile *profile)
     report_write_text(&text, profile, &style);
     style.shows_trees = false;
     report_write_json(&text, profile, &style);
-    script_write(&text, profile, &(struct script_style){.event = NO_ID});
+    script_write(&text, profile,
+                 &(struct script_style){.event = NO_ID, .fields = SCRIPT_USUAL_FIELDS});
     require_inert(&text);
 }
 
