@@ -124,8 +124,6 @@ static void advise_python(struct out *advice, const char *path)
                    minor);
     else
         out_text(advice, "run Python 3.12 or later with -X perf, or use cProfile");
-    out_text(advice, "; -X perf cuts most stacks at their innermost Python function, unless Python "
-                     "was compiled with -fno-omit-frame-pointer");
 }
 
 void runtime_advise_jit_map(struct out *advice, const struct source *source, uint32_t object)
@@ -157,7 +155,8 @@ void runtime_advise_jit_frames(struct out *advice, const struct source *source, 
     if (runtime && runtime->language == LANGUAGE_JAVA)
         out_text(advice, "run java with " JAVA_FRAMES "; " JDK_TOOLS);
     else if (runtime && runtime->language == LANGUAGE_PYTHON)
-        out_text(advice, "use a Python that was compiled with -fno-omit-frame-pointer");
+        out_text(advice, "record with 'bareperf record -g', or use a Python that was compiled with "
+                         "-fno-omit-frame-pointer");
     else
         out_text(advice, "what made the code must give it frame pointers");
 }

@@ -1,4 +1,5 @@
 /* Rows for code that has no call-frame information, but a fixed and well-known form. */
+#include "base/text.h"
 #include "symbol/plt.h"
 #include "unwind/instruction.h"
 #include "unwind/row.h"
@@ -167,6 +168,15 @@ void row_from_frame_pointer(const struct abi *abi, struct row *row)
     row->registers[abi->fp] = at_cfa(-2 * word);
     if (abi->link != NO_REGISTER)
         row->registers[abi->link].kind = LOCATION_UNDEFINED;
+}
+
+bool is_in_python_loop(const struct code_site *site)
+{
+    struct extent function;
+    /* The path comes first, to spare other programs the loading of their symbols. */
+    return site->binary && strstr(binary_file(site->binary)->path, "python") &&
+           binary_function(site->binary, site_inside(site), &function) && function.name &&
+           text_starts_with(function.name, "_PyEval_EvalFrameDefault");
 }
 
 bool follows_thumb_svc(const struct code_site *site)

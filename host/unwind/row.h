@@ -100,6 +100,8 @@ enum scan_effort {
 /* Follows the instructions themselves, on ARM, AArch64 and RISC-V. */
 bool row_from_code(const struct code_site *site, enum scan_effort effort, struct row *row);
 void row_from_frame_pointer(const struct abi *abi, struct row *row);
+/* Whether it is in CPython's main loop, which JIT code calls only from a trampoline of -X perf. */
+bool is_in_python_loop(const struct code_site *site);
 
 /*
  * RISC-V functions built with -msave-restore start with "jal t0, __riscv_save_N", which makes their

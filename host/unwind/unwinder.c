@@ -11,6 +11,7 @@ enum {
     PROLOGUE_BYTES = 16,
     /* Go calls the vDSO itself, so its own code is this near the leaf. */
     VDSO_DEPTH = 4,
+    X86_64_SP = 7,
 };
 
 /* Cortex-M: ARMv7-M and ARMv8-M architecture manuals, "Exception return behavior". */
@@ -288,6 +289,27 @@ static enum stack_end end_at_root(struct walk *walk, const struct rule *root)
     return STACK_WHOLE;
 }
 
+/* On x86-64 it is "sub $8,%rsp; call; add $8,%rsp; ret", which leaves the frame pointer alone. */
+static const struct rule python_trampoline = {
+    .kind = RULE_GUESS,
+    .cfa = {.kind = LOCATION_REGISTER, .source = X86_64_SP, .offset = 16},
+    .return_address = {.kind = LOCATION_AT_CFA, .offset = -8},
+};
+
+/* Whether the chain's last frame returns to one, at walk->pc. Some builds' keep a frame record. */
+static bool returns_to_python_trampoline(struct unwinder *unwinder, const struct walk *walk)
+{
+    const struct abi *abi = walk->abi;
+    bool has_record =
+        (walk->known & register_bit(abi->fp)) && walk->value[abi->fp] == walk->value[abi->sp];
+    if (abi->arch != ARCH_X86_64 || has_record)
+        return false;
+    const uint64_t *last = &unwinder->chain[unwinder->length - 1];
+    bool is_return_address = last[-1] < CHAIN_FIRST_MARKER;
+    return is_in_python_loop(
+        &rule_cache_find(&unwinder->cache, &unwinder->scope, *last, is_return_address)->site);
+}
+
 /* Adds the callers of the frame at walk->pc to the chain. */
 static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *sample,
                                struct walk *walk, bool tracks_all)
@@ -337,8 +359,18 @@ static enum stack_end walk_out(struct unwinder *unwinder, const struct sample *s
             return rule->kind == RULE_GUESS ? STACK_CUT : end_at_root(walk, rule);
         if (caller->kind == RULE_NOT_CODE)
             return site_may_be_root(&rule->site) ? STACK_WHOLE : STACK_CUT;
-        if (!is_added)
+        if (!is_added && caller->kind == RULE_GUESS && !caller->site.binary && !was_interrupted) {
+            /* The look at the callee may take the slot. */
+            struct cached_rule kept = *slot;
+            if (returns_to_python_trampoline(unwinder, walk)) {
+                unwinder->chain[unwinder->length++] = walk->pc;
+                caller = &python_trampoline;
+            } else {
+                add_frame(unwinder, registers, &kept, false);
+            }
+        } else if (!is_added) {
             add_frame(unwinder, registers, slot, was_interrupted);
+        }
         rule = caller;
     }
     return STACK_CUT;

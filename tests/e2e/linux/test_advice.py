@@ -162,11 +162,10 @@ def test_python_is_told_only_what_its_version_can_do(me):
     script = "def grind():\n for i in range(4000000): i * i\ngrind()"
     minor = int(me.run(python, "-c", "import sys; print(sys.version_info[1])").stdout)
     me.record("-g", python, "-c", script)
-    assert "-X perf cuts most stacks" in warnings(me)
     if minor < 12:
         assert f"Python 3.{minor} cannot show them" in warnings(me)
         return
-    flags = advised(HIDDEN + ".*run python with (.*);", warnings(me))
+    flags = advised(HIDDEN + ".*run python with (.*)", warnings(me))
     me.record("-g", python, *flags, "-c", script)
     said, stacks = warnings(me), command.stacks(me.data)
     remove_jit_maps(me)

@@ -1,13 +1,14 @@
 """JIT code that is named, by time, from a jitdump file."""
 
+import platform
 import re
 import shutil
 
 import pytest
 
 from support import machine, perf_file
-from support.command import bareperf, samples_by
-from support.elf_program import PID, leaf_names
+from support.command import bareperf, samples_by, stacks
+from support.elf_program import PID, compile_text, leaf_names
 from support.jit_dump import jit_dump, lines, load, move, record
 
 NOPS = b"\x90" * 31 + b"\xc3"
@@ -102,3 +103,39 @@ while (process.cpuUsage().user < 700000) hot(values);
     assert by_line["hot.js:4"] > functions[hottest] / 2
     listing = bareperf("annotate", "-i", recording, "--stdio", hottest).stdout
     assert re.search(r"% values\[i\];\n(.*\n){0,25}.*div ", listing)
+
+
+TRAMPOLINES = r"""
+#include <string.h>
+#include <sys/mman.h>
+static void (*trampoline)(int, int, int, void *);
+__attribute__((noinline)) void call(int depth);
+__attribute__((noinline)) void _PyEval_EvalFrameDefault(int depth)
+{
+    if (depth)
+        call(depth - 1);
+    for (volatile long left = depth ? 0 : 50000000; left; left--)
+        continue;
+}
+void call(int depth) { trampoline(depth, 0, 0, _PyEval_EvalFrameDefault); }
+int main(void)
+{
+    trampoline = memcpy(mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), CODE, sizeof CODE);
+    call(2);
+}
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the trampolines are x86-64 code")
+@pytest.mark.parametrize("frames", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+@pytest.mark.parametrize("code", ["4883ec08ffd14883c408c3", "554889e5ffd15dc3"],
+                         ids=["bare", "with a frame record"])
+def test_stacks_go_through_trampolines_like_pythons(tmp_path, code, frames):
+    machine.need_perf()
+    literal = re.sub("..", r"\\x\g<0>", code)
+    program = compile_text(tmp_path / "python", TRAMPOLINES, "-O1", frames, f'-DCODE="{literal}"')
+    bareperf("record", "-g", "-e", "cpu-clock:u", program, cwd=tmp_path)
+    found = stacks(tmp_path / "perf.data")
+    hottest = list(max(found, key=found.get))
+    turn = ["call", "[unknown]", "_PyEval_EvalFrameDefault"]
+    assert hottest[-10:] == ["main", *turn * 3]
