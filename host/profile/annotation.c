@@ -73,8 +73,11 @@ static void list_hits_alone(struct annotator *self)
     struct annotated_instruction *last = NULL;
     self->result->instructions.count = self->result->instruction_of_spot.count = 0;
     vec_each(hit, self->hits) {
-        if (!last || last->address != hit->offset)
-            last = add_instruction(self->result, hit->offset);
+        uint64_t address;
+        if (!self->binary || !binary_address(self->binary, hit->offset, &address))
+            address = hit->offset;
+        if (!last || last->address != address)
+            last = add_instruction(self->result, address);
         add_hit(self->result, self->result->instructions.count - 1, hit);
     }
 }
@@ -263,9 +266,11 @@ void annotation_of_spots(struct annotation *annotation, const struct profile *pr
         error_free(error);
         list_hits_alone(&self);
     } else {
+        follow_jumps(&self);
+    }
+    if (self.binary) {
         annotation->built = binary_file(self.binary)->status.st_mtime;
         annotation->archive = symbolizer_options(self.symbolizer)->archive;
-        follow_jumps(&self);
         find_lines(&self);
     }
     vec_free(&self.jumps);
