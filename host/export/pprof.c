@@ -5,7 +5,6 @@
 #include "symbol/build_id.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -128,11 +127,21 @@ bool export_pprof_holds_heap(const struct event *event)
     return event->heap_measure && event->heap_measure != HEAP_FAILED_CALLS;
 }
 
+static bool has_measure(const struct profile *profile, enum heap_measure measure)
+{
+    vec_each(event, &profile->events) {
+        if (event->about.heap_measure == measure)
+            return true;
+    }
+    return false;
+}
+
 static void put_heap_types(struct writer *writer, const struct event *chosen)
 {
     for (const struct heap_column *column = heap_columns;
          column < heap_columns + COUNT_OF(heap_columns); column++) {
-        if (column->counts_blocks && chosen->is_estimate)
+        if ((column->counts_blocks && chosen->is_estimate) ||
+            !has_measure(writer->job->profile, column->measure))
             continue;
         vec_push(&writer->columns, *column);
         bool is_count = column->counts_blocks || column->measure == HEAP_CALLS;
@@ -144,27 +153,33 @@ static void put_heap_types(struct writer *writer, const struct event *chosen)
     if (chosen->is_estimate)
         put_comment(writer, "the figures are estimates");
     vec_each(event, &writer->job->profile->events) {
+        if (event->about.heap_measure == HEAP_ALLOCATED_BYTES && chosen->is_estimate)
+            put_number(&writer->profile, PROFILE_PERIOD, event->about.period);
         if (event->about.heap_measure == HEAP_LIVE_BYTES && event->about.is_uncertain)
             put_comment(writer, "records were lost, so the inuse and peak figures are uncertain");
     }
 }
 
-/* A file's samples have no calendar time, so its last change is taken as their end. */
+/* Merged recordings last from the earliest start to the latest end. */
 static void put_times(struct writer *writer)
 {
-    if (writer->job->start_ns) {
-        put_number(&writer->profile, PROFILE_TIME, writer->job->start_ns);
-        put_number(&writer->profile, PROFILE_DURATION, writer->job->duration_ns);
-        return;
-    }
     const struct profile *profile = writer->job->profile;
-    uint64_t duration = profile->time.last - MIN(profile->time.first, profile->time.last);
-    put_number(&writer->profile, PROFILE_DURATION, duration);
-    struct stat status;
-    if (stat(profile->sources->items[0].recording->name, &status) == 0) {
-        uint64_t end = (uint64_t)status.st_mtime * 1000000000;
-        put_number(&writer->profile, PROFILE_TIME, end - MIN(duration, end));
+    uint64_t start = writer->job->start_ns;
+    uint64_t duration = writer->job->duration_ns;
+    if (!start) {
+        duration = profile->time.last - MIN(profile->time.first, profile->time.last);
+        uint64_t end = 0;
+        vec_each(source, profile->sources) {
+            uint64_t stated = source->recording->calendar_start_ns;
+            start = stated && (!start || stated < start) ? stated : start;
+            end = MAX(end, source->recording->calendar_end_ns);
+        }
+        start = start ? start : end - MIN(duration, end);
+        duration = end ? end - MIN(start, end) : duration;
     }
+    if (start)
+        put_number(&writer->profile, PROFILE_TIME, start);
+    put_number(&writer->profile, PROFILE_DURATION, duration);
 }
 
 static void put_label(struct writer *writer, struct out *labels, const char *key, const char *text)

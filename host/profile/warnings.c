@@ -140,7 +140,7 @@ static const char *problem_of_text(const struct source *source, uint32_t object)
     }
     return !recording->observer && recording->given_frames.count &&
                    recording->given_frames.items->function
-               ? "the text has neither names nor addresses for them"
+               ? "the input has neither names nor addresses for them"
                : NULL;
 }
 

@@ -140,6 +140,11 @@ struct error *archive_open(const char *name, struct bytes *input, struct archive
     return error_within(map_member(recording, input), "cannot unpack the archive's recording");
 }
 
+uint64_t archive_recorded_at(const struct archive *archive)
+{
+    return find_member(archive, ARCHIVE_RECORDING)->changed;
+}
+
 void archive_close(struct archive *archive)
 {
     if (!archive)

@@ -25,6 +25,8 @@ struct archive;
  */
 struct error *archive_open(const char *name, struct bytes *input, struct archive **archive);
 void archive_close(struct archive *archive);
+/* When its recording was last changed, in seconds since 1970. */
+uint64_t archive_recorded_at(const struct archive *archive);
 
 struct unpacked_file {
     int descriptor;     /* the caller's; -1 if there is no such member, or it is damaged */

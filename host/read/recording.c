@@ -61,8 +61,10 @@ static struct error *open_by_content(struct recording *recording)
 {
     TRY(decompress_input(recording->name, &recording->input));
     TRY(archive_open(recording->name, &recording->input, &recording->archive));
-    if (recording->archive)
+    if (recording->archive) {
+        recording->calendar_end_ns = archive_recorded_at(recording->archive) * 1000000000;
         TRY(decompress_input(recording->name, &recording->input));
+    }
     TRY(text_input_to_utf8(&recording->input));
     for (const struct reader *const *reader = readers; *reader; reader++) {
         if (*reader == &dump_reader && stream_is_evident(recording->input)) {
@@ -113,6 +115,7 @@ struct error *recording_open(const char *path, struct recording **recording)
     struct stat status;
     if (stat_file(opened, &status)) {
         opened->inode = status.st_ino;
+        opened->calendar_end_ns = (uint64_t)status.st_mtime * 1000000000;
         opened->file_size = (uint64_t)status.st_size;
     }
     struct error *error = input_open(is_piped ? path : opened->name, &opened->input);

@@ -177,8 +177,11 @@ struct recording {
     const char *name;          /* the path, for messages */
     struct bytes input;        /* a reader may replace it with a converted copy */
     uint64_t inode, file_size; /* when it was opened; 0 for a pipe */
-    struct archive *archive;   /* that it came in, or NULL */
-    unsigned part_count;       /* of files beside it that hold its samples: NAME.0, NAME.1... */
+    /* Since 1970. Most formats have no calendar time, so there the file's last change is the end.
+     */
+    uint64_t calendar_start_ns, calendar_end_ns; /* each 0 if unknown */
+    struct archive *archive;                     /* that it came in, or NULL */
+    unsigned part_count; /* of files beside it that hold its samples: NAME.0, NAME.1... */
     struct machine machine;
     VEC(struct event) events;
     struct id_map event_by_name; /* for recording_add_event() */

@@ -6,15 +6,29 @@
 #include "read/pprof/protobuf.h"
 #include "read/pprof/tables.h"
 
+#include <math.h>
+
 enum {
     MOST_TYPES = 64
 };
+
+/* A heap's types come in pairs, of bytes and then of blocks. */
+static const struct heap_type {
+    const char *name, *event;
+    enum heap_measure measure;
+} heap_types[] = {{"alloc_space", "alloc-bytes", HEAP_ALLOCATED_BYTES},
+                  {"alloc_objects", "alloc-calls", HEAP_CALLS},
+                  {"inuse_space", "live-bytes", HEAP_LIVE_BYTES},
+                  {"inuse_objects", "live-blocks", HEAP_UNMEASURED},
+                  {"peak_space", "peak-bytes", HEAP_PEAK_BYTES},
+                  {"peak_objects", "peak-blocks", HEAP_UNMEASURED}};
 
 /* One of the values that every sample has. */
 struct column {
     const char *name, *unit;
     uint32_t event; /* NO_ID if it only counts the samples */
     uint64_t scale;
+    const struct heap_type *heap; /* or NULL */
 };
 
 struct labels {
@@ -31,6 +45,7 @@ struct import {
     struct pprof_tables tables;
     VEC(struct column) columns;
     size_t count_column; /* or SIZE_MAX */
+    uint64_t sampling_period;
     TABLE(struct named_task) tasks;
     address_list numbers, chain;
     uint64_t converted_bytes;
@@ -50,10 +65,6 @@ static uint64_t nanoseconds_in(const char *unit)
 /* The usual types take the names of our own events, so that the two merge and compare. */
 static struct event event_of(const struct column *column, uint64_t sampling_period)
 {
-    static const char *const heap_names[][2] = {{"alloc_space", "alloc-bytes"},
-                                                {"alloc_objects", "alloc-calls"},
-                                                {"inuse_space", "live-bytes"},
-                                                {"inuse_objects", "live-blocks"}};
     struct event event = {.name = *column->name ? column->name : "samples"};
     if (nanoseconds_in(column->unit))
         event.unit = UNIT_NANOSECONDS;
@@ -63,11 +74,11 @@ static struct event event_of(const struct column *column, uint64_t sampling_peri
         event.name = "cpu-clock";
         event.kind = EVENT_CLOCK;
     }
-    for (size_t i = 0; i < COUNT_OF(heap_names); i++) {
-        if (text_equals(column->name, heap_names[i][0])) {
-            event.name = heap_names[i][1];
-            event.is_estimate = sampling_period > 1;
-        }
+    if (column->heap) {
+        event.name = column->heap->event;
+        event.heap_measure = column->heap->measure;
+        event.is_estimate = sampling_period > 1;
+        event.period = event.is_estimate && event.unit == UNIT_BYTES ? sampling_period : 0;
     }
     return event;
 }
@@ -84,7 +95,10 @@ static struct error *read_columns(struct import *self)
                              MOST_TYPES);
         struct column column = {pprof_string(tables, proto_number(field.bytes, TYPE_NAME)),
                                 pprof_string(tables, proto_number(field.bytes, TYPE_UNIT)), NO_ID,
-                                1};
+                                1, NULL};
+        for (size_t i = 0; i < COUNT_OF(heap_types); i++)
+            column.heap =
+                text_equals(column.name, heap_types[i].name) ? &heap_types[i] : column.heap;
         column.scale = MAX(nanoseconds_in(column.unit), 1);
         if (text_equals(column.name, "samples") && self->count_column == SIZE_MAX)
             self->count_column = self->columns.count;
@@ -103,13 +117,22 @@ static void add_events(struct import *self)
     size_t first = count - 1;
     for (size_t i = 0; i < count; i++)
         first = text_equals(self->columns.items[i].name, chosen) ? i : first;
-    uint64_t period = proto_number(recording->input, PROFILE_PERIOD);
+    self->sampling_period = proto_number(recording->input, PROFILE_PERIOD);
     for (size_t i = 0; i < count; i++) {
         size_t index = (first + i) % count;
         struct column *column = &self->columns.items[index];
         if (index != self->count_column || count == 1)
-            column->event = recording_add_event(recording, event_of(column, period));
+            column->event = recording_add_event(recording, event_of(column, self->sampling_period));
     }
+}
+
+static void read_times(struct recording *recording)
+{
+    uint64_t start = proto_number(recording->input, PROFILE_TIME);
+    if (!start)
+        return;
+    recording->calendar_start_ns = start;
+    recording->calendar_end_ns = start + proto_number(recording->input, PROFILE_DURATION);
 }
 
 static void read_losses(struct import *self)
@@ -214,6 +237,26 @@ static void read_stack(struct import *self, struct bytes message, struct sample 
     sample->chain_length = (uint32_t)chain->count;
 }
 
+/*
+ * How many recorded blocks an entry of a heap stands on, which decides how sure its figures are.
+ * A block is recorded with the chance 1 - e^(-size / period), and the profiler has divided by that.
+ */
+static uint64_t blocks_behind(const struct import *self, const struct heap_type *type)
+{
+    const struct heap_type *pair = type - (type - heap_types) % 2;
+    double bytes = 0;
+    double blocks = 0;
+    for (size_t i = 0; i < self->columns.count; i++) {
+        const struct heap_type *other = self->columns.items[i].heap;
+        bytes = other == pair ? (double)self->numbers.items[i] : bytes;
+        blocks = other == pair + 1 ? (double)self->numbers.items[i] : blocks;
+    }
+    double period = (double)self->sampling_period;
+    if (period > 1)
+        blocks = blocks > 0 ? blocks * -expm1(-bytes / blocks / period) : bytes / period;
+    return (uint64_t)MAX(MIN(round(blocks), (double)UINT32_MAX), 1);
+}
+
 static struct error *add_sample(struct import *self, struct bytes message)
 {
     struct sample sample = converter_blank_sample();
@@ -235,6 +278,8 @@ static struct error *add_sample(struct import *self, struct bytes message)
             continue;
         if (__builtin_mul_overflow(values[i], column->scale, &sample.period))
             return error_new("a value of %s is too large", column->name);
+        if (self->count_column == SIZE_MAX)
+            sample.merged = column->heap ? blocks_behind(self, column->heap) - 1 : 0;
         sample.event = column->event;
         converter_add(self->tables.converter, &sample);
         self->converted_bytes += sizeof(uint32_t) * sample.chain_length;
@@ -247,6 +292,7 @@ static struct error *import_samples(struct import *self)
     TRY(read_columns(self));
     add_events(self);
     read_losses(self);
+    read_times(self->tables.recording);
     struct cursor fields = proto_fields(self->tables.recording->input);
     for (struct proto_field field; proto_next(&fields, &field);) {
         if (field.number == PROFILE_SAMPLE)

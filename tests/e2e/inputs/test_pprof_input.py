@@ -42,6 +42,39 @@ def test_a_heap_profile_starts_with_pprofs_default_and_says_that_it_estimates(fr
     assert re.search(r"^# ([\w-]+): .* bytes \(an estimate\)", text, re.M)[1] == "live-bytes"
 
 
+def test_a_leak_between_two_heaps_is_told_from_noise(tmp_path):
+    """As Go writes them: one block in 128 is recorded, and an entry sums up many."""
+    types = [("inuse_objects", "count"), ("inuse_space", "bytes")]
+    for name, leaked, steady in [("before", 5140, 5140), ("after", 51400, 4626)]:
+        entries = [(["leak"], [leaked, leaked * 4096]), (["steady"], [steady, steady * 4096])]
+        (tmp_path / name).write_bytes(profile(types, entries, others=[(12, 512 << 10)]))
+    blocks = samples_by("symbol", tmp_path / "after", "-e", "live-bytes")
+    assert blocks == {"leak": 400, "steady": 36}
+    text = bareperf("diff", tmp_path / "before", tmp_path / "after").stdout
+    assert re.search(r"noise +steady", text) and not re.search(r"noise +leak", text)
+    assert "+450.00%" in text
+
+
+def test_an_exported_heap_stays_an_estimate_and_gains_no_peak(from_go, tmp_path):
+    bareperf("export", "-i", from_go / "heap.pprof", "--format", "pprof", "-o", tmp_path / "again")
+    events = report(tmp_path / "again")["events"]
+    assert {event["name"]: event["estimate"] for event in events} == {
+        "live-bytes": True, "alloc-bytes": True, "alloc-calls": True}
+    assert "peak" not in run(["go", "tool", "pprof", "-raw", tmp_path / "again"]).stdout.split(
+        "Locations")[0]
+
+
+def test_an_export_of_several_profiles_lasts_as_they_did(tmp_path):
+    inputs = []
+    for start in (1_700_000_010, 1_700_000_000):
+        inputs += ["-i", tmp_path / str(start)]
+        inputs[-1].write_bytes(
+            profile(CPU, [(["work"], [3, 30])], others=[(9, start * 10**9), (10, 10**10)]))
+    bareperf("export", *inputs, "--format", "pprof", "-o", tmp_path / "both")
+    raw = run(["env", "TZ=UTC", "go", "tool", "pprof", "-raw", tmp_path / "both"]).stdout
+    assert "Time: 2023-11-14 22:13:20 " in raw and "Duration: 20s" in raw
+
+
 def test_our_export_reads_back_the_same(tmp_path):
     program = Program(tmp_path)
     file = program.recording()

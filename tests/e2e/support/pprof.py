@@ -13,7 +13,7 @@ def message(*fields):
     return b"".join(encode(*field) for field in fields)
 
 
-def profile(types, samples, mapping=("", "", 0, 0)):
+def profile(types, samples, mapping=("", "", 0, 0), others=()):
     """`samples` are (frames from the leaf, values). A frame is a name or an address."""
     strings = [""]
 
@@ -35,4 +35,4 @@ def profile(types, samples, mapping=("", "", 0, 0)):
         else:
             fields.append((4, message((1, number), (4, message((1, number), (2, 10))))))
             fields.append((5, message((1, number), (2, string(frame)))))
-    return message(*fields, *((6, text) for text in strings))
+    return message(*fields, *others, *((6, text) for text in strings))

@@ -58,6 +58,15 @@ def test_every_view_is_the_same(there, layout):
     assert answers(pack(there, recording, "--with-source", *given)) == expected
 
 
+def test_an_export_has_the_recordings_date_and_not_the_archives(there):
+    program = compile_text(there / "one", SOURCE)
+    recording = recording_of(program, [addresses(program)["hidden"]])
+    os.utime(recording, (2e9, 2e9))
+    export = ["export", "--format", "pprof", "-i"]
+    expected = bareperf(*export, recording, text=False).stdout
+    assert bareperf(*export, pack(there, recording), text=False).stdout == expected
+
+
 def test_only_what_the_stacks_need_is_packed(there):
     program = compile_text(there / "one", SOURCE, "-O1", "-g")
     idle = compile_text(there / "idle", SOURCE + "int more;")
