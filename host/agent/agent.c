@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_STEP_MS = 250,
+    RELEASE_MS = 1000,
     /* What is known of programs is dropped this often, which lets go of deleted files... */
     RENEWAL_MS = 60 * 60 * 1000,
     /* ...and also once this many more have come and gone than were in use. */
@@ -26,7 +27,7 @@ struct agent {
     struct error *failure;
 
     uint64_t start_ms; /* of this interval, since 1970 */
-    uint64_t due_ms, renewal_due_ms;
+    uint64_t due_ms, renewal_due_ms, release_due_ms;
     size_t objects_in_use;
     uint64_t taken, lost;
     uint64_t next_loss_warning_ms;
@@ -112,13 +113,21 @@ static void renew_if_due(struct agent *agent)
     if (!source->forget)
         return;
     if (!input_has_shrunk() && record_clock_ms() < agent->renewal_due_ms &&
-        source->recording->history.objects.count < 2 * agent->objects_in_use + SPARE_OBJECTS) {
-        symbolizer_release_pages(source->symbolizer(source));
+        source->recording->history.objects.count < 2 * agent->objects_in_use + SPARE_OBJECTS)
         return;
-    }
     window_free(agent->window);
     source->forget(source);
     open_window(agent);
+}
+
+/* What was read of a large program to unwind it is seldom needed twice. */
+static void release_if_due(struct agent *agent)
+{
+    struct live_source *source = agent->source;
+    if (!source->symbolizer || record_clock_ms() < agent->release_due_ms)
+        return;
+    symbolizer_release_pages(source->symbolizer(source));
+    agent->release_due_ms = record_clock_ms() + RELEASE_MS;
 }
 
 static void warn_of_losses(struct agent *agent)
@@ -154,6 +163,7 @@ static void follow(struct agent *agent)
     for (bool goes_on = true; goes_on && !agent->failure;) {
         uint64_t left_ms = agent->due_ms - MIN(record_clock_ms(), agent->due_ms);
         goes_on = agent->source->step(agent->source, (int)MIN(left_ms, LONGEST_STEP_MS));
+        release_if_due(agent);
         uint64_t now_ms = record_clock_ms();
         if (!goes_on || now_ms < agent->due_ms) {
             window_load_some_names(agent->window);
