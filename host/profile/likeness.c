@@ -1,5 +1,6 @@
 #include "profile/likeness.h"
 
+#include "bareperf_stream.h"
 #include "base/notice.h"
 #include "base/text.h"
 
@@ -84,6 +85,13 @@ static bool have_like_rates(const struct profile_event *a, const struct profile_
            MOST_PERIOD_RATIO * MIN(mean_period(a), mean_period(b));
 }
 
+/* Then the period is the one that the debugger achieved, which no flag can make the same. */
+static bool has_measured_period(const struct diff_side *side)
+{
+    uint32_t observer = side->profile->sources->items->recording->observer;
+    return observer && observer != BAREPERF_OBSERVER_SWO;
+}
+
 void likeness_warn(const struct diff_side *before, const struct diff_side *after)
 {
     if (diff_side_is_heap(before)) {
@@ -92,7 +100,8 @@ void likeness_warn(const struct diff_side *before, const struct diff_side *after
     }
     warn_if_unlike(before, after, modes_of(before), modes_of(after));
     warn_if_unlike(before, after, stacks_of(before), stacks_of(after));
-    if (have_like_rates(event_of(before), event_of(after)))
+    if ((has_measured_period(before) && has_measured_period(after)) ||
+        have_like_rates(event_of(before), event_of(after)))
         return;
     char *earlier = describe_rate(event_of(before)), *later = describe_rate(event_of(after));
     warn_if_unlike(before, after, earlier, later);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbol/build_id.h"
 #include "symbol/packed_files.h"
+#include "symbol/table_room.h"
 
 #define OVERRIDE "--ignore-build-id uses it anyway"
 
@@ -24,10 +25,17 @@ static bool has_name_of(const struct elf_file *file, const struct object *object
            (!recorded[strlen(name)] || text_equals(recorded + strlen(name), " (deleted)"));
 }
 
+static bool has_build_of(const struct elf_file *file, const struct object *object)
+{
+    bool may_be_checksum = object->kind == OBJECT_FIRMWARE && object->build_id.size;
+    struct build_id id = may_be_checksum ? firmware_build_id(file) : file->build_id;
+    return build_id_matches(&object->build_id, &id);
+}
+
 static bool belongs_to_any_object(const struct given_files *given, const struct elf_file *file)
 {
     vec_each(object, &given->recording->history.objects) {
-        if (build_id_matches(&object->build_id, &file->build_id) || has_name_of(file, object))
+        if (has_build_of(file, object) || has_name_of(file, object))
             return true;
     }
     return false;
@@ -39,7 +47,7 @@ static const struct elf_file *meant_for(const struct given_files *given,
     if (object->kind == OBJECT_KERNEL && given->kernel)
         return given->kernel;
     vec_each(file, &given->programs) {
-        if (build_id_matches(&object->build_id, &(*file)->build_id))
+        if (has_build_of(*file, object))
             return *file;
     }
     vec_each(file, &given->programs) {
@@ -54,11 +62,14 @@ static struct error *check_fit(const struct given_files *given, const struct obj
                                const struct elf_file *file)
 {
     enum arch machine = given->recording->machine.arch;
-    if (given->options->ignores_build_id || build_id_matches(&object->build_id, &file->build_id))
+    if (given->options->ignores_build_id || has_build_of(file, object))
         return NULL;
     if (!runs_on(file->arch, machine, object->kind))
         return error_new("%s is code for %s, but the recording is from %s; " OVERRIDE, file->path,
                          arch_name(file->arch), arch_name(machine));
+    if (object->kind == OBJECT_FIRMWARE && object->build_id.size && !file->build_id.size)
+        return error_new("%s is from another build than the firmware that was recorded; " OVERRIDE,
+                         file->path);
     if (object->build_id.size)
         return error_new("%s is from another build: its build id is %s, but the recording has "
                          "%s; " OVERRIDE,

@@ -48,7 +48,8 @@ struct build_id table_room_checksum(const struct elf_file *file, const struct ta
         const uint8_t *start = section->bytes.data;
         const uint8_t *end = start + section->bytes.size;
         sum = lzma_crc64((const uint8_t *)&section->address, sizeof section->address, sum);
-        if (room->bytes.data >= start && room->bytes.data + room->bytes.size <= end) {
+        if (room->bytes.size && room->bytes.data >= start &&
+            room->bytes.data + room->bytes.size <= end) {
             sum = lzma_crc64(start, (size_t)(room->bytes.data - start), sum);
             start = room->bytes.data + room->bytes.size;
         }
@@ -63,4 +64,10 @@ struct build_id table_room_build_id(const struct elf_file *file, const struct ta
     if (!header->id_size)
         return table_room_checksum(file, room);
     return build_id_from((struct bytes){header->id, MIN(header->id_size, sizeof header->id)});
+}
+
+struct build_id firmware_build_id(const struct elf_file *file)
+{
+    return file->build_id.size ? file->build_id
+                               : table_room_checksum(file, &(struct table_room){.address = 0});
 }

@@ -17,5 +17,7 @@ bool table_room_find(const struct elf_file *file, struct table_room *room);
 struct build_id table_room_checksum(const struct elf_file *file, const struct table_room *room);
 /* For an image with no build note: the id that was embedded, or else the one that would be. */
 struct build_id table_room_build_id(const struct elf_file *file, const struct table_room *room);
+/* The file's build id or, since few firmware linkers give one, a checksum of all that is loaded. */
+struct build_id firmware_build_id(const struct elf_file *file);
 
 #endif

@@ -5,6 +5,7 @@
 #include "record/clock.h"
 #include "record/halt/firmware.h"
 #include "record/halt/image_check.h"
+#include "symbol/table_room.h"
 #include "write/stream_writer.h"
 
 #include <endian.h>
@@ -76,7 +77,7 @@ static struct error *begin(struct pc_sampler *sampler, const char *name,
     if (sampler->has_firmware) {
         TRY(firmware_open(&sampler->firmware, options->elf_path));
         if (!options->ignores_build_id)
-            description.build_id = binary_file(sampler->firmware.binary)->build_id;
+            description.build_id = firmware_build_id(binary_file(sampler->firmware.binary));
     }
     TRY(openocd_target_open(name, &sampler->target));
     struct error *error =

@@ -7,7 +7,7 @@
 #include "record/board/tcp.h"
 #include "record/board/wire.h"
 #include "record/clock.h"
-#include "symbol/elf_file.h"
+#include "symbol/table_room.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +46,7 @@ static struct error *read_settings(const struct link_options *options,
         return NULL;
     struct elf_file *file;
     TRY(elf_file_open(options->elf_path, &file));
-    settings->build_id = file->build_id;
+    settings->build_id = firmware_build_id(file);
     elf_file_close(file);
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "record/halt/emulator.h"
 #include "record/halt/image_check.h"
 #include "record/halt/sampler.h"
+#include "symbol/table_room.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -101,7 +102,8 @@ static struct error *begin(struct halting *link, bool checks_image)
         .cores = cores_count(&link->cores),
         .clock_rate = US_PER_SECOND,
         .period_us = period_us,
-        .build_id = options->ignores_build_id ? (struct build_id){.size = 0} : file->build_id,
+        .build_id =
+            options->ignores_build_id ? (struct build_id){.size = 0} : firmware_build_id(file),
         .has_stacks = options->wants_stacks,
     });
     link->start_ns = record_clock_ns();
@@ -113,6 +115,11 @@ static struct error *begin(struct halting *link, bool checks_image)
 static struct error *prepare(struct halting *link, const char *elf_path)
 {
     TRY(firmware_open(&link->firmware, elf_path));
+    if (!elf_file_section_of_type(binary_file(link->firmware.binary), SHT_SYMTAB))
+        notice_warning(
+            "%s is stripped, so tasks are not told apart and stacks may be cut; name the "
+            "file as it was linked",
+            elf_path);
     link->sampler = (struct halt_sampler){
         .firmware = &link->firmware,
         .cores = &link->cores,
@@ -296,6 +303,19 @@ static struct error *receive_samples(struct link *link, int timeout_ms, int wake
     return NULL;
 }
 
+/* Aims at half of the share that is warned of, since halts vary. */
+static void advise_fewer_halts(const struct halting *link)
+{
+    uint64_t halt_us = link->halted_ns / MAX(link->halts, 1) / NS_PER_US + 1;
+    uint64_t period_us = halt_us * (2 * 100 / HALTED_PERCENT_WORTH_A_WARNING - 1);
+    bool is_rate = period_us <= US_PER_SECOND;
+    notice_warning("timers and devices may run on while the core is halted, so interrupts and what "
+                   "they wake get too large a share; with %s %" PRIu64 ", halts would take at most "
+                   "about %d%% of the time",
+                   is_rate ? "-F" : "-p", is_rate ? US_PER_SECOND / period_us : period_us,
+                   HALTED_PERCENT_WORTH_A_WARNING / 2);
+}
+
 static void sum_up(const struct halting *link, uint64_t elapsed_ns)
 {
     const struct halt_sampler *sampler = &link->sampler;
@@ -311,8 +331,7 @@ static void sum_up(const struct halting *link, uint64_t elapsed_ns)
                     (double)link->halts * NS_PER_SECOND / (double)elapsed_ns, percent,
                     (double)link->longest_ns / NS_PER_MS);
     if (!link->client.is_qemu && percent > HALTED_PERCENT_WORTH_A_WARNING)
-        notice_warning("timers and devices may run on while the core is halted, so interrupts and "
-                       "what they wake get too large a share; a lower -F disturbs less");
+        advise_fewer_halts(link);
 }
 
 static struct error *close_link(struct link *link, struct out *received)

@@ -140,7 +140,7 @@ def test_without_stacks_a_handler_is_still_no_task(boot, record, board):
 
 def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record):
     machine = boot("cortex-m4f", "split")
-    result = sample(record, machine, image_of("cortex-m4f", "bare"), 40, "-F", 50)
+    result = sample(record, machine, image_of("cortex-m4f", "bare"), 40, "-F", 10)
     told = re.search(r"halted the emulator (\S+) times a second, for (\S+)% of the time; "
                      r"the longest halt took (\S+) ms", result.results["errors"])
     report = result.report()
@@ -152,8 +152,15 @@ def test_the_halts_are_accounted_for_and_their_spacing_varies(boot, record):
     halted_s = event["samples"] / cost["halts_per_s"] * cost["cpu_percent"] / 100
     assert event["period"] / 1e6 == pytest.approx(
         times[-1] - halted_s, abs=cost["longest_interrupt_ns"] / 1e9 + 0.001)
-    assert min(later - time for time, later in zip(times, times[1:])) < 0.02
+    assert min(later - time for time, later in zip(times, times[1:])) < 0.1
     assert "times are the emulator's" in result.bareperf("report", "--stdio").stdout
+
+
+def test_a_diff_does_not_ask_for_periods_that_no_flag_can_match(boot, record, tmp_path):
+    machine, elf = boot("cortex-m4f", "split"), image_of("cortex-m4f", "bare")
+    before = sample(record, machine, elf, 20).capture.rename(tmp_path / "before.data")
+    after = sample(record, machine, elf, 20, "-F", 200).capture
+    assert "made differently" not in command.bareperf("diff", before, after, "--elf", elf).stderr
 
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGPROF"])
@@ -219,6 +226,27 @@ def test_another_build_is_refused_and_the_advice_works(boot, record, port, tmp_p
     assert machine.is_running() and not (tmp_path / "perf.data").exists()
     result = sample(record, machine, other, 200, "--ignore-build-id")
     assert "leaf_60" in result.samples_by("symbol")
+
+
+def test_a_recording_knows_its_firmware_without_a_build_id(boot, record, tmp_path):
+    machine = boot("cortex-m4f", "split")
+    elf, stripped = tmp_path / "right.elf", tmp_path / "stripped.elf"
+    command.run(["arm-none-eabi-objcopy", *WITHOUT_BUILD_ID, image_of("cortex-m4f", "bare"), elf])
+    command.run(["arm-none-eabi-strip", "-o", stripped, elf])
+    other = patched_copy(elf, tmp_path, ".text", 200)
+    recorder = record("--gdb", machine.address, "--elf", stripped)
+    wait_for_samples(recorder, 100)
+    recorder.process.terminate()
+    assert "stripped.elf is stripped, so tasks are not told apart" in recorder.finish()
+    machine.ask("stop")
+
+    assert "leaf_60" in command.samples_by("symbol", recorder.path, "--elf", elf)
+    assert "is from another build" in command.error_line("report", "-i", recorder.path,
+                                                         "--elf", other)
+    assert command.samples_by("symbol", recorder.path, "--elf", other, "--ignore-build-id")
+    # Of two files, the recording takes its own.
+    command.run(["arm-none-eabi-objcopy", "--redefine-sym", "leaf_60=rebuilt", other])
+    assert "leaf_60" in command.samples_by("symbol", recorder.path, "--elf", other, "--elf", elf)
 
 
 def test_firmware_for_another_processor_is_refused(boot, port, tmp_path):
