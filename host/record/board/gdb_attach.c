@@ -10,6 +10,9 @@
 
 #include <unistd.h>
 
+/* Some servers refuse it unless it names a feature of ours. */
+#define FIRST_QUESTION "qSupported:swbreak+"
+
 enum {
     USUAL_READ = 256, /* for a server that names no size */
     LARGEST_READ = 2048,
@@ -54,11 +57,12 @@ static void read_features(struct gdb_client *client)
     if (size_text && scan_hex(size_text + strlen("PacketSize="), &size) && size >= 32)
         client->most_read = (size_t)MIN((size - 4) / 8 * 4, LARGEST_READ);
     client->describes_registers = strstr(features, "qXfer:features:read+");
-    /* The gdbstub library, on which probe-rs is built, always offers these two. */
-    if (strstr(features, "multiprocess+") && strstr(features, "QStartNoAckMode+"))
-        client->farewell = FAREWELL_BY_CONTINUING;
-    if (strstr(features, "QNonStop+"))
+    if (strstr(features, "QNonStop+")) {
         client->farewell = FAREWELL_BY_NON_STOP;
+    } else if (strstr(features, "multiprocess+") && strstr(features, "QStartNoAckMode+")) {
+        client->is_gdbstub = true; /* which always offers these two */
+        client->farewell = FAREWELL_BY_CONTINUING;
+    }
 }
 
 /* A Black Magic Probe has no target until it has scanned. Before 1.10, the scan had another name.
@@ -81,8 +85,10 @@ static struct error *scan_and_attach(struct gdb_client *client)
 static struct error *greet(struct gdb_client *client)
 {
     TRY(wire_send(client->file, "+", 1));
-    /* Some servers refuse this question unless it names a feature of ours. */
-    TRY(gdb_ask(client, "qSupported:swbreak+"));
+    TRY(gdb_ask(client, FIRST_QUESTION));
+    if (reply_is(client, FIRST_QUESTION))
+        return error_new("this port echoes, as a telnet port or a console does; --gdb takes the "
+                         "GDB port, which is usually 3333");
     bool has_reported_halt = reply_is_stop(client);
     if (has_reported_halt)
         TRY(gdb_await_answer(client));

@@ -24,6 +24,7 @@ struct gdb_client {
     struct out sent, input, reply;
 
     bool is_qemu;
+    bool is_gdbstub; /* the library on which probe-rs is built */
     bool describes_registers;
     bool was_found_halted; /* which only QEMU tells, since the others halt in silence */
     enum gdb_farewell farewell;

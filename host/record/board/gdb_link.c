@@ -31,7 +31,8 @@ static struct error *write_word(struct target_memory *memory, uint64_t address, 
 static struct error *open_debugger(struct link *link, const struct link_options *options)
 {
     if (!options->buffer_address && !options->elf_path)
-        return error_usage("--gdb needs --elf FIRMWARE or --buffer ADDRESS to find the buffer");
+        return error_usage("--gdb needs --elf FIRMWARE, or --buffer ADDRESS for the library's "
+                           "buffer in a stripped image");
     struct debugger *debugger = mem_new(struct debugger);
     debugger->memory = (struct target_memory){read_memory, write_word, .is_live = false};
     struct error *error = ring_reader_begin(&debugger->reader, options->gdb, options);

@@ -313,6 +313,12 @@ struct error *ring_reader_visit(struct ring_reader *reader, struct target_memory
         is_measuring && !reader->has_warned_of_reader && !reader->has_warned_of_staleness
             ? "the firmware is measuring, but has not filled a chunk yet"
             : NULL;
+    if (!reader->has_found_buffer)
+        reader->advice =
+            reader->pointer_size
+                ? "no buffer was found; is the library initialised, and is --elf the file that was "
+                  "flashed?"
+                : "no buffer was found; is the library initialised, and is --buffer right?";
     adapt_pause(reader, fullest);
     if (!is_last)
         warn_of_absence(reader);

@@ -27,14 +27,14 @@ static struct error *list_threads(struct cores *cores)
 }
 
 /*
- * A server that knows the kernel lists its tasks as threads, and describes each. QEMU, probe-rs and
- * OpenOCD's "hwthread" list cores: the second describes none, and the third as "..., state: ...".
+ * A server that knows the kernel lists its tasks as threads, and describes each. QEMU and probe-rs
+ * always list cores. So does OpenOCD's "hwthread", which describes them as "..., state: ...".
  */
 static struct error *are_threads_cores(struct cores *cores, bool *are_cores)
 {
     struct gdb_client *client = cores->client;
     *are_cores = cores->thread_ids.count > 1;
-    if (!*are_cores || client->is_qemu)
+    if (!*are_cores || client->is_qemu || client->is_gdbstub)
         return NULL;
     TRY(gdb_ask(client, "qThreadExtraInfo,%s", cores->thread_ids.items[0]));
     char text[128] = "";

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import struct
+import time
 
 import pytest
 
@@ -159,10 +160,11 @@ def test_a_black_magic_probe_is_a_serial_device_that_must_scan(record, cable, ha
         assert re.fullmatch(r".*the server has no target.*\n", recorder.finish(status=1))
 
 
-@pytest.mark.parametrize("description, cores", [("Name: IDLE, State: Running", 1),
-                                                ("Name: cpu0, state: debug-request", 2), ("", 2)])
-def test_threads_are_cores_only_if_they_are_not_tasks(record, port, description, cores):
-    class Threaded(Server):
+@pytest.mark.parametrize("kind, description, cores", [
+    (Server, "Name: IDLE, State: Running", 1), (Server, "Name: cpu0, state: debug-request", 2),
+    (Server, "", 2), (ProbeRs, "core0", 2), (PyOcd, "IDLE", 1)])
+def test_threads_are_cores_only_if_they_are_not_tasks(record, port, kind, description, cores):
+    class Threaded(kind):
         def answer(self, packet):
             replies = {"qfThreadInfo": "m1,2", "qsThreadInfo": "l", "Hg1": "OK", "Hg2": "OK",
                        "qThreadExtraInfo,1": description.encode().hex()}
@@ -211,6 +213,28 @@ def test_a_core_that_stays_in_reset_gets_one_line(record, port):
     server = Server()
     server.registers["pc"] = address_of("board_reset")
     assert "as if it were held in reset" in serve(record, port, server, "-F", 20).finish()
+
+
+def test_a_telnet_port_is_not_taken_for_a_core_in_reset(record, port):
+    class Echoing(Server):
+        def answer(self, packet):
+            return packet
+
+    assert re.fullmatch(r".*as a telnet port.*\n", serve(record, port, Echoing()).finish(status=1))
+
+
+def test_the_advised_rate_suits_the_length_of_the_halts(record, port):
+    class Slow(Server):
+        def answer(self, packet):
+            time.sleep(0.01 * (packet == "g"))
+            return super().answer(packet)
+
+    errors = serve(record, port, Slow(), "--duration", 0.3).finish()
+    rate, percent = map(float, re.search(r"(\S+) times a second, for (\S+)%", errors).groups())
+    flag, value = re.search(r"with (-[Fp]) (\d+), halts would take at most about 5%",
+                            errors).groups()
+    halt_s, period_s = percent / 100 / rate, 1 / int(value) if flag == "-F" else int(value) / 1e6
+    assert 0.02 < halt_s / (halt_s + period_s) < 0.055
 
 
 def test_a_busy_server_that_hangs_up_gets_one_line(record, port):

@@ -234,6 +234,12 @@ def test_a_cached_buffer_is_read_through_the_cache(bench, record):
     assert "data cache is on" in recorder.process.stderr.readline()
 
 
+def test_the_buffer_of_firmware_that_was_not_flashed_is_not_found(bench, record):
+    board = bench(elf=BARE)
+    recorder = record("--openocd", board.tcl, "--elf", LIBRARY, "--duration", 0.1)
+    assert "is --elf the file that was flashed" in recorder.finish(status=1)
+
+
 def test_a_short_recording_waits_for_the_description(bench, record):
     board = bench(*BUSY, "clock=2000", "buffer_size=2048")
     for _ in range(2):
