@@ -40,11 +40,11 @@ USUAL_ACTIONS = {
     "zoom the graph": "press('#flame', 'ArrowDown', 'ArrowDown', 'Enter')",
     "invert": "click('#invert')",
     "range, inverted": "set('#from', 'value', time(0.05))",
+    "sort": "press('#functions', 'ArrowRight')",
+    "last function": "press('#functions', 'End')",
+    "previous function": "press('#functions', 'ArrowUp')",
     "search": "set('#search', 'value', 'e')",
     "regular expression": "set('#search', 'value', '/^[a-z].*er/')",
-    "sort": "press('#functions', 'ArrowRight')",
-    "next function": "press('#functions', 'ArrowDown')",
-    "last function": "press('#functions', 'End')",
     "theme": "click('#theme')",
 }
 TIMELINE_ACTIONS = {
@@ -127,7 +127,7 @@ def run_samples() -> None:
 def run_timeline() -> None:
     path, symbols = FOLDER / "board.data", FOLDER / "symbols"
     symbols.write_text(stream.SYMBOLS)
-    latency.write_board(path, 42)
+    latency.write_board(path, 38)
     count = json.loads(output_of([BAREPERF, "latency", "-i", path, "--format", "json"]))["records"]
     heading(f"The page of {count:,} timeline records of a made-up board")
     measure_page(path, TIMELINE_ACTIONS, "--symbols", str(symbols))

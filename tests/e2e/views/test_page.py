@@ -6,11 +6,11 @@ import pytest
 
 from c2c import memory_file
 from support import board_stories, stream
-from support.command import BAREPERF, bareperf, error_line, run
+from support.command import BAREPERF, bareperf, run
 from support.program import Program
 
 ROW_HEIGHT = 20
-# The sanitizer run has test_exports.py and test_diff.py write the pages.
+# The sanitizer run has test_page_file.py write the pages.
 pytestmark = pytest.mark.once
 # For what no browser could show differently.
 in_one_browser = pytest.mark.parametrize("window", ["chromium"], indirect=True)
@@ -162,7 +162,6 @@ void _start(void) {
     assert [row for row in page.rows("#source")[1:] if row[0]] == [
         ["25.00%", "1 µs", "1", "3", ""], ["75.00%", "3 µs", "3", "4", ""]]
     assert "--with-source" in page.text("#code-notes")
-    assert "secret = 2" not in (tmp_path / "page0.html").read_text()
 
     page = show("export", "--with-source", view="#to=1")
     assert [row for row in page.rows("#source")[1:] if row[0]] == [
@@ -170,7 +169,6 @@ void _start(void) {
         ["50.00%", "1 µs", "1", "4", "    secret = 2; /* </script> */"]]
     page.click("#source-4")
     assert page.text("#instructions [aria-selected=true] .text").startswith("movl $0x2,")
-    assert "only --format html" in error_line("export", "--format=svg", "--with-source", status=2)
 
 
 def test_a_worst_case_is_one_click_from_its_place_and_its_cause(show, tmp_path):

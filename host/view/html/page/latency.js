@@ -160,7 +160,7 @@ class LatencyTables {
     const isWhole = this.page.profile.cut_ns !== null;
     this.drawInversions(filter, isWhole);
     const rows = this.latency[table.key].flatMap((source, index) => {
-      const all = this.instances[table.kind][index];
+      const all = this.instances[table.kind][index] || [];
       const ids = isWhole ? all : this.select(all, filter);
       if (!ids.length) return [];
       const figures = ids.length === all.length

@@ -23,6 +23,7 @@ class Timeline {
     this.interval = remembering(key => tracks.interval(key));
     this.follow = remembering(picked => this.scrollTo(picked));
     this.drawNames = remembering((...values) => this.showNames(...values));
+    this.painted = remembering((...values) => this.paint(...values));
     this.drawAll = remembering(() => this.draw());
     this.followPointer();
     this.frame.onkeydown = press => this.press(press);
@@ -292,8 +293,7 @@ class Timeline {
     }));
   }
 
-  drawLanes(painter, lanes) {
-    const {event, section} = this.filter;
+  drawLanes(painter, lanes, event, section) {
     const rows = lanes.flatMap(lane => lane.rows);
     lanes.forEach(lane => painter.drawRule(lane));
     rows.forEach(row => (row.isHeap ? painter.drawHeap(row) : painter.drawRow(row)));
@@ -308,21 +308,31 @@ class Timeline {
     }
   }
 
-  draw() {
-    const {canvas, tracks, view, picked, filter: {range, event}} = this;
-    const {scrollTop} = this.frame;
-    const height = Math.min(this.frame.clientHeight, tracks.height);
+  paint(event, section, picked, scrollTop, height) {
+    const {canvas, tracks, view} = this;
     const context = prepareCanvas(canvas, height);
-    const width = Math.max(canvas.clientWidth, 1);
     context.translate(0, -scrollTop);
-    const painter = new LanePainter(tracks, context, width, view);
+    const painter = new LanePainter(tracks, context, Math.max(canvas.clientWidth, 1), view);
     const lanes = tracks.lanesBetween(scrollTop, scrollTop + height);
-    this.drawLanes(painter, lanes);
+    this.drawLanes(painter, lanes, event, section);
     painter.drawLosses(scrollTop, height);
     painter.drawCut(scrollTop, height);
     painter.drawWakeups(lanes, picked);
     if (picked) painter.drawPick(picked, scrollTop, height);
+    byId('axis-base').textContent = `${drawAxis(byId('axis'), this.profile.start, view)} s +`;
+    byId('in-sight').textContent = `${formatTime(view[1] - view[0], 3)} in sight`;
+    return painter;
+  }
 
+  // The lanes show all tasks and times, so a new selection changes only what lies over them.
+  draw() {
+    const {view, filter: {range, event, section}} = this;
+    const {scrollTop} = this.frame;
+    const height = Math.min(this.frame.clientHeight, this.tracks.height);
+    const painter =
+      this.painted(event, section, this.picked, scrollTop, height, String(view), this.look);
+    const {width} = painter;
+    drawMap(byId('map'), this.levels(event, width), this.duration, view, range);
     const marker = byId('range');
     marker.hidden = !range;
     if (range) {
@@ -330,9 +340,5 @@ class Timeline {
       Object.assign(marker.style, {left: `${left}px`, width: `${right - left}px`});
     }
     this.drawNames(this.sums, scrollTop, height);
-    byId('axis-base').textContent = `${drawAxis(byId('axis'), this.profile.start, view)} s +`;
-    byId('in-sight').textContent = `${formatTime(view[1] - view[0], 3)} in sight`;
-    drawMap(byId('map'), this.levels(event, width),
-      this.duration, view, range);
   }
 }

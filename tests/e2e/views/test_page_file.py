@@ -1,0 +1,43 @@
+"""What goes into a page's file. These need no browser, so they run under the sanitizers too."""
+
+import json
+import re
+
+from support import board_stories, stream
+from support.command import bareperf, error_line
+
+
+def page_of(*words, **options):
+    """Return the page's text, and the data in it."""
+    text = bareperf(*words, "--format", "html", **options).stdout
+    return text, json.loads(re.search(r'type="application/json">(.*?)</script>', text, re.S)[1])
+
+
+def test_sources_go_in_only_on_request(known, program, tmp_path):
+    line = "void parse(void)"
+    text, data = page_of("export", *known.words)
+    assert line not in text and [file["path"] for file in data["source_files"]] == [
+        str(program.path.with_suffix(".c"))]
+    assert line in page_of("export", *known.words, "--with-source")[0]
+
+    (tmp_path / "program.c").write_text("moved\n" * 6)
+    text, _ = page_of("export", *known.words, "--source-dir", tmp_path)
+    assert '"moved"' in text and line not in text
+    assert "only --format html" in error_line("export", "--format=svg", "--with-source", status=2)
+
+
+def test_the_page_holds_what_latency_and_diff_say(tmp_path):
+    (tmp_path / "perf.data").write_bytes(board_stories.inversion())
+    (tmp_path / "listing").write_text(stream.SYMBOLS)
+
+    def both(*words, verb):
+        words = (*words, "--symbols", "listing")
+        return (page_of(*words, cwd=tmp_path)[1],
+                json.loads(bareperf(verb, *words[1:], "--format=json", cwd=tmp_path).stdout))
+
+    data, latency = both("export", "--time", "0.0002,", verb="latency")
+    assert data["latency"] == latency and latency["inversions"]
+    assert None not in data["inversion_episodes"]
+    data, diff = both("diff", "perf.data", "perf.data", verb="diff")
+    assert data["spans"] == diff["spans"] != []
+    assert [row["before"] for row in data["rows"]] == [row["before"] for row in diff["rows"]]
