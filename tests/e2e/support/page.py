@@ -21,11 +21,12 @@ def number(text):
 class Page:
     def __init__(self, browser, path, view=""):
         self.browser, self.url = browser, path.as_uri()
-        self.load(view)
+        browser.open(self.url + view)
 
     def load(self, view):
-        self.browser.open("about:blank")
+        """Open a link to the page afresh."""
         self.browser.open(self.url + view)
+        self.browser.command("Refresh")
 
     def run(self, body, *arguments):
         """Run a script, once the page has drawn what it was asked to."""

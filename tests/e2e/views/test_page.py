@@ -26,6 +26,7 @@ def folded(folder, lines, name="stacks"):
     return folder / name
 
 
+@in_one_browser
 def test_table_and_menus_agree_with_the_report(show, known):
     page = show("export", *known.words)
     assert page.own_samples() == known.column("samples")
@@ -46,6 +47,7 @@ def test_table_and_menus_agree_with_the_report(show, known):
     assert page.text("#selected") == "7 samples, 21 page-faults"
 
 
+@in_one_browser
 def test_zoom_search_and_inversion(show, known):
     page = show("export", *known.words)
     assert click_box(page, 0.95, 4).startswith("store: 40.00% of the selection · 400 ms")
@@ -143,6 +145,7 @@ def test_the_keyboard_is_enough_in_a_narrow_window(show, known):
         page.browser.resize(1280, 1000)
 
 
+@in_one_browser
 def test_source_and_instructions_follow_the_filters(show, tmp_path):
     (tmp_path / "work.c").write_text("""volatile int secret;
 void _start(void) {
@@ -218,9 +221,9 @@ def test_a_worst_case_is_one_click_from_its_place_and_its_cause(show, tmp_path):
     page.focus("#timeline")
     page.press("w" * 12)
     assert page.text("#in-sight") == "3.55 µs in sight"
-    before = page.text("#axis-base")
-    page.press("d" * 25)
-    assert page.text("#axis-base") != before
+    before = page.picture("#axis")
+    page.press("d" * 3)
+    assert page.picture("#axis") != before
 
 
 def test_the_page_of_a_diff(show, tmp_path):

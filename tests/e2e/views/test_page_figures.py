@@ -1,9 +1,9 @@
 """On seeded random profiles, each figure of the page equals that of the command that it shows."""
 
+import array
 import collections
 import json
 import random
-import struct
 import urllib.parse
 
 import pytest
@@ -137,11 +137,11 @@ def check_flame(page, folder):
     assert len(path) > 1
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_selections(show, code, tmp_path, seed):
     chance = random.Random(seed)
     random_recording(code, chance, tmp_path / "perf.data")
-    page = show("export", *[[], ["--through", "f1,f2"], ["-C", "1", "--tid", "1-4"]][seed])
+    page = show("export", *["--through", "f1,f2", "-C", "1", "--tid", "1-4"] * seed)
     for _ in range(4):
         view = random_view(chance)
         page.run("location.hash = a;", urllib.parse.urlencode(view))
@@ -183,10 +183,10 @@ def test_random_selections_of_a_timeline(show, tmp_path, seed):
 @pytest.mark.parametrize("count, is_exact", [(600_000, True), (2_000_100, False)])
 def test_a_range_among_very_many_samples(show, program, tmp_path, count, is_exact):
     file = program.recording(fields=perf_file.IP | perf_file.TIME | perf_file.TID)
-    layout = struct.Struct("<IHHQIIQ")
-    file.records.append(b"".join(
-        layout.pack(9, perf_file.USER, layout.size, program.address["main"], 1, 1, 10**6 * index)
-        for index in range(count)))
+    file.sample(program.address["main"])
+    words = array.array("Q", file.records.pop()) * count
+    words[3::4] = array.array("Q", range(0, 10**6 * count, 10**6))
+    file.records.append(words.tobytes())
     file.write(tmp_path / "perf.data")
     page = show("export", view="#from=100.0001&to=100.4001")
     [event] = json.loads(page.repeat(tmp_path, "--format", "json"))["events"]
