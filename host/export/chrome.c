@@ -1,10 +1,11 @@
 /*
  * Chrome's trace event format, which Perfetto opens: a flame chart for each thread, and a track for
- * each CPU that shows which task or interrupt held it.
+ * each CPU that shows which task or interrupt held it. A heap's size is a counter.
  */
 #include "export/chrome.h"
 
 #include "profile/functions.h"
+#include "profile/heap.h"
 #include "profile/threads.h"
 
 /* Tracks have numbers of their own, as a target's ids may be 0, absent or on several CPUs. */
@@ -182,6 +183,28 @@ static void write_thread(struct writer *writer, const struct sampled_thread *thr
         write_samples(writer, track, &thread->samples, gap);
 }
 
+static void write_heap_size(struct writer *writer, const struct heap_summary *heap,
+                            struct chrome_track track)
+{
+    const struct filter *filter = writer->job->filter;
+    struct json *json = &writer->json;
+    chrome_name_track(json, "process_name", track,
+                      mem_format("Heap%s%s", heap->is_estimate ? " (an estimate)" : "",
+                                 heap->loss_count ? " (uncertain)" : ""));
+    vec_each(point, &heap->sizes) {
+        if (filter->has_time &&
+            (point->time < filter->first_time || point->time > filter->last_time))
+            continue;
+        chrome_begin_event(json, "C", track);
+        json_string(json, "name", "heap");
+        chrome_write_microseconds(json, "ts", point->time);
+        json_begin_object(json, "args");
+        json_unsigned(json, "bytes", point->bytes);
+        json_end_object(json);
+        json_end_object(json);
+    }
+}
+
 struct error *export_chrome(const struct export_job *job, struct out *out)
 {
     const struct profile *profile = job->profile;
@@ -199,10 +222,12 @@ struct error *export_chrome(const struct export_job *job, struct out *out)
     write_runs(&writer);
     vec_each(thread, &threads)
         write_thread(&writer, thread, gap);
-    struct error *error =
-        chrome_write_timing(job, &writer.json,
-                            (struct chrome_track){FIRST_PROCESS + (uint32_t)writer.processes.count,
-                                                  writer.track_count + 1});
+    uint32_t process = FIRST_PROCESS + (uint32_t)writer.processes.count;
+    const struct heap_summary *heap = heap_sizes_of(profile);
+    if (heap)
+        write_heap_size(&writer, heap, (struct chrome_track){process++, 0});
+    struct error *error = chrome_write_timing(
+        job, &writer.json, (struct chrome_track){process, writer.track_count + 1});
     json_end_array(&writer.json);
     json_end_object(&writer.json);
     out_char(out, '\n');

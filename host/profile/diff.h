@@ -43,6 +43,12 @@ static inline bool diff_side_is_heap(const struct diff_side *side)
 /* Heaps are always compared by amounts: a leak that grows tenfold may keep its share. */
 void diff_build(struct diff *diff, struct diff_side before, struct diff_side after,
                 const struct diff_options *options);
+/* As a new leak does. Changes are then shares of the later total, and the whole has no ratio. */
+static inline bool diff_starts_from_nothing(const struct diff *diff)
+{
+    return !diff->whole.before.period && diff->whole.after.period;
+}
+
 void diff_free(struct diff *diff);
 
 #endif

@@ -1,7 +1,7 @@
 #include "profile/heap.h"
 
 #include "base/notice.h"
-#include "read/heap/ledger.h"
+#include "profile/sources.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -62,6 +62,13 @@ uint32_t heap_callers_stack(const struct profile *profile, const struct frame *f
         stack = top.parent;
     }
     return caller;
+}
+
+const struct heap_summary *heap_sizes_of(const struct profile *profile)
+{
+    const struct heap_summary *heap =
+        profile->sources->count == 1 ? recording_heap(profile->sources->items->recording) : NULL;
+    return heap && heap->sizes.count ? heap : NULL;
 }
 
 void heap_warn(const struct recording *recording)

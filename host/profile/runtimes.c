@@ -20,22 +20,39 @@ enum language {
 struct runtime {
     enum language language;
     const char *name;
-    const char *files[2]; /* how the names of its program and its library start */
-    const char *loop;     /* the function in which it interprets */
-    const char *profiler; /* of the language's own, for LANGUAGE_OTHER */
+    const char *files[2];      /* how the names of its program and its library start */
+    const char *loop;          /* the function in which it interprets */
+    const char *profiler;      /* of the language's own, for LANGUAGE_OTHER */
+    const char *heap_profiler; /* likewise, for every language */
 };
 
 static const struct runtime runtimes[] = {
-    {LANGUAGE_JAVA, "Java", {"libjvm.so", "libjvm.so"}, "Interpreter", NULL},
+    {LANGUAGE_JAVA,
+     "Java",
+     {"libjvm.so", "libjvm.so"},
+     "Interpreter",
+     NULL,
+     "Java Flight Recorder"},
     {LANGUAGE_JAVASCRIPT,
      "JavaScript",
      {"node", "libnode.so"},
      "Builtins_InterpreterEntryTrampoline",
-     NULL},
-    {LANGUAGE_PYTHON, "Python", {"python", "libpython"}, "_PyEval_EvalFrameDefault", NULL},
-    {LANGUAGE_OTHER, "Perl", {"perl", "libperl"}, "Perl_runops_standard", "Devel::NYTProf"},
-    {LANGUAGE_OTHER, "Ruby", {"ruby", "libruby"}, "vm_exec_core", "stackprof"},
-    {LANGUAGE_OTHER, "PHP", {"php", "libphp"}, "execute_ex", "Excimer"},
+     NULL,
+     "node --heap-prof"},
+    {LANGUAGE_PYTHON,
+     "Python",
+     {"python", "libpython"},
+     "_PyEval_EvalFrameDefault",
+     NULL,
+     "tracemalloc"},
+    {LANGUAGE_OTHER,
+     "Perl",
+     {"perl", "libperl"},
+     "Perl_runops_standard",
+     "Devel::NYTProf",
+     "Devel::MAT"},
+    {LANGUAGE_OTHER, "Ruby", {"ruby", "libruby"}, "vm_exec_core", "stackprof", "memory_profiler"},
+    {LANGUAGE_OTHER, "PHP", {"php", "libphp"}, "execute_ex", "Excimer", "memprof"},
 };
 
 enum {
@@ -210,6 +227,15 @@ static enum runner *runners_of_stacks(const struct profile *profile, const struc
     return runners;
 }
 
+static bool is_heap_alone(const struct profile *profile)
+{
+    vec_each(event, &profile->events) {
+        if (event->total.samples && !event->about.heap_measure)
+            return false;
+    }
+    return true;
+}
+
 static void warn_if_mostly_in(const struct profile *profile, const struct runtime *runtime,
                               const struct frame *loop)
 {
@@ -229,7 +255,11 @@ static void warn_if_mostly_in(const struct profile *profile, const struct runtim
          has_jit_code(&profile->sources->items[object->source], runtime)))
         return;
     struct out advice = {0};
-    advise_frames(&advice, runtime, object->path);
+    if (is_heap_alone(profile))
+        out_format(&advice, "for those, use a memory profiler of that language, such as %s",
+                   runtime->heap_profiler);
+    else
+        advise_frames(&advice, runtime, object->path);
     notice_warning("%s%.0f%% of the samples are in %s's interpreter, which hides the program's own "
                    "functions; %s",
                    (double)samples[RUNNER_UNKNOWN] > SOME_IN_LOOP * all ? "at least " : "",

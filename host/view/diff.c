@@ -6,6 +6,10 @@
 #include "view/line.h"
 #include "view/summary.h"
 
+enum {
+    SHARE_WIDTH = 9
+};
+
 const char *diff_verdict(const struct change *change)
 {
     if (!change_is_real(change))
@@ -38,14 +42,40 @@ static void write_side(struct line *line, const char *label, const struct diff_s
     out_abandon(&summary);
 }
 
-static void write_row(const struct diff *diff, const struct diff_row *row, struct line *line)
+static void write_whole_change(const struct diff *diff, struct out *out)
 {
-    const struct change *change = &row->change;
+    if (diff_starts_from_nothing(diff))
+        out_text(out, "from nothing");
+    else
+        out_format(out, "%+.1f%%", diff->whole.delta);
+    out_text(out, change_is_real(&diff->whole) ? "" : ", within noise");
+}
+
+static unsigned cost_width(const struct diff *diff)
+{
+    return diff_side_is_heap(&diff->before)
+               ? summary_amount_width(MAX(diff->whole.before.period, diff->whole.after.period))
+               : SHARE_WIDTH;
+}
+
+static void write_costs(const struct diff *diff, const struct change *change, struct line *line)
+{
+    if (diff_side_is_heap(&diff->before)) {
+        line_count(line, STYLE_PLAIN, change->before.period, cost_width(diff));
+        line_count(line, STYLE_PLAIN, change->after.period, cost_width(diff));
+        return;
+    }
     const struct comparison *whole = &diff->comparison;
     uint64_t later_whole = whole->is_absolute ? comparison_base(whole) : whole->after.period;
     line_format(line, STYLE_PLAIN, "%8.2f%%%8.2f%%",
                 percent_of(change->before.period, comparison_base(whole)),
                 percent_of(change->after.period, later_whole));
+}
+
+static void write_row(const struct diff *diff, const struct diff_row *row, struct line *line)
+{
+    const struct change *change = &row->change;
+    write_costs(diff, change, line);
     line_format(line, style_of(change), "%+9.2f%%", change->delta);
     line_format(line, STYLE_FAINT, "%8.2f%%", change->noise);
     line_format(line, style_of(change), "  %-7s", diff_verdict(change));
@@ -61,15 +91,20 @@ void diff_write_text(const struct diff *diff, size_t most_noisy_rows, bool has_c
     write_side(&line, "Before:", &diff->before, diff->whole.before);
     line_print(&line, out, has_colour);
     write_side(&line, "After: ", &diff->after, diff->whole.after);
-    line_format(&line, style_of(&diff->whole), " (%+.1f%%%s)", diff->whole.delta,
-                change_is_real(&diff->whole) ? "" : ", within noise");
+    struct out change = {0};
+    write_whole_change(diff, &change);
+    line_format(&line, style_of(&diff->whole), " (%s)", out_string(&change));
+    out_abandon(&change);
     line_print(&line, out, has_colour);
-    out_format(out, "# %s, as shares of %s\n\n",
+    out_format(out, "# %s, %sas shares of %s\n\n",
                diff->options.is_inclusive ? "Inclusive costs" : "Own costs",
-               !diff->options.is_absolute  ? "each recording's total"
-               : diff->whole.before.period ? "the earlier total"
-                                           : "the later total");
-    line_add(&line, STYLE_BOLD, "#  Before    After    Change    Noise  Verdict");
+               diff_side_is_heap(&diff->before) ? "and their changes " : "",
+               !diff->options.is_absolute       ? "each recording's total"
+               : diff_starts_from_nothing(diff) ? "the later total"
+                                                : "the earlier total");
+    int width = (int)cost_width(diff);
+    line_format(&line, STYLE_BOLD, "#%*s%*s    Change    Noise  Verdict", width - 1, "Before",
+                width, "After");
     for (size_t i = 0; i < diff->options.keys.count; i++)
         line_format(&line, STYLE_BOLD, "  %-16s", sort_key_headings[diff->options.keys.items[i]]);
     line_print(&line, out, has_colour);

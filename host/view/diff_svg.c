@@ -44,13 +44,17 @@ void diff_write_svg(const struct diff *diff, struct out *out)
     for (uint32_t node = 0; node < tree->flame.nodes.count; node++)
         tints[node] = diff_flame_real_delta(tree, node);
 
-    char *title =
-        mem_format("From %s to %s: %+.1f%% in all%s", diff->before.name, diff->after.name,
-                   diff->whole.delta, change_is_real(&diff->whole) ? "" : ", within noise");
-    char *legend =
-        mem_format("Colours show each function's %s cost, as a share of %s. Red grew, "
-                   "blue shrank, and grey has no part in a change beyond noise.",
-                   subject.cost, diff->options.is_absolute ? "the earlier total" : "its recording");
+    bool is_new = diff_starts_from_nothing(diff);
+    char *change =
+        is_new ? mem_string("all is new") : mem_format("%+.1f%% in all", diff->whole.delta);
+    char *title = mem_format("From %s to %s: %s%s", diff->before.name, diff->after.name, change,
+                             change_is_real(&diff->whole) ? "" : ", within noise");
+    char *legend = mem_format("Colours show each function's %s cost, as a share of %s. Red grew, "
+                              "blue shrank, and grey has no part in a change beyond noise.",
+                              subject.cost,
+                              !diff->options.is_absolute ? "its recording"
+                              : is_new                   ? "the later total"
+                                                         : "the earlier total");
     char *after = caption_of("After", &diff->after, diff->whole.after);
     char *before = caption_of("Before", &diff->before, diff->whole.before);
     const struct flame_graph graphs[] = {{after, tree->after}, {before, tree->before}};
@@ -68,6 +72,7 @@ void diff_write_svg(const struct diff *diff, struct out *out)
         .context = &subject,
     };
     svg_write_flame(&picture, out);
+    free(change);
     free(title);
     free(legend);
     free(after);

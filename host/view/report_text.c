@@ -20,7 +20,8 @@ struct printer {
     const struct report_style *style;
     const struct row_table *table;
     bool shows_children;
-    unsigned samples_width;
+    const char *amount_heading; /* or NULL, for no such column */
+    unsigned amount_width, samples_width;
     size_t widths[KEY_COUNT]; /* by position */
     struct out scratch, marked;
     struct field_printer chosen; /* with no fields, unless the user chose the layout */
@@ -51,7 +52,10 @@ static void measure_columns(struct printer *printer, const id_list *shown)
     const struct sort_keys *keys = &printer->style->keys;
     int digits = snprintf(NULL, 0, "%" PRIu64, printer->table->total.samples);
     printer->samples_width = (unsigned)MAX(digits + 2, NARROWEST_SAMPLES);
-    size_t used = (printer->shows_children ? 20 : 10) + printer->samples_width + 2;
+    if (printer->amount_heading)
+        printer->amount_width = summary_amount_width(printer->table->total.period);
+    size_t used =
+        (printer->shows_children ? 20 : 10) + printer->amount_width + printer->samples_width + 2;
     for (size_t i = 0; i + 1 < keys->count; i++) {
         size_t width = strlen(sort_key_headings[keys->items[i]]);
         vec_each(id, shown) {
@@ -96,6 +100,8 @@ static void write_row(struct printer *printer, const struct row *row)
     if (printer->shows_children)
         write_percent(printer, row->children.period);
     write_percent(printer, row->self.period);
+    if (printer->amount_heading)
+        out_grouped(printer->out, row->self.period, printer->amount_width);
     out_decimal(printer->out, row->self.samples, printer->samples_width);
     for (size_t i = 0; i < style->keys.count; i++)
         write_cell(printer, i, cell_text(printer, row, style->keys.items[i]));
@@ -105,9 +111,10 @@ static void write_row(struct printer *printer, const struct row *row)
 static void write_headings(struct printer *printer)
 {
     const struct sort_keys *keys = &printer->style->keys;
-    out_format(printer->out, "%s%*s",
-               printer->shows_children ? "# Children      Self" : "#     Self",
-               (int)printer->samples_width, "Samples");
+    out_text(printer->out, printer->shows_children ? "# Children      Self" : "#     Self");
+    if (printer->amount_heading)
+        out_format(printer->out, "%*s", (int)printer->amount_width, printer->amount_heading);
+    out_format(printer->out, "%*s", (int)printer->samples_width, "Samples");
     for (size_t i = 0; i < keys->count; i++)
         write_cell(printer, i, sort_key_headings[keys->items[i]]);
     out_char(printer->out, '\n');
@@ -130,7 +137,8 @@ static void write_table(struct out *out, const struct row_table *table,
     const struct profile_event *event = &table->profile->events.items[table->query.event];
     bool has_stacks = event->fields & HAS_CHAIN;
     struct printer printer = {out, style, table,
-                              .shows_children = style->shows_children && has_stacks};
+                              .shows_children = style->shows_children && has_stacks,
+                              .amount_heading = summary_amount_heading(&event->about)};
     uint32_t *by_children = printer.shows_children ? row_table_by_children(table) : NULL;
     id_list shown = {0};
     for (uint32_t rank = 0; rank < table->rows.count; rank++) {

@@ -40,6 +40,22 @@ void summary_write_period(struct out *out, const struct event *event, uint64_t p
     out_format(out, " %s%s", unit, period == 1 ? "" : "s");
 }
 
+const char *summary_amount_heading(const struct event *event)
+{
+    /* An export that is read again has its unit alone. A board's mem-alloc keeps its layout. */
+    if (!event->heap_measure && (event->unit != UNIT_BYTES || event->value_unit == UNIT_BYTES))
+        return NULL;
+    return event->unit == UNIT_BYTES ? "Bytes" : "Calls";
+}
+
+unsigned summary_amount_width(uint64_t total)
+{
+    unsigned digits = 1;
+    for (; total >= 10; total /= 10)
+        digits++;
+    return MAX(digits + (digits - 1) / 3 + 2, 9);
+}
+
 static void write_losses(struct out *out, const struct profile *profile)
 {
     if (profile->has_unknown_losses && !profile->lost) {

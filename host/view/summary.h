@@ -12,6 +12,10 @@ void summary_write_duration(struct out *out, double nanoseconds);
 void summary_write_samples(struct out *out, uint64_t samples);
 /* In the event's unit: as "1.250 ms", "4,096 bytes" or "12 events". */
 void summary_write_period(struct out *out, const struct event *event, uint64_t period);
+/* The heading of a heap event's column of amounts. NULL if shares say enough, as of time. */
+const char *summary_amount_heading(const struct event *event);
+/* Of such a column, with the space before it, for amounts up to `total`. */
+unsigned summary_amount_width(uint64_t total);
 /* As "147 samples, 0 lost; 99.3% named". */
 void summary_write_quality(struct out *out, const struct profile *profile);
 /* As "cycles: 147 samples, 9,633,645 events". */

@@ -56,6 +56,10 @@ static struct event describe_event(struct perf_file *file, const struct perf_sou
         event.kind = EVENT_WAIT;
     if (event.kind == EVENT_CLOCK || event.kind == EVENT_WAIT)
         event.unit = UNIT_NANOSECONDS;
+    /* The format has no units, so a heap that we exported has only its events' names. */
+    if (text_equals(event.name, "alloc-bytes") || text_equals(event.name, "peak-bytes") ||
+        text_equals(event.name, "live-bytes"))
+        event.unit = UNIT_BYTES;
     const struct perf_event_attr *attr = &source->attr;
     if (event.kind != EVENT_WAIT && attr->type != PERF_TYPE_TRACEPOINT) {
         event.modes = attr->exclude_kernel ? MODES_USER

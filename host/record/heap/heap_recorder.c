@@ -274,16 +274,27 @@ uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *sample_cou
                : MIN(elapsed_ns * USUAL_BACKLOG / (size + 1), longest_ns);
 }
 
-void heap_recorder_stop(struct heap_recorder *recorder, uint64_t *sample_count)
+static void tell_of_running(const struct heap_recorder *recorder, size_t count,
+                            bool has_command_ended)
+{
+    const char *subject = count == 1 ? "process is" : "processes are";
+    if (has_command_ended)
+        notice_warning("the recording ends with the command, but %zu %s still running; keep a "
+                       "daemon in the foreground to record its heap",
+                       count, subject);
+    else if (!recorder->options->is_quiet)
+        notice_note("%zu %s still running, so live-bytes shows what was in use at this moment",
+                    count, subject);
+}
+
+void heap_recorder_stop(struct heap_recorder *recorder, bool has_command_ended,
+                        uint64_t *sample_count)
 {
     take_census(recorder, record_clock_ns());
     receiver_stop(&recorder->receiver);
     drain(recorder, sample_count);
-    size_t running = 0;
-    vec_each(process, &recorder->processes) {
-        running += !process->has_exited && !process->is_foreign;
+    vec_each(process, &recorder->processes)
         end_heap(recorder, process);
-    }
     heap_writer_finish(recorder->writer);
 
     if (recorder->warning_count > MOST_PROGRAM_WARNINGS)
@@ -298,9 +309,9 @@ void heap_recorder_stop(struct heap_recorder *recorder, uint64_t *sample_count)
         notice_warning("no heap was recorded, since %s did not load " HEAP_LIBRARY_NAME
                        "; a script's interpreter, too, must be linked dynamically with glibc",
                        recorder->options->command[0]);
-    if (running && !recorder->options->is_quiet)
-        notice_note("%zu %s still running, so live-bytes shows what was in use at this moment",
-                    running, running == 1 ? "process is" : "processes are");
+    size_t running = receiver_count_senders(&recorder->receiver);
+    if (running)
+        tell_of_running(recorder, running, has_command_ended);
 }
 
 void heap_recorder_free(struct heap_recorder *recorder)

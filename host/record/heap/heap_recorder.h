@@ -23,7 +23,8 @@ void heap_recorder_start(struct heap_recorder *recorder, struct record_sink *liv
  */
 uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *sample_count);
 /* Passes on the rest, and says what is missing. */
-void heap_recorder_stop(struct heap_recorder *recorder, uint64_t *sample_count);
+void heap_recorder_stop(struct heap_recorder *recorder, bool has_command_ended,
+                        uint64_t *sample_count);
 /* The recorder may be NULL. */
 void heap_recorder_free(struct heap_recorder *recorder);
 

@@ -43,6 +43,7 @@ struct error *receiver_open(struct receiver *receiver, uint64_t interval)
     pthread_mutex_lock(&channel->presence);
     *receiver = (struct receiver){
         .channel = channel,
+        .segment = id,
         .setting = mem_format(HEAP_CHANNEL_VARIABLE "=%d:%" PRIu64, id, channel->key),
     };
     return NULL;
@@ -83,6 +84,12 @@ bool receiver_next(struct receiver *receiver, struct received *received)
         receiver->read / RETURN_STEP_BYTES != start / RETURN_STEP_BYTES)
         atomic_store_explicit(&channel->read, receiver->read, memory_order_release);
     return true;
+}
+
+size_t receiver_count_senders(const struct receiver *receiver)
+{
+    struct shmid_ds status;
+    return shmctl(receiver->segment, IPC_STAT, &status) == 0 ? status.shm_nattch - 1 : 0;
 }
 
 void receiver_stop(struct receiver *receiver)

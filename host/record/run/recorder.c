@@ -386,7 +386,9 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
     uint64_t end_time = record_clock_ns();
     bool has_overflowed = recorder->pipeline.sampler->stop(recorder->pipeline.sampler);
     if (recorder->heap)
-        heap_recorder_stop(recorder->heap, &recorder->sample_count);
+        heap_recorder_stop(recorder->heap,
+                           workload->has_child_ended && !workload->signals.stop_signal,
+                           &recorder->sample_count);
     if (recorder->timeline)
         timeline_stage_end(recorder->timeline, end_time);
     off_cpu_end_waits(&recorder->off_cpu, end_time);

@@ -1,6 +1,6 @@
 /* The timeline's part of a page: runs, episodes, the latency tables and the heap's size. */
 #include "base/sort.h"
-#include "read/heap/ledger.h"
+#include "profile/heap.h"
 #include "view/html/writer.h"
 #include "view/latency/view.h"
 
@@ -206,18 +206,10 @@ static void write_heap(struct timeline_writer *self, const struct heap_summary *
     json_end_object(json);
 }
 
-/* The heaps of merged recordings are not one. */
-static const struct heap_summary *heap_of(const struct profile *profile)
-{
-    const struct heap_summary *heap =
-        profile->sources->count == 1 ? recording_heap(profile->sources->items->recording) : NULL;
-    return heap && heap->sizes.count ? heap : NULL;
-}
-
 struct time_span page_timeline_extent(const struct html_page *page)
 {
     struct time_span time = {UINT64_MAX, 0};
-    const struct heap_summary *heap = heap_of(page->profile);
+    const struct heap_summary *heap = heap_sizes_of(page->profile);
     if (heap)
         time = (struct time_span){heap->sizes.items[0].time, vec_last(&heap->sizes)->time};
     vec_each(episode, &page->timing->episodes) {
@@ -241,8 +233,8 @@ void page_write_timeline(struct page_writer *writer, struct overview *overview,
     write_ranking(&self);
     write_span_names(writer, timing);
     latency_write_json(&writer->json, "latency", timing);
-    if (heap_of(overview->profile))
-        write_heap(&self, heap_of(overview->profile));
+    if (heap_sizes_of(overview->profile))
+        write_heap(&self, heap_sizes_of(overview->profile));
     vec_free(&self.listed);
     free(self.task_of_actor);
 }

@@ -1,6 +1,7 @@
 #include "view/tui/outline.h"
 
 #include "base/text.h"
+#include "view/summary.h"
 #include "view/tui/screen.h"
 
 enum {
@@ -150,12 +151,20 @@ static void write_cell(const struct outline *outline, size_t position, enum styl
     line_add(line, STYLE_PLAIN, "  ");
 }
 
+static const char *amount_heading(const struct row_table *table)
+{
+    return summary_amount_heading(&table->profile->events.items[table->query.event].about);
+}
+
 void outline_write_heading(const struct outline *outline, struct line *line)
 {
     const struct sort_keys *keys = &outline->table.query.keys;
-    line_format(line, STYLE_BOLD, "%s %*s%*s  ",
-                outline->shows_children ? " Children    Self" : "     Self", BAR_WIDTH, "",
-                SAMPLES_WIDTH, "Samples");
+    line_format(line, STYLE_BOLD, "%s %*s",
+                outline->shows_children ? " Children    Self" : "     Self", BAR_WIDTH, "");
+    if (amount_heading(&outline->table))
+        line_format(line, STYLE_BOLD, "%*s", (int)summary_amount_width(outline->table.total.period),
+                    amount_heading(&outline->table));
+    line_format(line, STYLE_BOLD, "%*s  ", SAMPLES_WIDTH, "Samples");
     for (size_t i = 0; i < keys->count; i++)
         write_cell(outline, i, STYLE_BOLD, sort_key_headings[keys->items[i]], line);
 }
@@ -170,6 +179,8 @@ static void write_row(const struct outline *outline, const struct row *row, stru
     line_share(line, row->self.period, table->total.period);
     line_add(line, STYLE_PLAIN, " ");
     line_bar(line, row->self.period, table->total.period, BAR_WIDTH);
+    if (amount_heading(table))
+        line_count(line, STYLE_PLAIN, row->self.period, summary_amount_width(table->total.period));
     line_count(line, STYLE_PLAIN, row->self.samples, SAMPLES_WIDTH);
     line_add(line, STYLE_PLAIN, "  ");
     struct out scratch = {0};

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import subprocess
 
 import pytest
 
 from heaps import EVENTS, MB, Heap, build, record, within_a_tenth
-from support.command import bareperf, run, samples_by, stacks
+from support.command import BAREPERF, bareperf, run, samples_by, stacks
 from support.machine import need_perf
 
 MIXTURE = {"leak": 20_000_000, "churn": 40_000_000, "spike": 30_000_000}
@@ -45,6 +46,30 @@ def test_sampling_is_within_a_tenth_and_says_that_it_estimates(sampled):
     assert all(event["estimate"] for event in sampled.events.values())
     text = bareperf("report", "-i", sampled.path, "-e", "live-bytes").stdout
     assert re.search(r"live-bytes: .*bytes.*estimate", text)
+
+
+def test_rows_give_their_bytes_and_so_do_exports_that_are_read_again(exact, tmp_path):
+    def rows(path, event):
+        text = bareperf("report", "-i", path, "-e", event, "--sort", "symbol", "--no-children",
+                        "-g", "none").stdout
+        return [line.split() for line in text.splitlines()[3:5]]
+
+    assert rows(exact.path, "live-bytes") == [["#", "Self", "Bytes", "Samples", "Symbol"],
+                                              ["100.00%", "20,000,000", "20000", "leak"]]
+    heading, first = rows(exact.path, "alloc-calls")
+    assert (heading[2], first[1], first[-1]) == ("Calls", "100,000", "churn")
+    for kind in "perf", "pprof":
+        bareperf("export", "-i", exact.path, "--format", kind, "-o", tmp_path / kind)
+        heading, first = rows(tmp_path / kind, "live-bytes")
+        assert (heading[2], first[1]) == ("Bytes", "20,000,000")
+
+
+def test_the_chrome_export_has_the_heaps_size(sampled):
+    trace = json.loads(bareperf("export", "-i", sampled.path, "--format", "chrome", "-e",
+                                "live-bytes").stdout)["traceEvents"]
+    sizes = [event["args"]["bytes"] for event in trace if event["ph"] == "C"]
+    assert max(sizes) == sampled.total("peak-bytes")
+    assert {"name": "Heap (an estimate)"} in [event.get("args") for event in trace]
 
 
 def test_a_rhythm_in_the_program_does_not_bias_the_sampling(planted, tmp_path):
@@ -94,6 +119,17 @@ def test_the_peak_is_of_all_processes_together(planted, tmp_path):
 def test_a_killed_program_gives_what_was_live(planted, tmp_path):
     assert record(tmp_path, "--heap-exact", planted, "killed", status=137).live == {
         "leak": 20_000_000}
+
+
+def test_only_a_process_that_outlives_the_command_is_said_to(planted, tmp_path):
+    brief = record(tmp_path, "--heap", "sh", "-c", "yes | head -1; kill -9 $$", status=137)
+    assert "still running" not in brief.done.stderr
+    # The daemon has allocated nothing, and ends once the recorder has.
+    command = [BAREPERF, "record", "--heap", "-N", planted, "detaches"]
+    with subprocess.Popen(command, cwd=tmp_path, text=True, stdin=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as recorder:
+        assert recorder.wait(timeout=60) == 0
+        assert "1 process is still running; keep a daemon" in recorder.communicate("")[1]
 
 
 def test_stacks_lead_through_odd_frames_or_are_marked_as_cut(planted, tmp_path):
@@ -168,8 +204,12 @@ def test_diff_and_its_gate_find_one_new_leak_and_see_it_go(planted, tmp_path, mo
     assert verdicts("rhythm", "after_exec", status=1) == {"after_exec": "new"}
     assert verdicts("after_exec", "rhythm") == {"after_exec": "gone"}
     assert verdicts("rhythm", "rhythm") == {}
-    assert "after_exec" in bareperf("diff", "-e", "live-bytes", "--format", "svg", "rhythm",
-                                    "after_exec", cwd=tmp_path).stdout
+    words = ["diff", "-e", "live-bytes", "rhythm", "after_exec"]
+    picture = bareperf(*words, "--format", "svg", cwd=tmp_path).stdout
+    assert "after_exec" in picture and "all is new" in picture
+    text = bareperf(*words, cwd=tmp_path).stdout
+    assert "(from nothing)" in text
+    assert text.splitlines()[-1].split()[:3] == ["0", "7,340,032", "+100.00%"]
 
 
 def test_diff_takes_the_error_of_sampling_for_noise(sampled, exact, planted, tmp_path):

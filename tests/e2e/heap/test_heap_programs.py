@@ -67,6 +67,12 @@ def test_the_program_notices_nothing(planted, tmp_path, mode):
     assert heap.done.stdout == plain.stdout
 
 
+def test_execl_and_its_kin_keep_their_words_and_environment(planted, tmp_path):
+    done = record(tmp_path, "--heap", "env", "WORD=kept", planted, "lists", "/bin/sh").done
+    assert done.stdout == "l kept\nle own\nlp kept\n"
+    assert "sh is missing: it was started without" in done.stderr
+
+
 def test_a_sanitized_program_still_runs(tmp_path):
     program = build("gcc", "planted.c", tmp_path / "planted", "-fsanitize=address")
     heap = record(tmp_path, "--heap", program, "rhythm")
@@ -108,6 +114,12 @@ def test_cpython_runs_unharmed(tmp_path):
     assert 30_000_000 < heap.total("peak-bytes") < 40_000_000
     assert heap.total("live-bytes") < 1_000_000
     assert heap.json["quality"]["broken_stacks"] == 0
+
+
+def test_an_interpreters_heap_leads_to_a_profiler_of_memory(tmp_path):
+    heap = record(tmp_path, "--heap", "/usr/bin/python3", "-c",
+                  "for _ in range(1000): bytearray(100000)")
+    assert "such as tracemalloc" in bareperf("report", "-i", heap.path, "--rows", 1).stderr
 
 
 def test_gxx_makes_the_same_code(tmp_path):
@@ -162,6 +174,7 @@ def test_a_program_out_of_reach_is_refused_or_named(planted, tmp_path):
         return bareperf("record", "-qN", "--heap", *command, cwd=tmp_path).stderr
 
     assert "static is missing: it is linked statically" in warnings("sh", "-c", "./static; :")
+    assert "static is missing: it is linked statically" in warnings(planted, "lists", "./static")
     (tmp_path / "copy.c").write_text("#include <stdlib.h>\n#include <string.h>\nint main(void) "
                                      "{ free(realloc(strdup(\"a\"), 99999)); return 7; }")
     run(["musl-gcc", "-o", "musl", "copy.c"], cwd=tmp_path)

@@ -4,9 +4,11 @@
  */
 #include "record/heap/preload/tracker.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 static struct {
@@ -92,6 +94,38 @@ EXPORTED int execvpe(const char *name, char *const words[], char *const environm
     announce(name, true, environment);
     return next.execvpe(name, words, environment);
 }
+
+/* The C library's execl() and its kin would go around the functions above. */
+static int exec_listed(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                       bool has_environment)
+{
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 0;
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    /* On the stack, since this may be the child of a vfork(). */
+    char **words = alloca((count + 1) * sizeof *words);
+    words[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        words[i] = va_arg(rest, char *);
+    return exec(path, words, has_environment ? va_arg(rest, char *const *) : environ);
+}
+
+#define LISTED_EXEC(name, exec, has_environment)                                                   \
+    EXPORTED int name(const char *path, const char *first, ...)                                    \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_listed(exec, path, first, rest, has_environment);                        \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+LISTED_EXEC(execl, execve, false)
+LISTED_EXEC(execle, execve, true)
+LISTED_EXEC(execlp, execvpe, false)
 
 EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                          const posix_spawnattr_t *attributes, char *const words[],

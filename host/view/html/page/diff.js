@@ -62,6 +62,12 @@ class DiffPage {
     this.largestDelta = this.deltas.reduce((most, delta) => Math.max(most, Math.abs(delta)), 0);
   }
 
+  // The side whose total amounts are shares of. A heap may have grown from nothing.
+  get base() {
+    const {before, after} = this.data.whole;
+    return !before.period && after.period ? 'after' : 'before';
+  }
+
   showSummary() {
     const {whole, event, names, flags} = this.data;
     const {is_inclusive: isInclusive, is_absolute: isAbsolute} = this.data;
@@ -73,10 +79,11 @@ class DiffPage {
       byId(`${side}-name`).textContent = names[i];
     });
     add(whole.verdict === 'noise' ? 'Change, within noise' : 'Change',
-      formatChange(whole.change, 1), changeClass(whole));
+      this.base === 'after' ? 'From nothing' : formatChange(whole.change, 1), changeClass(whole));
     const cost = isInclusive ? 'inclusive' : 'own';
     byId('measure').textContent = `${event.name}: ${cost} costs, as shares of ` +
-      (isAbsolute ? 'the earlier total' : 'each recording\'s total');
+      (isAbsolute ? `the ${this.base === 'after' ? 'later' : 'earlier'} total`
+        : 'each recording\'s total');
     byId('colours').textContent =
       `Red grew in ${cost} cost, blue shrank, and grey is within noise. Click to zoom both.`;
     const filters = flags.filter(flag => flag.is_filter).map(flagWords).join(' ');
@@ -132,7 +139,7 @@ class DiffPage {
   cells(row) {
     const {whole, event, is_absolute: isAbsolute} = this.data;
     const costs = SIDES.flatMap(side => [
-      shareCell(row[side].period, whole[isAbsolute ? 'before' : side].period),
+      shareCell(row[side].period, whole[isAbsolute ? this.base : side].period),
       cell('amount', formatAmount(row[side].period, event), formatExact(row[side].period, event))]);
     return [...costs, cell(`count ${changeClass(row)}`, formatChange(row.change)),
       cell('count noise faint', `${row.noise.toFixed(2)}%`),

@@ -193,6 +193,31 @@ SITE void orphaned(void)
     puts("done");
 }
 
+SITE void detaches(void)
+{
+    char byte;
+    if (fork() == 0)
+        _exit((int)read(0, &byte, 1));
+}
+
+/* Runs the program that is named, which must be a shell if it is to print its words. */
+SITE void lists(void)
+{
+    char *const environment[] = {"WORD=own", NULL};
+    for (int form = 0; form < 3; form++) {
+        if (vfork() == 0) { // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+            if (form == 0)
+                execl(words[2], "sh", "-c", "echo $0 $WORD", "l", NULL);
+            else if (form == 1)
+                execle(words[2], "sh", "-c", "echo $0 $WORD", "le", NULL, environment);
+            else
+                execlp("sh", "sh", "-c", "echo $0 $WORD", "lp", NULL);
+            _exit(1);
+        }
+        wait(NULL);
+    }
+}
+
 KEEPS(in_handler, block = malloc(11))
 KEEPS(in_fiber, block = malloc(12))
 KEEPS(under_odd_frames, block = malloc(13))
@@ -288,7 +313,7 @@ int main(int count, char **arguments)
     } scenes[] = {SCENE(mixture),  SCENE(rhythm),     SCENE(family),  SCENE(threads),
                   SCENE(children), SCENE(after_exec), SCENE(killed),  SCENE(siblings),
                   SCENE(orphaned), SCENE(stacks),     SCENE(plugins), SCENE(observe),
-                  SCENE(overlap)};
+                  SCENE(overlap),  SCENE(detaches),   SCENE(lists)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) == 0) {
