@@ -1,6 +1,7 @@
 #include "view/flame_svg.h"
 
 #include "base/text.h"
+#include "view/short_name.h"
 #include "view/summary.h"
 
 #include <math.h>
@@ -167,11 +168,10 @@ static void write_box(struct writer *writer, const struct layout *layout, const 
                box->x, y, box->width > 3 ? box->width - 1 : box->width, ROW_HEIGHT - 1,
                colour_of(writer, box->node));
     double letters = (box->width - 2 * PADDING) / letter_width;
-    size_t length = inert_width(name);
-    if (letters >= (double)MIN(length, 5)) {
+    if (letters >= (double)MIN(inert_width(name), 5)) {
         out_format(writer->out, "<text x='%.1f' y='%u'%s>", box->x + PADDING, y + ROW_HEIGHT - 5,
                    node->is_inlined ? " font-style='italic'" : "");
-        out_inert_column(&writer->text, name, MIN(length, (size_t)letters));
+        out_short_name(&writer->text, name, (size_t)letters);
         flush_text(writer);
         out_text(writer->out, "</text>");
     }
@@ -225,6 +225,7 @@ void svg_write_flame(const struct flame_picture *picture, struct out *out)
     out_format(out,
                "<?xml version='1.0' encoding='UTF-8'?>\n"
                "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%u' viewBox='0 0 %d %u'"
+               " style='max-width:100%%' preserveAspectRatio='xMinYMin'"
                " font-family='monospace' font-size='11' fill='#1c2128'>\n"
                "<rect width='100%%' height='100%%' fill='#ffffff'/>\n",
                WIDTH, writer.y + MARGIN, WIDTH, writer.y + MARGIN);

@@ -180,6 +180,26 @@ def test_a_tall_svg_hangs_from_the_top(tmp_path, depth, root_is_on_top):
     assert root < 400 and (root < heights["leaf (1 sample, 1.00%)"]) == root_is_on_top
 
 
+def test_the_svg_cuts_long_names_to_what_tells_them_apart(tmp_path):
+    types = "std::vector<int, std::allocator<int> >, void (*)(int), true"
+    labels = {
+        f"std::__detail::_Executor<{types}>::_M_dfs": "_Executor<>::_M_dfs",
+        f"std::__detail::_Executor<{types}>::_M_handle_repeat": "_M_handle_repeat",
+        f"std::sort<{types}>": "std::sort<>",
+        f"It<{types}>::operator->": "It<>::operator->",
+        f"std::operator<< <{types}>": "std::operator<< <>",
+        f"Less::operator()<{types}>": "Less::operator()<>",
+        "<alloc::vec::Vec<T> as core::Drop>::drop": "Drop>::drop",
+        "net.(*conn).readRequestSlowly": "net.(*conn).readR...",
+    }
+    folded = tmp_path / "stacks.txt"
+    folded.write_text("".join(f"app;{name} 12\n" for name in labels))
+    picture = xml.fromstring(bareperf("export", "-i", folded, "--format", "svg").stdout)
+    shown = {group.findtext(f"{SVG}title").rpartition(" (")[0]: group.findtext(f"{SVG}text")
+             for group in picture.iter(f"{SVG}g")}
+    assert shown == {"app": "app", **labels}
+
+
 def test_hostile_names_stay_text(hostile, tmp_path):
     picture = xml.parse(hostile.export("svg", tmp_path))
     assert {element.tag.removeprefix(SVG) for element in picture.iter()} == {
