@@ -20,17 +20,59 @@ struct error *open_page_check(const char *recording_path)
     return NULL;
 }
 
-static void start_browser(char *page)
+/* The page takes the place of %s in one of the command's words, or else comes after them. */
+static char **words_for(const char *command, const char *page)
 {
-    const char *chosen = getenv("BROWSER");
-    char *browser = mem_string(chosen && *chosen ? chosen : "xdg-open");
+    VEC(char *) words = {0};
+    bool is_program = access(command, X_OK) == 0; /* its path may have spaces */
+    char *text = mem_string(command);
+    for (char *rest = text; rest;) {
+        const char *word = strsep(&rest, is_program ? "" : " ");
+        const char *place = strstr(word, "%s");
+        if (place)
+            vec_push(&words, mem_format("%.*s%s%s", (int)(place - word), word, page, place + 2));
+        else if (*word)
+            vec_push(&words, mem_string(word));
+    }
+    if (!strstr(command, "%s"))
+        vec_push(&words, mem_string(page));
+    vec_push(&words, NULL);
+    free(text);
+    return words.items;
+}
+
+/* Gives NULL, or why the command did not open the page. */
+static const char *try_browser(const char *command, const char *page)
+{
+    if (!command[strspn(command, " ")])
+        return "no program is named";
+    char **words = words_for(command, page);
     pid_t pid;
     int status = 0;
-    int failure = posix_spawnp(&pid, browser, NULL, NULL, (char *[]){browser, page, NULL}, environ);
-    if (failure || waitpid(pid, &status, 0) < 0 || status)
-        notice_warning("%s did not open the page%s%s; open %s in a browser, or name one in BROWSER",
-                       browser, failure ? ": " : "", failure ? strerror(failure) : "", page);
-    free(browser);
+    int failure = posix_spawnp(&pid, words[0], NULL, NULL, words, environ);
+    for (char **word = words; *word; word++)
+        free(*word);
+    free(words);
+    if (failure)
+        return strerror(failure);
+    return waitpid(pid, &status, 0) < 0 || status ? "it failed" : NULL;
+}
+
+/* As for man and xdg-open, BROWSER lists commands to try in turn, with colons between them. */
+static void start_browser(const char *page)
+{
+    const char *chosen = getenv("BROWSER");
+    chosen = chosen && *chosen ? chosen : "xdg-open";
+    char *commands = mem_string(chosen);
+    char *rest = commands;
+    const char *cause;
+    do
+        cause = try_browser(strsep(&rest, ":"), page);
+    while (cause && rest);
+    if (cause)
+        notice_warning("%s did not open the page: %s; open %s in a browser, or name one in BROWSER",
+                       chosen, cause, page);
+    free(commands);
 }
 
 static struct error *export_page(const char *recording_path, const char *elf_path, const char *page)
