@@ -361,8 +361,10 @@ struct live *live_new(const struct live_setup *setup)
 static void close_files(struct live *live)
 {
     leaf_frames_free(live->leaf_frames);
-    unwinder_free(live->unwinder);
-    symbolizer_free(live->symbolizer);
+    if (live->unwinder)
+        unwinder_free(live->unwinder);
+    if (live->symbolizer)
+        symbolizer_free(live->symbolizer);
     live->leaf_frames = NULL;
     live->unwinder = NULL;
     live->symbolizer = NULL;
