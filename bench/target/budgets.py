@@ -78,6 +78,15 @@ BUDGETS = {
     "timeline.worst": Budget("Any of those: instructions, worst"),
     "waits.code": Budget("Spans and waits: more bytes of code at -Os"),
     "waits.ram": Budget("Spans and waits: more bytes of RAM"),
+    "heap.stopped_allocation": Budget("Allocation: instructions, stopped"),
+    "heap.stopped_release": Budget("Release: instructions, stopped"),
+    "heap.allocation": Budget("Allocation: instructions, recording"),
+    "heap.release": Budget("Release: instructions, recording"),
+    "heap.text_bytes": Budget("Allocation and release: bytes as text"),
+    "heap.code": Budget("Heap records: more bytes of code at -Os"),
+    "heap.ram": Budget("Heap records: more bytes of RAM"),
+    "depth.code": Budget("Stack records: more bytes of code at -Os"),
+    "depth.ram": Budget("Stack records: more bytes of RAM"),
 }
 TIMELINE_RECORDS = ("switch", "ranked_switch", "interrupt", "span", "ready", "block")
 
@@ -123,6 +132,14 @@ def timeline_figures(bench: Bench) -> Figures:
     return figures
 
 
+def memory_figures(bench: Bench) -> Figures:
+    figures = {f"heap.{name}": value for name, value in bench.heap_hooks().items()}
+    for build in "heap", "depth":
+        figures[f"{build}.code"], figures[f"{build}.ram"] = (
+            more - less for more, less in zip(bench.sizes(build), bench.sizes("table")))
+    return figures
+
+
 def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     figures: Figures = {}
     for build in bench.builds:
@@ -137,6 +154,8 @@ def budgeted_figures(bench: Bench, rows: dict[Case, Row]) -> Figures:
     figures["hook.stopped"], figures["hook.counting"] = bench.hooks()
     if bench.has_waits:
         figures |= timeline_figures(bench)
+    if bench.has_heap:
+        figures |= memory_figures(bench)
     return {name: figures[name] for name in BUDGETS if name in figures}
 
 
@@ -191,6 +210,7 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument("--row", type=parse_case, action="append", metavar="CASE",
                         help="measure only this row, such as table,tasks,O2,500")
     parser.add_argument("--timeline", action="store_true", help="measure only its records")
+    parser.add_argument("--memory", action="store_true", help="measure only heap and stack records")
     parser.add_argument("--quick", action="store_true", help="leave out the rows with no gate")
     parser.add_argument("--configure", action="store_true",
                         help="only write the compiler's commands, which the linter needs")
@@ -210,8 +230,8 @@ def main() -> int:
     if flags.configure:
         bench.configure(CORTEX_M, "O2")
         return 0
-    if flags.timeline:
-        print_budgets(timeline_figures(bench), {})
+    if flags.timeline or flags.memory:
+        print_budgets((timeline_figures if flags.timeline else memory_figures)(bench), {})
         return 0
     if flags.row:
         measure_rows(bench, flags.row)

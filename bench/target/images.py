@@ -14,6 +14,7 @@ TABLE_SIZE = 32768
 ICOUNT_SHIFT = 5  # an instruction takes 32 ns
 SAMPLES = 5000
 MOST_SECONDS = 20
+SIZED_WITH_TABLE = ("table", "heap", "depth")
 LINE_PREFIX = "#BP:"
 ROOTS = ("board_reset", "board_task_start", "[cut]")
 
@@ -89,6 +90,7 @@ class Bench:
         has_table = (checkout / "format/bareperf_table.h").exists()
         self.builds = ["table", "slices"] if has_table else ["slices"]
         self.has_waits = (checkout / "target/core/timeline_waits.c").exists()
+        self.has_heap = (checkout / "target/core/heap.c").exists()
         self.configured: set[pathlib.Path] = set()
 
     def configure(self, board: Board, level: str) -> pathlib.Path:
@@ -180,10 +182,26 @@ class Bench:
                 round(CORTEX_M.instructions(figures["worst_ticks"])),
                 round(figures["bytes"] / figures["records"], 2))
 
+    def heap_hooks(self) -> dict[str, float]:
+        """Return the instructions of each hook, and the bytes of text for a block's two records."""
+        image = self.link(CORTEX_M, "O2", "heap")
+        output_of(self.command, "embed", image)
+        figures, log = self.run(CORTEX_M, image, "heap")
+        blocks = figures.pop("blocks")
+        report = json.loads(output_of(self.command, "report", "-i", log, "--elf", image,
+                                      "--format", "json"))
+        totals = {event["name"]: event["period"] for event in report["events"]}
+        if (totals["alloc-calls"], totals["live-bytes"], report["lost"],
+                report["quality"]["broken_stacks"]) != (blocks, 0, 0, 0):
+            sys.exit(f"{log} does not have all {blocks} blocks, with their stacks and releases")
+        costs = {name: round(CORTEX_M.instructions(ticks / blocks), 1)
+                 for name, ticks in figures.items()}
+        return costs | {"text_bytes": round(log.stat().st_size / blocks, 1)}
+
     def sizes(self, build: str) -> tuple[int, int]:
         """Return the bytes of flash, the table's room aside, and of RAM, the buffer aside."""
         image = self.link(CORTEX_M, "Os", f"size-{build}")
         sizes = {".data": 0, ".rodata": 0} | section_sizes(image)
-        room = TABLE_SIZE if build == "table" else 0
+        room = TABLE_SIZE if build in SIZED_WITH_TABLE else 0
         return (sizes[".text"] + sizes[".rodata"] + sizes[".data"] - room,
                 sizes[".data"] + sizes[".bss"] - BUFFER_SIZE)
