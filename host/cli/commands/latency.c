@@ -171,6 +171,10 @@ static struct error *check_gates(struct request *request)
     }
     vec_each(result, &results)
         judge(request, result, &failures);
+    if (request->gates.count && !failures.size && request->timing.gap_count)
+        notice_warning(
+            "the limits hold for what was recorded, but a slower instance may lie in the %s",
+            words_gaps(&request->words, &request->timing));
     struct error *error = failures.size ? error_new("%s", out_string(&failures)) : NULL;
     out_abandon(&failures);
     vec_free(&results);

@@ -62,7 +62,8 @@ enum omission {
 struct episode {
     uint64_t start, end;
     uint64_t duration; /* end - start, but a handler's leaves out nested ones and the profiler */
-    const char *name;  /* a span's */
+    struct time_span held; /* of a wait with an `other`: the stretch that is charged to that */
+    const char *name;      /* a span's */
     uint32_t actor;
     uint32_t other;  /* an actor: a wait's holder, or a wake-up's waker */
     uint32_t object; /* a wait's, in cast.objects */

@@ -2,6 +2,13 @@
 #include "base/sort.h"
 #include "profile/timing/steps.h"
 
+enum {
+    /* Less of a wait than this is the kernel's way to a switch, or else too little to blame. */
+    LEAST_INTRUSION_PERCENT = 1,
+    /* A holder's own wait for a lock is followed if it is this much of the holder's time. */
+    LEAST_HOLDUP_PERCENT = 10,
+};
+
 /* Some of the time for which a task was ready. It counts if the task then gets that CPU. */
 struct delay {
     uint32_t cpu;
@@ -18,6 +25,8 @@ struct watch {
     uint32_t waiter; /* the agent that this one holds up, or NO_ID */
     part_list *parts;
     struct worst_case *worst;
+    bool is_of_holdup;  /* the case's last */
+    struct holdup next; /* its agent's longest wait for a holder; `when` is empty if it had none */
     VEC(struct delay) delays;
     VEC(struct inversion) inversions; /* one for each intruder */
 };
@@ -63,6 +72,11 @@ static struct part part_of(enum part_kind kind, uint32_t other, struct time_span
                          .object = NO_ID,
                          .time = when.last - when.first,
                          .when = when};
+}
+
+static uint64_t length_of(struct time_span span)
+{
+    return span.last - span.first;
 }
 
 /* An empty span if they do not meet. */
@@ -150,7 +164,8 @@ static void note_delay(struct tracker *tracker, struct watch *watch, const struc
     const struct agent *waiter = &tracker->state.agents.items[watch->waiter];
     const struct agent *holder = &tracker->state.agents.items[watch->agent];
     const struct agent *intruder = &tracker->state.agents.items[core_owner(core)];
-    if (is_less_urgent(holder, waiter) && is_less_urgent(intruder, waiter))
+    if (is_less_urgent(holder, waiter) && is_less_urgent(intruder, waiter) &&
+        !is_less_urgent(intruder, holder))
         delay->inversion = (struct inversion){.intruder = part.other,
                                               .time = delay->inversion.time + part.time,
                                               .waiter_priority = waiter->priority,
@@ -195,6 +210,7 @@ static void charge_ready(struct watch *watch, const struct episode *ready, bool 
             continue;
         struct part part = part_of(is_sure ? delay->kind : PART_AWAY, delay->other, delay->when);
         part.time = delay->time;
+        part.was_woken = part.kind == PART_PREEMPTED && ready->kind == EPISODE_WAKEUP;
         rest.time -= MIN(rest.time, part.time);
         add_part(watch->parts, part);
         if (delay->inversion.time)
@@ -212,6 +228,10 @@ static void charge_wait(struct watch *watch, const struct episode *wait)
     part.wait = wait->wait;
     part.is_only_waker = wait->is_only_waker;
     add_part(watch->parts, part);
+    struct time_span held = overlap(watch, wait->held.first, wait->held.last);
+    if (episode_has_holder(wait) && !wait->omission &&
+        length_of(held) > length_of(watch->next.when))
+        watch->next = (struct holdup){*wait, .when = held};
 }
 
 static void take_episode(struct tracker *tracker, struct episode *episode,
@@ -237,32 +257,52 @@ static int largest_first(const void *left, const void *right)
                                 : COMPARE(a->when.first, b->when.first);
 }
 
-static void finish_watch(struct watch *watch)
+static void keep_inversion(struct worst_case *worst, const struct inversion *found)
+{
+    if (found->time <= worst->inversion.time ||
+        percent_of(found->time, worst->held.duration) < LEAST_INTRUSION_PERCENT)
+        return;
+    worst->inversion = *found;
+    worst->inversion.wait = worst->held;
+    worst->inversion.holder = vec_last(&worst->holdups)->wait.other;
+    worst->inversion.object = vec_last(&worst->holdups)->wait.object;
+}
+
+/* The holdups must not move while they are watched, so a case gets at most one in each round. */
+static void watch_holdup(watch_list *watches, struct worst_case *worst, struct holdup holdup)
+{
+    worst->holdups.capacity = ++worst->holdups.count; /* there may be very many cases */
+    worst->holdups.items = mem_resize(worst->holdups.items, worst->holdups.count, sizeof holdup);
+    *vec_last(&worst->holdups) = holdup;
+    vec_push(watches,
+             (struct watch){holdup.when.first, holdup.when.last, holdup.wait.other_agent,
+                            worst->held.is_only_waker ? NO_ID : worst->held.agent,
+                            &vec_last(&worst->holdups)->parts, worst, .is_of_holdup = true});
+}
+
+static void finish_watch(struct watch *watch, watch_list *next_round)
 {
     struct part rest = part_of(PART_UNKNOWN, NO_ID, (struct time_span){watch->start, watch->end});
     vec_each(part, watch->parts)
         rest.time -= MIN(rest.time, part->time);
     add_part(watch->parts, rest);
     vec_sort(watch->parts, largest_first);
-    vec_each(inversion, &watch->inversions) {
-        if (inversion->time > watch->worst->inversion.time) {
-            watch->worst->inversion = *inversion;
-            watch->worst->inversion.wait = watch->worst->held;
-        }
-    }
+    vec_each(inversion, &watch->inversions)
+        keep_inversion(watch->worst, inversion);
     vec_free(&watch->delays);
     vec_free(&watch->inversions);
+    if (watch->is_of_holdup && watch->worst->holdups.count < MOST_HOLDUPS &&
+        percent_of(length_of(watch->next.when), watch->end - watch->start) >= LEAST_HOLDUP_PERCENT)
+        watch_holdup(next_round, watch->worst, watch->next);
 }
 
 static void add_watches(watch_list *watches, struct worst_case *worst)
 {
-    const struct episode *own = &worst->episode, *held = &worst->held;
+    const struct episode *own = &worst->episode;
     vec_push(watches, (struct watch){own->start, own->end, own->agent, NO_ID, &worst->parts,
                                      .worst = worst});
-    if (held->other != NO_ID)
-        vec_push(watches, (struct watch){held->start, held->end, held->other_agent,
-                                         held->is_only_waker ? NO_ID : held->agent,
-                                         &worst->holder_parts, .worst = worst});
+    if (worst->held.other != NO_ID)
+        watch_holdup(watches, worst, (struct holdup){worst->held, .when = worst->held.held});
 }
 
 /* One run of the tracker, for `count` watches that come by start. */
@@ -290,14 +330,9 @@ static struct error *watch_together(struct timing *timing, struct source_timelin
     return error;
 }
 
-struct error *explain_cases(struct timing *timing, struct source_timeline *timeline,
-                            const case_list *cases)
+static struct error *watch_all(struct timing *timing, struct source_timeline *timeline,
+                               watch_list watches)
 {
-    watch_list watches = {0};
-    vec_each(worst, cases) {
-        if (timing->cast.actors.items[(*worst)->episode.actor].source == timeline->index)
-            add_watches(&watches, *worst);
-    }
     vec_sort_by(&watches, start);
     struct error *error = NULL;
     for (size_t first = 0, end = 0; !error && first < watches.count; first = end) {
@@ -312,8 +347,25 @@ struct error *explain_cases(struct timing *timing, struct source_timeline *timel
         }
         error = watch_together(timing, timeline, &watches.items[first], end - first, until);
     }
-    vec_each(watch, &watches)
-        finish_watch(watch);
-    vec_free(&watches);
+    return error;
+}
+
+struct error *explain_cases(struct timing *timing, struct source_timeline *timeline,
+                            const case_list *cases)
+{
+    watch_list watches = {0};
+    vec_each(worst, cases) {
+        if (timing->cast.actors.items[(*worst)->episode.actor].source == timeline->index)
+            add_watches(&watches, *worst);
+    }
+    struct error *error = NULL;
+    while (watches.count) {
+        error = error ? error : watch_all(timing, timeline, watches);
+        watch_list next_round = {0};
+        vec_each(watch, &watches)
+            finish_watch(watch, &next_round);
+        vec_free(&watches);
+        watches = next_round;
+    }
     return error;
 }

@@ -27,7 +27,7 @@ size_t tracker_state_copy(struct tracker_state *copy, const struct tracker_state
         unshare_vec(&agent->spans, &size);
     unshare_vec(&copy->resources, &size);
     vec_each(resource, &copy->resources)
-        unshare_vec(&resource->unheld, &size);
+        unshare_vec(&resource->waiters, &size);
     unshare_vec(&copy->cores, &size);
     unshare_vec(&copy->ready, &size);
     unshare_map(&copy->resources.index, &size);
@@ -41,7 +41,7 @@ void tracker_state_free(struct tracker_state *state)
     vec_each(agent, &state->agents)
         vec_free(&agent->spans);
     vec_each(resource, &state->resources)
-        vec_free(&resource->unheld);
+        vec_free(&resource->waiters);
     vec_free(&state->agents);
     vec_free(&state->cores);
     table_free(&state->resources);

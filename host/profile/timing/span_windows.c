@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "profile/timing/stray_spans.h"
 #include "profile/timing/tracker.h"
 
 #include <inttypes.h>
@@ -28,6 +29,7 @@ struct chooser {
     const struct filter *filter;
     struct source_windows *windows;
     struct names seen;
+    struct stray_spans strays;
     uint64_t complete, chosen, omitted;
 };
 
@@ -64,6 +66,7 @@ static void choose_span(struct tracker *tracker, struct episode *span, const str
         return;
     if (span->omission) {
         chooser->omitted++;
+        stray_spans_note(&chooser->strays, span);
         return;
     }
     chooser->complete++;
@@ -139,6 +142,9 @@ struct error *span_windows_new(const source_list *sources, const struct filter *
         notice_warning("the spans' incomplete instances (%" PRIu64 ") are left out with their "
                        "samples; `bareperf latency` says why they are incomplete",
                        chooser.omitted);
+    if (!error)
+        stray_spans_warn(&chooser.strays);
+    stray_spans_free(&chooser.strays);
     names_free(&chooser.seen);
     cast_free(&cast);
     return error;

@@ -212,7 +212,8 @@ struct error *stacks_attach(struct timing *timing, const source_list *sources,
                                 .lane_ids = mem_array(struct id_map, sources->count)};
     vec_each(worst, cases) {
         claim_parts(&gatherer, &timing->cast, &(*worst)->parts, (*worst)->episode.actor);
-        claim_parts(&gatherer, &timing->cast, &(*worst)->holder_parts, (*worst)->held.other);
+        vec_each(holdup, &(*worst)->holdups)
+            claim_parts(&gatherer, &timing->cast, &holdup->parts, holdup->wait.other);
     }
     order_cuts(&gatherer);
     /* The stacks that explain one task's time are often another's, so only these filters hold. */

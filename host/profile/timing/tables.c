@@ -1,6 +1,7 @@
 /* The first pass: every episode goes into its row, which keeps the longest few. */
 #include "profile/timing/span_windows.h"
 #include "profile/timing/steps.h"
+#include "profile/timing/stray_spans.h"
 
 enum {
     RECENT_ROWS = 1024
@@ -11,6 +12,8 @@ struct summer {
     struct timing *timing;
     const struct timing_options *options;
     bool filters_actors;
+    struct stray_spans strays;
+    uint64_t after_gap; /* the first time beyond the source's last one */
     TABLE(struct timing_row) rows;
     uint32_t recent[RECENT_ROWS]; /* guesses, by a hash that is cheaper than the table's */
 };
@@ -124,11 +127,23 @@ static bool is_in_chosen_span(const struct summer *summer, const struct episode 
     return range.first != range.end && range.first->start <= episode->start;
 }
 
+/* Several CPUs or tasks may lose records at once. */
+static void count_gap(struct summer *summer, uint64_t start, uint64_t end)
+{
+    summer->timing->gap_count += start >= summer->after_gap;
+    if (end < summer->after_gap || end == UINT64_MAX)
+        return;
+    summer->timing->gap_time += end - (start >= summer->after_gap ? start : summer->after_gap - 1);
+    summer->after_gap = end + 1;
+}
+
 static void take_episode(struct tracker *tracker, struct episode *episode,
                          const struct episode *longest_wait)
 {
     struct summer *summer = (struct summer *)tracker;
     const struct filter *filter = &summer->options->filter;
+    if (episode->omission && episode->kind == EPISODE_SPAN)
+        stray_spans_note(&summer->strays, episode);
     if (episode->actor != NO_ID &&
         ((summer->filters_actors && !cast_admits(&summer->timing->cast, filter, episode)) ||
          (filter->windows && episode->kind != EPISODE_LOSS && !is_in_chosen_span(summer, episode))))
@@ -137,8 +152,11 @@ static void take_episode(struct tracker *tracker, struct episode *episode,
         filter->has_time ? (struct time_span){filter->first_time, filter->last_time} : ALL_TIME;
     if (episode->kind < TABLE_COUNT && episode->start >= time.first && episode->end <= time.last)
         count_episode(summer, episode, longest_wait);
-    if (summer->options->keeps_episodes && episode->end >= time.first &&
-        episode->start <= time.last)
+    if (episode->end < time.first || episode->start > time.last)
+        return;
+    if (episode->kind == EPISODE_LOSS && episode->omission == OMITTED_FOR_LOSS)
+        count_gap(summer, MAX(episode->start, time.first), MIN(episode->end, time.last));
+    if (summer->options->keeps_episodes)
         vec_push(&summer->timing->episodes, *episode);
 }
 
@@ -152,7 +170,9 @@ static void free_parts(part_list *parts)
 void worst_case_free(struct worst_case *worst)
 {
     free_parts(&worst->parts);
-    free_parts(&worst->holder_parts);
+    vec_each(holdup, &worst->holdups)
+        free_parts(&holdup->parts);
+    vec_free(&worst->holdups);
 }
 
 void timing_row_free(struct timing_row *row)
@@ -281,7 +301,9 @@ struct error *tables_fill(struct timing *timing, const source_list *sources,
         .tracker = {.ended = take_episode,
                     .takes_snapshots = options->worst_count > 0,
                     .cast = &timing->cast,
-                    .wanted_kinds = options->keeps_episodes ? ~0U : (1U << TABLE_COUNT) - 1},
+                    .wanted_kinds = options->keeps_episodes
+                                        ? ~0U
+                                        : ((1U << TABLE_COUNT) - 1) | 1U << EPISODE_LOSS},
         .timing = timing,
         .options = options,
         .filters_actors = filter->tasks.count || filter->pids.count || filter->tids.count ||
@@ -291,6 +313,7 @@ struct error *tables_fill(struct timing *timing, const source_list *sources,
     for (uint32_t source = 0; !error && source < sources->count; source++) {
         const struct playback *playback = &timelines[source].playback;
         size_t first = timing->episodes.count;
+        summer.after_gap = 0;
         error = tracker_run(&summer.tracker, &timelines[source], NULL, UINT64_MAX);
         amend_episodes(timing, first, playback);
         timing->has_readiness |= summer.tracker.state.has_readiness;
@@ -299,6 +322,9 @@ struct error *tables_fill(struct timing *timing, const source_list *sources,
     }
     cast_name_objects(&timing->cast, sources);
     arrange(&summer);
+    if (!error && !filter->windows) /* which were chosen with the same warning */
+        stray_spans_warn(&summer.strays);
+    stray_spans_free(&summer.strays);
     table_free(&summer.rows);
     return error;
 }

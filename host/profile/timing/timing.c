@@ -19,7 +19,7 @@ static bool is_same_inversion(const struct timing *timing, const struct inversio
                               const struct inversion *b)
 {
     return timing_actor_name(timing, a->wait.actor) == timing_actor_name(timing, b->wait.actor) &&
-           timing_actor_name(timing, a->wait.other) == timing_actor_name(timing, b->wait.other) &&
+           timing_actor_name(timing, a->holder) == timing_actor_name(timing, b->holder) &&
            timing_actor_name(timing, a->intruder) == timing_actor_name(timing, b->intruder) &&
            timing_object_name(timing, a->wait.object) == timing_object_name(timing, b->wait.object);
 }

@@ -12,6 +12,7 @@ enum {
     USUAL_WORST_COUNT = 3,
     /* In each table, only the first rows have their worst cases explained. */
     MOST_EXPLAINED_ROWS = 200,
+    MOST_HOLDUPS = 4,
 };
 
 struct timing_options {
@@ -43,7 +44,8 @@ struct sampled_stack {
 struct part {
     uint32_t kind; /* enum part_kind */
     uint32_t other, object;
-    uint32_t wait; /* enum wait_kind; the key ends here */
+    uint32_t wait;      /* enum wait_kind */
+    uint32_t was_woken; /* so `other` had the CPU already, and took nothing; the key ends here */
     bool is_only_waker;
     uint64_t time;
     /* From the start of its first stretch to the end of its last; for a wait, its longest. */
@@ -54,9 +56,17 @@ struct part {
 
 typedef VEC(struct part) part_list;
 
-/* An urgent task waited for a holder that a less urgent one kept from running. */
+/* What the `other` of a wait did meanwhile. */
+struct holdup {
+    struct episode wait;
+    struct time_span when; /* the stretch of it that `parts` divide */
+    part_list parts;
+};
+
+/* An urgent task waited, perhaps through others, for a holder that a less urgent one kept ready. */
 struct inversion {
     struct episode wait;
+    uint32_t holder, object; /* those of `wait`, or of the last in a chain of waits */
     uint32_t intruder; /* an actor: the one that ran longest. NO_ID if there was no inversion */
     uint64_t time;     /* for which it did */
     int32_t waiter_priority, holder_priority, intruder_priority; /* in the kernel's numbers */
@@ -68,7 +78,8 @@ struct worst_case {
     /* The episode itself, or a span's longest wait, that has an `other`. Else its `other` is NO_ID.
      */
     struct episode held;
-    part_list holder_parts; /* what the holder did during that wait */
+    /* The first is of that wait. Each next is of the lock for which the last one's task waited. */
+    VEC(struct holdup) holdups;
     struct inversion inversion;
 };
 
@@ -99,12 +110,14 @@ struct timing_table {
 struct timing {
     struct cast cast;
     struct timing_table tables[TABLE_COUNT];
-    VEC(struct inversion) inversions; /* the longest for each three tasks and object */
+    VEC(struct inversion) inversions; /* for each three tasks and object, the longest intrusion */
     /* In the order of their ends, for each source. They overlap the filter's time, and are uncut.
      */
     VEC(struct episode) episodes;
     struct profile sampled;
     uint64_t moment_count; /* 0 if there is no timeline */
+    /* Stretches of lost records in the filter's time, and the length of those that have an end. */
+    uint64_t gap_count, gap_time;
     bool has_waits;
     bool has_readiness; /* without it there are no wake-ups, and a wait lasts until the switch */
 };

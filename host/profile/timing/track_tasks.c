@@ -48,7 +48,7 @@ static void end_state(struct tracker *tracker, uint32_t id, enum omission why)
         tracker->state.ready.items[agent->ready_index] = moved;
         agent_at(tracker, moved)->ready_index = agent->ready_index;
     } else if (agent->resource != NO_ID) {
-        vec_keep(waiter, &tracker->state.resources.items[agent->resource].unheld, *waiter != id);
+        vec_keep(waiter, &tracker->state.resources.items[agent->resource].waiters, *waiter != id);
         agent->resource = NO_ID;
     }
     announce(tracker, episode, NULL);
@@ -58,21 +58,11 @@ static void end_state(struct tracker *tracker, uint32_t id, enum omission why)
         vec_last(&agent->spans)->longest_wait = *episode;
 }
 
-/* Only its holder gives up a mutex, but anyone may give a semaphore. */
 static void end_wait(struct tracker *tracker, uint32_t id, uint32_t waker, enum omission why)
 {
-    struct episode *wait = &agent_at(tracker, id)->open;
     if (waker != NO_ID && (waker == id || agent_at(tracker, waker)->kind != AGENT_THREAD))
         waker = NO_ID;
-    if (wait->wait == WAIT_SEMAPHORE && wait->other_agent != waker)
-        wait->other_agent = NO_ID;
-    /* The task that runs when a delay is over did nothing to end it. */
-    if (wait->other_agent == NO_ID && waker != NO_ID && wait->wait != WAIT_DELAY) {
-        wait->other_agent = waker;
-        wait->is_only_waker = wait->wait != WAIT_MUTEX;
-        agent_at(tracker, id)->holder_ready_time =
-            tracker_ready_time(tracker, agent_at(tracker, waker));
-    }
+    holders_settle(tracker, id, waker);
     end_state(tracker, id, why);
 }
 
@@ -227,12 +217,6 @@ static uint32_t object_of(struct tracker *tracker, struct resource *resource, ui
     return resource->object;
 }
 
-static void learn_holder(struct tracker *tracker, struct agent *waiter, uint32_t holder)
-{
-    waiter->open.other_agent = holder;
-    waiter->holder_ready_time = tracker_ready_time(tracker, agent_at(tracker, holder));
-}
-
 static void describe_wait(struct tracker *tracker, uint32_t id, const struct moment *moment)
 {
     struct agent *agent = agent_at(tracker, id);
@@ -242,10 +226,10 @@ static void describe_wait(struct tracker *tracker, uint32_t id, const struct mom
     agent->resource = resource_of(tracker, moment);
     struct resource *resource = &tracker->state.resources.items[agent->resource];
     agent->open.object = object_of(tracker, resource, agent->pid);
-    if (resource->holder != NO_ID && resource->holder != id && resource->era == tracker->state.era)
-        learn_holder(tracker, agent, resource->holder);
-    else if (resource->address)
-        vec_push(&resource->unheld, id);
+    if (resource->era == tracker->state.era)
+        holders_learn(tracker, id, resource->holder);
+    if (resource->address)
+        vec_push(&resource->waiters, id);
 }
 
 void tasks_block(struct tracker *tracker, const struct moment *moment)
@@ -267,6 +251,7 @@ void tasks_block(struct tracker *tracker, const struct moment *moment)
     end_any_state(tracker, id, agent->state == STATE_READY ? OMITTED_UNMATCHED : OMITTED_NOT);
     begin_state(tracker, id, EPISODE_WAIT);
     agent->has_left = is_away;
+    agent->tenure = (struct tenure){.holder = NO_ID, .since = tracker->state.now};
     if (moment->section != NO_ID)
         agent->section = moment->section;
     describe_wait(tracker, id, moment);
@@ -294,13 +279,8 @@ void tasks_set_holder(struct tracker *tracker, const struct moment *moment)
     resource->holder =
         moment->is_private || tracker->state.now < tracker->state.blind_until ? NO_ID : holder;
     resource->era = tracker->state.era;
-    if (holder == NO_ID)
-        return;
-    vec_each(waiter, &resource->unheld) {
-        if (*waiter != holder)
-            learn_holder(tracker, agent_at(tracker, *waiter), holder);
-    }
-    vec_keep(waiter, &resource->unheld, *waiter == holder);
+    vec_each(waiter, &resource->waiters)
+        holders_learn(tracker, *waiter, holder);
 }
 
 void tasks_set_priority(struct tracker *tracker, const struct moment *moment)

@@ -39,6 +39,13 @@ struct open_span {
     struct episode longest_wait; /* of those with an `other`, unless its duration is 0 */
 };
 
+/* A stretch of a wait in which its lock did not change hands. */
+struct tenure {
+    uint32_t holder; /* an agent, or NO_ID until that is known */
+    uint64_t since;
+    uint64_t ready_time; /* the holder's, when it became known */
+};
+
 /* What runs: a task, or a handler on one CPU. */
 struct agent {
     uint32_t tid, pid; /* a handler's tid is its number */
@@ -48,8 +55,9 @@ struct agent {
     uint8_t state; /* enum agent_state */
     bool has_left; /* its CPU, since it blocked */
     bool has_priority;
-    bool lost_spans;  /* so an end without a begin is the loss's doing */
-    bool never_exits; /* a handler with no hook at its exit */
+    bool lost_spans;       /* so an end without a begin is the loss's doing */
+    bool never_exits;      /* a handler with no hook at its exit */
+    bool holder_gave_back; /* what this waits for, to any of its waiters */
     int32_t urgency, priority;
     uint32_t core;              /* the one that it has, or NO_ID */
     uint32_t cpu, section;      /* where it ran last */
@@ -58,7 +66,8 @@ struct agent {
     uint64_t ready_time;        /* in all, before `open` */
     uint64_t holder_ready_time; /* its holder's, when that became known */
     uint64_t spans_blind_until;
-    struct episode open; /* while it is ready or blocked */
+    struct tenure tenure; /* while it is blocked */
+    struct episode open;  /* while it is ready or blocked */
     VEC(struct open_span) spans;
 };
 
@@ -86,7 +95,7 @@ struct resource {
     uint32_t object; /* in the cast, or NO_ID */
     uint32_t holder; /* an agent, or NO_ID */
     uint64_t era;    /* the tracker's, when that was said */
-    id_list unheld;  /* the agents that wait for it and know of no holder */
+    id_list waiters; /* agents */
 };
 
 /* All that follows from the moments so far. */

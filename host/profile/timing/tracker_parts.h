@@ -69,6 +69,11 @@ void tasks_name_object(struct tracker *tracker, const struct moment *moment);
 /* Leaves its state unknown, and takes it off its core. */
 void tasks_forget(struct tracker *tracker, uint32_t id, enum omission why);
 
+/* track_holders.c. The first id is of a blocked agent; the second may be NO_ID. */
+void holders_learn(struct tracker *tracker, uint32_t id, uint32_t holder);
+/* Its wait ends now: gives that its `other`. */
+void holders_settle(struct tracker *tracker, uint32_t id, uint32_t waker);
+
 /* track_nests.c: handlers and spans. */
 void handlers_enter(struct tracker *tracker, struct core *core, uint32_t agent);
 void handlers_exit(struct tracker *tracker, struct core *core, uint32_t agent);

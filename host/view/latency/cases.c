@@ -73,30 +73,49 @@ static struct line *add_share(struct latency_sheet *page, uint64_t time, uint64_
     return line;
 }
 
-static bool has_namesake(const struct timing *timing, const part_list *parts,
-                         const struct part *part)
+static bool are_namesakes(const struct timing *timing, uint32_t actor, uint32_t other)
 {
-    vec_each(other, parts) {
-        if (other->other != part->other && other->kind == part->kind &&
-            part->kind != PART_BLOCKED &&
-            timing_actor_name(timing, other->other) == timing_actor_name(timing, part->other))
-            return true;
-    }
-    return false;
+    return actor != other && actor != NO_ID && other != NO_ID &&
+           timing_actor_name(timing, actor) == timing_actor_name(timing, other);
 }
 
-static void add_parts(struct latency_sheet *page, const part_list *parts,
-                      const struct episode *whole, size_t indent, bool is_brief)
+/* `own` is the actor whose time the parts divide. */
+static bool needs_tid(const struct timing *timing, const part_list *parts, const struct part *part,
+                      uint32_t own)
 {
-    uint64_t length = whole->end - whole->start;
+    if (part->kind != PART_PREEMPTED && part->kind != PART_BLOCKED && part->kind != PART_AWAY)
+        return false;
+    vec_each(other, parts) {
+        if (are_namesakes(timing, other->other, part->other))
+            return true;
+    }
+    return are_namesakes(timing, own, part->other);
+}
+
+/* What most of the time is that the parts from `first` on have together. */
+static const char *gist_of(const part_list *parts, size_t first, uint64_t time)
+{
+    uint64_t sums[PART_UNKNOWN + 1] = {0};
+    for (size_t i = first; i < parts->count; i++)
+        sums[parts->items[i].kind] += parts->items[i].time;
+    return sums[PART_PREEMPTED] > time / 2     ? ", mostly ready while other tasks ran"
+           : sums[PART_BLOCKED] > time / 2     ? ", mostly blocked"
+           : sums[PART_INTERRUPTED] > time / 2 ? ", mostly interrupted"
+                                               : "";
+}
+
+static void add_parts(struct latency_sheet *page, const part_list *parts, uint32_t own,
+                      uint64_t length, bool is_brief)
+{
+    const size_t indent = 2;
     size_t shown = is_brief && parts->count > BRIEF_PARTS + 1 ? BRIEF_PARTS : parts->count;
     uint64_t rest = length;
     for (size_t i = 0; i < shown; i++) {
         const struct part *part = &parts->items[i];
         rest -= MIN(rest, part->time);
         struct line *line = add_share(page, part->time, length, indent);
-        line_add(line, STYLE_BOLD, words_part(&page->words, page->timing, part, whole->kind));
-        if (has_namesake(page->timing, parts, part))
+        line_add(line, STYLE_BOLD, words_part(&page->words, page->timing, part));
+        if (needs_tid(page->timing, parts, part, own))
             line_format(line, STYLE_PLAIN, " (tid %u)",
                         page->timing->cast.actors.items[part->other].tid);
         size_t most = !is_brief                                          ? SIZE_MAX
@@ -107,8 +126,8 @@ static void add_parts(struct latency_sheet *page, const part_list *parts,
                       indent + PART_TEXT_COLUMN + 1, is_brief);
     }
     if (shown < parts->count)
-        line_format(add_share(page, rest, length, indent), STYLE_FAINT, "%zu smaller parts",
-                    parts->count - shown);
+        line_format(add_share(page, rest, length, indent), STYLE_FAINT, "%zu smaller parts%s",
+                    parts->count - shown, gist_of(parts, shown, rest));
 }
 
 static void add_prose(struct latency_sheet *page, enum style style, const char *text, size_t indent)
@@ -147,24 +166,40 @@ static void add_heading(struct latency_sheet *page, const struct timing_row *row
                     timing->sampled.sources->items[actor->source].recording->name);
 }
 
+static void add_holdup(struct latency_sheet *page, const struct holdup *holdup, bool is_first,
+                       bool is_brief)
+{
+    const struct timing *timing = page->timing;
+    struct names *words = &page->words;
+    const struct episode *wait = &holdup->wait;
+    uint64_t length = holdup->when.last - holdup->when.first;
+    const char *other = timing_actor_name(timing, wait->other);
+    if (are_namesakes(timing, wait->actor, wait->other))
+        other =
+            names_format(words, "%s (tid %u)", other, timing->cast.actors.items[wait->other].tid);
+    add_prose(page, STYLE_PLAIN,
+              names_format(words, "During %s%s wait of %s for %s, its %s %s was:",
+                           length == wait->duration
+                               ? ""
+                               : names_format(words, "%s of ", words_duration(words, length)),
+                           is_first ? "the" : "that task's", words_duration(words, wait->duration),
+                           words_awaited(words, timing, wait->wait, wait->object),
+                           wait->is_only_waker ? "waker" : "holder", other),
+              2);
+    add_parts(page, &holdup->parts, wait->other, length, is_brief);
+}
+
 void latency_add_case(struct latency_sheet *page, const struct timing_row *row, size_t index,
                       bool is_brief)
 {
     const struct timing *timing = page->timing;
     const struct worst_case *worst = &row->worst.items[index];
-    const struct episode *held = &worst->held;
+    const struct episode *episode = &worst->episode;
     add_heading(page, row, index);
-    add_parts(page, &worst->parts, &worst->episode, 2, is_brief);
-    bool is_notable = percent_of(held->duration, worst->episode.duration) >= NOTABLE_PERCENT;
-    if (worst->holder_parts.count && (is_notable || !is_brief)) {
-        add_prose(page, STYLE_PLAIN,
-                  names_format(&page->words, "During the wait of %s for %s, its %s %s was:",
-                               words_duration(&page->words, held->duration),
-                               words_awaited(&page->words, timing, held->wait, held->object),
-                               held->is_only_waker ? "waker" : "holder",
-                               timing_actor_name(timing, held->other)),
-                  2);
-        add_parts(page, &worst->holder_parts, held, 2, is_brief);
+    add_parts(page, &worst->parts, episode->actor, episode->end - episode->start, is_brief);
+    if (!is_brief || percent_of(worst->held.duration, episode->duration) >= NOTABLE_PERCENT) {
+        vec_each(holdup, &worst->holdups)
+            add_holdup(page, holdup, holdup == worst->holdups.items, is_brief);
     }
     if (worst->inversion.intruder != NO_ID)
         add_prose(page, STYLE_HOT, words_inversion(&page->words, timing, &worst->inversion), 2);

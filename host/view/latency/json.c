@@ -67,7 +67,7 @@ static void write_stacks(struct writer *writer, const struct part *part)
     json_end_array(json);
 }
 
-static void write_parts(struct writer *writer, const part_list *parts, enum episode_kind whole)
+static void write_parts(struct writer *writer, const part_list *parts)
 {
     static const char *const kinds[] = {
         [PART_RUNNING] = "running",   [PART_PREEMPTED] = "preempted",
@@ -82,7 +82,7 @@ static void write_parts(struct writer *writer, const part_list *parts, enum epis
         json_begin_object(json, NULL);
         json_string(json, "kind", kinds[part->kind]);
         json_unsigned(json, "ns", part->time);
-        json_string(json, "text", words_part(&writer->words, timing, part, whole));
+        json_string(json, "text", words_part(&writer->words, timing, part));
         json_string(json, "by", part->kind == PART_RUNNING || part->is_only_waker ? NULL : other);
         json_string(json, "waker", part->is_only_waker ? other : NULL);
         json_string(json, "wait", part->kind == PART_BLOCKED ? wait_kind_name(part->wait) : NULL);
@@ -126,27 +126,29 @@ static void write_inversion(struct writer *writer, const char *key,
     json_begin_object(json, key);
     json_string(json, "text", words_inversion(&writer->words, writer->timing, inversion));
     json_string(json, "object", timing_object_name(writer->timing, inversion->wait.object));
+    json_string(json, "held_object", timing_object_name(writer->timing, inversion->object));
     write_party(writer, "waiter", inversion->wait.actor, inversion->waiter_priority);
-    write_party(writer, "holder", inversion->wait.other, inversion->holder_priority);
+    write_party(writer, "holder", inversion->holder, inversion->holder_priority);
     write_party(writer, "intruder", inversion->intruder, inversion->intruder_priority);
     write_times(json, &inversion->wait);
     json_unsigned(json, "intruder_ns", inversion->time);
     json_end_object(json);
 }
 
-static void write_holder(struct writer *writer, const char *key, const struct worst_case *worst,
-                         bool is_known)
+static void write_holdup(struct writer *writer, const char *key, const struct holdup *holdup)
 {
     struct json *json = writer->json;
-    if (!is_known) {
+    if (!holdup) {
         json_null(json, key);
         return;
     }
     json_begin_object(json, key);
-    write_actor(writer, worst->held.other);
-    json_string(json, "object", timing_object_name(writer->timing, worst->held.object));
-    write_times(json, &worst->held);
-    write_parts(writer, &worst->holder_parts, EPISODE_WAIT);
+    write_actor(writer, holdup->wait.other);
+    json_string(json, "object", timing_object_name(writer->timing, holdup->wait.object));
+    write_times(json, &holdup->wait);
+    json_unsigned(json, "from_ns", holdup->when.first);
+    json_unsigned(json, "to_ns", holdup->when.last);
+    write_parts(writer, &holdup->parts);
     json_end_object(json);
 }
 
@@ -161,9 +163,14 @@ static void write_case(struct writer *writer, const struct worst_case *worst)
     write_id(json, "cpu", episode->cpu);
     if (episode->kind == EPISODE_WAKEUP)
         json_string(json, "woken_by", timing_actor_name(writer->timing, episode->other));
-    write_parts(writer, &worst->parts, episode->kind);
-    write_holder(writer, "holder", worst, episode_has_holder(&worst->held));
-    write_holder(writer, "waker", worst, worst->held.is_only_waker);
+    write_parts(writer, &worst->parts);
+    const struct holdup *first = worst->holdups.count ? worst->holdups.items : NULL;
+    write_holdup(writer, "holder", worst->held.is_only_waker ? NULL : first);
+    write_holdup(writer, "waker", worst->held.is_only_waker ? first : NULL);
+    json_begin_array(json, "further_holders");
+    for (size_t i = 1; i < worst->holdups.count; i++)
+        write_holdup(writer, NULL, &worst->holdups.items[i]);
+    json_end_array(json);
     write_inversion(writer, "inversion", &worst->inversion);
     json_end_object(json);
 }
@@ -233,6 +240,8 @@ void latency_write_json(struct json *json, const char *key, const struct timing 
     }
     json_end_array(json);
     write_omissions(json, timing);
+    json_unsigned(json, "gaps", timing->gap_count);
+    json_unsigned(json, "gaps_ns", timing->gap_time);
     json_unsigned(json, "records", timing->moment_count);
     json_end_object(json);
     names_free(&writer.words);

@@ -162,6 +162,10 @@ void latency_add_caveats(struct latency_sheet *page)
         line_format(sheet_add(&page->lines), STYLE_PLAIN,
                     "# Percentiles of more than %d instances are within 0.4%%.",
                     MOST_EXACT_DURATIONS);
+    if (page->timing->gap_count)
+        line_format(
+            sheet_add(&page->lines), STYLE_WARM, "# The worst cases may be missing: there %s %s.",
+            page->timing->gap_count == 1 ? "is" : "are", words_gaps(&page->words, page->timing));
     for (enum omission why = OMITTED_NOT + 1; why < OMISSION_COUNT; why++)
         add_omissions(page, why);
     for (size_t i = 0; i < TABLE_COUNT; i++)

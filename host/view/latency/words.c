@@ -41,17 +41,15 @@ const char *words_row(struct names *names, const struct timing *timing,
                         row->name);
 }
 
-const char *words_part(struct names *names, const struct timing *timing, const struct part *part,
-                       enum episode_kind whole)
+const char *words_part(struct names *names, const struct timing *timing, const struct part *part)
 {
     const char *other = timing_actor_name(timing, part->other);
     switch ((enum part_kind)part->kind) {
     case PART_RUNNING:
         return "running";
     case PART_PREEMPTED:
-        /* A task that has just been woken had no CPU to be taken from it. */
-        return whole == EPISODE_WAKEUP ? names_format(names, "ready while %s ran", other)
-                                       : names_format(names, "preempted by %s", other);
+        return part->was_woken ? names_format(names, "ready while %s ran", other)
+                               : names_format(names, "preempted by %s", other);
     case PART_READY:
         return other ? "ready, with its CPU still idle" : "ready, with no recorded task on its CPU";
     case PART_AWAY:
@@ -73,18 +71,33 @@ const char *words_part(struct names *names, const struct timing *timing, const s
     return "not recorded";
 }
 
+const char *words_gaps(struct names *names, const struct timing *timing)
+{
+    const char *gaps = names_format(names, "%" PRIu64 " gap%s of lost records", timing->gap_count,
+                                    timing->gap_count == 1 ? "" : "s");
+    return timing->gap_time
+               ? names_format(names, "%s (%s)", gaps, words_duration(names, timing->gap_time))
+               : gaps;
+}
+
 const char *words_inversion(struct names *names, const struct timing *timing,
                             const struct inversion *inversion)
 {
     const struct episode *wait = &inversion->wait;
-    const char *holder = timing_actor_name(timing, wait->other);
-    return names_format(names,
-                        "Priority inversion: %s (priority %d) waited %s for %s, which %s (priority "
-                        "%d) held, while %s (priority %d) kept %s from running for %s.",
-                        timing_actor_name(timing, wait->actor), inversion->waiter_priority,
-                        words_duration(names, wait->duration),
-                        words_awaited(names, timing, wait->wait, wait->object), holder,
-                        inversion->holder_priority, timing_actor_name(timing, inversion->intruder),
-                        inversion->intruder_priority, holder,
-                        words_duration(names, inversion->time));
+    const char *holder = timing_actor_name(timing, inversion->holder);
+    const char *object = timing_object_name(timing, inversion->object);
+    const char *chain = inversion->holder == wait->other
+                            ? ""
+                            : names_format(names, ", and through its holder %s for %s",
+                                           timing_actor_name(timing, wait->other),
+                                           object ? object : "another lock");
+    return names_format(
+        names,
+        "Priority inversion: %s (priority %d) waited %s for %s%s, which %s (priority "
+        "%d) held, while %s (priority %d) kept %s from running for %s.",
+        timing_actor_name(timing, wait->actor), inversion->waiter_priority,
+        words_duration(names, wait->duration),
+        words_awaited(names, timing, wait->wait, wait->object), chain, holder,
+        inversion->holder_priority, timing_actor_name(timing, inversion->intruder),
+        inversion->intruder_priority, holder, words_duration(names, inversion->time));
 }

@@ -14,9 +14,10 @@ const char *words_awaited(struct names *names, const struct timing *timing, enum
 /* As "span control step" or "wake-up of control". */
 const char *words_row(struct names *names, const struct timing *timing,
                       const struct timing_row *row);
-/* As "preempted by logger". `whole` is the kind of episode that it is a part of. */
-const char *words_part(struct names *names, const struct timing *timing, const struct part *part,
-                       enum episode_kind whole);
+/* As "preempted by logger". */
+const char *words_part(struct names *names, const struct timing *timing, const struct part *part);
+/* As "2 gaps of lost records (1.250 ms)". */
+const char *words_gaps(struct names *names, const struct timing *timing);
 /* One sentence. */
 const char *words_inversion(struct names *names, const struct timing *timing,
                             const struct inversion *inversion);

@@ -223,7 +223,9 @@ class IntervalPanel {
     byId('interval-parts').replaceChildren(
       ...explanation.parts.length ? [this.partList('Where the time went', explanation.parts)] : [],
       ...other && other.parts.length
-        ? [this.partList(`Meanwhile ${other.comm}, ${role}`, other.parts)] : []);
+        ? [this.partList(`Meanwhile ${other.comm}, ${role}`, other.parts)] : [],
+      ...(explanation.further_holders || []).map(({comm, object, parts}) =>
+        this.partList(`Meanwhile ${comm}, the holder of ${object}`, parts)));
     byId('interval-zoom').onclick = () => timeline.goTo(picked.key);
     byId('interval-select').onclick = () => filters.chooseRange([start, end]);
   }
