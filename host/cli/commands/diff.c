@@ -30,6 +30,7 @@ struct differ {
     bool shows_all;
     const char *output_path;
     html_flags repeated_flags;
+    size_t side_warnings[3]; /* as in struct html_diff */
 
     struct analysis sides[2];
     struct diff diff; /* unless only spans can be compared */
@@ -207,7 +208,7 @@ static struct error *print(const struct differ *self)
         diff_write_svg(&self->diff, &out);
     else if (self->format == FORMAT_HTML)
         html_write_diff(&(struct html_diff){&self->diff, &self->spans, &self->repeated_flags,
-                                            &self->common.warnings},
+                                            &self->common.warnings, self->side_warnings},
                         &out);
     else if (self->format == FORMAT_JSON)
         write_json(self, &out);
@@ -225,8 +226,11 @@ static struct error *compare(struct differ *self, char **words)
     TRY(open_side(self, 1));
     recordings_agree_on_first_names(self->sides[0].sources.items->recording,
                                     self->sides[1].sources.items->recording);
+    self->side_warnings[0] = self->common.warnings.count;
     TRY(load_side(self, 0, &before));
+    self->side_warnings[1] = self->common.warnings.count;
     TRY(load_side(self, 1, &after));
+    self->side_warnings[2] = self->common.warnings.count;
     span_diff_compare(&self->spans);
     TRY(compare_samples(self, before, after));
     TRY(print(self));

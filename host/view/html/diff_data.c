@@ -62,12 +62,25 @@ static void write_heading(struct page_writer *writer, const struct diff *diff)
     json_end_object(json);
 }
 
+static void write_warnings(struct page_writer *writer, const struct html_diff *page)
+{
+    const size_t *from = page->side_warnings;
+    json_begin_array(&writer->json, "warnings");
+    for (size_t i = 0; i < page->warnings->count; i++) {
+        const char *side = i < from[0] || i >= from[2] ? "" : i < from[1] ? "Before: " : "After: ";
+        char *text = mem_format("%s%s", side, page->warnings->items[i]);
+        page_write_text(writer, NULL, text);
+        free(text);
+    }
+    json_end_array(&writer->json);
+}
+
 void page_write_diff(const struct html_diff *page, struct out *out)
 {
     struct page_writer writer = page_begin(out);
     write_heading(&writer, page->diff);
     page_write_flags(&writer, page->flags);
-    page_write_texts(&writer, "warnings", page->warnings);
+    write_warnings(&writer, page);
     span_diff_write_json(&writer.json, "spans", page->spans);
 
     struct diff_flame tree;

@@ -42,6 +42,8 @@ struct html_diff {
     const struct span_diff *spans;
     const html_flags *flags;
     const text_list *warnings;
+    const size_t *
+        side_warnings; /* three indexes: from where they are about each side, and where those end */
 };
 
 void html_write_page(const struct html_page *page, struct out *out);

@@ -9,7 +9,8 @@ static void write_sources(struct page_writer *writer, const struct profile *prof
         vec_push(&texts, source->recording->name);
     page_write_texts(writer, "files", &texts);
     texts.count = 0;
-    summary_list_machine(&profile->sources->items[0].recording->machine, &texts);
+    if (profile->sources->count == 1)
+        summary_list_machine(&profile->sources->items[0].recording->machine, &texts);
     page_write_texts(writer, "machine", &texts);
     vec_free(&texts);
 }

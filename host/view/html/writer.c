@@ -71,6 +71,7 @@ void page_begin_event(struct page_writer *writer, const char *key, const struct 
     page_write_word(writer, "word", event->name);
     json_unsigned(json, "unit_ns", event_unit_ns(event->unit));
     json_bool(json, "is_bytes", event->unit == UNIT_BYTES);
+    json_bool(json, "is_of_heap", event->heap_measure != HEAP_UNMEASURED);
     json_bool(json, "is_estimate", event->is_estimate);
     json_bool(json, "is_uncertain", event->is_uncertain);
 }

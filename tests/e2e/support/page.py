@@ -71,6 +71,8 @@ class Page:
         """Run the command line that the page shows, or another with its flags, for its output."""
         program, own_verb, *words = shlex.split(self.run("return find(a).textContent;", selector))
         assert program == "bareperf"
+        if verb:
+            del words[words.index("--sort"):words.index("--sort") + 2]
         return bareperf(verb or own_verb, *words, *flags, cwd=folder).stdout
 
     def point(self, selector, along=0.5, down=None):

@@ -44,7 +44,7 @@ def test_table_and_menus_agree_with_the_report(show, known):
     assert page.own_samples() == known.column("samples", "--comm", "helper")
     page.click("#reset")
     page.choose("#event", "page-faults")
-    assert page.text("#selected") == "7 samples, 21 page-faults"
+    assert page.text("#selected") == "7 samples, 21 events"
 
 
 @in_one_browser
@@ -91,8 +91,11 @@ def test_reload_back_and_a_copied_link_give_the_same_view(show, known):
     for _ in range(3):
         page.browser.command("Back")
     assert seen() == one_task
-    page.load(link)
+    page.browser.open("about:blank")
+    page.browser.open(page.url + link)
     assert seen() == narrow
+    page.press(*["Esc"] * 9)
+    assert seen() == whole
     page.load("#task=nobody&from=x&zoom=1.2&function=f&pick=run-9&view=5,1&order=__proto__")
     assert seen() == whole
 
@@ -365,7 +368,7 @@ def test_long_names_are_cut_so_that_they_differ(show, tmp_path):
     page = show("export", "-i", folded(tmp_path, [f"app;main;{name} 1" for name in names]))
     shown = {row[-2] for row in page.rows("#functions")}
     assert len(shown) == len(page.rows("#functions")) and max(map(len, shown)) < 60
-    assert any(name.endswith("::grow ‹Path Row›") for name in shown)
+    assert any(name.endswith("grow ‹Path Row›") for name in shown)
 
 
 @in_one_browser

@@ -98,8 +98,7 @@ def check_functions(page, event, unit_ns=1):
 def check_neighbours(page, folder):
     chosen = page.text("#chosen")
     for side in "callers", "callees":
-        [event] = json.loads(page.repeat(folder, f"--{side}", "-g", "0", "--sort", "symbol",
-                                         "--format", "json"))["events"]
+        [event] = json.loads(page.repeat(folder, f"--{side}", "-g0", "--format=json"))["events"]
         [row] = (row for row in event["rows"] if row["symbol"] == chosen)
         assert {name: number(amount) for _, amount, name in page.rows(f"#{side}", exact=True)
                 if not name.startswith("task ")} == {
@@ -147,7 +146,7 @@ def test_random_selections(show, code, tmp_path, seed):
         page.run("location.hash = a;", urllib.parse.urlencode(view))
         command = page.text("#command")
         assert ("--time" in command) == ("from" in view) and view["event"] in command
-        [event] = json.loads(page.repeat(tmp_path, "--sort=symbol", "--format=json"))["events"]
+        [event] = json.loads(page.repeat(tmp_path, "--format=json"))["events"]
         check_functions(page, event)
         check_neighbours(page, tmp_path)
         check_flame(page, tmp_path)
@@ -175,7 +174,7 @@ def test_random_selections_of_a_timeline(show, tmp_path, seed):
         view |= {name: f"{end / 1e6:.6f}" for name, end in zip(["from", "to"], ends) if view}
         page.run("location.hash = a;", urllib.parse.urlencode(view))
         assert ("--span" in page.text("#command")) == ("span" in view)
-        [event] = json.loads(page.repeat(tmp_path, "--sort=symbol", "--format=json"))["events"]
+        [event] = json.loads(page.repeat(tmp_path, "--format=json"))["events"]
         check_functions(page, event, unit_ns=1000)
         check_latency(page, tmp_path)
 

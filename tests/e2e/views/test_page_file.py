@@ -26,6 +26,14 @@ def test_sources_go_in_only_on_request(known, program, tmp_path):
     assert "only --format html" in error_line("export", "--format=svg", "--with-source", status=2)
 
 
+def test_a_diff_says_which_side_a_warning_is_about(known, program, tmp_path):
+    file = program.recording()
+    program.sample(file, "_start;main", times=3, period=10**7)
+    _, data = page_of("diff", file.write(tmp_path / "whole.data"), known.path)
+    [loss] = (text for text in data["warnings"] if "were lost" in text)
+    assert loss.startswith("After: ")
+
+
 def test_the_page_holds_what_latency_and_diff_say(tmp_path):
     (tmp_path / "perf.data").write_bytes(board_stories.inversion())
     (tmp_path / "listing").write_text(stream.SYMBOLS)

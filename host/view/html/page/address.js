@@ -50,6 +50,12 @@ class Address {
     else if (!this.timer) this.timer = setTimeout(() => this.rewrite(), wait);
   }
 
+  // A change that is no step of its own.
+  amend(changes) {
+    this.gesture = 'amend';
+    this.change(changes, this.gesture);
+  }
+
   rewrite() {
     clearTimeout(this.timer);
     this.timer = 0;

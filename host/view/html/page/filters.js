@@ -152,7 +152,7 @@ class Filters {
   // A list flag adds to its earlier values, so the page's choice takes the place of the export's.
   command(name, {event, chosen, tid, section, range, spans}) {
     const own = new Map();
-    if (name === 'report') own.set('event', event.word);
+    if (name === 'report') own.set('sort', 'dso,symbol').set('event', event.word);
     if (chosen.length && fitsCommFlag(chosen[0])) own.set('comm', chosen[0].word);
     if (tid !== null || (chosen.length && !own.has('comm'))) {
       own.set('tid', chosen.map(task => task.tid).join());
@@ -161,7 +161,9 @@ class Filters {
     if (range) own.set('time', this.seconds(range).join());
     if (spans) {
       own.set('span', spans.word);
-      if (spans.slower !== null) own.set('slower-than', `${spans.slower}ns`);
+      if (spans.slower !== null) {
+        own.set('slower-than', formatTime(spans.slower, 15).replace(' ', '').replace('µ', 'u'));
+      }
     }
     const kept = this.profile.flags.filter(flag => !own.has(flag.name));
     const added = [...own].map(([flag, word]) => ({name: flag, word}));

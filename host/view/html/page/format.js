@@ -47,7 +47,7 @@ function formatDoubts({is_estimate: isEstimate, is_uncertain: isUncertain}) {
 
 function formatExact(period, event) {
   if (event.unit_ns) return `${formatCount(period * event.unit_ns)} ns`;
-  return event.is_bytes ? formatPlural(period, 'byte') : `${formatCount(period)} ${event.name}`;
+  return formatPlural(period, event.is_bytes ? 'byte' : event.is_of_heap ? 'call' : 'event');
 }
 
 function formatPeriod(period, event) {

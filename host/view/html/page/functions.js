@@ -1,6 +1,6 @@
 // The table of functions, and the callers and callees of the chosen one.
-/* global KIND, List, byId, cell, formatAmount, formatCount, formatExact, neighboursOf, remembering,
-   shareCell */
+/* global KIND, List, byId, cell, element, formatAmount, formatCount, formatExact, neighboursOf,
+   remembering, shareCell */
 /* exported FunctionTable, amountCells, amountColumns, nameFunction */
 
 // What the address holds of a function.
@@ -27,6 +27,11 @@ const FUNCTION_ORDERS = ['self', 'total', 'samples', 'name', 'object'];
 class FunctionTable {
   constructor(profile, address) {
     Object.assign(this, {profile, address});
+    const {nodes} = profile;
+    this.isEverCalled = new Uint8Array(profile.functions.length);
+    for (let node = 0; node < nodes.count; node++) {
+      if (!nodes.isInlined[node]) this.isEverCalled[nodes.function[node]] = 1;
+    }
     const choose = (id, gesture) =>
       address.change(nameFunction(profile, profile.functions[id]), gesture);
     this.list = new List(byId('functions'), {
@@ -83,9 +88,13 @@ class FunctionTable {
       total[b] - total[a]);
   }
 
-  nameCell({name, kind}, letters) {
+  nameCell({id, name, kind}, letters) {
     if (kind === KIND.task) return cell('faint', `task ${name}`);
-    return cell('name code', this.profile.abbreviations.fit(name, letters), name);
+    const mark = this.isEverCalled[id] ? '' : ' (inlined)';
+    const room = Math.max(letters - mark.length, letters / 2);
+    const made = cell('name code', this.profile.abbreviations.fit(name, Math.floor(room)), name);
+    if (mark) made.append(element('span', {className: 'faint'}, mark));
+    return made;
   }
 
   cells(id) {

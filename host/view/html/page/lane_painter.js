@@ -1,6 +1,6 @@
 // Draws the timeline's lanes. Its work follows the pixels in sight, not the number of intervals.
 /* global EPISODE, cssValue, cutText, formatBytes, lowerBound */
-/* exported LanePainter, nameHue */
+/* exported LanePainter */
 
 const LEAST_BAR = 0.1; // of a row's height
 const LONELY_GAP = 8; // pixels: a narrow interval with this much room on each side is a full mark
@@ -38,7 +38,8 @@ class LanePainter {
   look(style, table) {
     const {tasks, texts} = this.tracks.profile;
     const {colours} = this;
-    const tint = number => `hsl(${nameHue(number)},52%,${this.lightness + 2}%)`;
+    const tint = (number, opacity = 1) =>
+      `hsla(${nameHue(number)},52%,${this.lightness + 2}%,${opacity})`;
     const taskOf = id => tasks[table.task[id]];
     const plain = {colour: () => colours[style], ink: colours['on-strong'], label: () => ''};
     const named = {ink: colours.text, isSolid: true, label: id => taskOf(id).name};
@@ -46,8 +47,12 @@ class LanePainter {
     return {
       holder: {...named, colour: id => muted[taskOf(id).kind] || tint(table.task[id])},
       nested: {...plain, colour: () => colours.interrupt, label: named.label},
-      span: {ink: colours.text, colour: id => tint(table.text[id]),
-        label: id => texts[table.text[id]]},
+      // An incomplete span's true ends are unknown.
+      span: {
+        ink: colours.text,
+        colour: id => tint(table.text[id], table.remark[id] ? 0.35 : 1),
+        label: id => `${texts[table.text[id]]}${table.remark[id] ? ' (incomplete)' : ''}`,
+      },
       task: {...plain, label: () => 'running'},
       ready: {...plain, ink: colours['on-ready'],
         label: id => (table.kind[id] === EPISODE.wakeup ? 'woken' : 'preempted')},

@@ -148,10 +148,11 @@ class LatencyTables {
   }
 
   drawInversions(filter, isWhole) {
-    byId('inversions').replaceChildren(...this.latency.inversions.flatMap(({text}, i) => {
+    byId('inversions').replaceChildren(...this.latency.inversions.map(({text}, i) => {
       const id = this.page.profile.inversion_episodes[i];
-      if (!isWhole && !this.select(Int32Array.of(id), filter).length) return [];
-      return element('li', {}, element('span', {}, text),
+      const isOutside = !isWhole && !this.select(Int32Array.of(id), filter).length;
+      return element('li', {},
+        element('span', {}, isOutside ? 'Outside the selection: ' : '', text),
         id === null ? '' : button('Show', () => this.open(id)));
     }));
   }

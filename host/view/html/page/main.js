@@ -17,7 +17,8 @@ function describeBox({weight, samples, sums, isInlined, function: named}) {
 class ProfilePage {
   constructor(profile) {
     this.profile = profile;
-    this.shell = new Shell(this, profile);
+    const others = profile.files.length > 1 ? ` and ${profile.files.length - 1} more` : '';
+    this.shell = new Shell(this, {...profile, title: profile.title + others});
     const address = this.address = this.shell.address;
     showSummary(profile);
     this.tracks = new Tracks(profile);

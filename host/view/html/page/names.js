@@ -16,13 +16,8 @@ function parseSearch(text) {
   }
 }
 
-// The end of a long name says most, so the cut falls near its start.
 function cutText(text, letters) {
-  if (text.length <= letters) return text;
-  const isPlain = text.length <= LONGEST_PLAIN_NAME && !text.endsWith('›');
-  if (letters < 12 || isPlain) return `${text.slice(0, Math.max(letters - 1, 1))}…`;
-  const head = Math.floor(letters / 4);
-  return `${text.slice(0, head)}…${text.slice(head + 1 - letters)}`;
+  return text.length <= letters ? text : `${text.slice(0, Math.max(letters - 1, 1))}…`;
 }
 
 // Without what stands in a template's brackets or a list of parameters.
@@ -37,15 +32,22 @@ function outline(name) {
   return kept;
 }
 
-// For each name of a group with one outline, a few of the words that the others lack.
+// For each name of a group with one outline, a few words that others have less often or not at all.
 function hintsOf(names) {
-  const wordsOf = names.map(name => [...new Set(name.match(/\w+/g))]);
-  const uses = new Map();
-  for (const word of wordsOf.flat()) uses.set(word, (uses.get(word) || 0) + 1);
+  const usesOf = names.map(name => {
+    const counts = new Map();
+    return (name.match(/\w+/g) || []).map(word => {
+      counts.set(word, (counts.get(word) || 0) + 1);
+      return {word, key: `${word} ${counts.get(word)}`};
+    });
+  });
+  const holders = new Map();
+  for (const {key} of usesOf.flat()) holders.set(key, (holders.get(key) || 0) + 1);
   const taken = new Map();
-  return wordsOf.map(words => {
-    const hint = words.filter(word => uses.get(word) < names.length)
-      .sort((a, b) => uses.get(a) - uses.get(b)).slice(0, MOST_HINTS).join(' ');
+  return usesOf.map(uses => {
+    const rare = uses.filter(({key}) => holders.get(key) < names.length)
+      .sort((a, b) => holders.get(a.key) - holders.get(b.key));
+    const hint = [...new Set(rare.map(({word}) => word))].slice(0, MOST_HINTS).join(' ');
     taken.set(hint, (taken.get(hint) || 0) + 1);
     return hint && taken.get(hint) === 1 ? hint : `${hint} #${taken.get(hint)}`.trim();
   });
@@ -55,20 +57,33 @@ class Abbreviations {
   constructor(functions) {
     const groups = new Map();
     for (const {name} of functions) {
-      if (name.length <= LONGEST_PLAIN_NAME || !/[<(]/.test(name) || name[0] === '<') continue;
+      if (name.length <= LONGEST_PLAIN_NAME || !/[<(]/.test(name)) continue;
       const short = outline(name);
       if (!groups.has(short)) groups.set(short, new Set());
       groups.get(short).add(name);
     }
-    this.short = new Map();
+    this.outlines = new Map();
     groups.forEach((group, short) => {
       const names = [...group];
       const hints = names.length > 1 && hintsOf(names);
-      names.forEach((name, i) => this.short.set(name, hints ? `${short} ‹${hints[i]}›` : short));
+      names.forEach((name, i) => this.outlines.set(name, [short, hints ? ` ‹${hints[i]}›` : '']));
     });
   }
 
+  // What goes first is in brackets, then the qualifiers, then the hint, and last the name's end.
   fit(name, letters) {
-    return name.length <= letters ? name : cutText(this.short.get(name) || name, letters);
+    if (name.length <= letters) return name;
+    const [short, hint] = this.outlines.get(name) || [name, ''];
+    const parts = short.split('::');
+    const bare = parts[parts.length - 1].replace(/<…>|\(…?\)/g, '') || short;
+    const forms = [...parts.map((_, i) => (i ? '…' : '') + parts.slice(i).join('::')), bare];
+    const form = forms.find(text => text.length + hint.length <= letters);
+    if (form) return form + hint;
+    if (hint && bare.length + 6 <= letters) return cutText(bare + hint, letters);
+    // Long names without qualifiers, as of C and Go, tend to differ at their ends.
+    const head = Math.floor(letters / 3);
+    const keepsEnd = bare.length > Math.max(letters, LONGEST_PLAIN_NAME) && letters >= 12;
+    return keepsEnd ? `${bare.slice(0, head)}…${bare.slice(head + 1 - letters)}`
+      : cutText(bare, letters);
   }
 }

@@ -29,11 +29,8 @@ function drawAxis(canvas, start, [from, to]) {
   return formatSeconds(start, base);
 }
 
-// For each pixel of the map, from 0 to 1: the time that tasks ran, or else the samples' weight.
-function activityLevels(tracks, {entries}, width) {
-  const {tasks, duration_ns: duration} = tracks.profile;
+function runLevels({runs, profile: {tasks, duration_ns: duration}}, width) {
   const levels = new Float64Array(width);
-  const {runs} = tracks;
   for (let id = 0; id < runs.count; id++) {
     if (tasks[runs.task[id]].kind === 'idle') continue;
     const from = runs.start[id] * width / duration;
@@ -42,12 +39,29 @@ function activityLevels(tracks, {entries}, width) {
       levels[x] += Math.min(to, x + 1) - Math.max(from, x);
     }
   }
-  for (let x = 0, i = 0; x < width && !runs.count; x++) {
-    const end = lowerBound(entries.time, (x + 1) * duration / width, i);
-    for (; i < end; i++) levels[x] += entries.weight[i];
+  return levels;
+}
+
+function sampleLevels({time, weight}, duration, width) {
+  const levels = new Float64Array(width);
+  for (let x = 0, i = 0; x < width; x++) {
+    const end = lowerBound(time, (x + 1) * duration / width, i);
+    for (; i < end; i++) levels[x] += weight[i];
   }
-  const highest = Math.max(...levels);
-  return levels.map(level => level / highest);
+  return levels;
+}
+
+// For each pixel of the map, from 0 to 1: the time that tasks ran, or else the samples' weight.
+// Of merged recordings, only some may have runs.
+function activityLevels(tracks, {entries}, width) {
+  const {duration_ns: duration, files} = tracks.profile;
+  const scaled = levels => {
+    const highest = Math.max(...levels) || 1;
+    return levels.map(level => level / highest);
+  };
+  const ran = scaled(runLevels(tracks, width));
+  if (tracks.runs.count && files.length === 1) return ran;
+  return scaled(sampleLevels(entries, duration, width)).map((level, x) => Math.max(level, ran[x]));
 }
 
 function drawMap(canvas, levels, duration, view, range) {

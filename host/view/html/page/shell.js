@@ -3,6 +3,9 @@
 /* global Address, byId, element, hideTooltip, oncePerFrame, parseSearch, remembering */
 /* exported Shell, flagWords */
 
+const VIEW_PARTS = [['pick'], ['search'], ['function', 'object', 'line'], ['from', 'to'], ['view'],
+  ['span', 'slower'], ['task', 'tid'], ['section'], ['rows'], ['invert']];
+
 function flagWords({name, word}) {
   return [name && (name === 'input' ? '-i' : `--${name}`), word].filter(Boolean).join(' ');
 }
@@ -74,18 +77,20 @@ class Shell {
   press(press) {
     if (press.key === 'Escape') {
       press.preventDefault();
-      if (!this.address.goBack()) this.zoomOut();
+      if (!this.address.goBack()) this.widen();
     } else if (press.key === '/' && !press.target.matches('input, select')) {
       press.preventDefault();
       byId('search').select();
     }
   }
 
-  // A link may open deep in the graph, with no step to take back.
-  zoomOut() {
+  // A link opens with no step to take back, so its view is undone a part at a time.
+  widen() {
     const {address} = this;
-    address.gesture = 'escape';
-    address.change({zoom: (address.state.zoom || '').split('.').slice(0, -1).join('.')}, 'escape');
+    const {zoom} = address.state;
+    const part = VIEW_PARTS.find(names => names.some(name => name in address.state)) || [];
+    address.amend(zoom ? {zoom: zoom.split('.').slice(0, -1).join('.')}
+      : Object.fromEntries(part.map(name => [name, null])));
   }
 
   draw() {

@@ -16,7 +16,7 @@ class Timeline {
     this.canvas = byId('lane-canvas');
     byId('timeline-card').hidden = !this.duration;
     byId('lane-extent').style.height = `${tracks.height}px`;
-    byId('legend').hidden = !tracks.hasIntervals;
+    byId('legend').hidden = byId('pick-hint').hidden = !tracks.hasIntervals;
     this.marks = remembering((event, section) => sampleMarks(profile, event, section));
     this.waits = remembering((event, section) => this.packWaits(event, section));
     this.levels = remembering((event, width) => activityLevels(tracks, event, width));
@@ -148,7 +148,8 @@ class Timeline {
       showTooltip(pointer, bytes === undefined ? 'Heap' : `Heap: ${formatBytes(bytes)}`, when);
     } else if (interval) {
       const {title, cause} = describeInterval(interval);
-      showTooltip(pointer, title, `${formatTime(interval.duration)}, ${when}`, cause || '');
+      const start = formatSeconds(this.profile.start, interval.start);
+      showTooltip(pointer, title, `${formatTime(interval.duration)} from ${start} s`, cause || '');
     } else {
       hideTooltip();
     }
