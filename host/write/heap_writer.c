@@ -99,6 +99,8 @@ static void set_path(struct heap_writer *writer, const struct heap_site *site)
         if (level >= shared || path[level].address != address) {
             shared = 0;
             path[level] = (struct step){address, hash_word(hash + address), 0};
+            /* The program has run since the table was last used, so look-ups miss the cache. */
+            __builtin_prefetch(memory_of(writer, &path[level]));
         }
         hash = path[level].hash;
     }

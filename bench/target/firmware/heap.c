@@ -35,8 +35,8 @@ static void release(const void *block, uintptr_t size)
     last_size = size;
 }
 
-static __attribute__((noipa)) uint32_t ticks_of(heap_call *call, const void *block, uintptr_t size,
-                                                uint32_t depth)
+static __attribute__((noinline)) uint32_t ticks_of(heap_call *volatile call, const void *block,
+                                                   uintptr_t size, uint32_t depth)
 {
     if (depth > 1) {
         volatile uint32_t ticks = ticks_of(call, block, size, depth - 1); /* so no tail call */
