@@ -2,6 +2,7 @@
 
 #include "base/notice.h"
 #include "base/text.h"
+#include "read/heap/ledger.h"
 
 /* Loads that differ by less are the same, but for where the recordings began and ended. */
 static const double LEAST_RISE_OF_LOAD = 1.02;
@@ -80,11 +81,28 @@ static double firmware_scale(const struct diff_side *before, const struct diff_s
     return scale > 1 && !is_busier ? 1 : scale;
 }
 
+/* What a gap hides would pass the gate, or on the earlier side pass for a new leak. */
+static struct error *check_heap_is_whole(const struct diff_side *side)
+{
+    vec_each(source, side->profile->sources) {
+        const struct heap_summary *heap = recording_heap(source->recording);
+        if (heap && heap->has_gap)
+            return error_new(
+                "%s has lost some of its heap's records, so the limit cannot be checked",
+                side->name);
+    }
+    return NULL;
+}
+
 struct error *limit_check(struct diff_side before, struct diff_side after,
                           struct diff_options options, double limit)
 {
     struct total earlier = busy_total(&before), later = busy_total(&after);
     bool is_heap = diff_side_is_heap(&before);
+    if (is_heap) {
+        TRY(check_heap_is_whole(&before));
+        TRY(check_heap_is_whole(&after));
+    }
     if (!is_heap && !earlier.period && later.samples >= LEAST_CONVINCING_SAMPLES)
         return error_new("%s is all idle time, and %s is not", before.name, after.name);
     if (!is_heap && (!earlier.period || !later.period))

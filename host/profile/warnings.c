@@ -44,6 +44,10 @@ static const char *loss_remedy(const struct profile *profile)
                "use a higher baud rate or a longer period";
     if (worst && worst->observer == BAREPERF_OBSERVER_PCSR)
         return "the core gave no address for them, as in secure code that may not be debugged";
+    if (worst && worst->has_heap &&
+        (worst->loss_cause == LOSS_BY_FULL_BUFFER || worst->loss_cause == LOSS_BY_OVERLOAD))
+        return "no period thins out the heap's records, so send more often, use a faster link, or "
+               "for a burst enlarge the target's buffer";
     return remedies[worst ? worst->loss_cause : LOSS_UNEXPLAINED];
 }
 

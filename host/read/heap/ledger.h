@@ -64,6 +64,7 @@ struct heap_summary {
     VEC(struct heap_point) sizes;
     struct heap_point peak;
     uint64_t loss_count, first_loss_time, last_loss_time;
+    bool has_gap;              /* a loss after the start, unlike a recording that only began late */
     uint64_t unknown_releases; /* of blocks from before the recording, a loss or a fork */
     uint64_t missed_releases;  /* shown by a later allocation at the same address */
     /* Live blocks from before the last loss. They may have been released: live-bytes omits them. */

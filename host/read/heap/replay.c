@@ -137,6 +137,7 @@ static void note_loss(struct replay *replay, uint64_t time)
     if (!summary->loss_count++)
         summary->first_loss_time = time;
     summary->last_loss_time = time;
+    summary->has_gap |= replay->step > 1;
     replay->loss_step = replay->step;
 }
 

@@ -1,6 +1,7 @@
 #include "read/stream/flow.h"
 
 #include "los_perf.h"
+#include "read/stream/heap_calls.h"
 #include "read/stream/publish.h"
 
 enum {
@@ -22,10 +23,12 @@ static void describe_run(struct flow *flow, const struct stream_index *index)
 {
     const struct stream_run *run = vec_last(&index->runs);
     uint32_t sampled = 0;
+    flow->has_heap = false;
     for (uint32_t i = 0; i < MIN(run->target.event_count, PERF_MAX_EVENT); i++) {
         const struct stream_event *event = stream_index_event(index, run, i);
         if (!event || !event->is_sampled)
             continue;
+        flow->has_heap |= stream_event_is_heap(event);
         flow->is_timed = !sampled && event->type == PERF_EVENT_TYPE_TIMED;
         flow->period = sampled++ ? 0 : event->period;
     }

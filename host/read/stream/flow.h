@@ -43,7 +43,7 @@ struct flow {
 
     /* Of the newest measurement. */
     uint32_t cores;
-    bool has_timeline, has_slices;
+    bool has_timeline, has_slices, has_heap;
     bool is_timed;   /* it samples the timer alone */
     uint64_t period; /* 0 unless it samples one event */
 

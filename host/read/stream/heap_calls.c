@@ -41,7 +41,7 @@ bool heap_call_follow(struct heap_call *call, const struct decoder *decoder)
     return call->is_release && !body.overran;
 }
 
-static bool is_heap(const struct stream_event *event)
+bool stream_event_is_heap(const struct stream_event *event)
 {
     return event->type == PERF_EVENT_TYPE_SW && event->id == BAREPERF_HEAP_EVENT &&
            event->is_sampled;
@@ -51,7 +51,7 @@ static bool run_has_heap(const struct stream_index *index, const struct stream_r
 {
     for (uint32_t i = 0; run && i < PERF_MAX_EVENT; i++) {
         const struct stream_event *event = stream_index_event(index, run, i);
-        if (event && is_heap(event))
+        if (event && stream_event_is_heap(event))
             return true;
     }
     return false;
@@ -173,7 +173,7 @@ void heap_order_build(struct stream_index *index, struct bytes chunks)
 {
     bool has_heap = false;
     vec_each(event, &index->events)
-        has_heap |= is_heap(event);
+        has_heap |= stream_event_is_heap(event);
     if (!has_heap)
         return;
     struct heap_order *order = index->heap_order = mem_new(struct heap_order);

@@ -16,6 +16,9 @@ struct heap_call {
 /* Give it every record. True if this one, a RELEASE or an ALLOCATION's sample, completes a call. */
 bool heap_call_follow(struct heap_call *call, const struct decoder *decoder);
 
+/* And it is recorded, not only counted. */
+bool stream_event_is_heap(const struct stream_event *event);
+
 struct ordered_call {
     uint64_t key;
     uint64_t time; /* its own, or just enough later to follow the call before it */

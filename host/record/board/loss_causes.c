@@ -91,6 +91,9 @@ static void write_advice(const struct loss_evidence *evidence, struct rate_advic
     const struct measure_options *options = evidence->options;
     if (flow->has_timeline)
         out_text(text, "record without the timeline, or for no longer than the buffer lasts");
+    else if (flow->has_heap)
+        out_text(text, "no period thins out the heap's records, so record for no longer than the "
+                       "buffer lasts");
     else if (!flow->period)
         out_format(text, "periods %.0f times as long should fit", rounded(advice.period, ceil));
     else if (options && flow->is_timed && !options->period && advice.period <= 1e6)

@@ -34,6 +34,29 @@ def test_a_missing_chunk_makes_no_leak(tmp_path):
     assert totals(write(tmp_path, second + third))["peak-bytes"] == (8, True)
 
 
+def test_the_gate_refuses_a_gap_but_not_a_late_start(tmp_path):
+    core = stream.Core()
+    first, second, third = map(core.frame, three_chunks())
+    _, *flags = write(tmp_path, b"")
+    for name, data in ("whole", first + second + third), ("gap", first + third), ("late", third):
+        (tmp_path / name).write_bytes(data)
+
+    def gate(*names, status):
+        return command.bareperf("diff", "-e", "live-bytes", "--fail-above", 5, *flags, *names,
+                                cwd=tmp_path, status=status).stderr
+
+    for names in ("whole", "gap"), ("gap", "whole"):
+        assert "gap has lost some of its heap's records" in gate(*names, status=1)
+    assert "uncertain" in gate("late", "late", status=0)
+
+
+def test_a_longer_period_is_no_advice_for_a_heap(tmp_path):
+    core = stream.Core()
+    data = b"".join(core.frame(chunk, lost=50 * at) for at, chunk in enumerate(three_chunks()))
+    said = command.bareperf("report", "-i", *write(tmp_path, data)).stderr
+    assert "no period thins out" in said and "longer period" not in said
+
+
 def test_lost_samples_of_other_events_leave_the_heap_certain(tmp_path):
     core = stream.Core()
     data = b"".join(core.frame(chunk, lost=7) for chunk in three_chunks())
