@@ -218,8 +218,9 @@ static void test_any_moments_at_all_give_parts_that_add_up(void **state)
             vec_each(row, &table->rows) {
                 vec_each(worst, &row->worst) {
                     check_sum(&worst->parts, &worst->episode);
-                    if (worst->held.other != NO_ID)
-                        check_sum(&worst->holder_parts, &worst->held);
+                    vec_each(holdup, &worst->holdups)
+                        check_sum(&holdup->parts, &(struct episode){.start = holdup->when.first,
+                                                                    .end = holdup->when.last});
                 }
             }
         }

@@ -402,7 +402,9 @@ static bool tick_fits(const struct timing *timing, const struct tick *tick, uint
                           : owner >= FIRST_HANDLER ? PART_INTERRUPTED
                           : owner == IDLE_TID      ? PART_READY
                                                    : PART_PREEMPTED;
-    return part->kind == kind && (kind == PART_PROFILER || kind == PART_READY || other == owner);
+    return part->kind == kind &&
+           part->was_woken == (kind == PART_PREEMPTED && task && task->was_woken) &&
+           (kind == PART_PROFILER || kind == PART_READY || other == owner);
 }
 
 static void check_parts(const struct world *world, const struct timing *timing,
@@ -424,33 +426,59 @@ static void check_parts(const struct world *world, const struct timing *timing,
     assert_int_equal(sum, whole->end - whole->start);
 }
 
+/* Each task in the chain was blocked on the next one's mutex for all of the time that is divided.
+ */
+static void check_holdups(const struct world *world, const struct timing *timing,
+                          const struct worst_case *worst)
+{
+    uint32_t waiter = who_is(timing, worst->held.actor);
+    assert_int_equal(worst->holdups.items->when.first, worst->held.start);
+    assert_int_equal(worst->holdups.items->when.last, worst->held.end);
+    vec_each(holdup, &worst->holdups) {
+        uint32_t holder = who_is(timing, holdup->wait.other);
+        struct episode stretch = {holdup->when.first, holdup->when.last, .cpu = holdup->wait.cpu};
+        check_parts(world, timing, &holdup->parts, holder, &stretch);
+        for (uint64_t time = stretch.start; time < stretch.end; time++) {
+            assert_int_equal(world->ticks[time].tasks[waiter].doing, IS_BLOCKED);
+            assert_int_equal(world->ticks[time].tasks[waiter].holder, holder);
+        }
+        waiter = holder;
+    }
+}
+
 /* Returns whether there was one. */
 static bool check_inversion(const struct world *world, const struct timing *timing,
                             const struct worst_case *worst)
 {
-    uint64_t times[TASK_COUNT] = {0}, longest = 0;
-    uint32_t waiter = who_is(timing, worst->held.actor), holder = who_is(timing, worst->held.other);
-    int32_t urgency = world->tasks[waiter].urgency;
-    for (uint64_t time = worst->held.start; time < worst->held.end; time++) {
-        const struct tick *tick = &world->ticks[time];
-        uint32_t owner = tick->owners[tick->tasks[holder].cpu];
-        if (tick->tasks[holder].doing == IS_READY && owner != IDLE_TID && owner < TASK_COUNT &&
-            world->tasks[holder].urgency < urgency && world->tasks[owner].urgency < urgency) {
-            times[owner]++;
-            longest = MAX(longest, times[owner]);
+    uint64_t longest = 0, named = 0;
+    int32_t urgency = world->tasks[who_is(timing, worst->held.actor)].urgency;
+    vec_each(holdup, &worst->holdups) {
+        uint64_t times[TASK_COUNT] = {0};
+        uint32_t holder = who_is(timing, holdup->wait.other);
+        for (uint64_t time = holdup->when.first; time < holdup->when.last; time++) {
+            const struct tick *tick = &world->ticks[time];
+            uint32_t owner = tick->owners[tick->tasks[holder].cpu];
+            if (tick->tasks[holder].doing == IS_READY && owner != IDLE_TID && owner < TASK_COUNT &&
+                world->tasks[holder].urgency <= world->tasks[owner].urgency &&
+                world->tasks[owner].urgency < urgency) {
+                times[owner]++;
+                longest = MAX(longest, times[owner]);
+            }
         }
+        if (worst->inversion.intruder != NO_ID && worst->inversion.holder == holdup->wait.other)
+            named = times[who_is(timing, worst->inversion.intruder)];
     }
+    longest = 100 * longest < worst->held.duration ? 0 : longest;
     assert_int_equal(worst->inversion.time, longest);
     assert_int_equal(worst->inversion.intruder != NO_ID, longest > 0);
-    if (longest)
-        assert_int_equal(times[who_is(timing, worst->inversion.intruder)], longest);
+    assert_int_equal(named, longest);
     return longest;
 }
 
 static void test_rows_and_explanations_equal_the_model(void **state)
 {
     (void)state;
-    size_t inversions = 0, cases = 0;
+    size_t inversions = 0, chains = 0, cases = 0;
     for (uint64_t seed = 1; seed <= 60; seed++) {
         struct script script = {0};
         struct world *world = simulate(seed, 0);
@@ -468,15 +496,15 @@ static void test_rows_and_explanations_equal_the_model(void **state)
                     cases++;
                     if (!episode_has_holder(held))
                         continue;
-                    check_parts(world, timing, &worst->holder_parts, who_is(timing, held->other),
-                                held);
+                    check_holdups(world, timing, worst);
+                    chains += worst->holdups.count > 1;
                     inversions += check_inversion(world, timing, worst);
                 }
             }
         }
         world_free(world, &script);
     }
-    assert_true(cases > 5000 && inversions > 500);
+    assert_true(cases > 5000 && inversions > 500 && chains > 100);
 }
 
 static void test_a_loss_costs_only_what_touches_it_and_invents_nothing(void **state)
