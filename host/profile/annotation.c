@@ -25,6 +25,7 @@ struct annotator {
     uint32_t object; /* in the recording */
     struct binary *binary;
     enum x86_syntax syntax;
+    bool with_code;
     bool is_jit;           /* so what another address held depends on the time */
     const spot_list *hits; /* by offset */
     VEC(struct jump) jumps;
@@ -156,6 +157,17 @@ static struct error *disassemble_hits(struct annotator *self, struct disassemble
     return NULL;
 }
 
+/* Only where samples fell, and without text. */
+static struct error *list_addresses(struct annotator *self)
+{
+    list_hits_alone(self);
+    vec_each(instruction, &self->result->instructions) {
+        if (!binary_address(self->binary, instruction->address, &instruction->address))
+            return error_new("its addresses are not in %s", binary_file(self->binary)->path);
+    }
+    return NULL;
+}
+
 static struct error *add_code(struct annotator *self)
 {
     const char *why = "its addresses are in no map that the recording lists";
@@ -163,6 +175,8 @@ static struct error *add_code(struct annotator *self)
         self->binary = symbolizer_binary(self->symbolizer, self->object, &why);
     if (!self->binary)
         return error_new("%s", why ? why : "there is no file that holds it");
+    if (!self->with_code)
+        return list_addresses(self);
     const struct elf_file *file = binary_file(self->binary);
     if (file->is_big_endian && file->arch == ARCH_ARM)
         return error_new("big-endian ARM code is not supported");
@@ -244,7 +258,8 @@ static void read_sources(struct annotation *result, const char *source_folder)
 }
 
 void annotation_of_spots(struct annotation *annotation, const struct profile *profile,
-                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax)
+                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax,
+                         bool with_code)
 {
     const struct profile_object *object = &profile->objects.items[frame->object];
     *annotation = (struct annotation){
@@ -257,6 +272,7 @@ void annotation_of_spots(struct annotation *annotation, const struct profile *pr
                              .object = object->id,
                              .is_jit = object->kind == OBJECT_JIT,
                              .syntax = syntax,
+                             .with_code = with_code,
                              .hits = spots};
     if (object->source != NO_ID)
         self.symbolizer = profile->sources->items[object->source].symbolizer;
@@ -280,7 +296,7 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
                       const struct frame *frame, const char *source_folder, enum x86_syntax syntax)
 {
     spot_list hits = gather_hits(table, frame);
-    annotation_of_spots(annotation, table->profile, frame, &hits, syntax);
+    annotation_of_spots(annotation, table->profile, frame, &hits, syntax, true);
     annotation->event = table->profile->events.items[table->query.event].about.name;
     annotation->event_total = table->total;
     read_sources(annotation, source_folder);

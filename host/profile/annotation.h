@@ -49,10 +49,12 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
                       const struct frame *frame, const char *source_folder, enum x86_syntax syntax);
 /*
  * The same for given spots of that function, which are in order of offset, and without the text of
- * the sources. Each spot has its entry in `instruction_of_spot`.
+ * the sources. Each spot has its entry in `instruction_of_spot`. Without the code, it lists only
+ * the sampled addresses and their lines, which is much quicker.
  */
 void annotation_of_spots(struct annotation *annotation, const struct profile *profile,
-                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax);
+                         const struct frame *frame, const spot_list *spots, enum x86_syntax syntax,
+                         bool with_code);
 void annotation_free(struct annotation *annotation);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * The instructions and source lines of each function that has samples of its own. The hottest
- * functions are listed whole; of the rest, only the instructions that were sampled.
+ * functions are listed whole; of the rest, only the addresses and lines that were sampled.
  */
 #include "profile/annotation.h"
 #include "profile/source_file.h"
@@ -9,7 +9,9 @@
 #include <inttypes.h>
 
 enum {
-    INSTRUCTION_BUDGET = 100000,
+    /* Disassembling takes most of an export's time, so more of it comes only on request. */
+    USUAL_INSTRUCTIONS = 20000,
+    INSTRUCTIONS_WITH_SOURCE = 300000,
     CONTEXT_LINES = 3, /* of source, around each line that has code */
 };
 
@@ -36,6 +38,7 @@ struct code_writer {
     struct names paths;
     struct packed listing_rows, instruction_rows;
     uint32_t *instruction_of_site;
+    size_t instruction_budget;
 };
 
 static uint32_t real_function(const struct overview *overview, const struct spot *site)
@@ -107,29 +110,25 @@ static void add_instruction(struct code_writer *self, const struct annotation *a
 }
 
 static void add_listing(struct code_writer *self, const struct listing *listing,
-                        const struct annotation *annotation)
+                        const struct annotation *annotation, bool is_whole)
 {
-    size_t first = self->instruction_rows.row_count;
-    bool is_whole = first + annotation->instructions.count <= INSTRUCTION_BUDGET;
-    uint32_t *rows = mem_array(uint32_t, annotation->instructions.count);
-    for (size_t i = 0; i < annotation->instructions.count; i++) {
-        rows[i] = (uint32_t)self->instruction_rows.row_count;
-        if (is_whole || annotation->instructions.items[i].total.samples)
-            add_instruction(self, annotation, &annotation->instructions.items[i]);
-    }
+    uint32_t first = (uint32_t)self->instruction_rows.row_count;
+    vec_each(instruction, &annotation->instructions)
+        add_instruction(self, annotation, instruction);
     for (size_t i = 0; i < listing->sites.count; i++)
         self->instruction_of_site[listing->sites.items[i]] =
-            rows[annotation->instruction_of_spot.items[i]];
-    free(rows);
+            first + annotation->instruction_of_spot.items[i];
 
     char *address = mem_format("0x%" PRIx64, annotation->instructions.items[0].address);
-    const char *note = annotation->notes.count ? annotation->notes.items[0]
-                       : is_whole
-                           ? NULL
-                           : "only the sampled instructions are listed: annotate has the rest";
+    char *note = mem_format(
+        "%s%s%s",
+        is_whole ? "" : "Only the hottest functions have their code here; annotate has this one's",
+        !is_whole && annotation->notes.count ? "; " : "",
+        annotation->notes.count ? annotation->notes.items[0] : "");
     packed_add_row(&self->listing_rows, listing->function, first,
                    page_text_id(self->writer, address), page_text_id(self->writer, note));
     free(address);
+    free(note);
 }
 
 static void annotate(struct code_writer *self, struct listing *listing)
@@ -140,9 +139,11 @@ static void annotate(struct code_writer *self, struct listing *listing)
     spot_list spots = {0};
     vec_each(site, &listing->sites)
         vec_push(&spots, sites[*site]);
+    bool is_whole = self->instruction_rows.row_count < self->instruction_budget;
     struct annotation annotation;
-    annotation_of_spots(&annotation, self->overview->profile, listing->frame, &spots, SYNTAX_ATT);
-    add_listing(self, listing, &annotation);
+    annotation_of_spots(&annotation, self->overview->profile, listing->frame, &spots, SYNTAX_ATT,
+                        is_whole);
+    add_listing(self, listing, &annotation, is_whole);
     annotation_free(&annotation);
     vec_free(&spots);
 }
@@ -204,6 +205,7 @@ uint32_t *page_write_code(struct page_writer *writer, const struct overview *ove
     struct code_writer self = {
         .writer = writer,
         .overview = overview,
+        .instruction_budget = options->with_source ? INSTRUCTIONS_WITH_SOURCE : USUAL_INSTRUCTIONS,
         .listing_rows.names = {"function", "first", "address", "note"},
         .instruction_rows.names = {"offset", "text", "callee", "inlined", "file", "line",
                                    "isTarget"},

@@ -4,7 +4,8 @@ import json
 import re
 
 from support import board_stories, stream
-from support.command import bareperf, error_line
+from support.command import bareperf, error_line, run
+from support.program import Program
 
 
 def page_of(*words, **options):
@@ -49,3 +50,22 @@ def test_the_page_holds_what_latency_and_diff_say(tmp_path):
     data, diff = both("diff", "perf.data", "perf.data", verb="diff")
     assert data["spans"] == diff["spans"] != []
     assert [row["before"] for row in data["rows"]] == [row["before"] for row in diff["rows"]]
+
+
+def test_functions_past_the_budget_for_code_keep_their_lines(tmp_path):
+    program = Program(tmp_path, ["_start"])
+    (tmp_path / "cold.c").write_text("void cold(void) {}\n")
+    (tmp_path / "hot.c").write_text('void _start(void) { __asm__(".fill 30000, 1, 0x90"); }\n')
+    run(["gcc", "-g", "-nostdlib", "-static-pie", "-o", program.path, "hot.c", "cold.c"],
+        cwd=tmp_path)
+    file = program.recording()
+    for offset in 0, 0, 30000:
+        file.sample(program.address["_start"] + offset)
+    file.write(tmp_path / "perf.data")
+
+    def lacks_code(*flags):
+        _, data = page_of("export", *flags, cwd=tmp_path)
+        assert data["source_files"][1]["path"].endswith("cold.c")
+        return any("annotate has this one's" in text for text in data["texts"])
+
+    assert lacks_code() and not lacks_code("--with-source")
