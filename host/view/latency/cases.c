@@ -73,25 +73,6 @@ static struct line *add_share(struct latency_sheet *page, uint64_t time, uint64_
     return line;
 }
 
-static bool are_namesakes(const struct timing *timing, uint32_t actor, uint32_t other)
-{
-    return actor != other && actor != NO_ID && other != NO_ID &&
-           timing_actor_name(timing, actor) == timing_actor_name(timing, other);
-}
-
-/* `own` is the actor whose time the parts divide. */
-static bool needs_tid(const struct timing *timing, const part_list *parts, const struct part *part,
-                      uint32_t own)
-{
-    if (part->kind != PART_PREEMPTED && part->kind != PART_BLOCKED && part->kind != PART_AWAY)
-        return false;
-    vec_each(other, parts) {
-        if (are_namesakes(timing, other->other, part->other))
-            return true;
-    }
-    return are_namesakes(timing, own, part->other);
-}
-
 /* What most of the time is that the parts from `first` on have together. */
 static const char *gist_of(const part_list *parts, size_t first, uint64_t time)
 {
@@ -114,10 +95,7 @@ static void add_parts(struct latency_sheet *page, const part_list *parts, uint32
         const struct part *part = &parts->items[i];
         rest -= MIN(rest, part->time);
         struct line *line = add_share(page, part->time, length, indent);
-        line_add(line, STYLE_BOLD, words_part(&page->words, page->timing, part));
-        if (needs_tid(page->timing, parts, part, own))
-            line_format(line, STYLE_PLAIN, " (tid %u)",
-                        page->timing->cast.actors.items[part->other].tid);
+        line_add(line, STYLE_BOLD, words_part(&page->words, page->timing, parts, part, own));
         size_t most = !is_brief                                          ? SIZE_MAX
                       : percent_of(part->time, length) < NOTABLE_PERCENT ? 0
                                                                          : BRIEF_STACKS;
@@ -173,10 +151,7 @@ static void add_holdup(struct latency_sheet *page, const struct holdup *holdup, 
     struct names *words = &page->words;
     const struct episode *wait = &holdup->wait;
     uint64_t length = holdup->when.last - holdup->when.first;
-    const char *other = timing_actor_name(timing, wait->other);
-    if (are_namesakes(timing, wait->actor, wait->other))
-        other =
-            names_format(words, "%s (tid %u)", other, timing->cast.actors.items[wait->other].tid);
+    const char *other = words_actor(words, timing, wait->other, wait->actor);
     add_prose(page, STYLE_PLAIN,
               names_format(words, "During %s%s wait of %s for %s, its %s %s was:",
                            length == wait->duration

@@ -67,7 +67,7 @@ static void write_stacks(struct writer *writer, const struct part *part)
     json_end_array(json);
 }
 
-static void write_parts(struct writer *writer, const part_list *parts)
+static void write_parts(struct writer *writer, const part_list *parts, uint32_t own)
 {
     static const char *const kinds[] = {
         [PART_RUNNING] = "running",   [PART_PREEMPTED] = "preempted",
@@ -82,7 +82,7 @@ static void write_parts(struct writer *writer, const part_list *parts)
         json_begin_object(json, NULL);
         json_string(json, "kind", kinds[part->kind]);
         json_unsigned(json, "ns", part->time);
-        json_string(json, "text", words_part(&writer->words, timing, part));
+        json_string(json, "text", words_part(&writer->words, timing, parts, part, own));
         json_string(json, "by", part->kind == PART_RUNNING || part->is_only_waker ? NULL : other);
         json_string(json, "waker", part->is_only_waker ? other : NULL);
         json_string(json, "wait", part->kind == PART_BLOCKED ? wait_kind_name(part->wait) : NULL);
@@ -148,7 +148,7 @@ static void write_holdup(struct writer *writer, const char *key, const struct ho
     write_times(json, &holdup->wait);
     json_unsigned(json, "from_ns", holdup->when.first);
     json_unsigned(json, "to_ns", holdup->when.last);
-    write_parts(writer, &holdup->parts);
+    write_parts(writer, &holdup->parts, holdup->wait.other);
     json_end_object(json);
 }
 
@@ -163,7 +163,7 @@ static void write_case(struct writer *writer, const struct worst_case *worst)
     write_id(json, "cpu", episode->cpu);
     if (episode->kind == EPISODE_WAKEUP)
         json_string(json, "woken_by", timing_actor_name(writer->timing, episode->other));
-    write_parts(writer, &worst->parts);
+    write_parts(writer, &worst->parts, episode->actor);
     const struct holdup *first = worst->holdups.count ? worst->holdups.items : NULL;
     write_holdup(writer, "holder", worst->held.is_only_waker ? NULL : first);
     write_holdup(writer, "waker", worst->held.is_only_waker ? first : NULL);

@@ -41,9 +41,30 @@ const char *words_row(struct names *names, const struct timing *timing,
                         row->name);
 }
 
-const char *words_part(struct names *names, const struct timing *timing, const struct part *part)
+static bool are_namesakes(const struct timing *timing, uint32_t actor, uint32_t other)
 {
-    const char *other = timing_actor_name(timing, part->other);
+    return actor != other && actor != NO_ID && other != NO_ID &&
+           timing_actor_name(timing, actor) == timing_actor_name(timing, other);
+}
+
+const char *words_actor(struct names *names, const struct timing *timing, uint32_t actor,
+                        uint32_t beside)
+{
+    const char *name = timing_actor_name(timing, actor);
+    return are_namesakes(timing, actor, beside)
+               ? names_format(names, "%s (tid %u)", name, timing->cast.actors.items[actor].tid)
+               : name;
+}
+
+const char *words_part(struct names *names, const struct timing *timing, const part_list *parts,
+                       const struct part *part, uint32_t own)
+{
+    uint32_t beside = own;
+    vec_each(sibling, parts)
+        beside = are_namesakes(timing, sibling->other, part->other) ? sibling->other : beside;
+    const char *other = part->kind == PART_INTERRUPTED
+                            ? timing_actor_name(timing, part->other)
+                            : words_actor(names, timing, part->other, beside);
     switch ((enum part_kind)part->kind) {
     case PART_RUNNING:
         return "running";

@@ -107,9 +107,12 @@ def test_a_fellow_waiter_that_passes_the_lock_on_is_not_its_holder(latency, kind
     assert [wait_of(found, task)["holder"] for task in ("top", "high")] == ["low", "low"]
 
 
-def test_threads_of_one_name_are_told_apart(run):
+def test_threads_of_one_name_are_told_apart(run, latency):
     chunk = story(HIGH, TASKS | {LOW: "pool", HIGH: "pool"}).holder(0, LOW, OUTER)
-    text = run(chunk.wait(0, MUTEX, OUTER).run(0, LOW).ready(90, HIGH).run(90, HIGH)).stdout
+    chunk.wait(0, MUTEX, OUTER).run(0, LOW).ready(90, HIGH).run(90, HIGH)
+    assert parts_of(latency(chunk)["waits"][0]["worst"][0]) == {
+        "blocked on mutex outer, held by pool (tid 1)": 90}
+    text = run(chunk).stdout
     assert "held by pool (tid 1)" in text and "its holder pool (tid 1) was" in text
 
 
