@@ -3,11 +3,11 @@
 #include <pthread.h>
 
 enum {
-    MOST_KEPT_WARNINGS = 50
+    MOST_KEPT = 50
 };
 
 static notice_handler *handler;
-static text_list *kept_warnings;
+static text_list *kept_warnings, *kept_notes;
 static pthread_mutex_t handler_lock = PTHREAD_MUTEX_INITIALIZER;
 
 notice_handler *notice_set_handler(notice_handler *show)
@@ -17,15 +17,16 @@ notice_handler *notice_set_handler(notice_handler *show)
     return earlier;
 }
 
-PRINTF_LIKE(2, 0) static void send(enum notice_kind kind, const char *format, va_list arguments)
+PRINTF_LIKE(3, 0)
+static void send(enum notice_kind kind, text_list *kept, const char *format, va_list arguments)
 {
     if (!handler)
         return;
     char *text = mem_vformat(format, arguments);
     pthread_mutex_lock(&handler_lock);
     handler(kind, text);
-    if (kind == NOTICE_WARNING && kept_warnings && kept_warnings->count < MOST_KEPT_WARNINGS)
-        vec_push(kept_warnings, text);
+    if (kept && kept->count < MOST_KEPT)
+        vec_push(kept, text);
     else
         free(text);
     pthread_mutex_unlock(&handler_lock);
@@ -35,7 +36,15 @@ void notice_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    send(NOTICE_NOTE, format, arguments);
+    send(NOTICE_NOTE, kept_notes, format, arguments);
+    va_end(arguments);
+}
+
+void notice_detail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    send(NOTICE_NOTE, NULL, format, arguments);
     va_end(arguments);
 }
 
@@ -43,7 +52,7 @@ void notice_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    send(NOTICE_WARNING, format, arguments);
+    send(NOTICE_WARNING, kept_warnings, format, arguments);
     va_end(arguments);
 }
 
@@ -51,7 +60,7 @@ void notice_status(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    send(NOTICE_STATUS, format, arguments);
+    send(NOTICE_STATUS, NULL, format, arguments);
     va_end(arguments);
 }
 
@@ -65,11 +74,18 @@ void notice_keep_warnings(text_list *warnings)
     kept_warnings = warnings;
 }
 
-void notice_free_warnings(text_list *warnings)
+void notice_keep_notes(text_list *notes)
 {
-    if (kept_warnings == warnings)
+    kept_notes = notes;
+}
+
+void notice_free_kept(text_list *kept)
+{
+    if (kept_warnings == kept)
         kept_warnings = NULL;
-    vec_each(warning, warnings)
-        free((char *)*warning);
-    vec_free(warnings);
+    if (kept_notes == kept)
+        kept_notes = NULL;
+    vec_each(text, kept)
+        free((char *)*text);
+    vec_free(kept);
 }

@@ -18,6 +18,8 @@ notice_handler *notice_set_handler(notice_handler *show);
 /* Each takes one line, worded as an error's message is, from any thread. */
 PRINTF_LIKE(1, 2) void notice_note(const char *format, ...);
 PRINTF_LIKE(1, 2) void notice_warning(const char *format, ...);
+/* A note that --verbose asked for, which is never kept. */
+PRINTF_LIKE(1, 2) void notice_detail(const char *format, ...);
 /* Progress, which only a terminal shows. Call it freely: the handler limits the rate. */
 PRINTF_LIKE(1, 2) void notice_status(const char *format, ...);
 void notice_clear_status(void);
@@ -27,6 +29,8 @@ void notice_clear_status(void);
  * a view that outlives or covers standard error.
  */
 void notice_keep_warnings(text_list *warnings);
-void notice_free_warnings(text_list *warnings);
+/* The same for notes. */
+void notice_keep_notes(text_list *notes);
+void notice_free_kept(text_list *kept);
 
 #endif

@@ -259,5 +259,5 @@ void analysis_free(struct analysis *analysis)
     filter_free(&analysis->filter);
     vec_free(&analysis->symbols.elf_paths);
     vec_free(&analysis->paths);
-    notice_free_warnings(&analysis->warnings);
+    notice_free_kept(&analysis->warnings);
 }

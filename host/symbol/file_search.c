@@ -65,9 +65,9 @@ static PRINTF_LIKE(2, 3) void try_path(struct search *search, const char *format
     else if (file && has_what_is_needed(search, file))
         search->found = file;
     if (search->subject && error)
-        notice_note("%s: %s", search->subject, error->message);
+        notice_detail("%s: %s", search->subject, error->message);
     else if (search->subject)
-        notice_note("%s: %s: %s", search->subject, path, search->found ? "found" : "of no use");
+        notice_detail("%s: %s: %s", search->subject, path, search->found ? "found" : "of no use");
     if (!search->found)
         elf_file_close(file);
 
@@ -143,7 +143,7 @@ static void try_archive(struct search *search, const struct symbol_options *opti
         return;
     search->found = packed_elf_file(options->archive, role, object);
     if (search->subject && search->found)
-        notice_note("%s: %s: found in the archive", search->subject, search->found->path);
+        notice_detail("%s: %s: found in the archive", search->subject, search->found->path);
 }
 
 static void try_servers(struct search *search, const struct symbol_options *options,
@@ -434,7 +434,7 @@ static void offer_jit_map(int *best, char *path, bool is_verbose)
 {
     int map = path ? open_jit_map(path) : -1;
     if (path && is_verbose)
-        notice_note("JIT code: %s: %s", path, map >= 0 ? "found" : "not found");
+        notice_detail("JIT code: %s: %s", path, map >= 0 ? "found" : "not found");
     free(path);
     if (map < 0)
         return;
@@ -477,7 +477,7 @@ static void offer_jit_dump(int *found, char *path, uint64_t inode, bool is_verbo
     else if (dump >= 0)
         *found = dump;
     if (is_verbose && (*found < 0 || *found == dump))
-        notice_note("JIT code: %s: %s", path, *found >= 0 ? "found" : "not found");
+        notice_detail("JIT code: %s: %s", path, *found >= 0 ? "found" : "not found");
     free(path);
 }
 

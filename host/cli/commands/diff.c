@@ -30,6 +30,7 @@ struct differ {
     bool shows_all;
     const char *output_path;
     html_flags repeated_flags;
+    text_list notes;
     size_t side_warnings[3]; /* as in struct html_diff */
 
     struct analysis sides[2];
@@ -89,8 +90,10 @@ static struct error *parse(struct differ *self, char **words)
     vec_push(&self->common.paths, words[0] ? words[1] : "perf.data");
     vec_each(path, &self->common.paths)
         vec_push(&self->repeated_flags, (struct html_flag){.value = *path});
-    if (self->format == FORMAT_HTML)
+    if (self->format == FORMAT_HTML) {
         notice_keep_warnings(&self->common.warnings);
+        notice_keep_notes(&self->notes);
+    }
     return NULL;
 }
 
@@ -208,7 +211,8 @@ static struct error *print(const struct differ *self)
         diff_write_svg(&self->diff, &out);
     else if (self->format == FORMAT_HTML)
         html_write_diff(&(struct html_diff){&self->diff, &self->spans, &self->repeated_flags,
-                                            &self->common.warnings, self->side_warnings},
+                                            &self->notes, &self->common.warnings,
+                                            self->side_warnings},
                         &out);
     else if (self->format == FORMAT_JSON)
         write_json(self, &out);
@@ -251,6 +255,7 @@ static struct error *run(char **words, int *status)
     analysis_free(&self.common);
     vec_free(&self.listings);
     vec_free(&self.repeated_flags);
+    notice_free_kept(&self.notes);
     return error;
 }
 

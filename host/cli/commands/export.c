@@ -122,6 +122,7 @@ static struct error *export(struct request *request, char **words)
         return error_usage("the %s format is binary; write it to a file with -o",
                            format_names[request->format]);
     notice_keep_warnings(&analysis->warnings);
+    notice_keep_notes(&request->page.notes);
     TRY(analysis_load(analysis, format->needs));
     TRY(analysis_event(analysis, &job->event));
     if (job->event == NO_ID)
@@ -153,6 +154,7 @@ static struct error *run(char **words, int *status)
     struct error *error = export(&request, words);
     analysis_free(&request.analysis);
     vec_free(&request.page.flags);
+    notice_free_kept(&request.page.notes);
     return error;
 }
 

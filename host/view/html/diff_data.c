@@ -53,8 +53,13 @@ static void write_heading(struct page_writer *writer, const struct diff *diff)
     page_write_text(writer, NULL, diff->before.name);
     page_write_text(writer, NULL, diff->after.name);
     json_end_array(json);
-    page_begin_event(writer, "event", &diff->after.profile->events.items[diff->after.event].about);
-    json_end_object(json);
+    json_begin_array(json, "events");
+    for (size_t i = 0; i < 2; i++) {
+        const struct diff_side *side = i ? &diff->after : &diff->before;
+        page_begin_event(writer, NULL, &side->profile->events.items[side->event].about);
+        json_end_object(json);
+    }
+    json_end_array(json);
     json_bool(json, "is_inclusive", diff->options.is_inclusive);
     json_bool(json, "is_absolute", diff->comparison.is_absolute);
     json_begin_object(json, "whole");
@@ -80,6 +85,7 @@ void page_write_diff(const struct html_diff *page, struct out *out)
     struct page_writer writer = page_begin(out);
     write_heading(&writer, page->diff);
     page_write_flags(&writer, page->flags);
+    page_write_texts(&writer, "notes", page->notes);
     write_warnings(&writer, page);
     span_diff_write_json(&writer.json, "spans", page->spans);
 

@@ -21,6 +21,7 @@ typedef VEC(struct html_flag) html_flags;
 
 struct html_options {
     html_flags flags;
+    text_list notes; /* what was said of the recording as it was read */
     bool with_source;
     const char *source_folder; /* or NULL: see source_file_read() */
 };
@@ -41,9 +42,9 @@ struct html_diff {
     const struct diff *diff; /* which suits diff_flame_build() */
     const struct span_diff *spans;
     const html_flags *flags;
-    const text_list *warnings;
-    const size_t *
-        side_warnings; /* three indexes: from where they are about each side, and where those end */
+    const text_list *notes, *warnings;
+    /* Three indexes: from where the warnings are about each side, and where those end. */
+    const size_t *side_warnings;
 };
 
 void html_write_page(const struct html_page *page, struct out *out);

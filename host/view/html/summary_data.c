@@ -20,6 +20,7 @@ static void write_quality(struct json *json, const struct profile *profile)
     const struct quality *quality = &profile->quality;
     json_unsigned(json, "lost", profile->lost);
     json_bool(json, "losses_unknown", profile->has_unknown_losses);
+    json_bool(json, "user_mode_only", profile_modes(profile) == MODES_USER);
     json_unsigned(json, "filtered_out", profile->filtered_out);
     json_begin_object(json, "quality");
     json_unsigned(json, "samples", quality->samples);
@@ -70,6 +71,7 @@ void page_write_summary(struct page_writer *writer, const struct html_page *page
 {
     page_write_text(writer, "title", page->title);
     page_write_flags(writer, &page->options->flags);
+    page_write_texts(writer, "notes", &page->options->notes);
     page_write_texts(writer, "warnings", page->warnings);
     if (page->contention)
         c2c_write_json(&writer->json, "contention", page->contention);

@@ -127,6 +127,7 @@ def test_the_keyboard_is_enough_in_a_narrow_window(show, known):
     page = show("export", *known.words)
     page.browser.resize(800, 600)
     try:
+        assert page.run("return find('#functions th.name').clientWidth;") > 180
         page.focus("#flame")
         page.press(*["Down"] * 4, "Right", "Enter")
         assert page.text("#flame-status").startswith("walk: 20.00%")
@@ -249,6 +250,28 @@ def test_the_page_of_a_diff(show, tmp_path):
 
 
 @in_one_browser
+@pytest.mark.parametrize("flags, hit", [([], "work"), (["--absolute"], "all")])
+def test_a_diff_of_amounts_draws_both_sides_to_one_scale(show, tmp_path, flags, hit):
+    folded(tmp_path, ["a;work 1000"], "old")
+    folded(tmp_path, ["a;work 250"], "new")
+    page = show("diff", *flags, "old", "new")
+    assert click_box(page, 0.27, 1, "after").startswith(f"{hit}:")
+    assert click_box(page, 0.23, 1, "after").startswith("work:")
+
+
+@in_one_browser
+def test_the_page_repeats_the_notes_on_its_recording(show, tmp_path):
+    unstopped = stream.first_chunk().sample(10, stream.FILTER).sample(20, stream.FILTER)
+    (tmp_path / "perf.data").write_bytes(stream.frames(unstopped))
+    (tmp_path / "listing").write_text(stream.SYMBOLS)
+    note = "perf.data: the stream ends before the measurement stopped"
+    page = show("diff", "perf.data", "perf.data", "--symbols", "listing")
+    assert page.text("#scope").count(note) == 1
+    page = show("export", "--symbols", "listing")
+    assert note in page.text("#scope")
+
+
+@in_one_browser
 def test_a_leak_shows_in_bytes_with_the_size_of_the_heap(show, tmp_path):
     (tmp_path / "leak.c").write_text("""#include <stdlib.h>
         void lose(void) { malloc(3000000); }
@@ -261,6 +284,8 @@ def test_a_leak_shows_in_bytes_with_the_size_of_the_heap(show, tmp_path):
     assert " · 3 MB · " in page.text("#flame-status")
     page.move(page.point("#lane-canvas", 0.001, 30))
     assert page.text("#tooltip").startswith("Heap: 5 MB at")
+    page = show("diff", "-e", "live-bytes", "perf.data", "perf.data")
+    assert page.text("#summary").count("3 MB (an estimate)") == 2
 
 
 @in_one_browser
@@ -337,6 +362,16 @@ def test_a_line_with_one_user_seen_gets_no_verdict(show, tmp_path):
 
 
 @in_one_browser
+def test_a_recording_without_contention_or_stacks_says_so(show, tmp_path):
+    file = memory_file.MemoryFile().start()
+    file.access(0, memory_file.DATA, memory_file.LOAD | memory_file.L1 | memory_file.HIT, times=5)
+    page = show("export", "-i", file.write(tmp_path / "memory.data"))
+    assert "No contended cache line" in page.text("#scope") and page.text("#lines-card") is None
+    assert "have no stacks" in page.text("#scope")
+    assert len(page.rows("#functions")) == 1 and page.rows("#callers") == []
+
+
+@in_one_browser
 def test_hostile_names_stay_text(show, hostile, tmp_path):
     page = show("export", *hostile.words)
     assert {"</script><script>window.broken=1</script>", "<!--<img src=x onerror=broken=1>",
@@ -369,6 +404,8 @@ def test_long_names_are_cut_so_that_they_differ(show, tmp_path):
     shown = {row[-2] for row in page.rows("#functions")}
     assert len(shown) == len(page.rows("#functions")) and max(map(len, shown)) < 60
     assert any(name.endswith("grow ‹Path Row›") for name in shown)
+    assert page.text("#chosen") == "std::_Hashtable<…>::find ‹Key Node›"
+    assert page.text("#code-title").endswith(page.text("#chosen"))
 
 
 @in_one_browser

@@ -69,3 +69,8 @@ def test_functions_past_the_budget_for_code_keep_their_lines(tmp_path):
         return any("annotate has this one's" in text for text in data["texts"])
 
     assert lacks_code() and not lacks_code("--with-source")
+
+
+def test_the_files_tried_for_symbols_stay_out_of_the_page(known):
+    assert "found" in bareperf("export", "--format=html", "-v", *known.words).stderr
+    assert page_of("export", "-v", *known.words)[1]["notes"] == []

@@ -168,8 +168,9 @@ class CodeView {
     this.place = lines[line]?.place;
     const {text, offset} = this.code;
     const hasCode = instructions.some(({index}) => text[index] || offset[index]);
+    const name = named && this.profile.abbreviations.heading(named.name);
     byId('code-title').textContent =
-      named ? `${formatPlural(rows.samples, 'sample')} in ${named.name}` : '';
+      named ? `${formatPlural(rows.samples, 'sample')} in ${name}` : '';
     byId('code-notes').replaceChildren(
       ...[...rows.notes].filter(Boolean).map(note => element('li', {}, note)));
     byId('source').hidden = !lines.length;

@@ -1,7 +1,7 @@
 // The page of a diff: its rows, and a flame graph of each side.
 /* global FlameGraph, List, Shell, button, byId, cell, element, flagWords, flameRoot,
-   formatAmount, formatCount, formatExact, formatPeriod, formatPlural, formatShare, formatTime,
-   loadTree, readData, remembering, shareCell, table, unpack */
+   formatAmount, formatCount, formatDoubts, formatExact, formatPeriod, formatPlural, formatShare,
+   formatTime, loadTree, readData, remembering, shareCell, showNotes, table, unpack */
 
 const SIDES = ['before', 'after'];
 const ROW_CHOICES = {
@@ -28,7 +28,7 @@ function changeClass({verdict}) {
 
 class DiffPage {
   constructor(data) {
-    this.data = data;
+    this.data = {...data, event: data.events[1]};
     this.tree = loadTree(data);
     this.rows = data.rows.map(row => ({...row, name: this.tree.functions[row.function].name}));
     this.rowOf = new Map(this.rows.map(row => [row.function, row]));
@@ -40,7 +40,8 @@ class DiffPage {
     this.flames = SIDES.map(side => new FlameGraph(side, {
       colour: (box, theme) => this.colour(box, theme),
       describe: box => this.describe(box),
-      amount: ({weight}) => formatAmount(weight, data.event),
+      amount: ({weight}) => formatAmount(weight, this.data.event),
+      fullWeight: path => (data.is_absolute ? this.largerWeight(path) : 0),
       onZoom: zoom => this.address.change({zoom}),
     }));
     byId('unzoom').onclick = () => {
@@ -62,6 +63,13 @@ class DiffPage {
     this.largestDelta = this.deltas.reduce((most, delta) => Math.max(most, Math.abs(delta)), 0);
   }
 
+  // Of the two sides' boxes at the end of a path.
+  largerWeight(path) {
+    const keys = path ? path.split('.') : [];
+    return Math.max(...this.roots.map(root =>
+      keys.reduce((box, key) => box?.child(key), root)?.weight || 0));
+  }
+
   // The side whose total amounts are shares of. A heap may have grown from nothing.
   get base() {
     const {before, after} = this.data.whole;
@@ -69,13 +77,13 @@ class DiffPage {
   }
 
   showSummary() {
-    const {whole, event, names, flags} = this.data;
+    const {whole, event, names, flags, notes, events} = this.data;
     const {is_inclusive: isInclusive, is_absolute: isAbsolute} = this.data;
     const add = (name, value, className = '') => byId('summary').append(
       element('div', {}, element('dt', {}, name), element('dd', {className}, value)));
     SIDES.forEach((side, i) => {
       add(`${i ? 'After' : 'Before'}, ${formatPlural(whole[side].samples, 'sample')}`,
-        formatPeriod(whole[side].period, event));
+        formatPeriod(whole[side].period, event) + formatDoubts(events[i]));
       byId(`${side}-name`).textContent = names[i];
     });
     add(whole.verdict === 'noise' ? 'Change, within noise' : 'Change',
@@ -87,8 +95,7 @@ class DiffPage {
     byId('colours').textContent =
       `Red grew in ${cost} cost, blue shrank, and grey is within noise. Click to zoom both.`;
     const filters = flags.filter(flag => flag.is_filter).map(flagWords).join(' ');
-    byId('scope').hidden = !filters;
-    byId('scope').append(element('li', {}, `Both recordings are filtered by ${filters}.`));
+    showNotes([filters && `Both recordings are filtered by ${filters}.`, ...notes]);
     byId('command').textContent = ['bareperf diff', ...flags.map(flagWords)].join(' ');
   }
 

@@ -35,7 +35,7 @@ function functionColour({function: named}, theme) {
 
 class FlameGraph {
   // `how` has colour(box, theme), amount(box) for a label, describe(box), which gives a list of
-  // facts, and onZoom(path, box).
+  // facts, and onZoom(path, box). It may have fullWeight(path), the least that fills the width.
   constructor(id, how) {
     Object.assign(this, {how, frame: byId(id), status: byId(`${id}-status`), rows: []});
     this.canvas = this.frame.querySelector('canvas');
@@ -75,7 +75,8 @@ class FlameGraph {
     }
     const isElsewhere = path !== this.path || root.constructor !== this.root.constructor;
     Object.assign(this, {root, path, zoomed, cursor: zoomed});
-    const width = this.canvas.clientWidth;
+    const full = Math.max(zoomed.weight, this.how.fullWeight?.(path) || 0);
+    const width = this.canvas.clientWidth * (full ? zoomed.weight / full : 1);
     this.scale = width / zoomed.weight;
     this.rows = pathTo(zoomed).map(box => [{box, x: 0, width}]);
     this.isWhole = !zoomed.weight;

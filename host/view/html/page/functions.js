@@ -123,14 +123,18 @@ class FunctionTable {
   }
 
   showSides(sums, chosen) {
-    byId('chosen').textContent = byId('chosen').title = chosen ? chosen.name : 'No samples';
+    const name = chosen ? chosen.name : 'No samples';
+    byId('chosen').textContent = this.profile.abbreviations.heading(name);
+    byId('chosen').title = name;
     byId('chosen-object').textContent = chosen ? chosen.object : '';
     const neighbours = chosen ? neighboursOf(this.profile, sums, chosen.id) : [[], []];
     this.sides.forEach((list, side) => {
       list.setColumns([...amountColumns(sums, 'Total'),
         {title: side ? 'Calls' : 'Called by', className: 'name'}]);
       this.sideLetters = list.letters('name');
-      list.show(neighbours[side]);
+      // Without stacks, a function hangs from its task whatever called it.
+      list.show(neighbours[side].filter(({named}) =>
+        named.kind !== KIND.task || this.profile.quality.with_stack));
     });
   }
 }

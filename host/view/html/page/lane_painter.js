@@ -6,7 +6,7 @@ const LEAST_BAR = 0.1; // of a row's height
 const LONELY_GAP = 8; // pixels: a narrow interval with this much room on each side is a full mark
 const HISTOGRAM_BIN = 3;
 const LEAST_ARROW_SPACING = 16;
-const NAME_HUES = [212, 330, 182, 245, 8, 198, 305, 228]; // none is a state's
+const NAME_HUES = [212, 330, 182, 245, 198, 305, 228]; // none is a state's
 const THEME_COLOURS = ['task', 'interrupt', 'idle', 'ready', 'blocked', 'handler', 'profiler',
   'lost', 'heap', 'samples', 'rule', 'text', 'faint', 'accent', 'on-strong', 'on-ready'];
 
@@ -57,9 +57,18 @@ class LanePainter {
       ready: {...plain, ink: colours['on-ready'],
         label: id => (table.kind[id] === EPISODE.wakeup ? 'woken' : 'preempted')},
       blocked: {...plain, ink: colours.faint, isSolid: true,
+        labelFrom: id => this.endOfRunAt(table.task[id], table.start[id]),
         label: id => (table.wait ? `${texts[table.wait[id]]} ${texts[table.text[id]]}` : '')},
       handler: {...plain, isBackdrop: true},
     }[style] || plain;
+  }
+
+  // A wait begins a little before its task leaves the CPU, and that run is drawn over it.
+  endOfRunAt(task, time) {
+    return Math.max(time, ...this.tracks.runsOf(task).map(strip => {
+      const [first, stop] = strip.within(time, time + 1);
+      return first < stop ? strip.end[stop - 1] : time;
+    }));
   }
 
   drawRow(row) {
@@ -104,11 +113,13 @@ class LanePainter {
     const width = Math.round(Math.min(right, this.width + 2)) - x;
     this.fill(look.colour(id));
     this.context.fillRect(x, top + 1, width > 5 ? width - 0.5 : width, height - 1);
-    const letters = Math.floor((width - 6) / this.letterWidth);
+    if (width < 4 * this.letterWidth) return;
+    const textX = Math.max(x, 0, look.labelFrom ? Math.round(this.x(look.labelFrom(id))) : 0);
+    const letters = Math.floor((x + width - textX - 6) / this.letterWidth);
     const label = letters >= 4 ? look.label(id).trim() : '';
     if (!label || letters < Math.min(label.length, 8)) return;
     this.fill(look.ink);
-    this.context.fillText(cutText(label, letters), Math.max(x, 0) + 3, top + height / 2 + 1);
+    this.context.fillText(cutText(label, letters), textX + 3, top + height / 2 + 1);
   }
 
   // The height of a column is the part of its time that was covered, and columns stack.

@@ -2,6 +2,7 @@
 /* exported parseSearch, cutText, Abbreviations */
 
 const LONGEST_PLAIN_NAME = 32;
+const LONGEST_HEADING = 80;
 const MOST_HINTS = 2;
 
 // For text or a /regular expression/: {pattern}, {error}, or {} for no search. Neither minds case.
@@ -68,6 +69,10 @@ class Abbreviations {
       const hints = names.length > 1 && hintsOf(names);
       names.forEach((name, i) => this.outlines.set(name, [short, hints ? ` ‹${hints[i]}›` : '']));
     });
+  }
+
+  heading(name) {
+    return this.fit(name, LONGEST_HEADING);
   }
 
   // What goes first is in brackets, then the qualifiers, then the hint, and last the name's end.

@@ -1,13 +1,20 @@
 // What both kinds of page have around their views: the address, the search, the theme, the
 // warnings and the command line.
 /* global Address, byId, element, hideTooltip, oncePerFrame, parseSearch, remembering */
-/* exported Shell, flagWords */
+/* exported Shell, flagWords, showNotes */
 
 const VIEW_PARTS = [['pick'], ['search'], ['function', 'object', 'line'], ['from', 'to'], ['view'],
   ['span', 'slower'], ['task', 'tid'], ['section'], ['rows'], ['invert']];
 
 function flagWords({name, word}) {
   return [name && (name === 'input' ? '-i' : `--${name}`), word].filter(Boolean).join(' ');
+}
+
+// What the page holds. Each note is shown once, and false ones not at all.
+function showNotes(notes) {
+  const texts = [...new Set(notes.filter(Boolean))];
+  byId('scope').hidden = !texts.length;
+  byId('scope').append(...texts.map(text => element('li', {}, text)));
 }
 
 class Shell {

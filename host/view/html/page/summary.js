@@ -1,6 +1,6 @@
 // The parts of the page that no filter changes.
 /* global byId, element, formatCount, formatPlural, formatSeconds, formatShare, formatTime,
-   flagWords, showCacheLines, table */
+   flagWords, showCacheLines, showNotes, table */
 /* exported showSummary */
 
 function showFigures({quality, lost, losses_unknown: isMinimum, duration_ns: duration}) {
@@ -34,15 +34,20 @@ function showCounts(counts) {
 function showScope(profile) {
   const {files, flags, filtered_out: left, weighs_samples: isCounted, cut_ns: cut, start} = profile;
   const filters = flags.filter(flag => flag.is_filter).map(flagWords).join(' ');
-  const notes = [
+  showNotes([
     files.length > 1 && `Merged from ${files.length} recordings: ${files.join(', ')}.`,
     filters && `Exported with ${filters}, which left out ${formatPlural(left, 'sample')}.`,
     isCounted && 'Shares are of the number of samples, not of their periods.',
     cut !== null && 'The timeline is too long for one page, so it ends at ' +
       `${formatSeconds(start, cut)} s. Export with --time to see a later part.`,
-  ].filter(Boolean);
-  byId('scope').hidden = !notes.length;
-  byId('scope').append(...notes.map(note => element('li', {}, note)));
+    ...profile.notes,
+    profile.user_mode_only && 'Only user mode was sampled, so time in the kernel is left out.',
+    profile.quality.samples && !profile.quality.with_stack &&
+      'The samples have no stacks, so callers are unknown, and Total leaves out what a function ' +
+      'calls. On Linux, record with -g to get them.',
+    profile.contention?.lines.length === 0 &&
+      'No contended cache line stands out; c2c report says how much the recording covers.',
+  ]);
 }
 
 function showSummary(profile) {
