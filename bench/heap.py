@@ -37,13 +37,14 @@ def slowdown(recorder: Command, program: Command, rounds: int) -> tuple[float, f
             statistics.median(recorded / plain for plain, recorded in pairs))
 
 
-def compare(title: str, program: Command, rounds: int, bar: float, goal: float) -> None:
+def compare(title: str, program: Command, rounds: int, bar: float, goal: float,
+            slow_rounds: int = SLOW_ROUNDS) -> None:
     heading(f"CPU time under record --heap, over the plain run's: {title}")
     plain, ratio = slowdown(SAMPLED, program, rounds)
     show("plain", f"{plain:.3f} s")
     judge("--heap", ratio, "x", bar, goal, higher_is_better=False)
-    show("--heap-exact", f"{slowdown(EXACT, program, SLOW_ROUNDS)[1]:.2f}x")
-    show("heaptrack --raw", f"{slowdown(HEAPTRACK, program, SLOW_ROUNDS)[1]:.2f}x")
+    show("--heap-exact", f"{slowdown(EXACT, program, slow_rounds)[1]:.2f}x")
+    show("heaptrack --raw", f"{slowdown(HEAPTRACK, program, slow_rounds)[1]:.2f}x")
     show("files", ", ".join(f"{path.name} {path.stat().st_size / 1e6:.1f} MB"
                             for path in sorted(FOLDER.glob("*.*")) if path.suffix != ".old"))
 
@@ -62,5 +63,7 @@ def run() -> None:
                               capture_output=True).stdout.strip()
     compare("g++ -O2 on <regex>", [compiler, "-quiet", "-fpreprocessed", "-O2", source, "-o",
                                    os.devnull], 11, 1.05, 1.01)
-    compare("CPython parsing its library", [sys.executable, "-c", PYTHON_SOURCE], 11, 1.05, 1.01)
+    # Its three ratios lie close together, so each needs many pairs.
+    compare("CPython parsing its library", [sys.executable, "-c", PYTHON_SOURCE], 31, 1.05, 1.01,
+            slow_rounds=15)
     shutil.rmtree(FOLDER)
