@@ -16,3 +16,6 @@ foreach(script ${scripts})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5)
   endif()
 endforeach()
+
+# These judge the ptrace timer, which places less of a program's time while it waits for a CPU.
+set_tests_properties(e2e/linux/timer e2e/linux/go PROPERTIES RUN_SERIAL ON)
