@@ -3,7 +3,7 @@
 #include "base/notice.h"
 #include "profile/source_file.h"
 #include "symbol/binary.h"
-#include "symbol/file_search.h"
+#include "symbol/jit_search.h"
 #include "symbol/packed_files.h"
 #include "write/archive_writer.h"
 

@@ -5,10 +5,6 @@
 #include "symbol/elf_file.h"
 #include "symbol/symbolizer.h"
 
-enum {
-    MAX_JIT_MAP_BYTES = 1 << 30
-};
-
 /* The file of an object that has one. The error says why there is none, and gives the remedy. */
 struct error *search_object_file(const struct recording *recording,
                                  const struct symbol_options *options, const struct object *object,
@@ -23,15 +19,6 @@ struct elf_file *search_debug_file(const struct symbol_options *options,
 struct elf_file *search_shared_debug_file(const struct symbol_options *options,
                                           const struct object *object,
                                           const struct elf_file *debug);
-
-/* A descriptor of the object's perf map, or -1. */
-int search_jit_map(const struct recording *recording, const struct symbol_options *options,
-                   const struct object *object);
-/* Likewise of a jitdump file. */
-int search_jit_dump(const struct recording *recording, const struct symbol_options *options,
-                    const struct object *object);
-/* Opens a regular file, but not through a link, which a container may aim at one of our files. */
-int open_jit_map(const char *path);
 
 /* A path in the user's cache folder, to free(); NULL if there is no such folder. */
 char *user_cache_path(const char *folder, const char *name);

@@ -4,8 +4,8 @@
 #include "base/notice.h"
 #include "base/sort.h"
 #include "base/text.h"
-#include "symbol/file_search.h"
 #include "symbol/jit_dump.h"
+#include "symbol/jit_search.h"
 
 #include <unistd.h>
 

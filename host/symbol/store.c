@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbol/build_id.h"
 #include "symbol/file_search.h"
+#include "symbol/jit_search.h"
 #include "symbol/this_machine.h"
 
 #include <dirent.h>

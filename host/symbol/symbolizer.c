@@ -4,6 +4,7 @@
 #include "symbol/file_search.h"
 #include "symbol/given_files.h"
 #include "symbol/jit_objects.h"
+#include "symbol/jit_search.h"
 #include "symbol/packed_files.h"
 #include "symbol/roots.h"
 #include "symbol/this_machine.h"

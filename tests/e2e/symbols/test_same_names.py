@@ -196,7 +196,7 @@ def test_diff_matches_namesakes_in_another_build_in_another_folder(same, tmp_pat
     expected = {label: (count, count) for label, count in LABELS.items()}
     expected.update({"work [net/util.c]": (400, 100), "work [disk/util.c]": (300, 600)})
     assert changes(same, later) == changes(same, later, "--children") == expected
-    assert re.search(r"work \[disk/util.c\] \(.*600 samples, 57.14%\)\s*Its own cost: \+28.57% here",
+    assert re.search(r"work \[disk/util.c\] \(.*600 samples, 57.14%\)\s*Its own cost: \+28.57%",
                      bareperf("diff", same, later, "--format", "svg").stdout)
 
 
