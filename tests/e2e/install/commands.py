@@ -11,7 +11,7 @@ def help_texts(*words):
     """Return {words: help} for a command and all those under it."""
     text = bareperf(*words, "--help").stdout
     texts = {words: text}
-    for name in re.findall(r"^  (\w+)  +[A-Z]", text, re.MULTILINE):
+    for name in re.findall(r"^  (\w[\w-]*)(?:  +|\n +)[A-Z]", text, re.MULTILINE):
         texts.update(help_texts(*words, name))
     return texts
 

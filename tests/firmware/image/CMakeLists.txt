@@ -79,3 +79,11 @@ if(board STREQUAL "cortex-a7")
   target_include_directories(replay PRIVATE ${top}/target ${top}/format)
   target_link_libraries(replay table_library)
 endif()
+
+# Likewise the control loop, which runs only on this board.
+if(board STREQUAL "cortex-m3")
+  file(GLOB control_loop_sources ${top}/examples/control-loop/*.c)
+  add_library(control_loop OBJECT ${control_loop_sources})
+  target_link_libraries(control_loop table_library)
+  bareperf_strict_warnings(control_loop)
+endif()
