@@ -153,6 +153,9 @@ static void write_cell(const struct outline *outline, size_t position, enum styl
 
 static const char *amount_heading(const struct row_table *table)
 {
+    /* A live profile has no events until its first sample. */
+    if (!table->profile || table->query.event >= table->profile->events.count)
+        return NULL;
     return summary_amount_heading(&table->profile->events.items[table->query.event].about);
 }
 
