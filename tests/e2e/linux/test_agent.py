@@ -66,6 +66,11 @@ def saved(pushes, folder):
         yield folder / f"push-{number}"
 
 
+def wait_for_events(agent):
+    """ls fails if a descriptor is closed while it looks."""
+    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"], None).stdout)
+
+
 def cpu_seconds(process):
     return int(pathlib.Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
 
@@ -73,7 +78,7 @@ def cpu_seconds(process):
 def test_profiles_follow_each_other_and_hold_the_programs_time(me, busy, start_agent):
     busy.send_signal(signal.SIGSTOP)
     agent = start_agent()
-    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    wait_for_events(agent)
     time.sleep(0.5)
     began, spent = time.time(), cpu_seconds(busy)
     busy.send_signal(signal.SIGCONT)
@@ -139,7 +144,7 @@ def test_profiles_add_up_across_an_outage(me, server, start_agent, fault):
 
 def test_the_last_profile_is_sent_at_sigterm(me, busy, server, start_agent):
     agent = start_agent("--push", server.url, "--interval", 1000)
-    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    wait_for_events(agent)
     spent = cpu_seconds(busy)
     wait_until(lambda: cpu_seconds(busy) > spent + 0.3)
     _, totals = stop(agent)
@@ -268,7 +273,7 @@ def test_a_program_that_is_overwritten_in_place_costs_only_its_own_names(me, pro
     shell = running(me.start("sh", "script", stdin=-1))
     agent = running(me.start("bareperf", "agent", "-P", shell.pid, "-F", 997, "-e", "cpu-clock:u",
                              "--interval", 2, "-o", "queue"))
-    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    wait_for_events(agent)
     time.sleep(0.3)
     shell.stdin.close()
     assert agent.wait(timeout=120) == 0
@@ -280,7 +285,7 @@ def test_a_program_that_is_overwritten_in_place_costs_only_its_own_names(me, pro
 
 def test_losses_are_told_while_it_runs(busy, start_agent):
     agent = start_agent("-m", 8)
-    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    wait_for_events(agent)
     time.sleep(0.3)
     agent.send_signal(signal.SIGSTOP)
     spent = cpu_seconds(busy)
@@ -314,7 +319,7 @@ def test_names_outlast_many_programs_that_come_and_go(me, running):
     shell = running(me.start("sh", "script", stdin=-1))
     agent = running(me.start("bareperf", "agent", "-P", shell.pid, "-F", 997,
                              "-e", "cpu-clock:u,page-faults:u", "--interval", 0.1, "-o", "queue"))
-    wait_until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{agent.pid}/fd"]).stdout)
+    wait_for_events(agent)
     time.sleep(0.3)
     shell.stdin.close()
     assert agent.wait(timeout=120) == 0
