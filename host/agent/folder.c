@@ -1,5 +1,6 @@
 #include "agent/folder.h"
 
+#include "base/folders.h"
 #include "base/out.h"
 #include "base/text.h"
 
@@ -86,21 +87,11 @@ static void take_on_profiles(struct profile_folder *folder, DIR *listing)
     vec_sort(&folder->profiles, by_path);
 }
 
-static void make_folders(const char *path)
-{
-    char *parent = mem_format("%s/", path);
-    for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(parent, 0700);
-        *slash = '/';
-    }
-    free(parent);
-}
-
 struct error *folder_open(struct profile_folder *folder, const char *path, uint64_t most_bytes)
 {
     *folder = (struct profile_folder){.path = path, .most_bytes = most_bytes};
-    make_folders(path);
+    folders_make_parents(path);
+    mkdir(path, 0700);
     folder->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder->lock < 0 || access(path, W_OK) != 0)
         return error_errno("cannot write profiles to %s", path);

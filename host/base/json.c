@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include "base/id_map.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -94,6 +95,14 @@ void json_real(struct json *json, const char *key, double value)
         out_format(begin_value(json, key), "%.15g", value);
     else
         json_null(json, key);
+}
+
+void json_id(struct json *json, const char *key, uint32_t id)
+{
+    if (id == NO_ID)
+        json_null(json, key);
+    else
+        json_unsigned(json, key, id);
 }
 
 void json_bool(struct json *json, const char *key, bool value)

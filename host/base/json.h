@@ -23,6 +23,8 @@ void json_string(struct json *json, const char *key, const char *text);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 /* NaN and the infinities give null. */
 void json_real(struct json *json, const char *key, double value);
+/* null for NO_ID. */
+void json_id(struct json *json, const char *key, uint32_t id);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
 /* As the string "0x4040", since a reader's numbers may hold only 53 bits. */

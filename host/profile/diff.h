@@ -20,6 +20,11 @@ struct diff_side {
     const char **labels; /* of its frames, which diff_build() sets */
 };
 
+static inline const struct event *diff_side_event(const struct diff_side *side)
+{
+    return &side->profile->events.items[side->event].about;
+}
+
 struct diff_row {
     const char *values[KEY_COUNT]; /* in the order of the keys */
     const char *name;              /* its function's bare name */

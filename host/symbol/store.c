@@ -1,5 +1,6 @@
 #include "symbol/store.h"
 
+#include "base/folders.h"
 #include "base/text.h"
 #include "symbol/build_id.h"
 #include "symbol/file_search.h"
@@ -67,13 +68,9 @@ char *store_path_of_jit_map(uint32_t pid)
 }
 
 /* Opens a file that put_in_place() will give the name `path`. */
-static int create_beside(char *path, char **temporary)
+static int create_beside(const char *path, char **temporary)
 {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
+    folders_make_parents(path);
     *temporary = mem_format("%s.XXXXXX", path);
     return mkostemp(*temporary, O_CLOEXEC);
 }

@@ -28,16 +28,11 @@ static enum style style_of(const struct change *change)
     return change->delta > 0 ? STYLE_HOT : STYLE_GOOD;
 }
 
-static const struct event *event_of(const struct diff_side *side)
-{
-    return &side->profile->events.items[side->event].about;
-}
-
 static void write_side(struct line *line, const char *label, const struct diff_side *side,
                        struct total total)
 {
     struct out summary = {0};
-    summary_write_event(&summary, event_of(side), total);
+    summary_write_event(&summary, diff_side_event(side), total);
     line_format(line, STYLE_PLAIN, "# %s %s, %s", label, side->name, out_string(&summary));
     out_abandon(&summary);
 }
@@ -156,7 +151,7 @@ static void write_json_key(struct json *json, const struct diff_row *row, enum s
 
 void diff_write_json_members(const struct diff *diff, struct json *json)
 {
-    json_string(json, "event", event_of(&diff->before)->name);
+    json_string(json, "event", diff_side_event(&diff->before)->name);
     diff_write_json_change(json, &diff->whole);
     json_begin_array(json, "rows");
     vec_each(row, &diff->rows) {

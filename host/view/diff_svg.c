@@ -21,15 +21,10 @@ static void describe(const void *context, uint32_t node, struct out *tooltip)
                tree->changes[node].delta, row->change.delta, diff_verdict(&row->change));
 }
 
-static const struct event *event_of(const struct diff_side *side)
-{
-    return &side->profile->events.items[side->event].about;
-}
-
 static char *caption_of(const char *label, const struct diff_side *side, struct total total)
 {
     struct out summary = {0};
-    summary_write_event(&summary, event_of(side), total);
+    summary_write_event(&summary, diff_side_event(side), total);
     char *caption = mem_format("%s: %s, %s", label, side->name, out_string(&summary));
     out_abandon(&summary);
     return caption;
@@ -62,7 +57,7 @@ void diff_write_svg(const struct diff *diff, struct out *out)
         .title = title,
         .subtitles = {legend, "What is new is only in the first graph, and what is gone only in "
                               "the second."},
-        .event = event_of(&diff->after),
+        .event = diff_side_event(&diff->after),
         .flame = &tree->flame,
         .graphs = graphs,
         .graph_count = COUNT_OF(graphs),

@@ -5,14 +5,6 @@
 
 #include <math.h>
 
-static void write_id(struct json *json, const char *key, uint32_t id)
-{
-    if (id == NO_ID)
-        json_null(json, key);
-    else
-        json_unsigned(json, key, id);
-}
-
 static void write_keys(struct json *json, const struct row_table *table, const struct row *row,
                        struct out *scratch)
 {
@@ -20,7 +12,7 @@ static void write_keys(struct json *json, const struct row_table *table, const s
     for (size_t i = 0; i < keys->count; i++) {
         enum sort_key key = keys->items[i];
         if (sort_key_is_number(key))
-            write_id(json, sort_key_names[key], row_number(row, key));
+            json_id(json, sort_key_names[key], row_number(row, key));
         else if (key == KEY_SYMBOL)
             json_function(json, row->frame->name, frame_label(table, row->frame));
         else
@@ -123,8 +115,8 @@ static void write_shares(struct json *json, const struct profile *profile)
         json_break_line(json);
         json_begin_object(json, NULL);
         json_string(json, "comm", share->task);
-        write_id(json, "pid", share->pid);
-        write_id(json, "tid", share->tid);
+        json_id(json, "pid", share->pid);
+        json_id(json, "tid", share->tid);
         json_unsigned(json, "time_ns", share->time);
         json_unsigned(json, "runs", share->run_count);
         json_string(json, "kind", task_kind_name((enum task_kind)share->kind));
@@ -140,9 +132,9 @@ static void write_counts(struct json *json, const struct profile *profile)
         json_break_line(json);
         json_begin_object(json, NULL);
         json_string(json, "name", profile->events.items[entry->count.event].about.name);
-        write_id(json, "section", entry->count.section);
-        write_id(json, "cpu", entry->count.cpu);
-        write_id(json, "tid", entry->count.tid);
+        json_id(json, "section", entry->count.section);
+        json_id(json, "cpu", entry->count.cpu);
+        json_id(json, "tid", entry->count.tid);
         json_string(json, "comm", entry->task);
         json_unsigned(json, "count", entry->count.value);
         json_end_object(json);
@@ -175,11 +167,11 @@ static void write_fault(struct json *json, const struct fault *fault)
     json_break_line(json);
     json_begin_object(json, NULL);
     json_string(json, "comm", fault->context.task);
-    write_id(json, "tid", fault->context.tid);
+    json_id(json, "tid", fault->context.tid);
     json_string(json, "interrupted_comm",
                 fault->interrupted.tid != NO_ID ? fault->interrupted.task : NULL);
-    write_id(json, "interrupted_tid", fault->interrupted.tid);
-    write_id(json, "cpu", fault->context.cpu);
+    json_id(json, "interrupted_tid", fault->interrupted.tid);
+    json_id(json, "cpu", fault->context.cpu);
     if (fault->has_time)
         json_unsigned(json, "time_ns", fault->time);
     else
@@ -192,7 +184,7 @@ static void write_fault(struct json *json, const struct fault *fault)
         json_address(json, "address", frame->address);
         json_string(json, "symbol", frame->function);
         json_string(json, "file", frame->file);
-        write_id(json, "line", frame->file ? frame->line : NO_ID);
+        json_id(json, "line", frame->file ? frame->line : NO_ID);
         json_bool(json, "inlined", frame->is_inlined);
         json_bool(json, "interrupted", frame->was_interrupted);
         json_end_object(json);

@@ -56,7 +56,7 @@ static void write_heading(struct page_writer *writer, const struct diff *diff)
     json_begin_array(json, "events");
     for (size_t i = 0; i < 2; i++) {
         const struct diff_side *side = i ? &diff->after : &diff->before;
-        page_begin_event(writer, NULL, &side->profile->events.items[side->event].about);
+        page_begin_event(writer, NULL, diff_side_event(side));
         json_end_object(json);
     }
     json_end_array(json);

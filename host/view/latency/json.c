@@ -13,14 +13,6 @@ static const char *const table_keys[TABLE_COUNT] = {[EPISODE_HANDLER] = "interru
                                                     [EPISODE_SPAN] = "spans",
                                                     [EPISODE_WAIT] = "waits"};
 
-static void write_id(struct json *json, const char *key, uint32_t id)
-{
-    if (id == NO_ID)
-        json_null(json, key);
-    else
-        json_unsigned(json, key, id);
-}
-
 void latency_write_durations(struct json *json, const char *key, const struct distribution *set)
 {
     json_begin_object(json, key);
@@ -97,7 +89,7 @@ static void write_actor(struct writer *writer, uint32_t id)
 {
     const struct actor *actor = &writer->timing->cast.actors.items[id];
     json_string(writer->json, "comm", actor->task);
-    write_id(writer->json, "tid", actor->tid);
+    json_id(writer->json, "tid", actor->tid);
 }
 
 static void write_times(struct json *json, const struct episode *episode)
@@ -160,7 +152,7 @@ static void write_case(struct writer *writer, const struct worst_case *worst)
     json_begin_object(json, NULL);
     write_times(json, episode);
     write_actor(writer, episode->actor);
-    write_id(json, "cpu", episode->cpu);
+    json_id(json, "cpu", episode->cpu);
     if (episode->kind == EPISODE_WAKEUP)
         json_string(json, "woken_by", timing_actor_name(writer->timing, episode->other));
     write_parts(writer, &worst->parts, episode->actor);
