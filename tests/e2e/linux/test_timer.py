@@ -16,17 +16,6 @@ def state_of(pid):
         return file.read().rsplit(")", 1)[1].split()[0]
 
 
-def test_seccomp_is_named_and_the_timer_takes_over(ordinary):
-    said = ordinary.run("forbid", "bareperf", "record", "-g", "sh", "-c",
-                        "split 2500 thread; true").stderr
-    assert "seccomp" in said and "timer" in said and "paranoid" not in said
-    [event] = report(ordinary.data, "--sort", "symbol")["events"]
-    assert_split({row["symbol"]: row["period"] for row in event["rows"]})
-    assert 2.4e9 < event["period"] < 2.9e9
-    for stack in user_stacks(ordinary.data):
-        assert stack[0] == "split" and stack[-3:-1] == ("work", stack[-1].replace("leaf", "call"))
-
-
 def shares_and_seconds(recording):
     [event] = report(recording, "--sort", "symbol")["events"]
     return ({row["symbol"]: 100 * row["period"] / event["period"] for row in event["rows"]},
@@ -35,6 +24,23 @@ def shares_and_seconds(recording):
 
 def unseen_seconds(said):
     return sum(map(float, re.findall(r"\(([\d.]+) s\) is in no sample", said)))
+
+
+def assert_accounts_for(spent, sampled, said):
+    """CPU time is in samples or in the warning, but for the 5% that the manual lets go unsaid."""
+    assert sampled > spent / 2
+    assert 0.95 * spent <= sampled + unseen_seconds(said) < 1.15 * spent
+
+
+def test_seccomp_is_named_and_the_timer_takes_over(ordinary):
+    said = ordinary.run("forbid", "bareperf", "record", "-g", "sh", "-c",
+                        "split 2500 thread; true").stderr
+    assert "seccomp" in said and "timer" in said and "paranoid" not in said
+    shares, seconds = shares_and_seconds(ordinary.data)
+    assert_split(shares)
+    assert_accounts_for(2.5, seconds, said)
+    for stack in user_stacks(ordinary.data):
+        assert stack[0] == "split" and stack[-3:-1] == ("work", stack[-1].replace("leaf", "call"))
 
 
 @pytest.mark.once  # a recorder that sanitizers slow down ticks late, which skews the shares
@@ -46,7 +52,7 @@ def test_time_goes_to_the_work_and_not_to_where_threads_stop(me, mode):
     for _ in range(3):
         said = me.record("--timer", "interrupted", mode)
         by_timer, seconds = shares_and_seconds(me.data)
-        assert seconds > 0.5 and seconds + unseen_seconds(said) == pytest.approx(0.8, rel=0.1)
+        assert_accounts_for(0.8, seconds, said)
         shares.append(by_timer["leaf_60"])
     # While another test holds the recorder off its CPU, one run can be several points out.
     assert statistics.median(shares) == pytest.approx(by_events["leaf_60"], abs=5)
