@@ -28,7 +28,7 @@ static struct error *set_report_fields(void *target, const char *value)
     return error;
 }
 
-static struct error *set_separator(void *target, const char *value)
+struct error *flag_separator(void *target, const char *value)
 {
     *(const char **)target = text_equals(value, "\\t") ? "\t" : value;
     return *value ? NULL : error_usage("the separator is empty");
@@ -39,7 +39,7 @@ static struct error *set_separator(void *target, const char *value)
 const struct flag report_layout_flags[] = {
     {'F', "fields", "FIELDS", set_report_fields, IN_REPORT(fields),
      "the columns: overhead, overhead_children, sample, period and the keys of --sort"},
-    {'t', "field-separator", "TEXT", set_separator, IN_REPORT(separator),
+    {'t', "field-separator", "TEXT", flag_separator, IN_REPORT(separator),
      "put this between the columns, and no spaces"},
     {'q', "quiet", NULL, flag_true, IN_REPORT(is_quiet), "print the rows without any heading"},
     {0, "header", NULL, flag_true, IN_REPORT(shows_header),

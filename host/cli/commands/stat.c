@@ -1,4 +1,5 @@
 #include "cli/board.h"
+#include "cli/layout_flags.h"
 #include "cli/measure_flags.h"
 #include "cli/terminal.h"
 #include "record/board/board.h"
@@ -38,8 +39,7 @@ static struct error *set_separator(void *target, const char *value)
 {
     struct stat_view *view = target;
     view->format = STAT_CSV;
-    view->separator = strcmp(value, "\\t") == 0 ? "\t" : value;
-    return *value ? NULL : error_usage("the separator is empty");
+    return flag_separator(&view->separator, value);
 }
 
 #define AT(member) FLAG_AT(struct request, member)
