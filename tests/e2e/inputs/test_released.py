@@ -1,7 +1,7 @@
-"""Streams that released versions of the library wrote. These files never change.
+"""Recordings that released versions made. These files never change.
 
-Each is a console log of tests/firmware under QEMU, with the `nm` lines of its functions and its
-report. A new version of the format adds files here.
+Each has the answers that it gave, and one from firmware has the `nm` lines of its functions. A new
+format, version or kind of record adds files here.
 """
 
 import base64
@@ -9,6 +9,8 @@ import json
 import pathlib
 
 import pytest
+
+from support.command import bareperf
 
 RELEASED = pathlib.Path(__file__).parent / "released"
 
@@ -31,3 +33,15 @@ def test_a_released_stream_gives_its_report(saved, name, framing):
     recording = saved(content, (RELEASED / f"{name}.symbols").read_text())
     expected = json.loads((RELEASED / f"{name}.json").read_text())
     assert as_expected(recording.report("--sort", "comm,symbol"), expected) == expected
+
+
+@pytest.mark.parametrize("recording", sorted(RELEASED.glob("*.data")), ids=lambda path: path.stem)
+def test_a_released_recording_gives_its_answers(tmp_path, recording):
+    """Its JSON file has the answer to each command line."""
+    symbols = recording.with_suffix(".symbols")
+    names = ["--symbols", symbols] if symbols.exists() else ["--sysroot", tmp_path]
+    answers = json.loads(recording.with_suffix(".json").read_text())
+    assert answers
+    for line, expected in answers.items():
+        said = bareperf(*line.split(), "-i", recording, *names, "--format", "json").stdout
+        assert as_expected(json.loads(said), expected) == expected, line

@@ -7,6 +7,7 @@ as "reason", are left to the tests of their commands.
 """
 
 import json
+import os
 import pathlib
 
 import pytest
@@ -17,7 +18,8 @@ from support.command import bareperf, error_line
 from support.elf_program import PID, addresses, compile_text, map_program
 
 HERE = pathlib.Path(__file__).parent
-STREAM = HERE.parent / "inputs/released/v1-chains"
+RELEASED = HERE.parent / "inputs/released"
+STREAM = RELEASED / "v1-chains"
 SOURCE = """\
 struct { long reads, writes; } totals;
 static inline __attribute__((always_inline)) void count(void) { asm volatile("nop; nop; nop"); }
@@ -86,10 +88,20 @@ def recordings(tmp_path_factory):
     return {name: file.write(folder / f"{name}.data") for name, file in files.items()}
 
 
+def board(name):
+    return f"-i {RELEASED / name}.data --symbols {RELEASED / name}.symbols"
+
+
 OUTPUTS = {
     "report": "report -i {named} --callees --sort comm,pid,tid,cpu,section,dso,symbol,srcline",
     "report --callers": "report -i {named} --callers",
     "report of a board": f"report -i {STREAM}.log --symbols {STREAM}.symbols",
+    "report of a heap": f"report {board('v2-heap')}",
+    "report of halts": f"report {board('halted')}",
+    "latency": f"latency {board('v2-timeline')}",
+    "latency on Linux": f"latency -i {RELEASED}/linux-timeline.data",
+    "stack": f"stack {board('v2-heap')}",
+    "diff of spans": f"diff {RELEASED}/linux-timeline.data {RELEASED}/linux-timeline.data",
     "diff": "diff {named} {named} --sort comm,pid,tid,cpu,section,dso,symbol,srcline",
     "annotate": "annotate -i {named}",
     "c2c report": "c2c report -i {named} -c pid,tid,iaddr,dso",
@@ -97,6 +109,7 @@ OUTPUTS = {
     "c2c report of a clock": "c2c report -i {clock}",
     "stat": "stat -e task-clock,page-faults -r 2 true",
     "stat -I": "stat -e task-clock -I 20 -A sleep 0.2",
+    "stat --per-thread": "stat -e task-clock --per-thread -t {pid} --duration 0.01",
     "list": "list task-clock",
     "doctor": "doctor",
 }
@@ -117,7 +130,7 @@ def members(value, path=""):
 
 
 def members_of(output, recordings):
-    words = OUTPUTS[output].format(**recordings).split()
+    words = OUTPUTS[output].format(**recordings, pid=os.getpid()).split()
     words.insert(2 if words[0] == "c2c" else 1, "--format=json")
     return set(members(json.loads(bareperf(*words).stdout)))
 
