@@ -297,7 +297,7 @@ void annotation_build(struct annotation *annotation, const struct row_table *tab
 {
     spot_list hits = gather_hits(table, frame);
     annotation_of_spots(annotation, table->profile, frame, &hits, syntax, true);
-    annotation->event = table->profile->events.items[table->query.event].about.name;
+    annotation->event = table->profile->events.items[table->query.event].about;
     annotation->event_total = table->total;
     read_sources(annotation, source_folder);
     vec_free(&hits);

@@ -29,7 +29,8 @@ struct annotated_instruction {
 
 struct annotation {
     const char *name, *function; /* as in struct frame */
-    const char *object, *event;
+    const char *object;
+    struct event event;
     struct total total, event_total;
     VEC(struct annotated_instruction) instructions; /* by address */
     TABLE(struct annotated_line) lines;             /* in order of first use */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "view/function_json.h"
+#include "view/summary.h"
 
 #include <inttypes.h>
 
@@ -76,18 +77,38 @@ void listing_write_title(const struct annotation *annotation, struct line *line)
     line_format(line, STYLE_BOLD, "%s", annotation->function);
     line_format(line, STYLE_PLAIN, " in %s: ", annotation->object);
     line_count(line, STYLE_PLAIN, annotation->total.samples, 0);
-    line_format(
-        line, STYLE_PLAIN, " sample%s, %.2f%% of %s", annotation->total.samples == 1 ? "" : "s",
-        percent_of(annotation->total.period, annotation->event_total.period), annotation->event);
+    line_format(line, STYLE_PLAIN, " sample%s, %.2f%% of %s",
+                annotation->total.samples == 1 ? "" : "s",
+                percent_of(annotation->total.period, annotation->event_total.period),
+                annotation->event.name);
+    line_add(line, STYLE_PLAIN, annotation->event.is_estimate ? " (an estimate)" : "");
+    line_add(line, STYLE_PLAIN, annotation->event.is_uncertain ? " (uncertain)" : "");
+}
+
+/* Of the column of a heap event's bytes or calls; 0 for other events, which have none. */
+static unsigned amount_width(const struct annotation *annotation)
+{
+    return summary_amount_heading(&annotation->event)
+               ? summary_amount_width(annotation->total.period)
+               : 0;
+}
+
+static void write_cost_heading(const struct annotation *annotation, struct line *line)
+{
+    const char *amount = summary_amount_heading(&annotation->event);
+    line_format(line, STYLE_BOLD, "  Share%*s  Samples", (int)amount_width(annotation),
+                amount ? amount : "");
 }
 
 static void write_cost(const struct annotation *annotation, struct total total, struct line *line)
 {
     if (!total.samples) {
-        line_column(line, STYLE_PLAIN, "", COST_WIDTH);
+        line_column(line, STYLE_PLAIN, "", COST_WIDTH + amount_width(annotation));
         return;
     }
     line_share(line, total.period, annotation->total.period);
+    if (amount_width(annotation))
+        line_count(line, STYLE_PLAIN, total.period, amount_width(annotation));
     line_add(line, STYLE_PLAIN, " ");
     line_count(line, STYLE_PLAIN, total.samples, COST_WIDTH - 8);
 }
@@ -113,7 +134,7 @@ static void write_source(const struct annotated_listing *listing,
 {
     const struct annotated_line *source = &listing->annotation->lines.items[instruction->line];
     char *place = place_of(source);
-    line_column(line, STYLE_PLAIN, "", COST_WIDTH + 2);
+    line_column(line, STYLE_PLAIN, "", COST_WIDTH + amount_width(listing->annotation) + 2);
     line_format(line, STYLE_FAINT, "%s  ", place);
     line_add(line, STYLE_ACCENT, unindented(source));
     if (instruction->inlined_from)
@@ -151,14 +172,15 @@ void listing_write_row(const struct annotated_listing *listing, size_t index, st
         line_format(line, STYLE_WARM, "  %s", annotation->notes.items[row.index]);
         break;
     case LISTING_LINES_HEADING:
-        line_add(line, STYLE_BOLD, "  Share  Samples  Source line");
+        write_cost_heading(annotation, line);
+        line_add(line, STYLE_BOLD, "  Source line");
         break;
     case LISTING_HOT_LINE:
         write_hot_line(listing, &annotation->lines.items[row.index], line);
         break;
     case LISTING_CODE_HEADING:
-        line_format(line, STYLE_BOLD, "  Share  Samples    %*s   Instruction",
-                    listing->address_width, "Address");
+        write_cost_heading(annotation, line);
+        line_format(line, STYLE_BOLD, "    %*s   Instruction", listing->address_width, "Address");
         break;
     case LISTING_SOURCE:
         write_source(listing, &annotation->instructions.items[row.index], line);

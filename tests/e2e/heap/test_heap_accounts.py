@@ -24,6 +24,15 @@ def sampled(planted, tmp_path_factory):
     return record(tmp_path_factory.mktemp("sampled"), "--heap", planted, "mixture")
 
 
+def test_annotate_gives_each_line_its_bytes(exact, sampled):
+    def listing(heap):
+        return bareperf("annotate", "-i", heap.path, "--stdio", "-e", "live-bytes", "leak").stdout
+
+    assert re.search(r"Share +Bytes +Samples +Source line\n100.00% +20,000,000 +20,000 +planted.c",
+                     listing(exact))
+    assert "(an estimate)" in listing(sampled) and "estimate" not in listing(exact)
+
+
 def test_exact_mode_gives_leak_peak_and_churn_to_the_byte(exact):
     assert list(exact.events) == EVENTS
     assert exact.bytes.items() >= MIXTURE.items()
