@@ -7,6 +7,7 @@
 #include "record/board/swo_link.h"
 #include "record/board/wire_links.h"
 #include "record/halt/halt_link.h"
+#include "symbol/elf_file.h"
 
 #include <unistd.h>
 
@@ -25,6 +26,17 @@ static const struct link_type *openocd_link_for(const struct link_options *optio
     bool reads_buffer =
         options->openocd && !options->wants_pcsr && ring_reader_is_possible(options);
     return reads_buffer ? &openocd_ring_link : &pcsr_link;
+}
+
+/* The file chooses between a debugger's links, so its fault must come before any of that link's. */
+static struct error *check_elf(const struct link_options *options)
+{
+    if (!options->elf_path || options->buffer_address || !(options->gdb || options->openocd))
+        return NULL;
+    struct elf_file *file;
+    TRY(elf_file_open(options->elf_path, &file));
+    elf_file_close(file);
+    return NULL;
 }
 
 struct error *link_choose(const struct link_options *options, struct link *link)
@@ -57,7 +69,7 @@ struct error *link_choose(const struct link_options *options, struct link *link)
         return error_usage("--swo-clock, --swo-period and --swo-port go with --swo");
     if (options->wants_halts && (!options->gdb || options->buffer_address))
         return error_usage("--halt goes with --gdb and --elf, and reads no buffer");
-    return NULL;
+    return check_elf(options);
 }
 
 struct error *link_open(const struct link_options *options, struct link *link)

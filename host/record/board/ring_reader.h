@@ -34,7 +34,7 @@ struct ring_reader {
     bool has_warned_of_absence, has_warned_of_reader, has_warned_of_staleness, has_told_of_cache;
 };
 
-/* Whether the options lead to a buffer. An ELF file that cannot be opened is left for later. */
+/* Whether the options lead to a buffer. An ELF file that cannot be opened leads to none. */
 bool ring_reader_is_possible(const struct link_options *options);
 /* Finds the buffer by --buffer, or else by --elf. After a failure there is nothing to free. */
 struct error *ring_reader_begin(struct ring_reader *reader, const char *name,

@@ -324,3 +324,10 @@ def test_mistakes_are_named(words, status, message, tmp_path):
     words = [image_of("cortex-m4f", "bare") if word == "ELF" else word for word in words.split()]
     done = command.bareperf("record", *words, status=status, cwd=tmp_path)
     assert message in done.stderr.splitlines()[-1] and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("link", ["--gdb", "--openocd"])
+def test_a_missing_elf_file_is_named_before_the_flags_that_depend_on_it(port, tmp_path, link):
+    line = command.error_line("record", link, port.address, "--elf", "none.elf", "--until-stop",
+                              cwd=tmp_path)
+    assert "none.elf" in line and "No such file" in line
