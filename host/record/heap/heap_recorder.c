@@ -240,14 +240,14 @@ static void take_census(struct heap_recorder *recorder, uint64_t now)
 }
 
 /* Returns the size of what it read. */
-static uint64_t drain(struct heap_recorder *recorder, uint64_t *sample_count)
+static uint64_t drain(struct heap_recorder *recorder, uint64_t *allocation_count)
 {
     struct receiver *receiver = &recorder->receiver;
     uint64_t size = receiver_begin(receiver);
     while (receiver_next(receiver, &recorder->received))
         take_message(recorder, &recorder->received);
     end_gone_processes(recorder);
-    *sample_count += recorder->allocation_count;
+    *allocation_count += recorder->allocation_count;
     recorder->allocation_count = 0;
     uint64_t lost = receiver->is_damaged ? UINT64_MAX : receiver->channel->lost;
     if (lost != recorder->lost)
@@ -259,13 +259,13 @@ static uint64_t drain(struct heap_recorder *recorder, uint64_t *sample_count)
     return size;
 }
 
-uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *sample_count)
+uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *allocation_count)
 {
     const uint64_t longest_ns = LONGEST_WAIT_MS * NS_PER_MS;
     uint64_t now = record_clock_ns();
     if (now - recorder->census_time >= longest_ns / 2)
         take_census(recorder, now);
-    uint64_t size = drain(recorder, sample_count);
+    uint64_t size = drain(recorder, allocation_count);
     uint64_t elapsed_ns = MIN(now - recorder->step_time, longest_ns);
     recorder->step_time = now;
     /* A ring that was nearly full may have held the program up, which hides its true rate. */
@@ -288,11 +288,11 @@ static void tell_of_running(const struct heap_recorder *recorder, size_t count,
 }
 
 void heap_recorder_stop(struct heap_recorder *recorder, bool has_command_ended,
-                        uint64_t *sample_count)
+                        uint64_t *allocation_count)
 {
     take_census(recorder, record_clock_ns());
     receiver_stop(&recorder->receiver);
-    drain(recorder, sample_count);
+    drain(recorder, allocation_count);
     vec_each(process, &recorder->processes)
         end_heap(recorder, process);
     heap_writer_finish(recorder->writer);

@@ -21,10 +21,10 @@ void heap_recorder_start(struct heap_recorder *recorder, struct record_sink *liv
                          struct record_sink *file, uint64_t event_id);
 /* Passes on what has come, and counts its allocations. Returns the ns within which to call again.
  */
-uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *sample_count);
+uint64_t heap_recorder_step(struct heap_recorder *recorder, uint64_t *allocation_count);
 /* Passes on the rest, and says what is missing. */
 void heap_recorder_stop(struct heap_recorder *recorder, bool has_command_ended,
-                        uint64_t *sample_count);
+                        uint64_t *allocation_count);
 /* The recorder may be NULL. */
 void heap_recorder_free(struct heap_recorder *recorder);
 

@@ -49,7 +49,7 @@ struct recorder {
     struct record_sink *file_sink; /* NULL if no file is being written */
 
     uint64_t drain_ns, flush_due_ns, sampler_wait_ns;
-    uint64_t sample_count, throttle_count;
+    uint64_t sample_count, allocation_count, throttle_count;
     uint64_t header_size;
     struct error *failure;
 };
@@ -286,6 +286,11 @@ static void fail(struct recorder *recorder, struct error *error)
     recorder->failure = error_first(recorder->failure, error);
 }
 
+static bool is_empty(const struct recorder *recorder)
+{
+    return !recorder->sample_count && !recorder->allocation_count;
+}
+
 static void flush(struct recorder *recorder)
 {
     if (!recorder->file_sink)
@@ -296,7 +301,7 @@ static void flush(struct recorder *recorder)
     bool has_data = recorder->writer.size > recorder->header_size;
     /* What a failed write leaves may hold no whole sample. */
     bool is_doubtful = recorder->writer.failure && recorder->output.has_predecessor;
-    if (recorder->sample_count && has_data && !is_doubtful)
+    if (!is_empty(recorder) && has_data && !is_doubtful)
         fail(recorder, output_publish(&recorder->output));
 }
 
@@ -318,7 +323,7 @@ bool recorder_step(struct recorder *recorder, int timeout_ms, int wake_file)
     recorder->sampler_wait_ns = sampler->step(sampler);
     off_cpu_read_stacks(&recorder->off_cpu);
     if (recorder->heap) {
-        uint64_t heap_wait_ns = heap_recorder_step(recorder->heap, &recorder->sample_count);
+        uint64_t heap_wait_ns = heap_recorder_step(recorder->heap, &recorder->allocation_count);
         recorder->sampler_wait_ns = MIN(recorder->sampler_wait_ns, heap_wait_ns);
     }
     if (recorder->timeline)
@@ -357,6 +362,20 @@ static void tell_of_losses(const struct recorder *recorder, bool has_overflowed)
     waits_warn_of_missing_stacks(recorder->off_cpu.stackless_ns, recorder->off_cpu.waited_ns);
 }
 
+/* An allocation is no sample: a report makes up to four of it, one for each heap event. */
+static void tell_what_was_written(const struct recorder *recorder)
+{
+    struct out counts = {0};
+    if (recorder->sample_count || !recorder->heap)
+        out_format(&counts, "%" PRIu64 " samples", recorder->sample_count);
+    if (recorder->heap)
+        out_format(&counts, "%s%" PRIu64 " allocations", counts.size ? " and " : "",
+                   recorder->allocation_count);
+    notice_note("wrote %s to %s (%.2f MB)", out_string(&counts), recorder->output.name,
+                (double)recorder->writer.size / 1e6);
+    out_abandon(&counts);
+}
+
 static void finish_file(struct recorder *recorder)
 {
     struct output *output = &recorder->output;
@@ -368,14 +387,13 @@ static void finish_file(struct recorder *recorder)
         fail(recorder, error_errno(is_kept ? "recording stopped; %s keeps what came before"
                                            : "cannot write %s",
                                    output->name));
-    } else if (!recorder->sample_count && recorder->workload.status && output->has_predecessor) {
+    } else if (is_empty(recorder) && recorder->workload.status && output->has_predecessor) {
         notice_warning("the command failed before any sample, so %s is left as it was",
                        output->name);
     } else {
         fail(recorder, output_publish(output));
         if (!recorder->failure && !recorder->options.is_quiet)
-            notice_note("wrote %" PRIu64 " samples to %s (%.2f MB)", recorder->sample_count,
-                        output->name, (double)recorder->writer.size / 1e6);
+            tell_what_was_written(recorder);
     }
     fail(recorder, output_close(output));
 }
@@ -388,7 +406,7 @@ struct error *recorder_finish(struct recorder *recorder, int *command_status)
     if (recorder->heap)
         heap_recorder_stop(recorder->heap,
                            workload->has_child_ended && !workload->signals.stop_signal,
-                           &recorder->sample_count);
+                           &recorder->allocation_count);
     if (recorder->timeline)
         timeline_stage_end(recorder->timeline, end_time);
     off_cpu_end_waits(&recorder->off_cpu, end_time);

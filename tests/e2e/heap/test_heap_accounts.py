@@ -24,6 +24,10 @@ def sampled(planted, tmp_path_factory):
     return record(tmp_path_factory.mktemp("sampled"), "--heap", planted, "mixture")
 
 
+def test_record_counts_allocations_as_the_report_does(exact):
+    assert f"wrote {exact.total('alloc-calls')} allocations to" in exact.done.stderr
+
+
 def test_annotate_gives_each_line_its_bytes(exact, sampled):
     def listing(heap):
         return bareperf("annotate", "-i", heap.path, "--stdio", "-e", "live-bytes", "leak").stdout
