@@ -39,7 +39,7 @@ struct core_writer {
 struct stream_writer {
     struct stream_description about;
     uint32_t measured_period_us;
-    uint64_t spent, longest, now;
+    uint64_t spent, longest, halts, now;
     struct names names;
     struct out body, closed;
     struct core_writer *cores;
@@ -151,7 +151,7 @@ static void close_chunk(struct stream_writer *writer, struct core_writer *core)
     if (writer->spent) {
         uint64_t now = MAX(writer->now, writer->spent);
         PUT_FIELDS(&writer->body, PAIR(now), PAIR(now), PAIR(writer->spent),
-                   MIN(writer->longest, UINT32_MAX));
+                   MIN(writer->longest, UINT32_MAX), PAIR(writer->halts));
         end_sized_record(writer, core, BAREPERF_TAG_COST);
     }
     core->header.length = (uint16_t)(CHUNK_HEADER_SIZE + core->records.size);
@@ -371,10 +371,12 @@ void stream_writer_set_period(struct stream_writer *writer, uint32_t period_us)
     writer->measured_period_us = period_us;
 }
 
-void stream_writer_set_cost(struct stream_writer *writer, uint64_t spent, uint64_t longest)
+void stream_writer_set_cost(struct stream_writer *writer, uint64_t spent, uint64_t longest,
+                            uint64_t halts)
 {
     writer->spent = spent;
     writer->longest = longest;
+    writer->halts = halts;
 }
 
 void stream_writer_flush(struct stream_writer *writer, uint64_t time, struct out *out)

@@ -60,7 +60,8 @@ void stream_writer_add_losses(struct stream_writer *writer, uint32_t cpu, uint32
 /* The mean time for which the firmware really ran between samples. The last one given holds. */
 void stream_writer_set_period(struct stream_writer *writer, uint32_t period_us);
 /* For how long the firmware has been stopped so far, and the longest stop, in the clock's ticks. */
-void stream_writer_set_cost(struct stream_writer *writer, uint64_t spent, uint64_t longest);
+void stream_writer_set_cost(struct stream_writer *writer, uint64_t spent, uint64_t longest,
+                            uint64_t halts);
 
 /* Closes the open chunks, and moves all closed ones to `out`. Ten times a second is enough. */
 void stream_writer_flush(struct stream_writer *writer, uint64_t time, struct out *out);

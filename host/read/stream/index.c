@@ -179,6 +179,7 @@ static void read_cost(struct stream_index *index, uint32_t run, struct cursor *b
     cost.elapsed = field_pair(body);
     cost.spent = field_pair(body);
     cost.longest = field_u32(body);
+    cost.halts = cursor_left(body) ? field_pair(body) : 0;
     if (body->overran || cost.spent > cost.elapsed)
         return;
     uint32_t id = table_intern(&index->costs, &key, offsetof(struct stream_cost, elapsed));

@@ -63,6 +63,7 @@ struct stream_task {
 struct stream_cost {
     uint32_t run, cpu; /* the key */
     uint64_t elapsed, spent, longest;
+    uint64_t halts; /* only a host that halts the target counts them */
 };
 
 /* A span or a handler passed its limit, and the target froze its buffer. */

@@ -160,11 +160,9 @@ static void publish_cost(struct stream_index *index)
         total.elapsed_ns += stream_ticks_to_time(target, cost->elapsed);
         total.spent_ns += stream_ticks_to_time(target, cost->spent);
         total.longest_ns = MAX(total.longest_ns, stream_ticks_to_time(target, cost->longest));
+        total.halts += cost->halts;
     }
-    if (index->recording->observer) {
-        total.halts = index->tally.samples;
-        total.is_emulated = index->recording->observer == BAREPERF_OBSERVER_EMULATOR;
-    }
+    total.is_emulated = index->recording->observer == BAREPERF_OBSERVER_EMULATOR;
     index->recording->cost = total.is_too_fine ? (struct sampling_cost){.is_too_fine = true}
                              : total.spent_ns  ? total
                                                : (struct sampling_cost){0};

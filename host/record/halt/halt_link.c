@@ -284,7 +284,8 @@ static void write_totals(struct halting *link)
     if (link->halts)
         stream_writer_set_period(writer,
                                  (uint32_t)MIN(link->ran_ns / link->halts / NS_PER_US, UINT32_MAX));
-    stream_writer_set_cost(writer, link->halted_ns / NS_PER_US, link->longest_ns / NS_PER_US);
+    stream_writer_set_cost(writer, link->halted_ns / NS_PER_US, link->longest_ns / NS_PER_US,
+                           link->halts);
 }
 
 static struct error *receive_samples(struct link *link, int timeout_ms, int wake_file,

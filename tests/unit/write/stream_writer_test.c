@@ -74,7 +74,7 @@ static void check_round_trip(enum arch arch, uint64_t address_bits)
     struct stream_writer *writer = stream_writer_new(&(struct stream_description){
         BAREPERF_OBSERVER_HALTS, arch, CORES, 1000000000, 1000, .has_stacks = true});
     stream_writer_set_period(writer, 1234);
-    stream_writer_set_cost(writer, 50000, 700);
+    stream_writer_set_cost(writer, 50000, 700, 90);
     struct made *made = mem_array(struct made, SAMPLES);
     struct out bytes = {0};
     uint64_t seed = 1;
@@ -98,6 +98,7 @@ static void check_round_trip(enum arch arch, uint64_t address_bits)
     assert_true(live_stream_totals(stream).has_stopped);
     assert_int_equal(recording->stacks.method, STACKS_BY_DEBUGGER);
     assert_int_equal(recording->cost.longest_ns, 700);
+    assert_int_equal(recording->cost.halts, CORES * 90);
     live_stream_free(stream);
     out_abandon(&bytes);
     free(made);
