@@ -154,9 +154,11 @@ def test_spans_that_find_the_ring_full_are_counted_and_never_guessed(me):
 
 
 def test_a_span_outlasts_the_loss_of_stacks_but_not_that_of_switches(root):
-    said = record(root, "-m", "512K", "spans", "stall", 100).stderr
+    # Each CPU has its own rings, so a program that moved could stay within all of them.
+    stall = ["taskset", "-c", min(os.sched_getaffinity(0)), "spans", "stall"]
+    said = record(root, "-m", "512K", *stall, 100).stderr
     assert "records were lost" in said and span_counts(root) == {"stalled": 1, "later": 1}
-    record(root, "-m", "64K", "spans", "stall", 2000)
+    record(root, "-m", "64K", *stall, 2000)
     assert {name for name, count in span_counts(root).items() if count} == {"later"}
     assert re.search("Left out.*los.*1 span", root.run("bareperf", "latency", "--stdio").stdout)
     need_perf()
