@@ -1,6 +1,6 @@
 #include "base/sort.h"
 
-#include <string.h>
+#include "base/vec.h"
 
 enum {
     DIGIT_BITS = 11,
@@ -70,4 +70,61 @@ void sort_by_number(void *items, size_t count, size_t item_size, size_t key_offs
     if (current == spare)
         memcpy(items, spare, count * item_size);
     free(spare);
+}
+
+struct merging {
+    char *items;
+    struct shape shape;
+    VEC(char) spare;
+};
+
+/* Where the items above `key` begin, among sorted ones from `first` to `end`. */
+static size_t first_above(const char *items, size_t first, size_t end, uint64_t key,
+                          struct shape shape)
+{
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (key_at(items, middle, shape) <= key)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+/* Merges the sorted items before `middle` with those from there on. */
+static void merge(struct merging *self, size_t first, size_t middle, size_t end)
+{
+    char *items = self->items;
+    struct shape shape = self->shape;
+    size_t size = shape.item_size;
+    first = first_above(items, first, middle, key_at(items, middle, shape), shape);
+    size_t overlap = (middle - first) * size;
+    const char *spare = memcpy(vec_reserve(&self->spare, overlap), items + first * size, overlap);
+    /* Once the first part is used up, the rest of the second is in its place. */
+    for (size_t left = 0, right = middle, to = first; to < right; to++) {
+        bool takes_right = right < end && key_at(items, right, shape) < key_at(spare, left, shape);
+        memcpy(items + to * size, takes_right ? items + right++ * size : spare + left++ * size,
+               size);
+    }
+}
+
+static void merge_sort(struct merging *self, size_t first, size_t end)
+{
+    size_t middle = first + (end - first) / 2;
+    if (middle - first > 1)
+        merge_sort(self, first, middle);
+    if (end - middle > 1)
+        merge_sort(self, middle, end);
+    if (key_at(self->items, middle - 1, self->shape) > key_at(self->items, middle, self->shape))
+        merge(self, first, middle, end);
+}
+
+void merge_sort_by_number(void *items, size_t count, size_t item_size, size_t key_offset,
+                          size_t key_size)
+{
+    struct merging self = {.items = items, .shape = {count, item_size, key_offset, key_size}};
+    if (count > 1)
+        merge_sort(&self, 0, count);
+    vec_free(&self.spare);
 }

@@ -128,7 +128,7 @@ void put_in_order(struct builder *builder)
 
     vec_sort_by(&profile->tallies, stack);
     vec_sort_by(&profile->tallies, context);
-    vec_sort_by(&profile->samples, time);
+    vec_merge_sort_by(&profile->samples, time);
     vec_sort_by(&profile->runs, start);
     vec_sort_by(&profile->faults, context.cpu);
     vec_sort_by(&profile->faults, time);

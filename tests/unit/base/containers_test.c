@@ -33,6 +33,28 @@ static void sorting_is_stable_for_either_width(void **state)
     }
 }
 
+static void merging_gives_the_order_of_the_radix_sort(void **state)
+{
+    for (uint64_t round = 0; round < 60; round++) {
+        uint64_t seed = round;
+        VEC(struct item) merged = {0}, expected = {0};
+        /* Rising runs with many ties, which overlap more in some rounds than in others. */
+        for (uint64_t key = 1 << 20; merged.count < round * round;) {
+            key += random_below(&seed, 3);
+            if (!random_below(&seed, 1 + round % 7 * 9))
+                key -= random_below(&seed, 100);
+            vec_push(&merged, (struct item){key, 0, (uint32_t)merged.count});
+        }
+        vec_append(&expected, merged.items, merged.count);
+        vec_sort_by(&expected, key);
+        vec_merge_sort_by(&merged, key);
+        for (size_t i = 0; i < merged.count; i++)
+            assert_int_equal(merged.items[i].order, expected.items[i].order);
+        vec_free(&merged);
+        vec_free(&expected);
+    }
+}
+
 static void the_three_interners_number_keys_alike(void **state)
 {
     TABLE(struct item) table = {0};
@@ -74,6 +96,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorting_is_stable_for_either_width),
+        cmocka_unit_test(merging_gives_the_order_of_the_radix_sort),
         cmocka_unit_test(the_three_interners_number_keys_alike),
         cmocka_unit_test(parallel_jobs_report_the_first_failure),
     };
