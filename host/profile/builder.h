@@ -55,10 +55,13 @@ struct naming {
 struct naming name_locations(struct builder *builder, uint32_t source,
                              const collector_list *collectors, bool with_inlines);
 
-/* merge.c: adds a collector's sums. Its kept samples get the profile's ids. */
+/* merge.c: adds a collector's sums. */
 void merge_collector(struct builder *builder, uint32_t source, struct collector *collector,
                      const id_list *events, const id_list *frames,
                      const struct named_location *locations);
+/* After that, gives a sample which that collector kept the profile's ids. */
+void merge_sample(const struct builder *builder, const struct collector *collector,
+                  struct kept_sample *sample);
 /* Gives the task its name in the profile. */
 uint32_t merge_context(struct builder *builder, struct context context);
 

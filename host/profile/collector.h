@@ -50,7 +50,7 @@ struct collector {
     struct time_span time;
     uint64_t filtered_out;
 
-    VEC(struct kept_sample) samples; /* `stack` is an index in `tallies` */
+    kept_samples samples; /* `stack` is an index in `tallies` */
     struct arena details;
     VEC(struct interval) intervals;
     VEC(struct task_switch) switches;

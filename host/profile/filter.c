@@ -98,6 +98,23 @@ static bool admits_count(const struct filter *filter, const struct profile_count
            admits_id(&filter->sections, entry->count.section);
 }
 
+/* Kept samples refer to spots by index. */
+static void keep_spots(struct profile *profile, const bool *contexts, const bool *stacks)
+{
+    uint32_t *new_ids = mem_array(uint32_t, profile->spots.count);
+    uint32_t kept = 0;
+    for (size_t id = 0; id < profile->spots.count; id++) {
+        struct spot spot = profile->spots.items[id];
+        new_ids[id] = kept;
+        if (contexts[spot.context] && (!stacks || stacks[spot.stack]))
+            profile->spots.items[kept++] = spot;
+    }
+    vec_each(sample, &profile->samples)
+        sample->spot = new_ids[sample->spot];
+    profile->spots.count = kept;
+    free(new_ids);
+}
+
 void filter_apply(const struct filter *filter, struct profile *profile)
 {
     bool *stacks = filter_admitted_stacks(filter, profile);
@@ -112,10 +129,13 @@ void filter_apply(const struct filter *filter, struct profile *profile)
         else
             profile->filtered_out += tally->total.samples;
     }
-    profile->tallies.count = kept;
-    vec_keep(spot, &profile->spots, contexts[spot->context] && (!stacks || stacks[spot->stack]));
-    vec_keep(sample, &profile->samples,
-             contexts[sample->context] && (!stacks || stacks[sample->stack]));
+    if (kept < profile->tallies.count) {
+        profile->tallies.count = kept;
+        vec_keep(sample, &profile->samples,
+                 contexts[sample->context] && (!stacks || stacks[sample->stack]));
+        if (profile->spots.count)
+            keep_spots(profile, contexts, stacks);
+    }
     vec_keep(run, &profile->runs, contexts[run->context]);
     vec_keep(entry, &profile->counts, admits_count(filter, entry));
     free(contexts);

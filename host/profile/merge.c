@@ -72,7 +72,7 @@ static uint32_t without_hooks(const struct builder *builder, uint32_t stack)
     return stack;
 }
 
-/* If kept samples refer to the tally, leaves the profile's ids in it. */
+/* If kept samples refer to the tally, leaves the profile's context, stack and spot in it. */
 static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_t context)
 {
     struct builder *builder = merger->builder;
@@ -102,6 +102,7 @@ static void merge_tally(struct merger *merger, struct leaf_tally *tally, uint32_
     if (builder->options.keeps_samples) {
         tally->context = context;
         tally->call = leaf.stack;
+        tally->location = builder->options.keeps_spots ? (uint32_t)profile->spots.count - 1 : NO_ID;
     }
 }
 
@@ -125,13 +126,6 @@ void merge_collector(struct builder *builder, uint32_t source, struct collector 
     }
     vec_each(tally, &collector->tallies)
         merge_tally(&merger, tally, contexts[tally->context]);
-    vec_each(sample, &collector->samples) {
-        const struct leaf_tally *tally = &collector->tallies.items[sample->stack];
-        sample->context = tally->context;
-        sample->stack = tally->call;
-        if (builder->options.keeps_spots)
-            sample->offset = locations[tally->location].offset;
-    }
     vec_each(fault, &collector->faults) {
         fault->context.source = source;
         fault->context = with_names(builder, fault->context);
@@ -141,4 +135,14 @@ void merge_collector(struct builder *builder, uint32_t source, struct collector 
     collector->faults.count = 0;
     free(merger.calls);
     free(contexts);
+}
+
+void merge_sample(const struct builder *builder, const struct collector *collector,
+                  struct kept_sample *sample)
+{
+    const struct leaf_tally *tally = &collector->tallies.items[sample->stack];
+    sample->context = tally->context;
+    sample->stack = tally->call;
+    if (builder->options.keeps_spots)
+        sample->spot = tally->location;
 }

@@ -8,8 +8,6 @@ enum {
     FEWEST_SLOTS = 256,
 };
 
-#define SITE_KEY_SIZE offsetof(struct spot, function_start)
-
 static struct time_span whole_time(const struct profile *profile, struct time_span extent)
 {
     struct time_span time = profile->time;
@@ -83,20 +81,34 @@ static void place_nodes(struct overview *overview)
     free(place_of);
 }
 
+struct numbered_spot {
+    uint64_t offset, context_and_stack;
+    size_t id;
+};
+
 static void list_sites(struct overview *overview)
 {
-    VEC(struct spot) spots = {0};
-    vec_append(&spots, overview->profile->spots.items, overview->profile->spots.count);
-    vec_sort_by(&spots, offset);
-    vec_sort_by(&spots, stack);
-    vec_sort_by(&spots, context);
-    vec_each(spot, &spots) {
-        size_t known = overview->sites.count;
-        uint32_t id = table_intern(&overview->sites, spot, SITE_KEY_SIZE);
-        if (id < known)
-            total_add(&overview->sites.items[id].total, spot->total);
+    const struct spot *spots = overview->profile->spots.items;
+    size_t count = overview->profile->spots.count;
+    VEC(struct numbered_spot) sorted = {0};
+    vec_reserve(&sorted, count);
+    for (size_t id = 0; id < count; id++)
+        vec_push(&sorted, (struct numbered_spot){spots[id].offset,
+                                                 id_pair(spots[id].context, spots[id].stack), id});
+    vec_sort_by(&sorted, offset);
+    vec_sort_by(&sorted, context_and_stack);
+
+    overview->site_of_spot = mem_array(uint32_t, count);
+    vec_reserve(&overview->sites, count);
+    vec_each(spot, &sorted) {
+        if (spot > sorted.items && spot->offset == spot[-1].offset &&
+            spot->context_and_stack == spot[-1].context_and_stack)
+            total_add(&vec_last(&overview->sites)->total, spots[spot->id].total);
+        else
+            vec_push(&overview->sites, spots[spot->id]);
+        overview->site_of_spot[spot->id] = (uint32_t)overview->sites.count - 1;
     }
-    vec_free(&spots);
+    vec_free(&sorted);
 }
 
 void overview_build(struct overview *overview, const struct profile *profile,
@@ -111,7 +123,8 @@ void overview_build(struct overview *overview, const struct profile *profile,
 void overview_free(struct overview *overview)
 {
     table_free(&overview->tasks);
-    table_free(&overview->sites);
+    vec_free(&overview->sites);
+    free(overview->site_of_spot);
     names_free(&overview->task_names);
     flame_free(&overview->flame);
     free(overview->node_order);
@@ -152,7 +165,7 @@ static void empty_slot(struct slot *slot, void (*take)(void *, const struct site
     slot->sites.count = 0;
 }
 
-void overview_each_entry(struct overview *overview, uint32_t event,
+void overview_each_entry(const struct overview *overview, uint32_t event,
                          void (*take)(void *owner, const struct site_entry *entry), void *owner)
 {
     const struct profile_event *about = &overview->profile->events.items[event];
@@ -167,8 +180,7 @@ void overview_each_entry(struct overview *overview, uint32_t event,
         if (start != slot.start || keeps_each)
             empty_slot(&slot, take, owner);
         slot.start = start;
-        struct spot key = {sample->context, sample->stack, .offset = sample->offset};
-        uint32_t site = table_intern(&overview->sites, &key, SITE_KEY_SIZE);
+        uint32_t site = overview->site_of_spot[sample->spot];
         if (!slot.sums[site].samples)
             vec_push(&slot.sites, site);
         total_add(&slot.sums[site], kept_sample_total(sample));

@@ -26,7 +26,8 @@ struct overview {
     const struct profile *profile;
     struct time_span time;           /* of the samples and the timeline */
     TABLE(struct ranked_task) tasks; /* the busiest first */
-    TABLE(struct spot) sites;        /* the distinct spots, by context, stack and offset */
+    VEC(struct spot) sites;          /* the distinct spots, by context, stack and offset */
+    uint32_t *site_of_spot;
     struct names task_names;
     struct flame flame;
     uint32_t *node_order;      /* flame_order() */
@@ -50,7 +51,7 @@ static inline uint32_t overview_node(const struct overview *overview, uint32_t c
 /* The length of the event's slots in ns, which is 1 if its times are exact. */
 uint64_t overview_slot_ns(const struct overview *overview, uint32_t event);
 /* In order of time. There may be millions, so they are not stored. */
-void overview_each_entry(struct overview *overview, uint32_t event,
+void overview_each_entry(const struct overview *overview, uint32_t event,
                          void (*take)(void *owner, const struct site_entry *entry), void *owner);
 
 #endif

@@ -7,11 +7,20 @@
 #include "profile/functions.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
-/* Where one slice's kept samples, intervals and switches lie in its collector. */
+enum {
+    /* Room that is not used costs nothing, and a block of the larger size grows without a copy. */
+    SAMPLE_ROOM_PER_SLICE = 1 << 14,
+    MOST_SAMPLE_ROOM = 1 << 20,
+};
+
 struct slice_result {
     struct collector *collector;
-    size_t first_sample, end_sample, first_interval, end_interval, first_switch, end_switch;
+    size_t first_interval, end_interval, first_switch, end_switch; /* in the collector */
+    size_t first_sample, end_sample;                               /* in the profile */
+    kept_samples waiting; /* for those of the slices before it */
+    bool is_handed_in;
 };
 
 struct reading {
@@ -19,6 +28,10 @@ struct reading {
     const struct profile_options *options;
     struct collector **by_worker;
     struct slice_result *slices;
+
+    pthread_mutex_t samples_lock;
+    kept_samples *samples; /* the profile's, with the collectors' ids until add_sequences() */
+    size_t next_slice;     /* the first whose samples are not there yet */
 };
 
 /* Linux takes 50 ms or more to list its symbols, in which the other workers can read on. */
@@ -33,6 +46,25 @@ static void load_kernel_names_if_sampled(const struct collector *collector)
     }
 }
 
+/* Kept samples can fill the memory, so each slice's move to the profile as soon as it is their
+ * turn. */
+static void hand_in_samples(struct reading *reading, struct slice_result *result)
+{
+    pthread_mutex_lock(&reading->samples_lock);
+    result->waiting = result->collector->samples;
+    result->collector->samples = (kept_samples){0};
+    result->is_handed_in = true;
+    while (reading->next_slice < reading->source->recording->slice_count &&
+           reading->slices[reading->next_slice].is_handed_in) {
+        struct slice_result *next = &reading->slices[reading->next_slice++];
+        next->first_sample = reading->samples->count;
+        vec_append(reading->samples, next->waiting.items, next->waiting.count);
+        next->end_sample = reading->samples->count;
+        vec_free(&next->waiting);
+    }
+    pthread_mutex_unlock(&reading->samples_lock);
+}
+
 static struct error *read_slice(void *context, size_t slice, unsigned worker)
 {
     struct reading *reading = context;
@@ -41,14 +73,15 @@ static struct error *read_slice(void *context, size_t slice, unsigned worker)
         reading->by_worker[worker] = collector_new(reading->source, reading->options);
     struct collector *collector = reading->by_worker[worker];
     struct slice_result *result = &reading->slices[slice];
-    *result = (struct slice_result){collector, .first_sample = collector->samples.count,
-                                    .first_interval = collector->intervals.count,
-                                    .first_switch = collector->switches.count};
+    result->collector = collector;
+    result->first_interval = collector->intervals.count;
+    result->first_switch = collector->switches.count;
     notice_status("reading %s: %zu%%", recording->name, 100 * slice / recording->slice_count);
     const struct profile_options *options = reading->options;
     if (!options->wants_slice || options->wants_slice(options->classifier, reading->source, slice))
         TRY(collector_read_slice(collector, slice));
-    result->end_sample = collector->samples.count;
+    if (options->keeps_samples)
+        hand_in_samples(reading, result);
     result->end_interval = collector->intervals.count;
     result->end_switch = collector->switches.count;
     if (slice == 0)
@@ -137,9 +170,8 @@ static void add_sequences(struct builder *builder, uint32_t source, const struct
     struct timeline timeline = {0};
     for (size_t i = 0; i < reading->source->recording->slice_count; i++) {
         const struct slice_result *slice = &reading->slices[i];
-        vec_append(&builder->profile->samples,
-                   &slice->collector->samples.items[slice->first_sample],
-                   slice->end_sample - slice->first_sample);
+        for (size_t sample = slice->first_sample; sample < slice->end_sample; sample++)
+            merge_sample(builder, slice->collector, &reading->samples->items[sample]);
         vec_append(&timeline.intervals, &slice->collector->intervals.items[slice->first_interval],
                    slice->end_interval - slice->first_interval);
         vec_append(&timeline.switches, &slice->collector->switches.items[slice->first_switch],
@@ -183,9 +215,17 @@ static struct error *add_source(struct builder *builder, uint32_t index)
 {
     const struct source *source = &builder->profile->sources->items[index];
     size_t slice_count = source->recording->slice_count;
-    struct reading reading = {source, &builder->options,
-                              mem_array(struct collector *, parallel_worker_count()),
-                              mem_array(struct slice_result, slice_count)};
+    struct reading reading = {
+        .source = source,
+        .options = &builder->options,
+        .by_worker = mem_array(struct collector *, parallel_worker_count()),
+        .slices = mem_array(struct slice_result, slice_count),
+        .samples_lock = PTHREAD_MUTEX_INITIALIZER,
+        .samples = &builder->profile->samples,
+    };
+    size_t earlier_samples = reading.samples->count;
+    if (builder->options.keeps_samples)
+        vec_reserve(reading.samples, MIN(slice_count * SAMPLE_ROOM_PER_SLICE, MOST_SAMPLE_ROOM));
     struct error *error = parallel_for(slice_count, read_slice, &reading);
     collector_list collectors = {0};
     for (unsigned worker = 0; worker < parallel_worker_count(); worker++) {
@@ -195,8 +235,12 @@ static struct error *add_source(struct builder *builder, uint32_t index)
         collector_seal(collector);
         vec_push(&collectors, collector);
     }
-    if (!error)
+    if (error)
+        reading.samples->count = earlier_samples;
+    else
         error = builder_add(builder, index, &collectors, &reading);
+    for (size_t slice = reading.next_slice; slice < slice_count; slice++)
+        vec_free(&reading.slices[slice].waiting);
     vec_each(collector, &collectors)
         collector_free(*collector);
     vec_free(&collectors);

@@ -160,12 +160,14 @@ struct kept_sample {
     uint64_t time, period;
     union {
         uint64_t ip;
-        uint64_t offset; /* in its place with keeps_spots: that of the sample's spot */
+        uint32_t spot; /* in its place with keeps_spots: an index in profile.spots */
     };
     uint64_t merged;    /* as in struct sample */
     const char *detail; /* a tracepoint's fields and the like, not yet inert; or NULL */
     uint32_t context, stack;
 };
+
+typedef VEC(struct kept_sample) kept_samples;
 
 static inline struct total kept_sample_total(const struct kept_sample *sample)
 {
@@ -237,12 +239,12 @@ struct profile {
     TABLE(struct origin) origins;
     VEC(struct frame) frames;
     VEC(struct stack) stacks;
-    VEC(struct context) contexts;    /* by event */
-    VEC(struct tally) tallies;       /* by context, then stack */
-    VEC(struct spot) spots;          /* in no order, and one place may have several */
-    VEC(struct kept_sample) samples; /* by time */
-    VEC(struct run) runs;            /* by start */
-    VEC(struct cpu_share) shares;    /* from task switches, the largest first */
+    VEC(struct context) contexts; /* by event */
+    VEC(struct tally) tallies;    /* by context, then stack */
+    VEC(struct spot) spots;       /* in no order, and one place may have several */
+    kept_samples samples;         /* by time */
+    VEC(struct run) runs;         /* by start */
+    VEC(struct cpu_share) shares; /* from task switches, the largest first */
     VEC(struct profile_count) counts;
     struct time_span time;    /* of the samples; `first` is above `last` if none has a time */
     VEC(struct fault) faults; /* by time */
