@@ -6,11 +6,23 @@
 #include <inttypes.h>
 #include <math.h>
 
+static bool is_plain(char character)
+{
+    return character >= ' ' && character <= '~' && character != '"' && character != '\\' &&
+           character != '<';
+}
+
 static void write_string(struct out *out, const char *text)
 {
     out_char(out, '"');
     while (*text) {
         const char *start = text;
+        while (is_plain(*text))
+            text++;
+        if (text > start) {
+            out_bytes(out, start, (size_t)(text - start));
+            continue;
+        }
         int32_t code = utf8_next(&text);
         if (code == '"' || code == '\\') {
             out_char(out, '\\');

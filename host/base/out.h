@@ -59,9 +59,12 @@ static inline void out_text(struct out *out, const char *text)
 
 static inline void out_uleb128(struct out *out, uint64_t value)
 {
+    char *room = out_room(out, 10);
+    size_t size = 0;
     for (; value >= 0x80; value >>= 7)
-        out_char(out, (char)(value | 0x80));
-    out_char(out, (char)value);
+        room[size++] = (char)(value | 0x80);
+    room[size] = (char)value;
+    out->size += size + 1;
 }
 
 void out_repeat(struct out *out, char character, size_t count);

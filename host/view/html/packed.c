@@ -6,10 +6,19 @@ static void write_base64(struct out *out, const uint8_t *bytes, size_t size)
     for (size_t at = 0; at < size; at += 3) {
         uint32_t group = (uint32_t)(bytes[at] << 16 | bytes[at + 1] << 8 | bytes[at + 2]);
         char *room = out_room(out, 4);
-        for (int i = 0; i < 4; i++)
-            room[i] = digits[group >> (18 - 6 * i) & 63];
+        room[0] = digits[group >> 18];
+        room[1] = digits[group >> 12 & 63];
+        room[2] = digits[group >> 6 & 63];
+        room[3] = digits[group & 63];
         out->size += 4;
     }
+}
+
+void packed_begin_to_vary(struct packed *table, size_t column)
+{
+    for (size_t row = 0; row < table->row_count; row++)
+        out_uleb128(&table->columns[column], table->first_row[column]);
+    table->varies[column] = true;
 }
 
 static void write_column(struct json *json, const char *key, struct out *column)

@@ -21,6 +21,9 @@ struct packed {
     size_t row_count;
 };
 
+/* A column stays empty while all its rows are alike. This writes those rows. */
+void packed_begin_to_vary(struct packed *table, size_t column);
+
 /* Takes a value for each column. */
 #define packed_add_row(table, ...)                                                                 \
     packed_add_values(table, (const uint64_t[MOST_PACKED_COLUMNS]){__VA_ARGS__})
@@ -30,8 +33,10 @@ static inline void packed_add_values(struct packed *table, const uint64_t *value
     for (size_t i = 0; i < MOST_PACKED_COLUMNS && table->names[i]; i++) {
         if (!table->row_count)
             table->first_row[i] = values[i];
-        table->varies[i] |= values[i] != table->first_row[i];
-        out_uleb128(&table->columns[i], values[i]);
+        if (!table->varies[i] && values[i] != table->first_row[i])
+            packed_begin_to_vary(table, i);
+        if (table->varies[i])
+            out_uleb128(&table->columns[i], values[i]);
     }
     table->row_count++;
 }
