@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum {
+    FIRST_BLOCK_SIZE = 512, /* many arenas hold only a name or two, and a block must be zeroed */
     BLOCK_SIZE = 32 * 1024
 };
 
@@ -16,7 +17,7 @@ void *arena_alloc(struct arena *arena, size_t size)
     /* Rounding a huge size must not wrap to a small one. */
     size = (MIN(size, SIZE_MAX / 2) + 7) & ~(size_t)7;
     if (size > arena->left || !arena->next) {
-        size_t room = MAX(size, BLOCK_SIZE);
+        size_t room = MAX(size, arena->newest ? BLOCK_SIZE : FIRST_BLOCK_SIZE);
         struct arena_block *block = mem_alloc(1, sizeof *block + room);
         block->older = arena->newest;
         *arena = (struct arena){block, block->bytes, room};

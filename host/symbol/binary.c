@@ -308,6 +308,8 @@ bool binary_function_named(struct binary *binary, const char *name, uint64_t *ad
 
 enum code_kind binary_code_kind(struct binary *binary, uint64_t address)
 {
+    if (binary->file->arch == ARCH_X86 || binary->file->arch == ARCH_X86_64)
+        return CODE_NATIVE;
     need(binary, PART_MAPPING_SYMBOLS);
     size_t rank = vec_rank(&binary->mapping_symbols, address);
     const struct symbol *mark = rank ? &binary->mapping_symbols.items[rank - 1] : NULL;

@@ -31,6 +31,7 @@ struct subject {
 
     size_t named_count, unnamed_count, outside_count; /* of the places asked about */
     struct names names;
+    struct id_map plain_names; /* by the address of a mangled one: an id in `names` */
     struct arena frames;
     source_levels levels;
     struct out scratch;
@@ -112,6 +113,7 @@ static void subject_free(struct subject *subject)
     listing_free(subject->kept_listing);
     listing_free(subject->jit_map);
     names_free(&subject->names);
+    id_map_free(&subject->plain_names);
     arena_free(&subject->frames);
     vec_free(&subject->levels);
     free(subject->scratch.data);
@@ -409,11 +411,18 @@ bool symbolizer_demangles(const struct symbolizer *symbolizer)
 static const char *shown_name(const struct symbolizer *symbolizer, struct subject *subject,
                               const char *name)
 {
-    subject->scratch.size = 0;
-    if (symbolizer_demangles(symbolizer) && demangle(name, &subject->scratch))
-        return names_add(&subject->names, out_string(&subject->scratch));
     /* A JIT map may be read again. */
-    return subject->jit_map ? names_add(&subject->names, name) : name;
+    if (subject->jit_map)
+        name = names_add(&subject->names, name);
+    uint32_t id = id_map_get(&subject->plain_names, (uintptr_t)name);
+    if (id == NO_ID) {
+        subject->scratch.size = 0;
+        if (!symbolizer_demangles(symbolizer) || !demangle(name, &subject->scratch))
+            return name;
+        id = names_id(&subject->names, subject->scratch.data, subject->scratch.size);
+        *id_map_at(&subject->plain_names, (uintptr_t)name) = id;
+    }
+    return subject->names.texts.items[id];
 }
 
 /* The function of the place before, which the next place often shares. */

@@ -16,10 +16,16 @@ static uint64_t truncated(uint64_t value, unsigned bits)
     return bits < 64 ? value & ((1ULL << bits) - 1) : value;
 }
 
+static void write_hex(const char *prefix, uint64_t value, struct out *text)
+{
+    out_text(text, prefix);
+    out_text(text, "0x");
+    out_hex(text, value, 0);
+}
+
 static void write_signed(int64_t value, const char *plus, struct out *text)
 {
-    out_format(text, "%s0x%" PRIx64, value < 0 ? "-" : plus,
-               value < 0 ? -(uint64_t)value : (uint64_t)value);
+    write_hex(value < 0 ? "-" : plus, value < 0 ? -(uint64_t)value : (uint64_t)value, text);
 }
 
 static const char *size_name(unsigned bits)
@@ -107,8 +113,8 @@ static void write_immediate(const struct x86_instruction *self, const ZydisDecod
     if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_IMPLICIT)
         out_format(text, "%" PRIu64, operand->imm.value.u);
     else
-        out_format(text, "%s0x%" PRIx64, self->is_intel ? "" : "$",
-                   truncated(operand->imm.value.u, self->about.operand_width));
+        write_hex(self->is_intel ? "" : "$",
+                  truncated(operand->imm.value.u, self->about.operand_width), text);
 }
 
 static void write_operand(const struct x86_instruction *self, const ZydisDecodedOperand *operand,
@@ -121,7 +127,7 @@ static void write_operand(const struct x86_instruction *self, const ZydisDecoded
     if (is_relative) {
         decoded->has_target = ZYAN_SUCCESS(
             ZydisCalcAbsoluteAddress(&self->about, operand, address, &decoded->target));
-        out_format(text, "%" PRIx64, decoded->target);
+        out_hex(text, decoded->target, 0);
     } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         write_immediate(self, operand, text);
     } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {

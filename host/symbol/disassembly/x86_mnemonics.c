@@ -18,7 +18,7 @@ static bool is_among(const char *word, const char *list)
 static const char *replaced(const char *name, const char *const *pairs)
 {
     for (; *pairs; pairs += 2) {
-        if (text_equals(name, pairs[0]))
+        if (name[0] == pairs[0][0] && text_equals(name, pairs[0]))
             return pairs[1];
     }
     return name;
@@ -77,7 +77,8 @@ static bool write_conditional(const char *name, struct out *text)
                                              "a", "nl", "ge", "nle", "g",  NULL};
     for (size_t i = 0; i < COUNT_OF(stems); i++) {
         if (text_starts_with(name, stems[i])) {
-            out_format(text, "%s%s", stems[i], replaced(name + strlen(stems[i]), conditions));
+            out_text(text, stems[i]);
+            out_text(text, replaced(name + strlen(stems[i]), conditions));
             return true;
         }
     }
@@ -168,7 +169,8 @@ static void write_att(struct x86_instruction *self, const char *name, struct out
                    size_letter(operands[0].size));
         return;
     }
-    out_format(text, "%s%s", replaced(name, conversions), att_suffix(self, name));
+    out_text(text, replaced(name, conversions));
+    out_text(text, att_suffix(self, name));
     if (self->count == 2 && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
         operands[1].visibility == ZYDIS_OPERAND_VISIBILITY_IMPLICIT)
         self->count = 1; /* a shift by one */
