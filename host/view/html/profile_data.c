@@ -1,4 +1,5 @@
 /* The data of a profile's page: its samples here, and the other parts in files of their own. */
+#include "base/parallel.h"
 #include "view/html/writer.h"
 #include "view/summary.h"
 
@@ -17,7 +18,8 @@ static void add_entry(void *owner, const struct site_entry *entry)
     entries->last_time = entry->time;
 }
 
-static void write_events(struct page_writer *writer, struct overview *overview, uint32_t first)
+static void write_events(struct page_writer *writer, const struct overview *overview,
+                         uint32_t first)
 {
     struct json *json = &writer->json;
     json_begin_array(json, "events");
@@ -51,6 +53,29 @@ static void write_sites(struct page_writer *writer, struct overview *overview,
                        overview_node(overview, site->context, site->stack), instructions[id]);
     }
     packed_finish(&rows, &writer->json, "sites");
+}
+
+/* The two long parts of a page. The events use none of the writer's texts, so they can go apart. */
+struct long_parts {
+    const struct html_page *page;
+    const struct overview *overview;
+    struct page_writer *writer;
+    uint32_t *instructions;
+    struct out events;
+};
+
+static struct error *write_long_part(void *context, size_t index, unsigned worker)
+{
+    (void)worker;
+    struct long_parts *parts = context;
+    if (index == 0) {
+        parts->instructions = page_write_code(parts->writer, parts->overview, parts->page->options);
+    } else {
+        struct page_writer apart = {.json = {.out = &parts->events, .needs_comma = true}};
+        write_events(&apart, parts->overview, parts->page->event);
+        out_abandon(&apart.scratch);
+    }
+    return NULL;
 }
 
 static void write_tasks(struct page_writer *writer, const struct overview *overview)
@@ -91,10 +116,12 @@ void page_write_profile(const struct html_page *page, struct out *out)
     overview_build(&overview, page->profile, page_timeline_extent(page));
     write_time(&writer.json, overview.time);
     page_write_flame(&writer, &overview.flame, overview.node_order);
-    uint32_t *instructions = page_write_code(&writer, &overview, page->options);
-    write_sites(&writer, &overview, instructions);
-    free(instructions);
-    write_events(&writer, &overview, page->event);
+    struct long_parts parts = {.page = page, .overview = &overview, .writer = &writer};
+    error_free(parallel_for(2, write_long_part, &parts));
+    write_sites(&writer, &overview, parts.instructions);
+    free(parts.instructions);
+    out_bytes(out, parts.events.data, parts.events.size);
+    out_abandon(&parts.events);
     page_write_timeline(&writer, &overview, page->timing);
     write_tasks(&writer, &overview);
     overview_free(&overview);
