@@ -53,6 +53,7 @@ static void hand_in_samples(struct reading *reading, struct slice_result *result
     pthread_mutex_lock(&reading->samples_lock);
     result->waiting = result->collector->samples;
     result->collector->samples = (kept_samples){0};
+    vec_reserve(&result->collector->samples, result->waiting.capacity);
     result->is_handed_in = true;
     while (reading->next_slice < reading->source->recording->slice_count &&
            reading->slices[reading->next_slice].is_handed_in) {
