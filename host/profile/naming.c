@@ -20,6 +20,7 @@ struct request {
 struct batch {
     uint32_t object;
     uint32_t first, count; /* of places */
+    bool has_leaves;
 };
 
 struct namer {
@@ -121,11 +122,12 @@ static void gather_requests(struct namer *namer, const collector_list *collector
             !namer->batches.count || vec_last(&namer->batches)->object != request->object;
         if (starts_batch)
             vec_push(&namer->batches,
-                     (struct batch){request->object, (uint32_t)namer->places.count, 0});
+                     (struct batch){request->object, (uint32_t)namer->places.count, 0, false});
         if (starts_batch || vec_last(&namer->places)->offset != request->lookup) {
             vec_push(&namer->places, (struct code_place){.offset = request->lookup});
             vec_last(&namer->batches)->count++;
         }
+        vec_last(&namer->batches)->has_leaves |= !(request->flags & LOCATION_RETURN);
         request->place = (uint32_t)(namer->places.count - 1);
     }
 }
@@ -143,6 +145,8 @@ static struct error *resolve_batch(void *context, size_t index, unsigned worker)
     notice_status("naming code: object %zu of %zu", index + 1, namer->batches.count);
     symbolizer_resolve(namer->source->symbolizer, batch->object, namer->detail,
                        namer->places.items + batch->first, batch->count);
+    if (batch->has_leaves && options_want_all_lines(&namer->builder->options))
+        symbolizer_expect_lines(namer->source->symbolizer, batch->object);
     return NULL;
 }
 

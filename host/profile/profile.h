@@ -36,6 +36,12 @@ struct profile_options {
     void *classifier;
 };
 
+/* A view that takes every sample with its spot cannot wait to be asked for a spot's line. */
+static inline bool options_want_all_lines(const struct profile_options *options)
+{
+    return options->keeps_spots && options->keeps_samples;
+}
+
 struct total {
     uint64_t samples, period;
 };

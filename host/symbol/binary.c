@@ -1,6 +1,7 @@
 #include "symbol/binary.h"
 
 #include "base/input.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "symbol/compressed_section.h"
 #include "symbol/elf_symbols.h"
@@ -8,6 +9,10 @@
 #include "symbol/plt.h"
 
 #include <pthread.h>
+
+enum {
+    LARGE_DEBUG_INFO = 256 << 10 /* as stored; this much takes milliseconds to unpack */
+};
 
 enum part {
     PART_DEBUG_FILE,
@@ -39,6 +44,9 @@ struct binary {
     struct dwarf_file *dwarf;
     struct go_table go;
     struct jit_dump jit;
+
+    bool has_opener;
+    pthread_t opener; /* of `sources` */
 };
 
 static void need(struct binary *binary, enum part part);
@@ -113,9 +121,14 @@ static void load(struct binary *binary, enum part part)
     }
 }
 
+static bool has_loaded(const struct binary *binary, enum part part)
+{
+    return __atomic_load_n(&binary->loaded, __ATOMIC_ACQUIRE) & 1U << part;
+}
+
 static void need(struct binary *binary, enum part part)
 {
-    if (__atomic_load_n(&binary->loaded, __ATOMIC_ACQUIRE) & 1U << part)
+    if (has_loaded(binary, part))
         return;
     pthread_mutex_lock(&binary->lock);
     if (!(binary->loaded & 1U << part)) {
@@ -182,6 +195,8 @@ void binary_free(struct binary *binary)
 {
     if (!binary)
         return;
+    if (binary->has_opener)
+        pthread_join(binary->opener, NULL);
     jit_dump_free(&binary->jit);
     dwarf_file_close(binary->dwarf);
     source_index_close(binary->sources);
@@ -337,6 +352,24 @@ bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_en
         return true;
     need(binary, PART_DEBUG_FRAME);
     return call_frames_find(&binary->debug_frame, address, entry);
+}
+
+static void *open_sources(void *binary)
+{
+    need(binary, PART_SOURCES);
+    return NULL;
+}
+
+void binary_open_sources_early(struct binary *binary)
+{
+    if (binary->has_opener || has_loaded(binary, PART_SOURCES))
+        return;
+    /* A search for files may give warnings, so none is left to the other thread. */
+    need(binary, PART_SHARED_FILE);
+    const struct elf_file *holder = holder_of(binary, ".debug_info");
+    if (holder && elf_file_section(holder, ".debug_info")->size >= LARGE_DEBUG_INFO &&
+        parallel_worker_count() > 1)
+        binary->has_opener = pthread_create(&binary->opener, NULL, open_sources, binary) == 0;
 }
 
 void binary_source(struct binary *binary, uint64_t address, unsigned detail, source_levels *levels)

@@ -60,6 +60,9 @@ const struct dwarf_file *binary_dwarf(struct binary *binary);
 const struct go_table *binary_go_table(struct binary *binary);
 
 bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_entry *entry);
+/* Starts to open large debug information on another thread. Whoever needs it then waits for that.
+ */
+void binary_open_sources_early(struct binary *binary);
 /* As source_index_find(), whether or not there is DWARF. */
 void binary_source(struct binary *binary, uint64_t address, unsigned detail, source_levels *levels);
 /* As source_index_definition(), likewise. */

@@ -512,6 +512,14 @@ void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned
     pthread_mutex_unlock(&subject->lock);
 }
 
+void symbolizer_expect_lines(struct symbolizer *symbolizer, uint32_t object)
+{
+    struct subject *subject = lock_subject(symbolizer, object);
+    if (subject->binary && !subject->listing && subject->named_count)
+        binary_open_sources_early(subject->binary);
+    pthread_mutex_unlock(&subject->lock);
+}
+
 /* Opens nothing: the binary that named the offset, if one did, and its address there. */
 static struct binary *naming_binary(struct symbolizer *symbolizer, uint32_t object, uint64_t offset,
                                     uint64_t *address)

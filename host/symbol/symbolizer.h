@@ -77,6 +77,8 @@ void symbolizer_free(struct symbolizer *symbolizer);
  */
 void symbolizer_resolve(struct symbolizer *symbolizer, uint32_t object, unsigned detail,
                         struct code_place *places, size_t count);
+/* After that, for one who will ask for the object's lines, but has other work to do first. */
+void symbolizer_expect_lines(struct symbolizer *symbolizer, uint32_t object);
 /*
  * The offset to resolve for a frame that a text left unnamed. False unless the user gave a file
  * that covers it: a text has no build ids, so a file that is found by its path may be another
