@@ -46,6 +46,13 @@ class TimelineChunk(stream.Chunk):
             self.spans.append(name)
         return self.moment(time, tag, self.spans.index(name))
 
+    def repeat(self, add, times):
+        """Copy the records that `add(chunk)` adds, which is much quicker than making each."""
+        size, start = len(self.records), self.mark
+        add(self)
+        self.mark += (self.mark - start) * (times - 1)
+        return self.add(self.records[size:] * (times - 1))
+
     def block(self, time, task, kind, address=0):
         return self.add(sized(BLOCK, self.delay_to(time), task, kind, address))
 

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from c2c import memory_file
+from c2c.clock_machine import Machine
 from support import board_stories, stream
 from support.command import BAREPERF, bareperf, run
 from support.program import Program
+from support.timeline_stream import RUN, TimelineChunk
 
 ROW_HEIGHT = 20
 # The sanitizer run has test_page_file.py write the pages.
@@ -354,6 +356,17 @@ def test_contended_cache_lines_are_shown_when_there_are_some(show, known, tmp_pa
 
 
 @in_one_browser
+def test_contention_seen_by_a_clock_is_called_an_estimate(show, tmp_path):
+    recording = Machine(tmp_path, "x86_64").record(
+        lambda thread, _: ("bump", memory_file.DATA + 8 * thread))
+    page = show("export", "-i", recording)
+    assert page.text("#lines-method") == "Estimated from clock samples"
+    text = page.text("#lines")
+    assert "false sharing" in text and "an estimated 100.0% of the samples wait for it" in text
+    assert "contended loads" not in text
+
+
+@in_one_browser
 def test_a_line_with_one_user_seen_gets_no_verdict(show, tmp_path):
     file = memory_file.MemoryFile().start()
     file.contend(0, memory_file.DATA, times=30)
@@ -423,3 +436,16 @@ def test_a_tall_graph_and_a_long_table_return_to_their_tops(show, tmp_path):
     assert page.run("return document.querySelectorAll('tr').length;") < 200
     page.press("/", "leaf2999")
     assert len(page.rows("#functions")) == 11
+
+
+@in_one_browser
+def test_the_page_says_where_a_long_timeline_ends(show, tmp_path):
+    """Two tasks take 2,000,200 turns of 1 us."""
+    def take_turns(chunk):
+        chunk.moment(chunk.mark + 1, RUN, 2).moment(chunk.mark + 1, RUN, 1)
+
+    (tmp_path / "perf.data").write_bytes(stream.frames(*(
+        TimelineChunk(time, 1, is_first=not time).repeat(take_turns, 100)
+        for time in range(0, 2_000_200, 200))))
+    assert ("too long for one page, so it ends at 2 s. Export with --time to see a later part"
+            in show("export").text("#scope"))

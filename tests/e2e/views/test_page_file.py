@@ -3,9 +3,12 @@
 import json
 import re
 
+import pytest
+
 from support import board_stories, stream
 from support.command import bareperf, error_line, run
 from support.program import Program
+from support.timeline_stream import BEGIN, END, TimelineChunk
 
 
 def page_of(*words, **options):
@@ -74,3 +77,22 @@ def test_functions_past_the_budget_for_code_keep_their_lines(tmp_path):
 def test_the_files_tried_for_symbols_stay_out_of_the_page(known):
     assert "found" in bareperf("export", "--format=html", "-v", *known.words).stderr
     assert page_of("export", "-v", *known.words)[1]["notes"] == []
+
+
+@pytest.mark.once
+def test_spans_past_the_end_of_the_timeline_count_and_the_worst_is_kept(tmp_path):
+    """A span of 1 us begins every 2 us, and then comes a long one."""
+    def step(chunk):
+        return chunk.span(chunk.mark + 1, BEGIN, b"step").span(chunk.mark + 1, END, b"step")
+
+    most, count = 2_000_000, 2_000_200
+    # The first of each chunk also states the name.
+    chunks = [step(TimelineChunk(time, 1, is_first=not time)).repeat(step, 199)
+              for time in range(0, 2 * count, 400)]
+    chunks[-1].span(2 * count + 1, BEGIN, b"step").span(2 * count + 51, END, b"step")
+    (tmp_path / "perf.data").write_bytes(stream.frames(*chunks))
+    _, data = page_of("export", cwd=tmp_path)
+    assert int(data["start_ns"]) + data["cut_ns"] == (2 * most + 1) * 1000
+    assert data["episodes"]["count"] == most + 1
+    [row] = data["latency"]["spans"]
+    assert (row["duration"]["count"], row["duration"]["max_ns"]) == (count + 1, 50_000)
