@@ -292,8 +292,11 @@ bool binary_function(struct binary *binary, uint64_t address, struct extent *fun
         return true;
     const struct symbol *symbol = find_extent(&binary->functions, address, function);
     /* An export without a size would reach over the stripped functions that follow it. */
-    if (symbol && !(symbol->is_sizeless && binary->is_stripped))
+    if (symbol && !(symbol->is_sizeless && binary->is_stripped)) {
+        function->same_until =
+            MIN(function->end, symbol_table_next_start(&binary->functions, address));
         return true;
+    }
     struct go_function go;
     if (go_table_find(binary_go_table(binary), address, &go)) {
         *function = (struct extent){go.start, go.end, .name = go.name, .is_go = true};
@@ -354,9 +357,14 @@ bool binary_frame_entry(struct binary *binary, uint64_t address, struct frame_en
     return call_frames_find(&binary->debug_frame, address, entry);
 }
 
-static void *open_sources(void *binary)
+static void *open_sources(void *argument)
 {
+    struct binary *binary = argument;
+    pthread_mutex_lock(&binary->lock);
     need(binary, PART_SOURCES);
+    if (binary->sources)
+        source_index_open_lines(binary->sources);
+    pthread_mutex_unlock(&binary->lock);
     return NULL;
 }
 

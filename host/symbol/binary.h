@@ -31,10 +31,11 @@ bool binary_offset(const struct binary *binary, uint64_t address, uint64_t *offs
 
 struct extent {
     uint64_t start, end;
-    const char *name; /* mangled; NULL for a function that only call-frame information shows */
-    bool is_stub;     /* in a PLT */
-    bool is_sizeless; /* as assembly often is, so it may go on past the next label */
-    bool is_go;       /* from Go's table, where a function and its wrappers have one name */
+    const char *name;    /* mangled; NULL for a function that only call-frame information shows */
+    bool is_stub;        /* in a PLT */
+    bool is_sizeless;    /* as assembly often is, so it may go on past the next label */
+    bool is_go;          /* from Go's table, where a function and its wrappers have one name */
+    uint64_t same_until; /* from the address asked about to here, the answer is this one; or 0 */
 };
 
 bool binary_function(struct binary *binary, uint64_t address, struct extent *function);

@@ -261,6 +261,11 @@ static const struct line_sections *line_sections_of(struct source_index *index,
     return &index->line_sections[is_shared];
 }
 
+void source_index_open_lines(struct source_index *index)
+{
+    line_sections_of(index, index->opened);
+}
+
 static const char *compile_folder(Dwarf_Die *unit)
 {
     Dwarf_Attribute attribute;

@@ -20,6 +20,8 @@ typedef VEC(struct source_level) source_levels;
 /* NULL if the file has no usable DWARF. `shared` is its dwz file, or NULL. */
 struct source_index *source_index_open(const struct elf_file *file, const struct elf_file *shared);
 void source_index_close(struct source_index *index);
+/* Unpacks the line programs now, rather than when the first line is asked for. */
+void source_index_open_lines(struct source_index *index);
 
 /*
  * Replaces `levels` with the calls inlined at an address, innermost first, and last the real

@@ -58,11 +58,16 @@ const struct symbol *symbol_table_find(const symbol_table *table, uint64_t addre
     return label;
 }
 
+uint64_t symbol_table_next_start(const symbol_table *table, uint64_t address)
+{
+    size_t next = vec_rank(table, address);
+    return next < table->count ? table->items[next].start : UINT64_MAX;
+}
+
 uint64_t symbol_table_end_of(const symbol_table *table, const struct symbol *symbol)
 {
     uint64_t end = symbol->start + symbol->size;
-    size_t next = symbol->is_sizeless ? vec_rank(table, symbol->start) : table->count;
-    return next < table->count ? MIN(end, table->items[next].start) : end;
+    return symbol->is_sizeless ? MIN(end, symbol_table_next_start(table, symbol->start)) : end;
 }
 
 const struct symbol *symbol_table_named(const symbol_table *table, const char *name)

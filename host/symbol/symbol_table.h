@@ -47,6 +47,8 @@ static inline size_t address_rank(const void *items, size_t count, size_t size, 
 /* The symbol that covers an address, or NULL. Among aliases, the one that perf would choose. */
 const struct symbol *symbol_table_find(const symbol_table *table, uint64_t address);
 uint64_t symbol_table_end_of(const symbol_table *table, const struct symbol *symbol);
+/* Of the first symbol above an address, or UINT64_MAX. */
+uint64_t symbol_table_next_start(const symbol_table *table, uint64_t address);
 /* A linear search. */
 const struct symbol *symbol_table_named(const symbol_table *table, const char *name);
 

@@ -430,7 +430,23 @@ struct last_function {
     const char *name;
     struct source_frame *plain; /* with no line */
     enum root_verdict root;
+    uint64_t address; /* that `extent` was found for */
+    struct extent extent;
 };
+
+static bool find_function(struct binary *binary, uint64_t address, struct last_function *last,
+                          struct extent *function)
+{
+    if (address >= last->address && address < last->extent.same_until) {
+        *function = last->extent;
+        return true;
+    }
+    if (!binary_function(binary, address, function))
+        return false;
+    last->address = address;
+    last->extent = *function;
+    return true;
+}
 
 static const struct source_frame *frames_of(const struct symbolizer *symbolizer,
                                             struct subject *subject,
@@ -467,7 +483,7 @@ static void resolve_place(const struct symbolizer *symbolizer, struct subject *s
     if (subject->listing)
         is_found = find_listed(subject, place->offset, &function);
     else if (binary && binary_address(binary, place->offset, &address))
-        is_found = binary_function(binary, address, &function);
+        is_found = find_function(binary, address, last, &function);
     place->has_function_start = is_found;
     place->function_start = is_found ? place->offset - (address - function.start) : 0;
 
