@@ -128,7 +128,7 @@ static struct error *disassemble(struct annotator *self, struct disassembler *di
             vec_push(&self->jumps,
                      (struct jump){decoded.target, (uint32_t)self->result->instructions.count});
         add_instruction(self->result, address)->text =
-            names_add(&self->result->names, out_string(&text));
+            arena_copy(&self->result->names.arena, text.data, text.size);
         address += decoded.size;
     }
     out_abandon(&text);
@@ -211,13 +211,16 @@ static void find_lines(struct annotator *self)
     for (size_t i = 0; i < count; i++)
         binary_offset(self->binary, result->instructions.items[i].address, &places[i].offset);
     symbolizer_resolve(self->symbolizer, self->object, WANT_LINES | WANT_INLINES, places, count);
+    const char *last_file = NULL;
+    struct annotated_line line = {0};
     for (size_t i = 0; i < count; i++) {
         struct annotated_instruction *instruction = &result->instructions.items[i];
         const struct source_frame *frame = places[i].frame;
         if (!frame || !frame->file || !frame->line)
             continue;
-        struct annotated_line line = {.file = names_add(&result->names, frame->file),
-                                      .number = frame->line};
+        if (frame->file != last_file)
+            line.file = names_add(&result->names, last_file = frame->file);
+        line.number = frame->line;
         instruction->line =
             table_intern(&result->lines, &line, offsetof(struct annotated_line, text));
         instruction->inlined_from = frame->inlined_into ? frame->function : NULL;

@@ -2,6 +2,7 @@
  * The instructions and source lines of each function that has samples of its own. The hottest
  * functions are listed whole; of the rest, only the addresses and lines that were sampled.
  */
+#include "base/sort.h"
 #include "profile/annotation.h"
 #include "profile/source_file.h"
 #include "view/html/writer.h"
@@ -15,12 +16,17 @@ enum {
     CONTEXT_LINES = 3, /* of source, around each line that has code */
 };
 
+struct listed_site {
+    uint64_t offset;
+    uint32_t id;
+};
+
 /* The sites of one function in one object. */
 struct listing {
     uint32_t function, object; /* the key ends here */
     const struct frame *frame;
     double share; /* summed over the events */
-    id_list sites;
+    VEC(struct listed_site) sites;
 };
 
 struct used_file {
@@ -56,7 +62,7 @@ static int hottest_first(const void *left, const void *right)
     const struct listing *a = left;
     const struct listing *b = right;
     int order = COMPARE(b->share, a->share);
-    return order ? order : COMPARE(a->sites.items[0], b->sites.items[0]);
+    return order ? order : COMPARE(a->sites.items[0].id, b->sites.items[0].id);
 }
 
 static void gather_listings(struct code_writer *self)
@@ -71,16 +77,10 @@ static void gather_listings(struct code_writer *self)
         uint32_t event = profile->contexts.items[site->context].event;
         self->listings.items[index].share +=
             percent_of(site->total.period, profile->events.items[event].total.period);
-        vec_push(&self->listings.items[index].sites, id);
+        vec_push(&self->listings.items[index].sites, (struct listed_site){site->offset, id});
     }
     table_drop_index(&self->listings);
     vec_sort(&self->listings, hottest_first);
-}
-
-static int by_offset(const void *left, const void *right, void *sites)
-{
-    const struct spot *all = sites;
-    return COMPARE(all[*(const uint32_t *)left].offset, all[*(const uint32_t *)right].offset);
 }
 
 static uint32_t use_line(struct code_writer *self, const struct annotation *annotation,
@@ -116,7 +116,7 @@ static void add_listing(struct code_writer *self, const struct listing *listing,
     vec_each(instruction, &annotation->instructions)
         add_instruction(self, annotation, instruction);
     for (size_t i = 0; i < listing->sites.count; i++)
-        self->instruction_of_site[listing->sites.items[i]] =
+        self->instruction_of_site[listing->sites.items[i].id] =
             first + annotation->instruction_of_spot.items[i];
 
     char *address = mem_format("0x%" PRIx64, annotation->instructions.items[0].address);
@@ -133,12 +133,10 @@ static void add_listing(struct code_writer *self, const struct listing *listing,
 
 static void annotate(struct code_writer *self, struct listing *listing)
 {
-    struct spot *sites = self->overview->sites.items;
-    qsort_r(listing->sites.items, listing->sites.count, sizeof *listing->sites.items, by_offset,
-            sites);
+    vec_merge_sort_by(&listing->sites, offset);
     spot_list spots = {0};
     vec_each(site, &listing->sites)
-        vec_push(&spots, sites[*site]);
+        vec_push(&spots, self->overview->sites.items[site->id]);
     bool is_whole = self->instruction_rows.row_count < self->instruction_budget;
     struct annotation annotation;
     annotation_of_spots(&annotation, self->overview->profile, listing->frame, &spots, SYNTAX_ATT,

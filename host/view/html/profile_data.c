@@ -46,10 +46,13 @@ static void write_sites(struct page_writer *writer, struct overview *overview,
                         const uint32_t *instructions)
 {
     struct packed rows = {.names = {"task", "section", "node", "instruction"}};
+    uint32_t task = NO_ID;
     for (size_t id = 0; id < overview->sites.count; id++) {
         const struct spot *site = &overview->sites.items[id];
         const struct context *context = &overview->profile->contexts.items[site->context];
-        packed_add_row(&rows, overview_task(overview, context), packed_optional(context->section),
+        if (!id || site->context != site[-1].context)
+            task = overview_task(overview, context);
+        packed_add_row(&rows, task, packed_optional(context->section),
                        overview_node(overview, site->context, site->stack), instructions[id]);
     }
     packed_finish(&rows, &writer->json, "sites");
