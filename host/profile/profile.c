@@ -304,9 +304,10 @@ void builder_finish(struct builder *builder)
     id_map_free(&builder->object_ids);
     vec_append(&profile->frames, builder->frames.items, builder->frames.count);
     table_free(&builder->frames);
+    /* Labelling joins frames, after which two stacks can be alike and so have no order. */
+    put_in_order(builder);
     functions_label(profile);
 
-    put_in_order(builder);
     disturbance_sum(builder);
     filter_apply(&builder->options.filter, profile);
     sum_up(builder);

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 
 import pytest
@@ -162,6 +163,20 @@ def test_copies_of_one_function_stay_one(tmp_path, suffix, flags):
               if re.search("one|two|shared", name) and "." not in name]
     assert inclusive(recording_of(program, [start + 3 for start in starts]), "shared") == {
         "shared": 3}
+
+
+def test_copies_are_exported_alike_whichever_is_met_first(tmp_path):
+    """Which comes first varies with the threads that read a recording."""
+    program = build(tmp_path, {"main.cpp": """
+        struct Shape { virtual ~Shape(); volatile int sides; void operator delete(void *) {} };
+        Shape::~Shape() { sides = 0; }"""}, "-fno-rtti")
+    one, two = (addresses(program)[f"_ZN5ShapeD{variant}Ev"] for variant in "01")
+    exports = set()
+    for places in [one, two, two], [two, two, one]:
+        recording = recording_of(program, places)
+        os.utime(recording, (2e9, 2e9))
+        exports.add(bareperf("export", "--format", "pprof", "-i", recording, text=False).stdout)
+    assert len(exports) == 1
 
 
 def test_functions_of_two_objects_are_two(tmp_path):
