@@ -145,7 +145,7 @@ static struct error *resolve_batch(void *context, size_t index, unsigned worker)
     notice_status("naming code: object %zu of %zu", index + 1, namer->batches.count);
     symbolizer_resolve(namer->source->symbolizer, batch->object, namer->detail,
                        namer->places.items + batch->first, batch->count);
-    if (batch->has_leaves && options_want_all_lines(&namer->builder->options))
+    if (batch->has_leaves && namer->builder->options.expects_lines)
         symbolizer_expect_lines(namer->source->symbolizer, batch->object);
     return NULL;
 }

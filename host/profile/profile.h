@@ -26,6 +26,7 @@ struct profile_options {
     bool keeps_samples;  /* fills profile.samples, at a cost in memory for each */
     bool keeps_details;  /* and their `detail` */
     bool keeps_timeline; /* fills profile.runs */
+    bool expects_lines;  /* every spot's line will be asked for, so DWARF is opened meanwhile */
     bool ignores_runs;   /* leaves profile.shares empty, and needs no memory for each switch */
 
     /* Optional, and called from many threads: false drops a sample; `tag` goes into its context. */
@@ -35,12 +36,6 @@ struct profile_options {
     bool (*wants_slice)(void *classifier, const struct source *source, size_t slice);
     void *classifier;
 };
-
-/* A view that takes every sample with its spot cannot wait to be asked for a spot's line. */
-static inline bool options_want_all_lines(const struct profile_options *options)
-{
-    return options->keeps_spots && options->keeps_samples;
-}
 
 struct total {
     uint64_t samples, period;

@@ -36,10 +36,13 @@ struct format {
 };
 
 static const struct format formats[FORMAT_COUNT] = {
-    [HTML] =
-        {export_html,
-         {.with_inlines = true, .keeps_spots = true, .keeps_samples = true, .keeps_timeline = true},
-         .holds_all_events = true},
+    [HTML] = {export_html,
+              {.with_inlines = true,
+               .keeps_spots = true,
+               .keeps_samples = true,
+               .keeps_timeline = true,
+               .expects_lines = true},
+              .holds_all_events = true},
     [SVG] = {export_svg, .needs = {.with_inlines = true}},
     [FOLDED] = {export_folded, .needs = {.with_inlines = true}},
     [PPROF] = {export_pprof, {.with_inlines = true, .with_lines = true}, .is_binary = true},
