@@ -21,7 +21,8 @@ enum {
 };
 
 enum {
-    MOST_CHAIN_WORDS = 8000 /* so that a sample fits in a record */
+    MOST_CHAIN_WORDS = 8000, /* so that a sample fits in a record */
+    COPY_BYTES = 1 << 20,    /* at a time, so that the file is never in memory as a whole */
 };
 
 /* As uname spells them. */
@@ -285,7 +286,11 @@ struct error *export_perf_data(const struct export_job *job, struct out *out)
 
     struct bytes file;
     TRY(spool_to_input(&spool, &file));
-    out_bytes(out, file.data, file.size);
+    for (size_t offset = 0; offset < file.size; offset += COPY_BYTES) {
+        size_t size = MIN(file.size - offset, COPY_BYTES);
+        out_bytes(out, file.data + offset, size);
+        input_release(file, offset, size);
+    }
     input_close(&file);
     return NULL;
 }
