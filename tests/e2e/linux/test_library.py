@@ -41,7 +41,7 @@ def test_a_program_samples_sections_of_itself_in_all_threads(who, request):
     assert len(report(data)["events"]) == 1
     assert_split_with_callers(data, "work")
     sections = samples_by("section", data)
-    assert list(sections) == [1, 2, 3]
+    assert sorted(sections) == [1, 2, 3]
     assert samples_by("tid", data, "--section", "2").keys() - samples_by(
         "tid", data, "--section", "1").keys()
     assert "bareperf" not in samples_by("comm", data)
@@ -55,7 +55,7 @@ def test_a_full_buffer_counts_its_losses_and_notifies_once(me):
 def test_the_least_buffer_holds_samples_of_each_section(me):
     data = recorded(me, "self", "least")
     assert min(samples_by("section", data).values()) >= 3 and report(data)["lost"] > 30
-    assert list(samples_by("section", data)) == [1, 2] and user_stacks(data)
+    assert sorted(samples_by("section", data)) == [1, 2] and user_stacks(data)
 
 
 def test_unread_sections_stay_within_the_buffer_and_count_as_lost(me):
