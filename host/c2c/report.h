@@ -171,12 +171,18 @@ struct c2c_row {
     chain_list chains;
 };
 
+struct pair_count {
+    uint64_t observed;
+    double expected;
+};
+
 /* Pairs of samples that two CPUs took within a moment of each other. */
 struct coincidence {
     uint64_t observed; /* both at the line, one of them writing */
     double expected;   /* if the threads went there independently */
     uint64_t window_ns;
-    bool needed_watchpoint; /* one side of each pair is a watchpoint's hit */
+    bool needed_watchpoint;   /* one side of each pair is a watchpoint's hit */
+    struct pair_count closer; /* in a part of the window, if that is a wide one; else none */
 };
 
 struct c2c_line {

@@ -1,6 +1,7 @@
 #include "c2c/clock/lines.h"
 
 #include "c2c/clock/columns.h"
+#include "c2c/clock/handovers.h"
 
 /* Shares of the samples of the threads concerned. */
 static const double PROMINENT_SHARE = 0.04, LEAST_SPREAD_SHARE = 0.02, LEAST_SHARE = 0.005;
@@ -36,12 +37,14 @@ struct succession {
 struct finding {
     struct c2c_line line;
     const struct visited_line *shown;
+    struct close_look close_look; /* of a single line */
 };
 
 struct search {
     struct c2c_report *report;
     const struct timeline *timeline;
     struct simultaneity_test test;
+    struct handovers handovers;
     VEC(struct visit) visits;
     VEC(struct visited_line) lines;
     VEC(struct finding) findings;
@@ -129,9 +132,22 @@ static void try_single_lines(struct search *search, double least_share)
         line->is_settled = result > UNDECIDED;
         line->is_undecided = result == UNDECIDED;
         search->report->coverage.taken_in_turns += result == TAKEN_IN_TURNS;
+        if (!line->is_settled)
+            continue;
+        struct close_look look =
+            handovers_add(&search->handovers, line->visits, line->count, &found.coincidence);
         if (result == SIMULTANEOUS)
-            vec_push(&search->findings, (struct finding){found, line});
+            vec_push(&search->findings, (struct finding){found, line, look});
     }
+}
+
+static void drop_handovers(struct search *search)
+{
+    size_t count = search->findings.count;
+    vec_keep(finding, &search->findings,
+             !handovers_explain(&search->handovers, finding->close_look));
+    search->report->coverage.taken_in_turns += count - search->findings.count;
+    handovers_free(&search->handovers);
 }
 
 static void count_successions(const struct search *search, const struct visited_line *line,
@@ -312,6 +328,7 @@ void clock_find_lines(struct c2c_report *report, const struct timeline *timeline
     try_single_lines(&search, PROMINENT_SHARE);
     try_spreads(&search);
     try_single_lines(&search, report->options.shows_all ? 0 : LEAST_SHARE);
+    drop_handovers(&search);
     vec_each(line, &search.lines)
         report->coverage.undecided += line->is_undecided && !line->is_settled;
 

@@ -11,6 +11,7 @@ enum {
     MICROSECOND = 1000,
     NARROWEST_WINDOW = 8 * MICROSECOND,
     ALWAYS_ALLOWED_WINDOW = 32 * MICROSECOND,
+    CLOSER_RATIO = 4,
     ONE_PERIOD_WINDOW = 512 * MICROSECOND,
     WIDEST_WINDOW = 2048 * MICROSECOND,
     BACKGROUND_WINDOW = 8192 * MICROSECOND,
@@ -137,6 +138,15 @@ static uint64_t widest_window(const struct simultaneity_test *test, double rate)
     return regulars >= 2 ? ONE_PERIOD_WINDOW : WIDEST_WINDOW;
 }
 
+/*
+ * While one CPU is being sampled, the other runs uncontended and is seldom caught at the line. That
+ * leaves fewer visits with a neighbour just before them, and fewer pairs.
+ */
+static double chances_among(struct neighbours found)
+{
+    return (double)MIN(found.before, found.after);
+}
+
 static enum simultaneity judge_clock(const struct simultaneity_test *test, const id_list *subjects,
                                      struct coincidence *coincidence)
 {
@@ -146,13 +156,9 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
     enum simultaneity result = UNDECIDED;
     uint64_t widest = widest_window(test, rate);
     for (uint64_t window = NARROWEST_WINDOW; window <= widest; window *= 2) {
-        /*
-         * While one CPU is being sampled, the other runs uncontended and is seldom caught at the
-         * line. That leaves fewer visits with a neighbour just before them, and fewer pairs.
-         */
         struct neighbours found = find_neighbours(test, subjects, window, 1);
-        double chances = (double)MIN(found.before, found.after);
-        struct coincidence seen = {found.conflicts / 2, rate * chances, window, false};
+        double chances = chances_among(found);
+        struct coincidence seen = {found.conflicts / 2, rate * chances, .window_ns = window};
 
         /* A wide window is for rare visits. With frequent ones it would only blur short turns. */
         bool is_fair =
@@ -168,6 +174,11 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
         result = (double)seen.observed >= seen.expected / 2 ? SIMULTANEOUS : TAKEN_IN_TURNS;
         if (seen.expected >= ENOUGH_EXPECTED_PAIRS)
             break;
+    }
+    if (coincidence->window_ns > ALWAYS_ALLOWED_WINDOW) {
+        struct neighbours found =
+            find_neighbours(test, subjects, coincidence->window_ns / CLOSER_RATIO, 1);
+        coincidence->closer = (struct pair_count){found.conflicts / 2, rate * chances_among(found)};
     }
     bool may_be_turns =
         fabs(rate - 0.5) < TURNS_SLACK && coincidence->window_ns <= ALWAYS_ALLOWED_WINDOW;
@@ -192,7 +203,8 @@ static bool watchpoints_confirm(const struct simultaneity_test *test, id_list *h
     double expected = background_rate(test, hits) * (double)(found.before + found.after);
     if (found.conflicts < FEWEST_WATCHED_PAIRS || (double)found.conflicts < 0.7 * expected)
         return false;
-    *coincidence = (struct coincidence){found.conflicts, expected, ONE_PERIOD_WINDOW, true};
+    *coincidence = (struct coincidence){found.conflicts, expected, ONE_PERIOD_WINDOW,
+                                        .needed_watchpoint = true};
     return true;
 }
 

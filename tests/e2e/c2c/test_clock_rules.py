@@ -90,6 +90,20 @@ def test_padded_jobs_that_sometimes_pass_straight_to_the_other_thread_are_not_ac
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_padded_jobs_that_are_handed_on_after_a_short_rest_are_not_accused(machine, seed):
+    """Each of five jobs is worked on for 60 µs, rests for 90, and goes to the other thread."""
+    def handed_on(thread, half):
+        return "bump", DATA + 64 * (((half + thread) // 2 * 2 - thread) % 5)
+
+    def at_random(*_):
+        return "bump", DATA + 64 * chance.randrange(5)
+
+    chance = random.Random(seed)
+    assert verdicts(machine.record(handed_on, seed=seed, tick_ns=30_000)) == []
+    assert verdicts(machine.record(at_random, seed=seed)).count("true-sharing") >= 4
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_counters_that_any_thread_may_use_at_any_time_are_shared_truly(machine, seed):
     chance = random.Random(seed)
     recording = machine.record(lambda *_: ("bump", DATA + 8 * chance.randrange(2 + 2 * seed)),
