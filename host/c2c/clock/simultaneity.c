@@ -5,6 +5,8 @@
  */
 #include "c2c/clock/simultaneity.h"
 
+#include "base/sort.h"
+
 #include <math.h>
 
 enum {
@@ -19,6 +21,7 @@ enum {
     FEWEST_EXPECTED_PAIRS = 6,
     ENOUGH_EXPECTED_PAIRS = 30,
     FEWEST_WATCHED_PAIRS = 4,
+    FEWEST_CHANGES_OF_HANDS = 8,
     /* An access that does not stall is caught this much less often than one that does. */
     PASSING_WEIGHT = 6,
     /* Other threads that take less than one part in so many of a thread's time do it no harm. */
@@ -147,6 +150,26 @@ static double chances_among(struct neighbours found)
     return (double)MIN(found.before, found.after);
 }
 
+/* How often a visit closely follows one of another thread on another CPU. */
+static size_t changes_of_hands(const struct simultaneity_test *test, const id_list *subjects,
+                               uint64_t window)
+{
+    const struct tick *ticks = test->timeline->ticks.items;
+    id_list in_order = {0};
+    vec_append(&in_order, subjects->items, subjects->count);
+    sort_by_number(in_order.items, in_order.count, sizeof *in_order.items, 0,
+                   sizeof *in_order.items);
+    size_t changes = 0;
+    for (size_t i = 1; i < in_order.count; i++) {
+        const struct tick *earlier = &ticks[in_order.items[i - 1]],
+                          *later = &ticks[in_order.items[i]];
+        changes += earlier->thread != later->thread && earlier->cpu != later->cpu &&
+                   later->time - earlier->time <= window;
+    }
+    vec_free(&in_order);
+    return changes;
+}
+
 static enum simultaneity judge_clock(const struct simultaneity_test *test, const id_list *subjects,
                                      struct coincidence *coincidence)
 {
@@ -175,6 +198,10 @@ static enum simultaneity judge_clock(const struct simultaneity_test *test, const
         if (seen.expected >= ENOUGH_EXPECTED_PAIRS)
             break;
     }
+    /* In a window of several periods, a single handover makes many pairs. */
+    if (result == SIMULTANEOUS && coincidence->window_ns > ONE_PERIOD_WINDOW &&
+        changes_of_hands(test, subjects, coincidence->window_ns) < FEWEST_CHANGES_OF_HANDS)
+        return UNDECIDED;
     if (coincidence->window_ns > ALWAYS_ALLOWED_WINDOW) {
         struct neighbours found =
             find_neighbours(test, subjects, coincidence->window_ns / CLOSER_RATIO, 1);

@@ -104,6 +104,17 @@ def test_padded_jobs_that_are_handed_on_after_a_short_rest_are_not_accused(machi
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_a_job_that_changes_threads_a_few_times_is_not_accused(machine, seed):
+    """As a goroutine on a busy machine: three times, it has 3 ms in each thread in a row."""
+    def activity(thread, spell):
+        is_handed_on = spell in (20 + thread, 60 + thread, 100 + thread)
+        stays = thread == 0 and 30 <= spell < 50
+        return "bump" if is_handed_on or stays else "idle", DATA
+
+    assert verdicts(machine.record(activity, seed=seed, tick_ns=3_000_000)) == []
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_counters_that_any_thread_may_use_at_any_time_are_shared_truly(machine, seed):
     chance = random.Random(seed)
     recording = machine.record(lambda *_: ("bump", DATA + 8 * chance.randrange(2 + 2 * seed)),
