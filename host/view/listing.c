@@ -81,8 +81,10 @@ void listing_write_title(const struct annotation *annotation, struct line *line)
                 annotation->total.samples == 1 ? "" : "s",
                 percent_of(annotation->total.period, annotation->event_total.period),
                 annotation->event.name);
-    line_add(line, STYLE_PLAIN, annotation->event.is_estimate ? " (an estimate)" : "");
-    line_add(line, STYLE_PLAIN, annotation->event.is_uncertain ? " (uncertain)" : "");
+    struct out doubts = {0};
+    summary_write_doubts(&doubts, &annotation->event);
+    line_add(line, STYLE_PLAIN, out_string(&doubts));
+    out_abandon(&doubts);
 }
 
 /* Of the column of a heap event's bytes or calls; 0 for other events, which have none. */

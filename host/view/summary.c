@@ -93,14 +93,19 @@ void summary_write_quality(struct out *out, const struct profile *profile)
         out_format(out, "; only %s mode", modes == MODES_USER ? "user" : "kernel");
 }
 
+void summary_write_doubts(struct out *out, const struct event *event)
+{
+    out_text(out, event->is_estimate ? " (an estimate)" : "");
+    out_text(out, event->is_uncertain ? " (uncertain)" : "");
+}
+
 void summary_write_event(struct out *out, const struct event *event, struct total total)
 {
     out_format(out, "%s: ", event->name);
     summary_write_samples(out, total.samples);
     out_text(out, ", ");
     summary_write_period(out, event, total.period);
-    out_text(out, event->is_estimate ? " (an estimate)" : "");
-    out_text(out, event->is_uncertain ? " (uncertain)" : "");
+    summary_write_doubts(out, event);
 }
 
 static void write_halts(struct out *out, const struct sampling_cost *cost)

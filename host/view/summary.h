@@ -18,6 +18,8 @@ const char *summary_amount_heading(const struct event *event);
 unsigned summary_amount_width(uint64_t total);
 /* As "147 samples, 0 lost; 99.3% named". */
 void summary_write_quality(struct out *out, const struct profile *profile);
+/* As " (an estimate)", or nothing if the figures are exact. */
+void summary_write_doubts(struct out *out, const struct event *event);
 /* As "cycles: 147 samples, 9,633,645 events". */
 void summary_write_event(struct out *out, const struct event *event, struct total total);
 /* As "profiler: 1.20% of the CPU for sampling, ...", or nothing if none of it is known. */
